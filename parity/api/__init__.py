@@ -1,0 +1,44 @@
+"""The library: one function for each command.
+
+Each works in a project's folder, the current one by default, and takes its defaults from the
+parity.toml there. Bad input raises `ParityError`.
+"""
+
+from parity.api.comparing import bisect, check, compare, sweep, update_baseline
+from parity.api.engines import check_engine, engines, record
+from parity.api.frames import BisectResult, CompareResult, RunResult, SweepResult
+from parity.api.inspecting import explain, view
+from parity.api.project import Project
+from parity.api.proving import conform, export, verify
+from parity.api.publishing import publish, report
+from parity.api.running import build, census, fetch, load, run
+from parity.model.errors import ParityError
+
+__all__ = [
+    "BisectResult",
+    "CompareResult",
+    "ParityError",
+    "Project",
+    "RunResult",
+    "SweepResult",
+    "bisect",
+    "build",
+    "census",
+    "check",
+    "check_engine",
+    "compare",
+    "conform",
+    "engines",
+    "explain",
+    "export",
+    "fetch",
+    "load",
+    "publish",
+    "record",
+    "report",
+    "run",
+    "sweep",
+    "update_baseline",
+    "verify",
+    "view",
+]

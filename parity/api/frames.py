@@ -1,0 +1,117 @@
+"""Results as pandas frames. pandas is imported only when a frame is asked for."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from parity.model.results import Pairing
+from parity.reports.population import populations
+from parity.runs import pairs_file, saved
+from parity.runs.bisection import Bisection
+from parity.runs.compare import Comparison
+from parity.runs.saved import SavedRun
+from parity.runs.sweep import Sweep
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+
+def _frame(rows: Iterable[Mapping[str, Any] | msgspec.Struct]) -> "DataFrame":
+    import pandas
+
+    return pandas.json_normalize([msgspec.to_builtins(row) for row in rows], sep="_")
+
+
+@dataclass(frozen=True)
+class RunResult(SavedRun):
+    """A saved run. Frames hold counts, under the run's pairing unless another is given: add, then divide."""
+
+    @property
+    def report(self) -> Path:
+        return self.folder / saved.REPORT
+
+    def totals(self, pairing: Pairing | None = None) -> "DataFrame":
+        """Without towers, one row for each origin and client."""
+        chosen = pairing or self.run.pairing
+        return _frame(
+            {"origin": g.origin, "client": g.client, "battles": len(g.battles), **g.total(chosen)}
+            for g in populations(self.run)
+        )
+
+    def battles(self, pairing: Pairing | None = None) -> "DataFrame":
+        """Without towers, one row for each battle, scored or not."""
+        return _frame(
+            {
+                **{
+                    name: getattr(battle, name)
+                    for name in ("name", "origin", "client", "status", "reason", "until")
+                },
+                **(battle.counts[pairing or self.run.pairing].no_towers if battle.scored else {}),
+                "first_difference": battle.first_difference.tick if battle.first_difference else None,
+                "first_divergence": battle.first_divergence.tick if battle.first_divergence else None,
+                "cause": battle.first_divergence.cause if battle.first_divergence else None,
+            }
+            for battle in self.run.battles
+        )
+
+    def cards(self, pairing: Pairing | None = None) -> "DataFrame":
+        """One row for each card of each origin and client."""
+        groups, chosen = populations(self.run), pairing or self.run.pairing
+        return _frame(
+            {"origin": g.origin, "client": g.client, "card": c, **n}
+            for g in groups
+            for c, n in g.cards(chosen).items()
+        )
+
+    def episodes(self) -> "DataFrame":
+        fields = ("start", "end", "healed", "diverged", "card", "cause", "lost", "evidence")
+        return _frame(
+            {"battle": b.name, **{f: getattr(e, f) for f in fields}}
+            for b in self.run.battles
+            for e in b.episodes
+        )
+
+    def unit_ticks(self, battle: str) -> "DataFrame":
+        """One battle's pairs, with both sides' rows."""
+        import pandas
+
+        return pandas.read_parquet(
+            self.path(self.battle(battle), pairs_file.NAME), dtype_backend="numpy_nullable"
+        )
+
+
+@dataclass(frozen=True)
+class CompareResult:
+    comparison: Comparison
+
+    def battles(self) -> "DataFrame":
+        """Counts with towers, as `a_...` and `b_...`."""
+        fields = ("name", "origin", "until", "verdict", "script_changed", "a", "b")
+        return _frame({name: getattr(change, name) for name in fields} for change in self.comparison.battles)
+
+    def cards(self) -> "DataFrame":
+        groups = self.comparison.populations
+        return _frame(
+            {"origin": g.origin, "client": g.client, "card": c, "a": a, "b": b}
+            for g in groups
+            for c, (a, b) in g.cards.items()
+        )
+
+
+@dataclass(frozen=True)
+class SweepResult:
+    sweep: Sweep
+
+    def ranking(self) -> "DataFrame":
+        return _frame(self.sweep.results)
+
+
+@dataclass(frozen=True)
+class BisectResult:
+    bisection: Bisection
+
+    def probes(self) -> "DataFrame":
+        return _frame(self.bisection.probes)

@@ -1,0 +1,64 @@
+"""Explain and view."""
+
+from pathlib import Path
+from typing import Unpack
+
+from parity.api import running
+from parity.api.project import Common, PathLike, resolve
+from parity.model.errors import ParityError
+from parity.model.files import safe_name, write_atomic
+from parity.model.results import Battle
+from parity.reports import explanation
+from parity.reports.explanation import Explanation
+from parity.runs.saved import SavedRun
+
+
+def locate(battle: PathLike, run: PathLike | None, common: Common) -> tuple[SavedRun, Battle]:
+    """A battle of a saved run by its name, or a recording by its path, which is then run."""
+    project, _ = resolve(common)
+    rerun = bool(common.get("engine") or common.get("settings"))
+    if run is not None and rerun:
+        raise ParityError("a saved run has its own engine and settings; give --run, or --engine and --set")
+    if run is not None or not project.path(battle).exists():
+        saved = project.saved_run(run)
+        found = saved.battle(str(battle))
+        if not rerun:
+            return saved, found
+        saved = running.run(found.source, **common)
+        return saved, saved.battle(found.name if len(saved.run.battles) > 1 else "")
+    saved = running.run(battle, **common)
+    if len(saved.run.battles) > 1:
+        names = ", ".join(battle.name for battle in saved.run.battles[:3])
+        raise ParityError(
+            f"{battle} holds {len(saved.run.battles)} battles, now the latest run; name one, such as {names}"
+        )
+    return saved, saved.battle("")
+
+
+def explain(battle: PathLike, run: PathLike | None = None, **common: Unpack[Common]) -> Explanation:
+    """Where a battle first goes wrong, and the chain that leads there."""
+    return explanation.explain(*locate(battle, run, common))
+
+
+def check_output(path: Path, marker: bytes) -> None:
+    """An output replaces only an earlier output of its kind, never a recording or anything else."""
+    if path.is_dir() or (path.exists() and path.stat().st_size and marker not in path.read_bytes()[:4096]):
+        raise ParityError(f"{path} exists and was not written by this command; choose another name")
+
+
+def view(
+    battle: PathLike, run: PathLike | None = None, out: PathLike | None = None, **common: Unpack[Common]
+) -> tuple[Path, Path]:
+    """Writes the battle as one HTML page, and beside it the file that royaleviser opens with `--parity`."""
+    from parity.reports import royaleviser, viewer  # Jinja2 is needed nowhere else
+
+    project, _ = resolve(common)
+    saved, found = locate(battle, run, common)
+    page = project.path(out) if out else saved.folder / f"{safe_name(found.name)}.html"
+    trace = page.with_name(f"{page.stem}.parity.json")
+    check_output(page, viewer.MARKER)
+    check_output(trace, royaleviser.MARKER)
+    paired = saved.pairs(found)
+    write_atomic(page, viewer.render(saved.run, found, paired).encode())
+    write_atomic(trace, royaleviser.render(found, paired))
+    return page, trace

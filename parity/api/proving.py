@@ -1,0 +1,209 @@
+"""Conform, export and verify."""
+
+from pathlib import Path
+from typing import Literal, Unpack
+
+from msgspec import Struct, structs
+
+from parity.api.inspecting import check_output, locate
+from parity.api.project import Common, PathLike, resolve
+from parity.engines.client import Engine
+from parity.fixtures.builder import build
+from parity.fixtures.store import Packed
+from parity.model import parquet
+from parity.model.errors import ParityError, RecordingError
+from parity.model.files import compact_json, digest_of, pretty_json, private_folder, safe_name, write_atomic
+from parity.model.script import Settings
+from parity.recordings import bundle, sources, stream
+from parity.recordings.bundle import RESULT, SCRIPT, TRANSCRIPT, TRUTH, Altered, Bundle
+from parity.recordings.fetch import IGNORE_RULES
+from parity.recordings.recording import Recording
+from parity.reports import transcript
+from parity.runs import proof
+from parity.runs.job import replay
+from parity.runs.proof import Conformance, Finding
+from parity.runs.setup import Provenance, Setup
+from parity.runs.workspace import Workspace
+
+
+class Verification(Struct, kw_only=True):
+    kind: Literal["bundle", "transcript"]
+    verified: bool
+    altered: str | None = None  # the first part that was
+    detail: str
+    imported: str | None = None
+
+
+def _setup(common: Common, settings: Settings | None = None) -> Setup:
+    """One that writes nothing. A bundle's settings stand in for the project's, under those given."""
+    project, options = resolve(common)
+    if settings is not None:
+        options = structs.replace(
+            options, settings={**settings, **(common.get("settings") or {})}, clients={}
+        )
+    workspace = Workspace(project.workspace.root, writable=False)
+    cache = project.workspace.cache if options.engine.startswith("royalesim==") else workspace.cache
+    return Setup(workspace, options, Engine(options.engine, cache, options.timeout))
+
+
+def _finding(opened: Bundle) -> Finding:
+    return stream.decode(opened.members[RESULT], Finding, RESULT)
+
+
+def conform(path: PathLike, **common: Unpack[Common]) -> list[Conformance]:
+    """Replays each battle of one recording, from that file alone, up to its first difference."""
+    found = sources.find([resolve(common)[0].path(path)])
+    if len(found) != 1:
+        raise ParityError(f"{path} holds {len(found)} recordings; conform takes one")
+    source = found[0]
+    is_bundle = source.kind == "file" and stream.head(source.path).startswith(bundle.MAGIC)
+    setup = _setup(common, _finding(bundle.unpack(source.path)).settings if is_bundle else None)
+    with setup.engine:
+        setup.check_settings()
+        if source.kind == "fixture":
+            raise ParityError(f"{path} is a fixture; conform rebuilds a battle from its recording")
+        try:
+            recordings = sources.read(source)
+            names = [sources.battle_name(source, part, len(recordings)) for part in range(len(recordings))]
+            return [
+                proof.conform(setup, name, recording)
+                for name, recording in zip(names, recordings, strict=True)
+            ]
+        except RecordingError as error:
+            raise RecordingError(f"{source.name}: {error}") from error
+
+
+def export(
+    battle: PathLike,
+    run: PathLike | None = None,
+    out: PathLike | None = None,
+    until: int | Literal["divergence"] | None = None,
+    **common: Unpack[Common],
+) -> tuple[Path, Path]:
+    """Writes a bundle, and beside it a copy of the transcript that is in it."""
+    project, _ = resolve(common)
+    saved, found = locate(battle, run, common)
+    table = {key: value for key, value in found.settings.items() if key == "cards.CARD_TABLE"}
+    fixture, finding = proof.finding_of(saved, found, until, table)
+    packed = Packed.of(fixture, found.card_table or "", fixture.recording_digest())
+    text = transcript.render(fixture.script, fixture.truth, finding).encode()
+    data = bundle.pack(
+        {SCRIPT: packed.script, TRUTH: packed.truth, RESULT: pretty_json(finding), TRANSCRIPT: text}
+    )
+    target = project.path(out or f"{safe_name(found.name)}.parity.zip")
+    beside = (
+        target.with_name(f"{target.stem}.txt")
+        if target.suffix != ".txt"
+        else target.with_name(f"{target.name}.txt")
+    )
+    if target.exists() and target.resolve() == project.path(found.source).resolve():
+        raise ParityError(f"{target} is the recording itself; choose another name with -o")
+    check_output(target, bundle.FORMAT.encode())
+    check_output(beside, transcript.FORMAT.encode())
+    write_atomic(target, data)
+    write_atomic(beside, text)
+    return target, beside
+
+
+def _check_transcript(stated: str, expected: str) -> None:
+    ours, theirs = transcript.blocks_of(expected), transcript.blocks_of(stated)
+    for index in range(max(len(ours), len(theirs))):
+        if ours[index : index + 1] != theirs[index : index + 1]:
+            part = transcript.part_name(index, ours[min(index, len(ours) - 1)][0])
+            raise Altered(TRANSCRIPT, f"{part} is not what the script, the truth and the result give")
+
+
+def _opened(opened: Bundle) -> tuple[Recording, Finding]:
+    """The members, once each is readable and they agree on what they describe."""
+    name = SCRIPT
+    try:
+        pins = [parquet.decode_script(opened.members[SCRIPT])[1]]
+        name = TRUTH
+        pins.append(parquet.decode_truth(opened.members[TRUTH])[1])
+        name = RESULT
+        recording, finding = opened.recording(), _finding(opened)
+    except RecordingError as error:
+        raise Altered(name, str(error)) from error
+    text = opened.members[TRANSCRIPT].decode(errors="replace")
+    for name, found, stated in (
+        (SCRIPT, digest_of(recording.script), finding.script_digest),
+        (TRUTH, recording.table.digest(), finding.truth_digest),
+    ):
+        if found != stated:
+            raise Altered(RESULT if found in text else name, f"{RESULT} does not describe this {name}")
+    if pins[0] != pins[1] or pins[0].get("card_table") != finding.engine.card_table:
+        odd = [
+            name
+            for name, pin in zip((SCRIPT, TRUTH), pins, strict=True)
+            if pin.get("card_table") != finding.engine.card_table
+        ]
+        raise Altered(
+            odd[0] if len(odd) == 1 else RESULT, "the members name different card tables or recordings"
+        )
+    return recording, finding
+
+
+def _verify_bundle(path: Path, common: Common) -> str:
+    opened = bundle.unpack(path)
+    recording, finding = _opened(opened)
+    text = opened.members[TRANSCRIPT].decode(errors="replace")
+    # The engine and settings are in the transcript too, so a changed one is caught before it is asked for.
+    if edit := transcript.first_edit(text):
+        raise Altered(TRANSCRIPT, f"{edit} does not match its running checksum")
+    if transcript.blocks_of(text)[0][0][:4] != transcript.heading(recording.script, finding):
+        raise Altered(RESULT, f"it and {TRANSCRIPT} name different engines or settings")
+    setup = _setup(common, finding.settings)
+    with setup.engine:
+        provenance = Provenance.of(recording.script)
+        unpinned = structs.replace(finding.engine, card_table=None)
+        proof.require_build(unpinned, setup.engine.portable(""), "the bundle's result is from")
+        cards = setup.cards(provenance)
+        proof.require_build(finding.engine, setup.engine.portable(cards.hash), "the bundle's result is from")
+        fixture = build(recording, cards)
+        again = proof.stable(
+            replay(setup.engine, fixture, setup.settings(provenance), int(fixture.truth.ticks[-1]))[0]
+        )
+    for field in again.__struct_fields__:
+        if compact_json(getattr(again, field)) != compact_json(getattr(finding.score, field)):
+            raise Altered(RESULT, f"the replay does not give its {field.replace('_', ' ')}")
+    if (finding.ending == "finished") != (recording.script.end is not None):
+        raise Altered(RESULT, "the script does not give its ending")
+    _check_transcript(text, transcript.render(recording.script, recording.table, finding))
+    first = again.first_difference
+    outcome = f"first differs on tick {first.tick}" if first else "is identical to the recording"
+    return (
+        "the checksums, the counts and the transcript hold; "
+        f"over {again.frames:,} frames, {finding.engine} {outcome}"
+    )
+
+
+def verify(file: PathLike, add: bool = False, force: bool = False, **common: Unpack[Common]) -> Verification:
+    """Checks a bundle or a transcript. Nothing is written, unless `add` puts a verified bundle in recordings/."""
+    project, _ = resolve(common)
+    path = project.path(file)
+    if not stream.head(path).startswith(bundle.MAGIC[:2]):
+        if add:
+            raise ParityError(f"{file} is not a bundle, so it cannot be imported")
+        text = stream.whole(path).decode(errors="replace")
+        transcript.check_is_transcript(text)
+        edit = transcript.first_edit(text)
+        detail = (
+            f"{edit} was altered"
+            if edit
+            else "every running checksum holds; only its bundle can prove what it says"
+        )
+        return Verification(kind="transcript", verified=not edit, altered=edit, detail=detail)
+    try:
+        result = Verification(kind="bundle", verified=True, detail=_verify_bundle(path, common))
+    except Altered as error:
+        return Verification(kind="bundle", verified=False, altered=error.part, detail=str(error))
+    if add:
+        target = (
+            private_folder(project.path("recordings"), IGNORE_RULES)
+            / f"{safe_name(sources.stem(path))}.parity.zip"
+        )
+        if target.exists() and target.read_bytes() != path.read_bytes() and not force:
+            raise ParityError(f"the bundle is verified, but {target} is another file; --force replaces it")
+        write_atomic(target, path.read_bytes())
+        result.imported = project.workspace.shown(target)
+    return result

@@ -1,0 +1,93 @@
+"""Fetch, census, build and run."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Unpack
+
+from parity.api.frames import RunResult
+from parity.api.project import Common, PathLike, Project, open_harness, resolve, selection
+from parity.api.publishing import write_report
+from parity.model import parquet
+from parity.model.files import pretty_json, write_atomic
+from parity.model.results import Battle, CensusResult
+from parity.recordings import fetch as download
+from parity.recordings import sources
+from parity.runs import corpus, runner
+from parity.runs.harness import Harness
+from parity.runs.setup import Provenance
+
+MANIFEST_FIELDS = (
+    "name",
+    "status",
+    "reason",
+    "until",
+    "origin",
+    "client",
+    "card_table",
+    "recording_digest",
+    "source",
+    "notes",
+)
+
+
+def fetch(project: Project | None = None) -> Path:
+    """Downloads the public real recording into recordings/, unless it is there."""
+    return download.fetch((project or Project()).path("recordings"))
+
+
+def census(*paths: PathLike, **common: Unpack[Common]) -> CensusResult:
+    """Which cards the engine loads, and what the others cost the corpus. No recording is needed."""
+    project, options = resolve(common)
+    chosen = [project.path(path) for path in paths] or [
+        p for p in map(project.path, options.recordings) if p.exists()
+    ]
+    with open_harness(**common) as harness:
+        return corpus.take_census(harness.setup, corpus.prepare(harness, sources.find(chosen)))
+
+
+def _write_manifest(harness: Harness, battles: list[Battle], duplicates: dict[str, str]) -> None:
+    listed = [{name: getattr(battle, name) for name in MANIFEST_FIELDS} for battle in battles]
+    manifest = {
+        "format": parquet.FORMAT,
+        "engine": str(harness.engine.identity),
+        "battles": listed,
+        "duplicates": duplicates,
+    }
+    folder = harness.workspace.fixtures / harness.setup.cards(Provenance()).hash
+    write_atomic(folder / "manifest.json", pretty_json(manifest))
+
+
+def build(*paths: PathLike, **common: Unpack[Common]) -> list[Battle]:
+    """Builds the fixtures and the manifest, and says how far the engine could play each battle."""
+    with open_harness(**common) as harness:
+        found = runner.select(harness, selection(common, paths))
+        battles = [corpus.describe(harness.setup, item) for item in found.items]
+        _write_manifest(harness, battles, found.duplicates)
+    return battles
+
+
+def run(
+    *paths: PathLike,
+    out: PathLike | None = None,
+    name: str | None = None,
+    battles: Sequence[str] = (),
+    cards: Sequence[str] = (),
+    **common: Unpack[Common],
+) -> RunResult:
+    """Builds, plays, scores and reports. A battle that cannot be read or played is in the result, with why."""
+    project, options = resolve(common)
+    chosen = selection(common, paths, battles, cards)
+    with open_harness(**common) as harness:
+        found = runner.select(harness, chosen)
+        result = runner.run(harness, chosen, found, None if out is None else project.path(out), name)
+        if not result.run.filters:
+            _write_manifest(harness, result.run.battles, found.duplicates)
+    write_report(result, project.workspace, options.cache)
+    project.workspace.mark_latest(result.folder)
+    return RunResult(result.folder, result.run)
+
+
+def load(folder: PathLike | None = None, project: Project | None = None) -> RunResult:
+    """A saved run; by default the latest."""
+    found = (project or Project()).saved_run(folder)
+    return RunResult(found.folder, found.run)

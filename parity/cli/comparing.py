@@ -1,0 +1,129 @@
+"""compare, check, sweep and bisect."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from parity.cli import shared
+from parity.cli.shared import DIFFERENT, PATH, UNREADABLE, common, example, say, show
+
+
+@click.command(epilog=example("parity compare reports/before reports/after"))
+@click.argument("run_a", type=PATH)
+@click.argument("run_b", type=PATH)
+@shared.pairing
+@shared.as_json
+def compare(run_a: Path, run_b: Path, pairing: Any, as_json: bool) -> None:
+    """Show the change between two saved runs, like for like, as Markdown."""
+    from parity import api
+    from parity.reports import comparisons
+
+    result = api.compare(run_a, run_b, pairing).comparison
+    show(as_json, result, comparisons.comparison(result))
+
+
+@click.command(epilog=example("parity check recordings/demo --update", "parity check recordings/demo"))
+@shared.paths
+@click.option("--baseline", type=PATH, metavar="FILE", help="[default: parity-baseline.jsonl]")
+@click.option("--update", is_flag=True, help="Write the baseline.")
+@click.option("--strict", is_flag=True, help="Fail on gains too.")
+@shared.engine
+@shared.playing
+@shared.as_json
+def check(
+    paths: tuple[Path, ...], baseline: Path | None, update: bool, strict: bool, as_json: bool, **options: Any
+) -> None:
+    """Hold the engine to a committed baseline.
+
+    Exits 1 when a battle loses exact, within-250 or hp-exact unit-ticks, gains extra units, diverges
+    earlier, or is no longer played.
+    """
+    from parity import api
+    from parity.reports import summary
+
+    if update:
+        path = api.update_baseline(*paths, baseline=baseline, **common(options))
+        show(as_json, {"baseline": str(path)}, f"Baseline: {path}")
+        return
+    result = api.check(*paths, baseline=baseline, strict=strict, **common(options))
+    for finding in result.unreadable:
+        say(f"{finding.battle}: invalid: {finding.what}")
+    show(as_json, result, summary.check(result))
+    sys.exit(0 if result.passed else UNREADABLE if result.unreadable and not result.losses else DIFFERENT)
+
+
+@click.command(
+    epilog=example(
+        "parity sweep --keys 'charge.*'",
+        "parity sweep --keys match.KING_ACTIVATE_TIME_MS --values 3300,3550,4000",
+    )
+)
+@shared.paths
+@click.option(
+    "--keys", multiple=True, metavar="PATTERN", help="Only settings that match. Repeatable.  [default: all]"
+)
+@click.option("--values", metavar="A,B,...", help="Values to try for the one setting that --keys names.")
+@shared.engine
+@shared.playing
+@shared.filters
+@shared.scheduler
+@shared.as_json
+def sweep(
+    paths: tuple[Path, ...],
+    keys: tuple[str, ...],
+    values: str | None,
+    battles: tuple[str, ...],
+    cards: tuple[str, ...],
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Try the engine's other candidate settings, and rank them.
+
+    It can be interrupted; the same command resumes.
+    """
+    from parity import api
+    from parity.reports import comparisons
+    from parity.runs.options import parse_values
+
+    tried = parse_values(values) if values is not None else []
+    result = api.sweep(*paths, keys=keys, values=tried, battles=battles, cards=cards, **common(options)).sweep
+    show(as_json, result, comparisons.sweep(result))
+
+
+@click.command(epilog=example("parity bisect recordings/demo --releases 0.1.10..0.1.42 --battle seed0-003"))
+@shared.paths
+@click.option("--releases", metavar="A..B", help="A range of royalesim releases.")
+@click.option(
+    "--engine",
+    "engines",
+    multiple=True,
+    metavar="SPEC",
+    help="The next engine in order, after any releases. Repeatable.",
+)
+@click.option("--scan", is_flag=True, help="Try every engine in turn, in case a fault came and went.")
+@shared.playing
+@shared.filters
+@shared.as_json
+def bisect(
+    paths: tuple[Path, ...],
+    releases: str | None,
+    engines: tuple[str, ...],
+    scan: bool,
+    battles: tuple[str, ...],
+    cards: tuple[str, ...],
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Find the first engine on which the battles get worse."""
+    from parity import api
+    from parity.reports import comparisons
+
+    result = api.bisect(
+        *paths, releases=releases, engines=engines, scan=scan, battles=battles, cards=cards, **common(options)
+    ).bisection
+    show(as_json, result, comparisons.bisection(result))
+
+
+COMMANDS = [compare, check, sweep, bisect]

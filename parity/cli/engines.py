@@ -1,0 +1,88 @@
+"""record, engines and engines check."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from parity.cli import shared
+from parity.cli.shared import DIFFERENT, PATH, common, example, show
+
+
+@click.command(epilog=example("parity record --battles 20 --seed 7 --miss 0.18"))
+@click.option("-o", "--out", type=PATH, default="recordings/recorded", show_default=True, metavar="DIR")
+@click.option("--battles", type=click.IntRange(1), default=12, show_default=True, metavar="N")
+@click.option("--seed", type=click.IntRange(0), default=0, show_default=True, metavar="N")
+@click.option(
+    "--ticks", type=int, default=3600, show_default=True, metavar="N", help="The longest that a battle runs."
+)
+@click.option(
+    "--miss",
+    type=float,
+    default=0.0,
+    show_default=True,
+    metavar="SHARE",
+    help="Frames to miss; a real capture misses 0.18.",
+)
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["tables", "capture"]),
+    default="tables",
+    show_default=True,
+    help="Plain tables, or a raw capture with its placements log.",
+)
+@shared.engine
+@shared.jobs
+@shared.timeout
+@shared.as_json
+def record(
+    out: Path, battles: int, seed: int, ticks: int, miss: float, form: Any, as_json: bool, **options: Any
+) -> None:
+    """Play seeded legal battles on an engine, and save them as recordings.
+
+    They are labelled engine-made: they show drift between builds, never closeness to the game.
+    """
+    from parity import api
+    from parity.reports.markdown import count_of
+
+    saved = [
+        api.Project().workspace.shown(p)
+        for p in api.record(out, battles, seed, ticks, miss, form, **common(options))
+    ]
+    show(as_json, {"recordings": saved}, f"{count_of(len(saved), 'engine-made recording')} in {out}")
+
+
+@click.group(invoke_without_command=True, epilog=example("parity engines"))
+@shared.as_json
+@click.pass_context
+def engines(context: click.Context, as_json: bool) -> None:
+    """List the engines at hand, or test an adapter."""
+    if context.invoked_subcommand is None:
+        from parity import api
+
+        found = api.engines()
+        width = max(map(len, found))
+        show(
+            as_json, {"engines": found}, "\n".join(f"{spec:{width}}  {what}" for spec, what in found.items())
+        )
+
+
+@engines.command(
+    epilog=example("parity engines check my_engine:Adapter", "parity engines check 'cmd:./my-engine --serve'")
+)
+@click.argument("spec")
+@shared.timeout
+@shared.as_json
+def check(spec: str, as_json: bool, **options: Any) -> None:
+    """Test an adapter. Exits 1 if it fails."""
+    from parity import api
+    from parity.reports import summary
+
+    result = api.check_engine(spec, **common(options))
+    show(as_json, result, summary.engine_check(result))
+    sys.exit(0 if result.passed else DIFFERENT)
+
+
+COMMANDS = [record, engines]

@@ -1,0 +1,131 @@
+"""fetch, census, build, run, report and publish."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from parity.cli import shared
+from parity.cli.shared import PATH, UNREADABLE, common, example, say, show
+
+
+@click.command(epilog=example("parity fetch"))
+@shared.as_json
+def fetch(as_json: bool) -> None:
+    """Download the public real recording into recordings/."""
+    from parity import api
+
+    path = api.fetch()
+    show(as_json, {"recording": str(path)}, f"The public recording is {path}")
+
+
+@click.command(epilog=example("parity census --set cards.CARD_TABLE=client160402017_20261019"))
+@shared.paths
+@shared.engine
+@shared.settings
+@shared.jobs
+@shared.as_json
+def census(paths: tuple[Path, ...], as_json: bool, **options: Any) -> None:
+    """List the cards that the engine loads and rejects.
+
+    Also lists the summon-only units, and which rejected cards cost the corpus most.
+    """
+    from parity import api
+    from parity.reports import summary
+
+    result = api.census(*paths, **common(options))
+    show(as_json, result, summary.census(result))
+
+
+@click.command(epilog=example("parity build captures/"))
+@shared.paths
+@shared.engine
+@shared.settings
+@shared.jobs
+@shared.as_json
+def build(paths: tuple[Path, ...], as_json: bool, **options: Any) -> None:
+    """Split recordings into fixtures, and write the manifest."""
+    from parity import api
+    from parity.reports import summary
+
+    battles = api.build(*paths, **common(options))
+    for line in summary.shortfalls(battles):
+        say(line)
+    show(as_json, {"battles": battles}, summary.manifest(battles))
+    sys.exit(UNREADABLE if any(battle.status == "invalid" for battle in battles) else 0)
+
+
+@click.command(
+    epilog=example("parity run", "parity run captures/ --engine python:../RoyaleSim/.venv/bin/python")
+)
+@shared.paths
+@click.option(
+    "--out", type=PATH, metavar="DIR", help="The saved run's folder.  [default: one under reports/]"
+)
+@click.option("--name", help="A name for the run and its published report.")
+@shared.engine
+@shared.playing
+@shared.filters
+@shared.scheduler
+@shared.as_json
+def run(
+    paths: tuple[Path, ...],
+    out: Path | None,
+    name: str | None,
+    battles: tuple[str, ...],
+    cards: tuple[str, ...],
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Build, play, score and report.
+
+    PATH is a recording or a folder of them; the default is recordings/. Exits 2 if a recording is
+    unreadable, after scoring the rest, or if nothing could be scored.
+    """
+    from parity import api
+    from parity.reports import summary
+
+    result = api.run(*paths, out=out, name=name, battles=battles, cards=cards, **common(options))
+    for line in summary.shortfalls(result.run.battles):
+        say(line)
+    show(
+        as_json,
+        result.run,
+        f"{summary.headline(result.run)}\nReport: {api.Project().workspace.shown(result.report)}",
+    )
+    if not result.run.scored():
+        say("Error: no battle could be scored")
+    sys.exit(
+        0 if result.run.scored() and all(b.status != "invalid" for b in result.run.battles) else UNREADABLE
+    )
+
+
+@click.command(epilog=example("parity report reports/before"))
+@click.argument("folder", required=False, type=PATH, metavar="[RUN]")
+@shared.as_json
+def report(folder: Path | None, as_json: bool) -> None:
+    """Render a saved run's report again.
+
+    RUN is a saved run's folder; the default is the latest.
+    """
+    from parity import api
+
+    path = api.Project().workspace.shown(api.report(folder))
+    show(as_json, {"report": path}, f"Report: {path}")
+
+
+@click.command(epilog=example("parity publish", "parity publish reports/swarms --name swarms"))
+@click.argument("folder", required=False, type=PATH, metavar="[RUN]")
+@click.option("--name", help="The report's name. A filtered run needs one.")
+@click.option("--force", is_flag=True, help="Replace a different report of the same day and name.")
+@shared.as_json
+def publish(folder: Path | None, name: str | None, force: bool, as_json: bool) -> None:
+    """Write a run's dated report to docs/reports/, and update the index there."""
+    from parity import api
+
+    path = api.publish(folder, name, force)
+    show(as_json, {"report": str(path)}, f"Published: {path}")
+
+
+COMMANDS = [fetch, census, build, run, report, publish]

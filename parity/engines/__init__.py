@@ -1,0 +1,1 @@
+"""Engines: the worker that runs one, and the ways to launch it."""

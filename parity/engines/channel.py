@@ -1,0 +1,80 @@
+"""A child process that answers each line with a line, within a time limit."""
+
+import contextlib
+import queue
+import subprocess
+import tempfile
+import threading
+import weakref
+from collections.abc import Sequence
+from typing import IO
+
+from parity.model.errors import EngineError, one_line
+
+MAX_REPLY = 2**30
+BUFFER = 2**20
+
+
+def _pump(
+    process: "subprocess.Popen[bytes]",
+    requests: "queue.SimpleQueue[bytes]",
+    replies: "queue.SimpleQueue[bytes]",
+) -> None:
+    """Does the blocking I/O, so that the caller can wait with a time limit on any platform."""
+    assert process.stdin and process.stdout
+    with contextlib.suppress(OSError), process.stdout, process.stdin:
+        while request := requests.get():
+            process.stdin.write(request)
+            process.stdin.flush()
+            replies.put(process.stdout.readline(MAX_REPLY))
+    replies.put(b"")
+
+
+def _end(process: "subprocess.Popen[bytes]", requests: "queue.SimpleQueue[bytes]", log: IO[bytes]) -> None:
+    requests.put(b"")
+    process.kill()
+    process.wait()
+    log.close()
+
+
+class Channel:
+    def __init__(self, command: Sequence[str]) -> None:
+        self._log = tempfile.TemporaryFile()  # noqa: SIM115 - lives as long as the process
+        try:
+            self._process = subprocess.Popen(
+                command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=self._log, bufsize=BUFFER
+            )
+        except OSError as error:
+            self._log.close()
+            raise EngineError(f"cannot start {one_line(command[0])}: {error.strerror}") from error
+        self._requests: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+        self._replies: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+        threading.Thread(
+            target=_pump, args=(self._process, self._requests, self._replies), daemon=True
+        ).start()
+        self.close = weakref.finalize(self, _end, self._process, self._requests, self._log)
+
+    def ask(self, request: bytes, seconds: float) -> bytes:
+        """The reply. After an error the process is of no more use."""
+        logged = self._log.seek(0, 2)
+        self._requests.put(request + b"\n")
+        try:
+            reply = self._replies.get(timeout=seconds)
+        except queue.Empty:
+            raise EngineError(
+                f"the engine gave no answer in {seconds:g} s{self._last_words(logged)}"
+            ) from None
+        if reply.endswith(b"\n"):
+            return reply
+        try:
+            how = f"died with status {self._process.wait(2)}"
+        except subprocess.TimeoutExpired:
+            how = "broke off its answer"
+        raise EngineError(f"the engine {how}{self._last_words(0)}")
+
+    def _last_words(self, since: int) -> str:
+        self._log.seek(max(since, self._log.seek(0, 2) - 2000))
+        lines = self._log.read().decode(errors="replace").strip().splitlines()
+        # Of a Python traceback, only the last line says what happened.
+        traceback = any(line.startswith(("Traceback", '  File "')) for line in lines)
+        return f": {one_line(' '.join(lines[-1 if traceback else -3 :]))}" if lines else ""

@@ -1,0 +1,131 @@
+"""An engine as the rest of the package sees it, whichever way its worker was launched."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+import msgspec
+
+from parity.engines import protocol
+from parity.engines.card_table import Source, read_card_table
+from parity.engines.channel import Channel
+from parity.engines.launch import command_for
+from parity.engines.played import Played, read_reply
+from parity.model.cards import CardTable
+from parity.model.errors import EngineError, EngineRefusal, one_line
+from parity.model.files import digest
+from parity.model.script import Build, Script, Settings, Stop
+from parity.model.table import Ints
+
+T = TypeVar("T")
+TIMEOUT = 60.0
+
+
+class Engine:
+    """The worker starts on first use, and again after it has died."""
+
+    def __init__(self, spec: str, cache: Path, timeout: float = TIMEOUT) -> None:
+        self.spec, self.timeout = spec, timeout
+        self._command = command_for(spec, cache)
+        self._channel: Channel | None = None
+        self._first_identity: protocol.Identity | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        if self._channel:
+            self._channel.close()
+            self._channel = None
+
+    def _exchange(self, request: dict[str, Any], reply_type: type[T], seconds: float) -> T:
+        assert self._channel
+        try:
+            line = self._channel.ask(msgspec.json.encode(request), seconds)
+            if len(line) < 2**16 and b'"error"' in line:
+                failure = msgspec.json.decode(line, type=dict[str, Any]).get("error")
+                if failure is not None:
+                    raise EngineRefusal(one_line(failure))
+            return msgspec.json.decode(line, type=reply_type)
+        except (msgspec.DecodeError, UnicodeDecodeError) as error:
+            self.close()
+            said = one_line(line[:80].decode(errors="replace"))
+            raise EngineError(
+                f"the engine's answer to {request['op']} is not valid ({error}): {said}"
+            ) from error
+        except EngineRefusal:
+            raise
+        except BaseException:
+            self.close()
+            raise
+
+    def _start(self) -> protocol.Identity:
+        if self._channel and self._first_identity:
+            return self._first_identity
+        self._channel = Channel(self._command)
+        # A short limit is meant for a battle; starting up on a busy machine may take longer.
+        found = self._exchange({"op": "identity"}, protocol.Identity, max(self.timeout, 20))
+        if found.protocol != protocol.VERSION:
+            raise EngineError(f"it speaks protocol {found.protocol}; this release speaks {protocol.VERSION}")
+        if self._first_identity not in (None, found):
+            self.close()
+            raise EngineError("the engine's identity changed during the run; was it rebuilt?")
+        self._first_identity = found
+        return found
+
+    def _ask(self, op: str, request: dict[str, Any], reply_type: type[T]) -> T:
+        self._start()
+        seconds = self.timeout if op == "play" else max(self.timeout, 20)
+        return self._exchange({"op": op, **request}, reply_type, seconds)
+
+    @cached_property
+    def identity(self) -> protocol.Identity:
+        try:
+            found = self._start()
+        except EngineError as error:
+            raise EngineError(f"the engine {self.spec} cannot be used: {error}") from error
+        files = [Path(word) for word in self._command[1:] if self.spec.startswith("cmd:")]
+        scripts = [path.read_bytes() for path in files if len(str(path)) < 250 and path.is_file()]
+        if found.build and scripts:  # an edited wrapper is another build, whatever it says
+            return msgspec.structs.replace(found, build=f"{found.build}+{digest(*scripts)[:8]}")
+        return found
+
+    def portable(self, card_table: str) -> Build:
+        """An engine that states no commit and no digest is known by its build."""
+        identity = self.identity
+        stated = identity.digest if identity.digest or identity.commit else identity.build
+        return Build(identity.name, identity.version, identity.commit, stated, card_table)
+
+    def census(self, settings: Settings) -> protocol.Census:
+        return self._ask("census", {"settings": settings}, protocol.Census)
+
+    def card_table(self, settings: Settings) -> CardTable:
+        return read_card_table(self._ask("card_table", {"settings": settings}, Source))
+
+    @cached_property
+    def ledger(self) -> dict[str, protocol.Setting]:
+        """The engine's settings; none if it publishes no ledger."""
+        return self._ask("ledger", {}, protocol.Ledger).settings if "ledger" in self.identity.ops else {}
+
+    def client_settings(self, client: str) -> Settings | None:
+        """The settings that run a client's mechanics, or None if the engine does not know that client."""
+        if "client_settings" not in self.identity.ops:
+            return {}
+        return self._ask("client_settings", {"client": client}, protocol.ClientSettings).settings
+
+    def limit(self, script: Script, settings: Settings) -> Stop | None:
+        """The first thing in a script of loadable cards that the adapter cannot do."""
+        if "limit" not in self.identity.ops:
+            return None
+        return self._ask("limit", {"settings": settings, **script.setup()}, protocol.Limit).stop
+
+    def play(self, script: Script, settings: Settings, ticks: Ints, recorder: bool = False) -> Played:
+        """Plays a script and reads the board on the given ticks. `recorder` also reads what a capture holds."""
+        listed: Sequence[int] = ticks.tolist()
+        script = script.until(listed[-1])
+        reply = self._ask("play", {"settings": settings, **script.setup(), "ticks": listed}, protocol.Reply)
+        return read_reply(reply, len(script.plays), ticks, recorder)

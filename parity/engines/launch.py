@@ -1,0 +1,56 @@
+"""Turns an engine's SPEC into the command that starts it."""
+
+import os
+import re
+import shlex
+import sys
+from importlib.metadata import entry_points
+from pathlib import Path
+
+from parity.engines import releases
+from parity.model.errors import ParityError, suggestion
+
+DEFAULT = "royalesim"
+ENTRY_POINTS = "parity.engines"
+LAUNCHER = str(Path(__file__).parent / "worker" / "launch.py")
+
+
+def installed_adapters() -> dict[str, str]:
+    """Each adapter that an installed package registers, as `module:attr`."""
+    return {point.name: f"{point.module}:{point.attr}" for point in entry_points(group=ENTRY_POINTS)}
+
+
+def command_for(spec: str, cache: Path) -> list[str]:
+    """A release that is not yet in the cache is installed there first."""
+    kind, colon, rest = spec.partition(":")
+    if spec == DEFAULT:
+        return [sys.executable, LAUNCHER, "royalesim"]
+    if spec.startswith(releases.PREFIX):
+        folder = releases.install(spec.removeprefix(releases.PREFIX), cache)
+        return [sys.executable, LAUNCHER, "royalesim", str(folder)]
+    if colon and kind == "python" and rest:
+        return [str(Path(rest).expanduser()), LAUNCHER, "royalesim"]
+    if colon and kind == "cmd":
+        return _words(rest)
+    if re.fullmatch(r"[\w.]+:[\w.]+", spec):
+        return [sys.executable, LAUNCHER, "adapter", spec]
+    adapters = installed_adapters()
+    if spec in adapters:
+        return [sys.executable, LAUNCHER, "adapter", adapters[spec]]
+    raise ParityError(
+        f"{spec!r} is not an engine: give royalesim, royalesim==VERSION, python:PATH, module:attr, "
+        f"cmd:COMMAND or an installed adapter{suggestion(spec, [DEFAULT, *adapters])}"
+    )
+
+
+def _words(command: str) -> list[str]:
+    """A command line's words. No shell runs it, and on Windows a backslash is a path's."""
+    try:
+        words = shlex.split(command.replace("\\", "\\\\") if os.name == "nt" else command)
+    except ValueError as error:
+        raise ParityError(f"cmd:{command} cannot be split into words: {error}") from error
+    if not words:
+        raise ParityError("cmd: needs a command after it")
+    # In parity.toml, or inside other quotes, the quotes of cmd:"..." reach us.
+    quoted_whole = len(words) == 1 and command[0] in "'\"" and " " in words[0] and not Path(words[0]).exists()
+    return _words(words[0]) if quoted_whole else words

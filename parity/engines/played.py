@@ -1,0 +1,94 @@
+"""Turns an engine's reply into a table on the ticks that were asked for."""
+
+from dataclasses import dataclass, field
+
+import msgspec
+import numpy as np
+
+from parity.engines.protocol import Frame, Native, Reply
+from parity.model import game
+from parity.model.errors import EngineError, RecordingError, one_line
+from parity.model.script import PlayResult
+from parity.model.table import ABSENT, COLUMNS, NO_TARGET, OUTSIDER, Entity, Ints, Table, resolve_targets
+from parity.recordings import royalesim_rows
+from parity.recordings.recording import Effect
+
+MAX_COORDINATE = 100 * game.HEIGHT  # far enough out to be garbage, near enough that squares fit
+
+
+@dataclass(frozen=True)
+class Played:
+    table: Table
+    plays: list[PlayResult]
+    end: int | None  # the tick on which the engine ended the battle
+    effects: list[Effect] = field(default_factory=list)
+
+
+def read_reply(reply: Reply, plays: int, ticks: Ints, recorder: bool) -> Played:
+    results = [PlayResult()] * plays if reply.plays is None else reply.plays
+    if len(results) != plays:
+        raise EngineError(f"the engine answered for {len(results)} plays of {plays}")
+    results = [msgspec.structs.replace(r, refused=one_line(r.refused)) if r.refused else r for r in results]
+    end = reply.end if reply.end is not None and reply.end <= ticks[-1] else None
+    effects: list[Effect] = []
+    try:
+        if reply.native:
+            table, effects = _from_states(reply.native, reply.states, ticks, recorder)
+        elif reply.frames is not None:
+            table = _from_frames(reply.frames, ticks, end)
+        else:
+            raise EngineError("the engine's answer to play has no frames")
+        table.check()
+    except (RecordingError, msgspec.DecodeError) as error:
+        raise EngineError(f"the engine's frames are not valid: {error}") from error
+    if len(table) and max(np.abs(table["x"]).max(), np.abs(table["y"]).max()) > MAX_COORDINATE:
+        raise EngineError("the engine's frames are not valid: a position lies far outside the arena")
+    return Played(table, results, end, effects)
+
+
+def _from_states(
+    native: Native, text: msgspec.Raw, ticks: Ints, recorder: bool
+) -> tuple[Table, list[Effect]]:
+    row = royalesim_rows.row_type(tuple(native.entity_fields))
+    states = msgspec.json.decode(text, type=royalesim_rows.states_type(row, recorder))
+    rows = royalesim_rows.Rows([state.entities for state in states], native.cards, native.unit_types)
+    routes = np.array(native.routes, np.int32).reshape(-1, 4)
+    contacts = np.array(native.contacts, np.int32).reshape(-1, 3)
+    path_n, route = rows.spread(routes, [0, -1])
+    extra = {"path_n": path_n, "route": route, "contact": rows.spread(contacts, [0])[0]}
+    if not recorder:
+        return rows.table(ticks, extra), []
+    extra |= {name: rows.column(name) for name in ("deploy_ticks", "status_flags", "level")}
+    effects = []
+    for frame, state in enumerate(states):
+        for values in state.spells:
+            spell = dict(zip(native.spell_fields, values, strict=True))
+            x, y, aim_x, aim_y = (spell[name] // game.SUBTILES for name in ("x", "y", "aim_x", "aim_y"))
+            if spell["card_id"] >= 0:
+                effects.append(
+                    Effect(frame, spell["team"], native.cards[spell["card_id"]], x, y, aim_x, aim_y)
+                )
+    return rows.table(ticks, extra), effects
+
+
+def _from_frames(frames: list[Frame], ticks: Ints, end: int | None) -> Table:
+    """A tick that the engine left out has an empty board, or its last one if the battle had ended."""
+    boards = {frame.tick: frame.entities for frame in reversed(frames)}
+    final = boards[max(boards)] if boards and end is not None else []
+    asked = [boards.get(tick, final if end is not None and tick > end else []) for tick in ticks.tolist()]
+    rows = [row for board in asked for row in board]
+    frame = np.repeat(np.arange(len(ticks)), [len(board) for board in asked])
+    handles: dict[int | str, int] = {}
+    handle = np.array([handles.setdefault(row.id, len(handles)) for row in rows], np.int32)
+    lives: dict[tuple[int | str, int, str], int] = {}
+    entity = np.array([lives.setdefault((r.id, r.side, r.card), len(lives)) for r in rows], np.int32)
+    firsts = [rows[k] for k in np.unique(entity, return_index=True)[1]]
+    columns: dict[str, Ints] = {}
+    for name in COLUMNS:
+        values = [getattr(row, name) for row in rows]
+        if name == "target":
+            values = [v if v in (None, NO_TARGET) else handles.get(v, OUTSIDER) for v in values]
+        columns[name] = np.array([ABSENT if value is None else value for value in values], np.int32)
+    columns["target"] = resolve_targets(handle, frame, entity, columns["target"], OUTSIDER)
+    entities = [Entity(row.side, row.card, row.unit, row.kind) for row in firsts]
+    return Table.build(ticks, entities, entity, frame, columns)

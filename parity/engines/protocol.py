@@ -1,0 +1,116 @@
+"""What an engine must answer. docs/engines.md has the same as JSON, for programs in any language."""
+
+from typing import Any, Protocol
+
+import msgspec
+from msgspec import Struct
+
+from parity.model.script import Int32, PlayResult, Settings, Side, Stop
+from parity.model.table import Kind
+
+VERSION = 1
+Json = dict[str, Any]
+
+
+class Adapter(Protocol):
+    """An engine in Python. Its requests and replies are those of the command protocol, as dicts."""
+
+    def identity(self) -> Json:
+        """`name`, `version`, and a `build` that changes whenever the engine's behaviour may."""
+
+    def census(self, request: Json) -> Json:
+        """The names of the `loadable` cards under the request's `settings`."""
+
+    def play(self, request: Json) -> Json:
+        """The `frames` on the request's `ticks`, and what became of its `plays`."""
+
+
+class Identity(Struct, frozen=True):
+    protocol: int
+    name: str
+    version: str
+    build: str | None = None  # without one, nothing the engine plays is cached
+    commit: str | None = None
+    digest: str | None = None
+    ops: list[str] = []
+
+    def __str__(self) -> str:
+        return f"{self.name} {self.version}"
+
+
+class Census(Struct, frozen=True):
+    loadable: list[str]
+    rejected: dict[str, str] = {}
+    summon_only: list[str] = []
+
+
+class Limit(Struct):
+    stop: Stop | None = None
+
+
+class ClientSettings(Struct):
+    settings: Settings | None
+
+
+class Setting(Struct, frozen=True):
+    value: Any
+    candidates: list[Any] = []
+    status: str = ""
+    choice_field: str | None = None  # where the value is an object, the field that a candidate fills
+    fixed: bool = False  # the adapter sets it, so it cannot be measured
+
+    def choice(self, value: Any) -> Any:
+        """A value as the candidates spell it."""
+        return value.get(self.choice_field) if self.choice_field and isinstance(value, dict) else value
+
+
+class Ledger(Struct):
+    settings: dict[str, Setting]
+
+
+class Row(Struct, gc=False):
+    id: int | str
+    side: Side
+    card: str
+    x: Int32
+    y: Int32
+    unit: str | None = None
+    kind: Kind | None = None
+    target: int | str | None = None
+    hp: Int32 | None = None
+    max_hp: Int32 | None = None
+    path_n: Int32 | None = None
+    state: Int32 | None = None
+    radius: Int32 | None = None
+    stun: Int32 | None = None
+    knockback: Int32 | None = None
+    buffs: Int32 | None = None
+    attack_phase: Int32 | None = None
+    attack_progress: Int32 | None = None
+    attack_load: Int32 | None = None
+    contact: Int32 | None = None
+    route: Int32 | None = None
+
+
+class Frame(Struct, gc=False):
+    tick: int
+    entities: list[Row]
+
+
+class Native(Struct):
+    """How to read the states of the royalesim adapter, which sends those in place of frames."""
+
+    entity_fields: list[str]
+    spell_fields: list[str]
+    cards: list[str]
+    unit_types: list[str]
+    routes: list[int]  # frame, uid, length and next node, over and over
+    contacts: list[int]  # frame, uid and offset
+
+
+class Reply(Struct):
+    plays: list[PlayResult] | None = None
+    end: int | None = None
+    frames: list[Frame] | None = None
+    native: Native | None = None
+    states: msgspec.Raw = msgspec.Raw(b"[]")

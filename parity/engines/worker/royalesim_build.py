@@ -1,0 +1,75 @@
+"""What a royalesim build is: its identity, its ledger of settings and the text of its card table."""
+
+import functools
+import hashlib
+import json
+from pathlib import Path
+from typing import Any
+
+import royalesim
+
+sim: Any = royalesim  # a compiled module with no stubs
+
+
+def _entries(ledger_text: str) -> dict[str, dict[str, Any]]:
+    return {
+        f"{section}.{key}": entry
+        for section, keys in json.loads(ledger_text).items()
+        if isinstance(keys, dict)
+        for key, entry in keys.items()
+        if isinstance(entry, dict) and "value" in entry
+    }
+
+
+@functools.cache
+def ledger() -> dict[str, dict[str, Any]]:
+    return _entries(sim.EMBEDDED_CALIBRATION_JSON)
+
+
+def refuse_if_stale() -> None:
+    """A ledger edited since the build would measure the old engine under the new ledger's name."""
+    path = sim.data_dir() / "calibration.json"
+    text = path.read_text(encoding="utf-8") if path.is_file() else sim.EMBEDDED_CALIBRATION_JSON
+    if text == sim.EMBEDDED_CALIBRATION_JSON:
+        return
+    edited, built = ({key: e["value"] for key, e in side.items()} for side in (_entries(text), ledger()))
+    changed = sorted(key for key in edited.keys() | built.keys() if edited.get(key) != built.get(key))
+    if changed:
+        raise ValueError(f"the build is stale: rebuild it, as its ledger has changed {', '.join(changed)}")
+
+
+def table_files() -> list[Path]:
+    """The card tables that a checkout's build reads from disk. A wheel reads none."""
+    if sim.card_table_source() == "embedded":
+        return []
+    return sorted((sim.data_dir() / "derived").glob("cards*.json"), key=lambda path: len(path.name))
+
+
+def binary_digest() -> str:
+    """Names the code and data that run, whatever the version number says."""
+    package = Path(sim.__file__).parent
+    code = sorted(path for path in package.iterdir() if path.suffix in (".py", ".so", ".pyd"))
+    state = hashlib.sha256()
+    for path in (*code, *table_files()):
+        state.update(path.read_bytes())
+    return state.hexdigest()[:16]
+
+
+def portable_digest() -> str:
+    """The digest of the ledger's values and the arena, as RoyaleGym's traces state it."""
+    arena = {key: value for key, value in json.loads(sim.EMBEDDED_ARENA_JSON).items() if key != "provenance"}
+    data = {"calibration": {key: entry["value"] for key, entry in ledger().items()}, "arena": arena}
+    return hashlib.sha256(json.dumps(data, sort_keys=True, separators=(",", ":")).encode()).hexdigest()[:16]
+
+
+def table_text(battle: Any) -> str:
+    """The text of the card table that a battle runs."""
+    texts = [path.read_bytes().decode() for path in table_files()]
+    texts += [sim.EMBEDDED_CARDS_JSON]
+    texts += [getattr(sim, name) for name in dir(sim) if name.startswith("EMBEDDED_CARDS_1")]
+    if not hasattr(battle, "card_table"):  # a release with one table
+        return texts[0]
+    for text in texts:
+        if json.loads(text)["version"] == battle.card_table():
+            return text
+    raise ValueError(f"the build does not publish the text of its card table {battle.card_table()}")

@@ -1,0 +1,112 @@
+"""The card table, as far as splitting a recording needs it."""
+
+import re
+from functools import cached_property
+from typing import Literal
+
+from msgspec import Struct
+
+from parity.model import game
+from parity.model.errors import nearest
+from parity.model.files import digest_of
+from parity.model.script import Form
+
+# What the game displays, where the card table's own display name is another.
+DISPLAYED = {
+    "Barbarian Barrel": "BarbLog",
+    "Fire Spirit": "FireSpirits",
+    "Giant Snowball": "Snowball",
+    "Heal Spirit": "Heal",
+    "Ice Spirit": "IceSpirits",
+    "Magic Archer": "EliteArcher",
+    "Mother Witch": "WitchMother",
+    "Royal Ghost": "Ghost",
+    "Rune Giant": "GiantBuffer",
+    "Spirit Empress": "MergeMaiden",
+    "Void": "DarkMagic",
+    "Zappies": "MiniSparkys",
+}
+
+
+class Unit(Struct, frozen=True, kw_only=True):
+    name: str
+    played: bool  # put down by the play itself, not spawned later
+    main: bool  # the first that a play puts down, not a rider or a companion
+    building: bool
+    family: int  # units of one family have the same hp at every level
+    hp: list[int]  # by level; 0 where it has no such level
+    deploy_ticks: int
+    speed: int  # native units a tick
+    lifetime_ticks: int
+    flying: bool
+
+
+class Layout(Struct, frozen=True, kw_only=True):
+    """How a play's members stand around its tile, and how they wait their turn."""
+
+    count: int = 1
+    second: int = 0  # members of a second kind
+    radius: int = 0
+    width: int = 0
+    turn: int = 0  # degrees
+    offsets: list[tuple[int, int]] = []  # where the table lists them
+    stagger_ticks: int = 0
+
+
+class Card(Struct, frozen=True, kw_only=True):
+    name: str
+    display: str
+    kind: Literal["troop", "building", "spell"]
+    elixir: int
+    ids: dict[Form, int] = {}  # the game's id of each form
+    units: list[Unit] = []
+    layout: Layout = Layout()
+    evolution_cycle: int = 0  # plain plays before each evolved one
+    champion: bool = False
+    button_cost: int = 0  # of a champion's ability, or of its hero form's
+    variants: list[str] = []  # the cards that a play turns into
+    entry_ticks: int = 0  # from the play to its first unit
+    deploy_delay: int = 0  # ticks it deploys for beyond its deploy time
+    tunnel_speed: int = 0
+    flight_speed: int = 0
+    roll_start: int = 0  # how far behind its point a rolling spell is thrown from
+    lasts_ticks: int = 0  # of a pulsing area; other areas may end before their stated life
+    schedule: list[tuple[int, int, int]] = []  # of a spell's spawns: ticks after the cast, dx, dy
+    damage: list[int] = []  # of a spell, by level
+    reach: int = 0  # of a spell
+    anywhere: bool = False  # may be played on the enemy's half
+    as_troop: bool = False  # a spell that puts a unit down as a troop card does
+
+
+def squash(name: str) -> str:
+    return re.sub(r"[\s._-]+", "", name).casefold()
+
+
+class CardTable(Struct, frozen=True, dict=True):
+    hash: str  # FNV-1a 64 of the table's text
+    cards: dict[str, Card]
+    families: dict[str, int]  # of every unit in the table
+    tower_hp: dict[str, list[int]]  # by level
+
+    @cached_property
+    def hp_digest(self) -> str:
+        """Tells apart two tables of one hash whose hp a client's settings changed."""
+        return digest_of(self.cards, self.families, self.tower_hp)
+
+    @cached_property
+    def by_id(self) -> dict[int, tuple[Card, Form]]:
+        return {number: (card, form) for card in self.cards.values() for form, number in card.ids.items()}
+
+    @cached_property
+    def _spellings(self) -> dict[str, str]:
+        shown = {squash(text): name for text, name in DISPLAYED.items() if name in self.cards}
+        shown |= {squash(card.display): card.name for card in self.cards.values()}
+        return shown | {squash(name): name for name in (*self.cards, *game.TOWER_CARDS)}
+
+    def find(self, text: str) -> str | None:
+        """The name of the card or tower that a user means, in any case or as the game displays it."""
+        return self._spellings.get(squash(text))
+
+    def resembling(self, text: str, cutoff: float = 0.6) -> str | None:
+        match = nearest(squash(text), self._spellings, cutoff)
+        return self._spellings[match] if match else None

@@ -1,0 +1,37 @@
+"""Errors meant for the user: each is one line that names the cause."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class ParityError(Exception):
+    """Bad usage, or input that cannot be read."""
+
+
+class RecordingError(ParityError):
+    """A recording, fixture or bundle cannot be read."""
+
+
+class EngineError(ParityError):
+    """An engine could not be started, or failed to answer."""
+
+
+class EngineRefusal(EngineError):
+    """An engine answered with an error of its own, and is still running."""
+
+
+def nearest(word: str, known: Iterable[str], cutoff: float = 0.6) -> str | None:
+    matches = difflib.get_close_matches(word, list(known), n=1, cutoff=cutoff)
+    return matches[0] if matches else None
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """A closing clause that offers the nearest known word, or nothing."""
+    match = nearest(word, known)
+    return f"; did you mean {match}?" if match else ""
+
+
+def one_line(text: object, limit: int = 600) -> str:
+    """Foreign text made fit for a message: no line breaks, no control characters, not too long."""
+    line = " ".join("".join(c if c.isprintable() else " " for c in str(text)[: 4 * limit]).split())
+    return line if len(line) <= limit else line[: limit - 3] + "..."

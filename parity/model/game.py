@@ -1,0 +1,45 @@
+"""Clash Royale's constants, and the tolerances that scores are read at.
+
+Positions are integers in native units. Side 0 defends low y.
+"""
+
+TICK_MS = 50
+TILE = 1000
+WIDTH, HEIGHT = 18 * TILE, 32 * TILE
+SUBTILES = 18  # royalesim's subtiles to one native unit
+RIVER = (15 * TILE, 17 * TILE)
+DEFAULT_LEVEL = 11
+MAX_LEVEL = 20
+
+KING, PRINCESS = "KingTower", "PrincessTower"
+TOWER_CARDS = (KING, PRINCESS)
+# For each side: the king, the princess tower at low x, the one at high x.
+TOWER_POINTS = (
+    ((9000, 3000), (3500, 6500), (14500, 6500)),
+    ((9000, 29000), (3500, 25500), (14500, 25500)),
+)
+
+# The game's behaviour states.
+IDLE, WALKING, ATTACKING, DEPLOYING, JUMPING, UNDERGROUND, WAITING = 0, 1, 2, 4, 5, 6, 11
+
+ELIXIR = 10_000  # a capture's `elixir_raw` for one elixir
+MAX_ELIXIR_PER_TICK = 540  # regeneration at triple speed
+MAX_FRAME_GAP = 12  # the longest run of ticks that a capture misses
+
+NEAR = 250  # the headline tolerance, and where a divergence has its onset
+FAR = 1000  # beyond this a unit has diverged
+WALK_TIGHT = 20  # less than one step of the slowest walker
+LIFE_WINDOW = 100  # ticks between two births that may still be one unit
+PRESENCE_FRAMES = 3  # a presence mismatch this long is a divergence
+MIN_PREFIX = 100  # ticks
+
+
+def tile_centre(value: float) -> int:
+    """The centre of the tile that holds a coordinate."""
+    return int(value // TILE) * TILE + TILE // 2
+
+
+def clock(tick: int) -> str:
+    """Time since the battle began, as m:ss.cc."""
+    minutes, rest = divmod(tick * TICK_MS, 60_000)
+    return f"{minutes}:{rest // 1000:02}.{rest % 1000 // 10:02}"

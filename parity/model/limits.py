@@ -1,0 +1,30 @@
+"""The most that is read from one recording. Each limit lies well above any real battle."""
+
+from dataclasses import dataclass
+
+from parity.model.errors import RecordingError
+
+MIB = 2**20
+
+
+@dataclass(frozen=True)
+class Limit:
+    most: int
+    what: str
+
+    def check(self, value: int) -> None:
+        if value > self.most:
+            raise RecordingError(f"past the limit of {self.most:,} {self.what}")
+
+
+STREAM_BYTES = Limit(512 * MIB, "bytes in a decompressed capture")
+FILE_BYTES = Limit(256 * MIB, "bytes in a decompressed file")
+LINE_BYTES = Limit(4 * MIB, "bytes in a line")
+LINES = Limit(1_000_000, "lines in a capture")
+TICKS = Limit(20_000, "ticks in a battle")
+PER_FRAME = Limit(1_000, "entities in a frame")
+ENTITIES = Limit(20_000, "entities in a battle")
+ROWS = Limit(3_000_000, "entity rows in a battle")
+PLAYS = Limit(2_000, "plays in a battle")
+
+ALL = (STREAM_BYTES, FILE_BYTES, LINE_BYTES, LINES, TICKS, PER_FRAME, ENTITIES, ROWS, PLAYS)

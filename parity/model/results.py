@@ -1,0 +1,194 @@
+"""What scoring finds, and the saved run that holds it."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from parity.model.script import Build, Origin, Settings
+
+FORMAT = "parity-run-1"
+
+Pairing = Literal["tick", "life"]
+Status = Literal["whole", "prefix", "unplayed", "invalid"]
+# Who is answerable for a battle that is not played whole.
+Limit = Literal["recording", "card", "adapter", "engine", "option"]
+Counts = dict[str, int]
+
+PAIRINGS: tuple[Pairing, ...] = ("tick", "life")
+CAUSES = {
+    "spawn": "where or when a unit comes into being, early or late",
+    "walking": "path, step or charge, with nothing in the way",
+    "contact": "how bodies push and stop each other",
+    "targeting": "who is picked, or when",
+    "attack-timing": "when a hit starts or lands",
+    "damage": "how much a hit takes, at the right time",
+    "death": "when a unit goes, with its hp in agreement",
+    "knockback": "a push from a hit",
+    "status": "a stun, a slow or the like",
+    "refused-play": "a play that the engine refused",
+    "battle-end": "the engine ending the battle early",
+    "uncertain-play": "a play that the builder could not pin: perhaps no fault of the engine",
+    "unknown": "the evidence does not say",
+}
+
+
+def add_counts(parts: Iterable[Counts]) -> Counts:
+    total: Counter[str] = Counter()
+    for part in parts:
+        total.update(part)
+    return total
+
+
+class Tally(Struct):
+    """A battle's counts under one pairing."""
+
+    all: Counts
+    no_towers: Counts
+    cards: dict[str, Counts]
+    certain: Counts = {}  # no towers, before the first uncertain play
+    after_refusal: int = 0  # no-tower unit-ticks from the first refused play on
+    timeline: list[tuple[int, int]] = []  # no-tower unit-ticks and those within 250, by `TIMELINE_STEP` ticks
+
+
+TIMELINE_STEP = 100
+
+
+class Link(Struct, kw_only=True):
+    """Where one unit's run of differences begins."""
+
+    tick: int
+    track: int  # the unit's number in the battle's pairs
+    side: int
+    card: str
+    unit: str
+    column: str
+    detail: str
+    through: str = ""  # how the link before it leads to this one
+
+
+class Difference(Link, kw_only=True):
+    cause: str
+    evidence: str
+
+
+class Divergence(Struct, kw_only=True):
+    tick: int
+    onset: int
+    track: int
+    side: int
+    card: str
+    unit: str
+    cause: str
+    evidence: str
+    chain: list[Link]  # from where it began to the unit that diverged
+
+
+class Episode(Struct, kw_only=True):
+    """All the unit-ticks not within 250 that trace back to one origin."""
+
+    start: int
+    end: int
+    healed: bool
+    diverged: bool  # whether any of it went beyond 1,000, or was one-sided for three frames
+    track: int
+    card: str
+    cause: str
+    evidence: str
+    lost: int  # without towers
+    cards: dict[str, int]
+
+
+class PlayRow(Struct, kw_only=True):
+    tick: int
+    side: int
+    card: str
+    x: int
+    y: int
+    kind: str = "card"
+    uncertain: str | None = None
+    refused: str | None = None
+    moved: tuple[int, int] | None = None
+
+
+class Score(Struct, kw_only=True):
+    """The result of playing and scoring one battle."""
+
+    plays: list[PlayRow] = []
+    counts: dict[Pairing, Tally] = {}
+    first_difference: Difference | None = None
+    first_divergence: Divergence | None = None
+    episodes: list[Episode] = []
+    frames: int = 0
+    engine_end: int | None = None
+    engine_rows: str = ""  # a digest of what the engine played
+
+
+class Battle(Score, kw_only=True):
+    name: str
+    status: Status
+    reason: str | None = None
+    limit: Limit | None = None
+    until: int | None = None  # the last tick scored
+    origin: Origin = "client"
+    client: str | None = None
+    made_by: Build | None = None
+    settings: Settings = {}
+    card_table: str | None = None
+    classified_by: str | None = None
+    recording_digest: str | None = None
+    script_digest: str | None = None
+    ticks_unplayed: int = 0
+    unit_ticks_unplayed: int = 0  # recorded, without towers
+    notes: list[str] = []
+    source: str = ""
+    folder: str | None = None  # in the saved run
+
+    @property
+    def scored(self) -> bool:
+        return self.status in ("whole", "prefix")
+
+
+class Signature(Struct, kw_only=True):
+    harness: str
+    engine: str
+    engine_build: str
+    card_table: str
+    overrides: Settings
+    corpus: str
+    mode: str
+
+
+class CardCost(Struct):
+    """What a card that the engine cannot load costs a corpus."""
+
+    card: str
+    reason: str
+    battles: int = 0
+    ticks: int = 0
+
+
+class CensusResult(Struct, kw_only=True):
+    engine: str
+    card_table: str
+    loadable: list[str]
+    rejected: dict[str, str]
+    summon_only: list[str]
+    costs: list[CardCost]
+
+
+class Run(Struct, kw_only=True):
+    format: str = FORMAT
+    name: str | None = None
+    signature: Signature
+    pairing: Pairing
+    engine_spec: str
+    build: Build
+    filters: dict[str, Any] = {}
+    census: CensusResult
+    duplicates: dict[str, str] = {}  # each to the battle that it repeats
+    battles: list[Battle]
+
+    def scored(self) -> list[Battle]:
+        return [battle for battle in self.battles if battle.scored]

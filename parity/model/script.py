@@ -1,0 +1,143 @@
+"""A script: what the players did, and the set-up they did it in."""
+
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct, structs
+
+from parity.model import game, limits
+from parity.model.files import digest_of
+
+Side = Literal[0, 1]
+Origin = Literal["client", "engine"]
+Form = Literal["base", "ev1", "hero"]
+Settings = dict[str, Any]
+Tick = Annotated[int, Meta(ge=0, le=limits.TICKS.most)]
+Level = Annotated[int, Meta(ge=1, le=game.MAX_LEVEL)]
+Int32 = Annotated[int, Meta(gt=-(2**31), lt=2**31)]
+Seed = Annotated[int, Meta(ge=0)]
+
+
+class Play(Struct, frozen=True, kw_only=True):
+    """One card or ability. Its tick is the first on which its effect exists.
+
+    A `mirror` names the card it copied and the copy's level. An `ability` names the card whose
+    button was pressed, and has no point.
+    """
+
+    tick: Tick
+    side: Side
+    card: str
+    x: Int32
+    y: Int32
+    level: Level = game.DEFAULT_LEVEL
+    form: Form = "base"
+    kind: Literal["card", "mirror", "ability"] = "card"
+    uncertain: str | None = None
+    evidence: str = ""
+
+    def as_command(self) -> dict[str, Any]:
+        """What an engine is told."""
+        return {k: v for k, v in structs.asdict(self).items() if k not in ("uncertain", "evidence")}
+
+
+class Tower(Struct, frozen=True):
+    """A tower that does not start whole. With 0 hp it starts fallen."""
+
+    side: Side
+    x: Int32
+    y: Int32
+    hp: Int32
+
+
+class Stop(Struct, frozen=True):
+    """The first tick that cannot be played."""
+
+    tick: int
+    reason: str
+
+
+class Build(Struct, frozen=True):
+    """An engine's portable identity: the same for one build on every platform. None is not stated."""
+
+    name: str
+    version: str | None = None
+    commit: str | None = None
+    digest: str | None = None
+    card_table: str | None = None
+
+    def __str__(self) -> str:
+        parts = {"commit": self.commit and self.commit[:12], "build": self.digest, "cards": self.card_table}
+        stated = ", ".join(f"{label} {value}" for label, value in parts.items() if value)
+        return " ".join(filter(None, [self.name, self.version, stated and f"({stated})"]))
+
+    def admits(self, other: "Build") -> bool:
+        """Whether `other` has every part of the identity that this one states."""
+        mine, theirs = structs.astuple(self), structs.astuple(other)
+        return all(a is None or a == b for a, b in zip(mine, theirs, strict=True))
+
+
+class Group(Struct, frozen=True, order=True):
+    side: Side
+    card: str
+
+
+class Script(Struct, frozen=True, kw_only=True):
+    source_format: str
+    origin: Origin = "client"
+    client: str | None = None
+    made_by: Build | None = None
+    settings: Settings = {}  # those an engine-made recording was played under
+    seed: Seed = 0
+    tower_levels: tuple[Level, Level] = (game.DEFAULT_LEVEL, game.DEFAULT_LEVEL)
+    king_levels: tuple[Level, Level] | None = None  # where they are not the tower levels
+    tower_troops: tuple[str, str] = (game.PRINCESS, game.PRINCESS)
+    towers: list[Tower] = []
+    random_from: int | None = None  # the first tick on which the client drew a random number
+    plays: list[Play] = []
+    stop: Stop | None = None
+    end: int | None = None  # the tick the battle ended on, if the recording shows it
+    tracked: list[Group] | None = None  # the only groups that the truth follows
+    aliases: dict[str, str] = {}  # unit names that the truth cannot tell apart, each to one of them
+    classified_by: str | None = None  # the card table's hash, if the recording came classified
+    notes: list[str] = []
+
+    def setup(self) -> dict[str, Any]:
+        """All that an engine is told of this battle."""
+        return {
+            "seed": self.seed,
+            "tower_levels": self.tower_levels,
+            "king_levels": self.king_levels or self.tower_levels,
+            "tower_troops": self.tower_troops,
+            "towers": self.towers,
+            "random_from": self.random_from,
+            "plays": [play.as_command() for play in self.plays],
+        }
+
+    def digest(self) -> str:
+        return digest_of(self.setup())
+
+    def until(self, tick: int) -> "Script":
+        """The script with nothing from past a tick."""
+
+        def kept(value: int | None) -> int | None:
+            return value if value is not None and value <= tick else None
+
+        plays = [play for play in self.plays if play.tick <= tick]
+        return structs.replace(self, plays=plays, end=kept(self.end), random_from=kept(self.random_from))
+
+    def stopped(self, tick: int, reason: str) -> "Script":
+        """The script with the earlier of its own stop and this one."""
+        if self.stop and self.stop.tick <= tick:
+            return self
+        return structs.replace(self, stop=Stop(tick, reason))
+
+    def noting(self, note: str) -> "Script":
+        return structs.replace(self, notes=[*self.notes, note])
+
+
+class PlayResult(Struct, frozen=True):
+    """What an engine did with a play: why it refused it, or where it put it."""
+
+    refused: str | None = None
+    x: int | None = None
+    y: int | None = None

@@ -1,0 +1,233 @@
+"""A table of entities over frames: the truth of a recording, or what an engine played.
+
+Entities are numbered from what they are and do, so no id or row order of a source survives.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+from msgspec import Struct
+from numpy.typing import NDArray
+
+from parity.model import game, limits
+from parity.model.errors import RecordingError
+from parity.model.files import compact_json, digest
+
+Ints = NDArray[np.signedinteger]
+Mask = NDArray[np.bool_]
+Kind = Literal["troop", "building"]
+
+ABSENT = -(2**31)  # a value that was not given; a null in Parquet
+NO_TARGET = -1
+OUTSIDER = -2  # a target that is not in the table
+
+COLUMNS = {
+    "x": "position, 1,000 to a tile",
+    "y": "position; side 0 defends low y",
+    "hp": "hit points",
+    "max_hp": "full hit points",
+    "target": "the target's `id`; -1 for none, -2 for something outside the table",
+    "path_n": "nodes left on the route",
+    "state": "0 idle, 1 walking, 2 attacking, 4 deploying, 5 jumping, 6 under ground, 11 waiting",
+    "radius": "collision radius",
+    "stun": "ticks of stun left",
+    "knockback": "ticks of knockback left",
+    "buffs": "how many buffs it carries",
+    "attack_phase": "0 outside an attack",
+    "attack_progress": "the attack's clock, ms",
+    "attack_load": "the attack's load timer, ms",
+    "contact": "how far it steers round a body, 0 for not at all",
+    "route": "the next node of the route, as row × 36 + column in half tiles",
+}
+SCORED = ("x", "y", "hp", "target", "path_n")
+
+
+class Entity(Struct, frozen=True):
+    side: int
+    card: str  # the card that was played to put it there
+    unit: str | None = None  # what it is, when first seen
+    kind: Kind | None = None
+    born: int | None = None  # its true first tick, where the recording shows it late
+
+    @property
+    def is_tower(self) -> bool:
+        return self.card in game.TOWER_CARDS
+
+    @property
+    def label(self) -> str:
+        if not self.unit or self.is_tower or self.unit == self.card:
+            return self.card
+        return self.unit if self.card == f"{self.unit}s" else f"{self.unit} of {self.card}"
+
+
+def run_starts(*keys: NDArray[np.generic]) -> Ints:
+    """Where each run of equal keys begins."""
+    change = np.zeros(len(keys[0]), bool)
+    change[:1] = True
+    for key in keys:
+        change[1:] |= key[1:] != key[:-1]
+    return np.flatnonzero(change)
+
+
+def spans(starts: Ints, lengths: Ints) -> Ints:
+    """The ranges from each start over its length, end to end."""
+    ends = np.cumsum(lengths)
+    return np.asarray(np.repeat(starts - (ends - lengths), lengths) + np.arange(lengths.sum()))
+
+
+def stable_order(keys: Ints) -> Ints:
+    """The stable sort of non-negative keys. numpy sorts 16-bit ones by radix, several times faster."""
+    narrow = len(keys) and keys.max() < 2**16
+    return np.argsort(keys.astype(np.uint16) if narrow else keys, kind="stable")
+
+
+def padded(values: Ints, filler: int) -> Ints:
+    """The values with a filler after them, which the index -1 then reads."""
+    return np.append(values, np.array(filler, values.dtype))
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Rows are sorted by entity, then frame. Every entity has a row; a frame may have none."""
+
+    ticks: Ints
+    entities: Sequence[Entity]
+    entity: Ints  # for each row, an index into `entities`
+    frame: Ints  # for each row, an index into `ticks`
+    columns: Mapping[str, Ints]
+
+    @classmethod
+    def build(
+        cls, ticks: Ints, entities: Sequence[Entity], entity: Ints, frame: Ints, columns: Mapping[str, Ints]
+    ) -> "Table":
+        """Sorts and renumbers rows in any order. Entities without rows are dropped."""
+        order = stable_order(frame)
+        order = order[stable_order(entity[order])]
+        starts = run_starts(entity[order])
+        present = entity[order[starts]]
+        first = order[starts]
+        stories = _stories(len(entities), entity, frame, columns)[present]
+        labels = [(entities[i].card, entities[i].side, entities[i].unit or "") for i in present]
+        rank = {label: k for k, label in enumerate(sorted(set(labels)))}
+        group = np.array([rank[label] for label in labels], np.int64)
+        ranked = np.lexsort((stories, columns["y"][first], columns["x"][first], frame[first], group))
+        lengths = np.diff(starts, append=len(order))[ranked]
+        order = order[spans(starts[ranked], lengths)]
+        kept = {name: values[order].astype(np.int32, copy=False) for name, values in columns.items()}
+        kept = {k: v for k, v in kept.items() if k in ("x", "y") or (v != ABSENT).any()}
+        if "target" in kept:
+            number = np.full(len(entities), OUTSIDER, np.int32)
+            number[present[ranked]] = np.arange(len(ranked))
+            aimed = kept["target"] >= 0
+            kept["target"][aimed] = number[kept["target"][aimed]]
+        return cls(
+            ticks.astype(np.int32),
+            [entities[i] for i in present[ranked]],
+            np.repeat(np.arange(len(ranked), dtype=np.int32), lengths),
+            frame[order].astype(np.int32),
+            kept,
+        )
+
+    def __len__(self) -> int:
+        return len(self.entity)
+
+    def __getitem__(self, name: str) -> Ints:
+        """A column; all `ABSENT` if the table lacks it."""
+        return self.columns[name] if name in self.columns else np.full(len(self), ABSENT, np.int32)
+
+    @cached_property
+    def bounds(self) -> Ints:
+        """Entity i has the rows from bounds[i] up to bounds[i + 1]."""
+        return np.searchsorted(self.entity, np.arange(len(self.entities) + 1))
+
+    @cached_property
+    def is_tower(self) -> Mask:
+        return np.array([entity.is_tower for entity in self.entities], bool)
+
+    @cached_property
+    def _keys(self) -> Ints:
+        return padded(self.entity.astype(np.int64) * len(self.ticks) + self.frame, np.iinfo(np.int64).max)
+
+    def row_at(self, entity: Ints, frame: Ints) -> Ints:
+        """The row of each entity on each frame; -1 where it has none, or the entity is negative."""
+        wanted = entity.astype(np.int64) * len(self.ticks) + frame
+        # Most entities miss no frame, so the row follows from their first one.
+        first = self.bounds[np.maximum(entity, 0)]
+        rows = np.clip(first + frame - padded(self.frame, 0)[first], 0, len(self))
+        astray = np.flatnonzero((self._keys[rows] != wanted) & (entity >= 0))
+        rows[astray] = np.searchsorted(self._keys, wanted[astray])
+        return np.where((self._keys[rows] == wanted) & (entity >= 0), rows, -1)
+
+    @cached_property
+    def target_row(self) -> Ints:
+        """The row of each row's target on the same frame, or -1."""
+        return self.row_at(self["target"], self.frame)
+
+    def rows_of(self, entity: int) -> slice:
+        return slice(int(self.bounds[entity]), int(self.bounds[entity + 1]))
+
+    def select(self, rows: Mask | Ints, ticks: Ints | None = None) -> "Table":
+        columns = {name: values[rows] for name, values in self.columns.items()}
+        ticks = self.ticks if ticks is None else ticks
+        return Table.build(ticks, self.entities, self.entity[rows], self.frame[rows], columns)
+
+    def with_entities(self, entities: Sequence[Entity]) -> "Table":
+        return Table.build(self.ticks, entities, self.entity, self.frame, self.columns)
+
+    def until(self, tick: int) -> "Table":
+        frames = int(np.searchsorted(self.ticks, tick, side="right"))
+        return self if frames == len(self.ticks) else self.select(self.frame < frames, self.ticks[:frames])
+
+    def digest(self) -> str:
+        """Names all that is scored."""
+        arrays = [self.ticks, self.entity, self.frame, *(self[c] for c in (*SCORED, "state", "max_hp"))]
+        return digest(compact_json(self.entities), *(array.astype("<i4").tobytes() for array in arrays))
+
+    def check(self) -> "Table":
+        """Refuses a table from outside that is past a limit, or has an entity twice on a frame."""
+        limits.ENTITIES.check(len(self.entities))
+        limits.PER_FRAME.check(int(np.bincount(self.frame, minlength=1).max()))
+        twice = np.flatnonzero(np.diff(self._keys[:-1]) == 0)
+        if len(twice):
+            row = twice[0]
+            card, tick = self.entities[self.entity[row]].card, self.ticks[self.frame[row]]
+            raise RecordingError(f"one {card} has two rows on tick {tick}; each entity needs its own id")
+        return self
+
+
+def _stories(count: int, entity: Ints, frame: Ints, columns: Mapping[str, Ints]) -> NDArray[np.float64]:
+    """For each entity, a hash of its rows, which orders those born together on one point."""
+    mixed = frame.astype(np.uint32)
+    for name in ("x", "y", "hp", "path_n", "state"):
+        if name in columns:
+            mixed = (mixed ^ columns[name].astype(np.uint32)) * np.uint32(2654435761)
+            mixed ^= mixed >> np.uint32(15)
+    # Sums of 32-bit values are exact in a float64, so they do not depend on the rows' order.
+    own = np.bincount(entity, mixed, count).astype(np.float64)
+    if "target" not in columns:
+        return own
+    aimed = columns["target"] >= 0
+    target = columns["target"][aimed]
+    link = (mixed[aimed] * (own[target].astype(np.uint64).astype(np.uint32) | np.uint32(1))) >> np.uint32(2)
+    return own + np.bincount(entity[aimed], link, count) + np.bincount(target, link >> np.uint32(1), count)
+
+
+def resolve_targets(handle: Ints, frame: Ints, entity: Ints, target: Ints, unknown: int) -> Ints:
+    """Turns targets given as handles, which a source may reuse, into entities.
+
+    A handle names whoever held it last, on that frame or before. One that nobody has held is `unknown`.
+    """
+    resolved = target.astype(np.int32)
+    aimed = np.flatnonzero(target >= 0)
+    if not len(aimed):
+        return resolved
+    frames = int(frame.max()) + 1
+    keys = handle.astype(np.int64) * frames + frame
+    order = np.argsort(keys, kind="stable")
+    at = np.searchsorted(keys[order], target[aimed].astype(np.int64) * frames + frame[aimed], "right") - 1
+    holder = order[at]
+    resolved[aimed] = np.where((at >= 0) & (handle[holder] == target[aimed]), entity[holder], unknown)
+    return resolved

@@ -1,0 +1,275 @@
+"""Raw captures, oracle and viewer: JSON Lines with one frame a line, read as a stream."""
+
+from collections.abc import Iterator, Sequence
+from operator import attrgetter
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+from msgspec import Struct
+
+from parity.model import game, limits
+from parity.model.errors import RecordingError, one_line
+from parity.model.script import Build, Origin, Script, Seed, Side, Stop
+from parity.model.table import ABSENT, NO_TARGET, Entity, Ints, Kind, Table, resolve_targets
+from parity.recordings import stream
+from parity.recordings.identity import first_rows, lives
+from parity.recordings.placements import read_logs
+from parity.recordings.recording import Effect, Evidence, Recording, origin_of
+
+NEW_BATTLE = 100  # ticks that a viewer capture falls back by between two battles
+RESULTS_SCREEN = 1000 // game.TICK_MS  # frames that repeat the last tick
+CHUNK = 4096  # rows decoded before they are packed into arrays
+KINDS: dict[int, Kind] = {13: "building", 15: "troop"}
+# Our column, by the capture's field.
+FIELDS = {
+    **{name: name for name in ("side", "card_id", "generation_key", "kind", "level")},
+    **{name: name for name in ("x", "y", "x2", "y2", "hp", "max_hp")},
+    "behavior_state": "state",
+    "attack_progress_ms": "attack_progress",
+    "attack_load_timer_ms": "attack_load",
+}
+
+
+class _Entity(Struct, gc=False):
+    id: str | int
+    side: Side
+    card_id: int
+    x: float
+    y: float
+    generation_key: float | None = None
+    kind: float | None = None
+    level: float | None = None
+    x2: float | None = None
+    y2: float | None = None
+    hp: float | None = None
+    max_hp: float | None = None
+    behavior_state: float | None = None
+    attack_progress_ms: float | None = None
+    attack_load_timer_ms: float | None = None
+    target: str | int | msgspec.UnsetType | None = msgspec.UNSET
+    path_nodes: list[int] | None = None
+
+
+class _Effect(Struct, gc=False):
+    side: int = -1
+    card_id: int = -1
+    x: int = 0
+    y: int = 0
+    projectile_x: int | None = None
+    projectile_y: int | None = None
+
+
+class _Player(Struct, gc=False):
+    side: Side
+    elixir_raw: float | None = None
+
+
+class _State(Struct, gc=False):
+    tick: int | None = None
+    entities: list[_Entity] = []
+    effects: list[_Effect] | None = None
+    elixir_raw: tuple[float | None, float | None] | None = None
+    players: list[_Player] = []
+
+
+class _Place(Struct):
+    side: int
+    y: float
+
+
+class _Client(Struct):
+    content_version: str | None = None
+
+
+class _Kind(Struct):
+    record: Any = None
+    event: Any = None
+    active: Any = None
+
+    def holds_state(self) -> bool:
+        return self.record in ("header", "frame") or (self.event == "frame" and bool(self.active))
+
+
+class _Line(_State, gc=False):
+    """Any line. A viewer frame holds its state itself; an oracle frame holds it in `state`."""
+
+    record: Any = None
+    event: Any = None
+    active: Any = None
+    state: _State | None = None
+    towers: list[_Place] = []
+    local_side_native: Side | None = None
+    client: _Client | None = None
+    # Written by `parity record`.
+    origin: Origin | None = None
+    made_by: Build | None = None
+    seed: Seed = 0
+
+
+class _Battle:
+    """Gathers one battle's frames into arrays."""
+
+    def __init__(self) -> None:
+        self.ticks: list[int] = []
+        self.repeated = self.backwards = self.last_repeats = self._rows = 0
+        self._counts: list[int] = []
+        self._pending: list[_Entity] = []
+        self._chunks: list[dict[str, Ints]] = []
+        self._handles: dict[str | int, int] = {}
+        self._effects: list[tuple[int, _Effect]] = []
+        self._elixir: list[Sequence[float | None]] = []
+
+    def add(self, tick: int, state: _State) -> None:
+        if self.ticks and tick <= self.ticks[-1]:
+            self.repeated += tick == self.ticks[-1]
+            self.last_repeats += tick == self.ticks[-1]
+            self.backwards += tick < self.ticks[-1]
+            return
+        self._rows += len(state.entities)
+        limits.TICKS.check(tick)
+        limits.PER_FRAME.check(max(len(state.entities), len(state.effects or ())))
+        limits.ROWS.check(self._rows + len(self._effects))
+        # Only a spell's own objects, plain, evolved or a hero's, can be a cast.
+        spells = (e for e in state.effects or () if e.side in (0, 1) and e.card_id // 10**6 in (28, 13, 203))
+        self._effects += [(len(self.ticks), effect) for effect in spells]
+        by_side = {player.side: player.elixir_raw for player in state.players}
+        self._elixir.append(state.elixir_raw or (by_side.get(0), by_side.get(1)))
+        self.ticks.append(tick)
+        self.last_repeats = 0
+        self._counts.append(len(state.entities))
+        self._pending += state.entities
+        if len(self._pending) >= CHUNK:
+            self._pack()
+
+    def _pack(self) -> None:
+        rows, self._pending, handles = self._pending, [], self._handles
+        chunk = {ours: _ints(list(map(attrgetter(field), rows)), field) for field, ours in FIELDS.items()}
+        chunk["handle"] = np.array([handles.setdefault(row.id, len(handles)) for row in rows], np.int32)
+        chunk["target"] = np.array([self._target(row.target) for row in rows], np.int32)
+        chunk["path_n"] = _ints(
+            [None if r.path_nodes is None else len(r.path_nodes) for r in rows], "path_nodes"
+        )
+        chunk["route"] = _ints([row.path_nodes[-1] if row.path_nodes else -1 for row in rows], "path_nodes")
+        self._chunks.append(chunk)
+
+    def _target(self, target: str | int | msgspec.UnsetType | None) -> int:
+        if isinstance(target, msgspec.UnsetType):
+            return ABSENT
+        if target is None or target in ("", NO_TARGET):
+            return NO_TARGET
+        return self._handles.setdefault(target, len(self._handles))
+
+    def finish(self, header: _Line, source_format: str, logs: Sequence[Path], cut: str | None) -> Recording:
+        self._pack()
+        columns = {name: np.concatenate([chunk[name] for chunk in self._chunks]) for name in self._chunks[0]}
+        ticks = np.array(self.ticks, np.int32)
+        frame = np.repeat(np.arange(len(ticks)), self._counts)
+        side, card, key, kind, handle = map(
+            columns.pop, ("side", "card_id", "generation_key", "kind", "handle")
+        )
+        # The header's towers, or failing those the first ones seen, say which way up the arena is.
+        heights = [t.y for t in header.towers if t.side == 0] or columns["y"][(card == -1) & (side == 0)][:3]
+        turned = len(heights) > 0 and np.mean(heights) > game.HEIGHT / 2
+        if turned:
+            for name, size in (
+                ("x", game.WIDTH),
+                ("x2", game.WIDTH),
+                ("y", game.HEIGHT),
+                ("y2", game.HEIGHT),
+            ):
+                columns[name] = np.where(columns[name] == ABSENT, ABSENT, size - columns[name])
+            columns["route"] = np.where(columns["route"] < 0, -1, 36 * 64 - 1 - columns["route"])
+        columns["route"][columns["path_n"] == ABSENT] = ABSENT
+        reused = bool((key == ABSENT).any())
+        entity = lives([handle if reused else key, side, card], frame, ticks, columns, reused)
+        columns["target"] = resolve_targets(handle, frame, entity, columns["target"], ABSENT)
+        first, last = first_rows(entity, frame), first_rows(entity, -frame)
+        limits.ENTITIES.check(len(first))
+        entities = [
+            Entity(int(side[a]), str(card[a]), kind=KINDS.get(int(kind[b])))
+            for a, b in zip(first, last, strict=True)
+        ]
+        client = header.client.content_version if header.client else None
+        origin, build = origin_of(client, header.origin)
+        dropped = f"frames left out: {self.repeated} repeated, {self.backwards} out of order"
+        script = Script(
+            source_format=source_format,
+            origin=origin,
+            client=client,
+            made_by=header.made_by or build,
+            seed=header.seed,
+            stop=Stop(self.ticks[-1] + 1, f"the capture is cut off {cut}") if cut else None,
+            end=self.ticks[-1] if self.last_repeats >= RESULTS_SCREEN else None,
+            notes=[dropped] if self.repeated or self.backwards else [],
+        )
+        effects = [_effect(index, effect, bool(turned)) for index, effect in self._effects]
+        evidence = Evidence(
+            effects, _ints(self._elixir, "elixir_raw"), read_logs(logs, header.local_side_native)
+        )
+        return Recording(script, Table.build(ticks, entities, entity, frame, columns).check(), evidence)
+
+
+def _ints(values: Sequence[Any], field: str) -> Ints:
+    numbers = np.array(values, np.float64)  # None becomes NaN
+    if (np.abs(numbers) >= 2**31).any():
+        raise RecordingError(f"a value of {field} is out of range")
+    return np.where(np.isnan(numbers), ABSENT, np.rint(numbers)).astype(np.int32)
+
+
+def _effect(frame: int, effect: _Effect, turned: bool) -> Effect:
+    aim = (effect.projectile_x, effect.projectile_y)
+    if aim[0] is None or aim[1] is None or not (0 <= aim[0] <= game.WIDTH and 0 <= aim[1] <= game.HEIGHT):
+        points = [effect.x, effect.y] * 2
+    else:
+        points = [effect.x, effect.y, aim[0], aim[1]]
+    if max(map(abs, points)) > 2 * game.HEIGHT:
+        raise RecordingError("a spell's object lies far outside the arena")
+    if turned:
+        points = [size - value for size, value in zip((game.WIDTH, game.HEIGHT) * 2, points, strict=True)]
+    return Effect(frame, effect.side, str(effect.card_id), *points)
+
+
+def _lines(path: Path) -> Iterator[_Line]:
+    """The lines that hold state. Raises `CutOff` where the file breaks off."""
+    decoder, broken = msgspec.json.Decoder(_Line), None
+    for number, text in stream.lines(path):
+        if broken:
+            raise RecordingError(broken)
+        try:
+            line = decoder.decode(text)
+            if _Kind(line.record, line.event, line.active).holds_state():
+                yield line
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+            broken = f"line {number} is not valid: {one_line(error)}"
+            if isinstance(error, msgspec.ValidationError) and text.rstrip().endswith(b"}"):
+                if stream.decode(text, _Kind, f"line {number}").holds_state():
+                    raise RecordingError(broken) from error
+                broken = None
+    if broken:
+        raise stream.CutOff("in the middle of a line")
+
+
+def read_capture(path: Path, logs: Sequence[Path]) -> list[Recording]:
+    header, battle, source_format, cut = _Line(), _Battle(), "oracle", None
+    done: list[Recording] = []
+    try:
+        for line in _lines(path):
+            if line.record == "header":
+                header = line
+                continue
+            state = line.state or line
+            if state.tick is None or state.tick < 0:
+                raise RecordingError("a frame has no tick, or one below 0")
+            if line.event:
+                source_format = "viewer"
+                if battle.ticks and state.tick < battle.ticks[-1] - NEW_BATTLE:
+                    done.append(battle.finish(header, source_format, logs, None))
+                    battle = _Battle()
+            battle.add(state.tick, state)
+    except stream.CutOff as error:
+        cut = "inside its gzip stream" if error.__cause__ else str(error)
+    if not battle.ticks:
+        raise RecordingError("the capture holds no frame" + (f": it is cut off {cut}" if cut else ""))
+    return [*done, battle.finish(header, source_format, logs, cut)]

@@ -1,0 +1,57 @@
+"""Placements logs: the taps that a scripted player made, in screen tiles."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from parity.model import game, limits
+from parity.model.errors import RecordingError
+from parity.model.script import Side
+from parity.recordings import stream
+from parity.recordings.recording import Log, Tap
+
+NEW_BATTLE = 100
+Tiles = Annotated[float, Meta(ge=-1, le=33)]
+
+
+class _Line(Struct):
+    tick: int | None = None
+    card: str | int | None = None
+    cycled: str | bool | None = None  # a card played only to turn the hand over
+    side: Side | None = None
+    local_side_native: Side | None = None
+    requested: tuple[Tiles, Tiles] | None = None
+    tile: tuple[Tiles, Tiles] | None = None
+
+
+def _tap(line: _Line, side: int) -> Tap:
+    side = side if line.side is None else line.side
+    point = None
+    if tile := line.requested or line.tile:
+        x, y = (round(value * game.TILE) for value in tile)
+        point = (game.WIDTH - x, y) if side == 0 else (x, game.HEIGHT - y)
+    return Tap(line.tick or 0, side, str(line.card or line.cycled), point)
+
+
+def read_logs(paths: Sequence[Path], local_side: int | None) -> list[Log]:
+    logs = []
+    for path in paths:
+        lines = [stream.decode(text, _Line, f"{path.name}, line {n},") for n, text in stream.lines(path)]
+        stated = next((line.local_side_native for line in lines if line.local_side_native is not None), None)
+        battles: list[list[_Line]] = []
+        for line in lines:
+            if not line.card and not isinstance(line.cycled, str):
+                continue
+            if line.tick is None:
+                raise RecordingError(f"{path.name} has a tap with no tick")
+            if not battles or line.tick < (battles[-1][-1].tick or 0) - NEW_BATTLE:
+                battles.append([])
+            battles[-1].append(line)
+            limits.PLAYS.check(max(len(battles), len(battles[-1])))
+        for taps in battles:
+            known = stated is not None or all(tap.side is not None for tap in taps)
+            sides = [stated or 0] if known else [0, 1]
+            logs += [Log([_tap(tap, side) for tap in taps], known or side == local_side) for side in sides]
+    return logs

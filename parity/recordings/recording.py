@@ -1,0 +1,72 @@
+"""What every reader gives: one battle, with as much of the split as its format already holds."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from parity.model.script import Build, Origin, Script
+from parity.model.table import Ints, Table
+
+ENGINE_NAMES = ("royalesim", "royalegym")
+
+
+class Effect(NamedTuple):
+    """A spell's object on one frame."""
+
+    frame: int
+    side: int
+    card: str
+    x: int
+    y: int
+    aim_x: int
+    aim_y: int
+
+
+class Tap(NamedTuple):
+    """A line of a placements log, in the arena's frame. A log may not say where."""
+
+    tick: int
+    side: int
+    card: str
+    point: tuple[int, int] | None
+
+
+class Log(NamedTuple):
+    """Taps that may belong to a battle. Where a log names no side, it is offered once for each."""
+
+    taps: list[Tap]
+    side_known: bool
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What a raw capture holds besides its table, for the builder to work the plays out from."""
+
+    effects: list[Effect]
+    elixir: Ints  # by frame and side
+    logs: list[Log]
+
+
+@dataclass(frozen=True)
+class Recording:
+    """Card names are as the source spells them; a capture's are its numeric ids, as text.
+
+    A capture's script has no plays yet, and its table has the further columns `level`, `x2` and `y2`.
+    A RoyaleSim fixture's has `level`, and `summoned` for whether its maker took an entity for a play.
+    """
+
+    script: Script
+    table: Table
+    evidence: Evidence | None = None
+    # The plays, by their place in the script, whose level the source leaves to its side's towers.
+    unlevelled: frozenset[int] = field(default_factory=frozenset)
+    towers_levelled: bool = True
+    finished: bool = False  # it has been through the builder, as a bundle has
+
+
+def origin_of(client: str | None, stated: Origin | None = None) -> tuple[Origin, Build | None]:
+    """Who made a recording, and the engine's build where its client version names one."""
+    name, _, version = (client or "").strip().partition(" ")
+    if name.lower().startswith(ENGINE_NAMES):
+        known = name.lower() == "royalesim" and bool(version)
+        return "engine", Build("royalesim", version.strip()) if known else None
+    return stated or "client", None

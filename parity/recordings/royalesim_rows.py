@@ -1,0 +1,127 @@
+"""Reads royalesim's entity rows, as its states and RoyaleGym's traces both hold them."""
+
+import functools
+from collections.abc import Mapping, Sequence
+from itertools import chain
+from operator import attrgetter
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from parity.model import game
+from parity.model.errors import RecordingError
+from parity.model.script import Side
+from parity.model.table import OUTSIDER, Entity, Ints, Table, resolve_targets, run_starts, stable_order
+
+TROOP, BUILDING, KING = 0, 1, 2  # the kinds; a princess tower is 3
+UNDERGROUND_BIT, CLONE_BIT = 1, 32
+REQUIRED = ("uid", "team", "kind", "card_id", "x", "y", "hp", "max_hp", "deploy_ticks")
+# Our column, by the engine's name for it.
+EVIDENCE = {"stun_ticks": "stun", "knockback_ticks": "knockback", "attack_phase": "attack_phase"}
+NUMBERS = (*REQUIRED, *EVIDENCE, "radius", "target_uid", "status_flags", "level", "unit_type")
+
+
+@functools.cache
+def row_type(fields: tuple[str, ...]) -> Any:
+    """A typed row, so that decoding builds nothing for the fields that are not read."""
+    absent = [name for name in REQUIRED if name not in fields]
+    if absent or len(set(fields)) < len(fields):
+        raise RecordingError(f"the entity fields must hold each of {', '.join(REQUIRED)} once")
+    types: dict[str, Any] = {**dict.fromkeys(NUMBERS, int), "team": Side, "flying": bool}
+    types["buffs"] = tuple[msgspec.Raw, ...]
+    named = [
+        (name, types[name]) if name in types else (f"other{k}", msgspec.Raw) for k, name in enumerate(fields)
+    ]
+    return msgspec.defstruct("Row", named, array_like=True, gc=False)
+
+
+@functools.cache
+def states_type(row: Any, spells: bool) -> Any:
+    fields: list[tuple[str, Any]] = [("entities", list[row])]
+    state: Any = msgspec.defstruct("State", fields + [("spells", list[list[int]])] * spells, gc=False)
+    return list[state]
+
+
+class Rows:
+    """The rows of a run of frames, read a column at a time."""
+
+    def __init__(self, boards: Sequence[Sequence[Any]], cards: Sequence[str], units: Sequence[str]) -> None:
+        self._rows = list(chain.from_iterable(boards))
+        self._cards, self._units = cards, units
+        self.frame = np.repeat(np.arange(len(boards), dtype=np.int32), [len(board) for board in boards])
+        self.uid = self.column("uid")
+        if self.uid.min(initial=0) < 0:
+            raise RecordingError("an entity has a negative uid")
+
+    def has(self, field: str) -> bool:
+        return bool(self._rows) and hasattr(self._rows[0], field)
+
+    def column(self, field: str) -> Ints:
+        try:
+            return np.fromiter(map(attrgetter(field), self._rows), np.int32, len(self._rows))
+        except OverflowError as error:
+            raise RecordingError(f"an entity's {field} is out of range") from error
+
+    @functools.cached_property
+    def _by_uid(self) -> tuple[Ints, Ints]:
+        order = stable_order(self.uid)
+        return order, (self.uid[order].astype(np.int64) << 32) + self.frame[order]
+
+    def spread(self, records: Ints, defaults: Sequence[int]) -> list[Ints]:
+        """Columns from sparse records of frame, uid and values."""
+        order, keys = self._by_uid
+        wanted = (records[:, 1].astype(np.int64) << 32) + records[:, 0]
+        at = np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)
+        found = keys[at] == wanted
+        columns: list[Ints] = [np.full(len(keys), default, np.int32) for default in defaults]
+        for k, column in enumerate(columns):
+            column[order[at[found]]] = records[found, 2 + k]
+        return columns
+
+    def table(self, ticks: Ints, extra: Mapping[str, Ints]) -> Table:
+        kind, team = self.column("kind"), self.column("team")
+        x, y = self.column("x") // game.SUBTILES, self.column("y") // game.SUBTILES
+        # What changes side takes a uid that another may have. So a tower is known by its place, a unit
+        # by its card as well, and two that are still alike by their order in the frame.
+        place = 3 * (y > game.HEIGHT // 2) + np.clip(x * 3 // game.WIDTH, 0, 2)
+        life = np.where(kind >= KING, place, self.uid.astype(np.int64) + 6) * 2 + team
+        order = stable_order(life)
+        new = np.diff(life[order], prepend=-1) != 0
+        card = self.column("card_id")
+        if (~new[1:] & ((np.diff(card[order]) != 0) | (np.diff(self.frame[order]) == 0))).any():
+            order = np.lexsort((card, life))
+            starts = run_starts(life[order], card[order], self.frame[order])
+            twin = np.empty_like(life)
+            twin[order] = np.arange(len(life)) - np.repeat(starts, np.diff(starts, append=len(life)))
+            order = np.lexsort((twin, card, life))
+            new = np.isin(np.arange(len(life)), run_starts(life[order], card[order], twin[order]))
+        entity = np.empty(len(life), np.int32)
+        entity[order] = np.cumsum(new) - 1
+        columns = {"x": x, "y": y, "hp": self.column("hp"), "max_hp": self.column("max_hp"), **extra}
+        columns |= {ours: self.column(theirs) for theirs, ours in EVIDENCE.items() if self.has(theirs)}
+        firsts = [self._rows[k] for k in order[new].tolist()]
+        if self.has("radius"):
+            columns["radius"] = np.array([row.radius // game.SUBTILES for row in firsts], np.int64)[entity]
+        if self.has("buffs"):
+            columns["buffs"] = np.fromiter(map(len, map(attrgetter("buffs"), self._rows)), np.int32)
+        if self.has("target_uid"):
+            target = np.maximum(self.column("target_uid"), -1)
+            columns["target"] = resolve_targets(self.uid, self.frame, entity, target, OUTSIDER)
+        state = np.where(kind == TROOP, game.WALKING, game.IDLE)
+        if "attack_phase" in columns:
+            state[columns["attack_phase"] != 0] = game.ATTACKING
+        state[self.column("deploy_ticks") > 0] = game.DEPLOYING
+        columns["state"] = state
+        return Table.build(ticks, [self._entity(row) for row in firsts], entity, self.frame, columns)
+
+    def _entity(self, row: Any) -> Entity:
+        if row.kind >= KING:
+            tower = game.KING if row.kind == KING else game.PRINCESS
+            return Entity(row.team, tower, tower, "building")
+        card = self._cards[row.card_id] if 0 <= row.card_id < len(self._cards) else "no card"
+        if getattr(row, "status_flags", 0) & CLONE_BIT:
+            card = "Clone"  # as the game files it; the engine says the copied card
+        unit = getattr(row, "unit_type", -1)
+        name = self._units[unit] if 0 <= unit < len(self._units) else None
+        return Entity(row.team, card, name, "building" if row.kind == BUILDING else "troop")

@@ -1,0 +1,1 @@
+"""Everything people read, drawn from saved results alone."""

@@ -1,0 +1,217 @@
+"""The story of where a battle went wrong, as text."""
+
+import os
+import shlex
+import subprocess
+from collections.abc import Iterator, Sequence
+
+from msgspec import Struct
+from tabulate import tabulate
+
+from parity.engines.launch import DEFAULT
+from parity.model import game
+from parity.model.errors import one_line
+from parity.model.results import Battle, Difference, Divergence, Episode, Link, PlayRow, Run
+from parity.model.table import ABSENT
+from parity.reports.markdown import count_of, population_name
+from parity.runs.options import assignment
+from parity.runs.saved import SavedRun
+from parity.scoring.history import COLUMN_NAMES, Body, History, Tracks
+from parity.scoring.metrics import judge
+
+BEFORE, AFTER = 3, 5  # frames shown around a start
+EPISODES = 12
+
+
+class Row(Struct):
+    tick: int
+    recorded: dict[str, int | str | None] | None
+    engine: dict[str, int | str | None] | None
+    differs: list[str]
+
+
+class Window(Struct):
+    unit: str
+    side: int
+    rows: list[Row]
+
+
+class Explanation(Struct):
+    battle: str
+    recorded_by: str
+    engine: str
+    engine_build: str
+    until: int | None
+    first_difference: Difference | None
+    first_divergence: Divergence | None
+    windows: list[Window]
+    plays: list[PlayRow]
+    episodes: list[Episode]
+    reproduce: str
+
+
+def command_line(words: Sequence[str]) -> str:
+    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
+
+
+def _reproduce(run: Run, battle: Battle) -> str:
+    words = ["parity", "run", f"./{battle.source}" if battle.source.startswith("-") else battle.source]
+    words += ["--engine", run.engine_spec] * (run.engine_spec != DEFAULT)
+    words += [word for item in run.signature.overrides.items() for word in ("--set", assignment(*item))]
+    return command_line(words + ["--pairing", run.pairing] * (run.pairing != "tick"))
+
+
+def _cells(history: History, body: Body | None) -> dict[str, int | str | None] | None:
+    if body is None:
+        return None
+    cells: dict[str, int | str | None] = {k: None if v == ABSENT else v for k, v in body._asdict().items()}
+    return cells | {"target": None if body.target == ABSENT else history.label(body.target)}
+
+
+def _window(history: History, link: Link) -> Window:
+    at = history.ticks.index(link.tick)
+    rows = []
+    for frame in range(max(at - BEFORE, 0), min(at + AFTER + 1, len(history.ticks))):
+        if moment := history.board(frame).get(link.track):
+            differs = [name for bit, name in COLUMN_NAMES.items() if moment.differs & bit]
+            rows.append(
+                Row(
+                    history.ticks[frame],
+                    _cells(history, moment.ours),
+                    _cells(history, moment.theirs),
+                    differs,
+                )
+            )
+    return Window(link.unit, link.side, rows)
+
+
+def explain(saved: SavedRun, battle: Battle) -> Explanation:
+    life = saved.pairs(battle).life
+    history = History(judge(life, battle.engine_end), Tracks.of(life))
+    first, far = battle.first_difference, battle.first_divergence
+    starts = {
+        (link.tick, link.track): link for link in ([first] if first else []) + (far.chain[:1] if far else [])
+    }
+    horizon = far.chain[0].tick if far else first.tick if first else -1
+    return Explanation(
+        battle=battle.name,
+        recorded_by=population_name(battle.origin, battle.client),
+        engine=saved.run.signature.engine,
+        engine_build=saved.run.signature.engine_build,
+        until=battle.until,
+        first_difference=first,
+        first_divergence=far,
+        windows=[_window(history, link) for link in starts.values()],
+        plays=[play for play in battle.plays if play.tick <= horizon],
+        episodes=battle.episodes,
+        reproduce=_reproduce(saved.run, battle),
+    )
+
+
+def play_remarks(play: PlayRow) -> str:
+    remarks = [
+        play.refused and f"REFUSED by the engine: {play.refused}",
+        play.moved and f"moved by the engine to {play.moved}",
+        play.uncertain and f"uncertain: {play.uncertain}",
+    ]
+    return "; ".join(str(remark) for remark in remarks if remark)
+
+
+def _side_by_side(window: Window) -> str:
+    def cells(side: dict[str, int | str | None] | None) -> list[str]:
+        if side is None:
+            return ["absent", "", "", "", ""]
+        values = [f"{side['x']}, {side['y']}", *(side[name] for name in ("hp", "target", "path_n", "state"))]
+        return ["n/a" if value is None else one_line(value, 28) for value in values]
+
+    rows = []
+    for row in window.rows:
+        effects = [
+            f"{n} {row.engine[n]}" for n in ("stun", "knockback", "buffs") if row.engine and row.engine[n]
+        ]
+        rows.append(
+            [
+                str(row.tick),
+                *cells(row.recorded),
+                "|",
+                *cells(row.engine),
+                ", ".join(effects),
+                ", ".join(row.differs),
+            ]
+        )
+    columns = ["hp", "target", "path", "state"]
+    return tabulate(
+        rows, ["tick", "recorded", *columns, "|", "engine", *columns, "", "differs"], disable_numparse=True
+    )
+
+
+def _lines(story: Explanation) -> Iterator[str]:
+    first, far = story.first_difference, story.first_divergence
+    if first is None:
+        yield f"No difference: every recorded column agrees up to tick {story.until}."
+        return
+    yield (
+        f"First difference: tick {first.tick} ({game.clock(first.tick)}), "
+        f"side {first.side}'s {first.unit}, {first.column}: {first.detail}"
+    )
+    yield f"  Cause: {first.cause}. {first.evidence}."
+    yield ""
+    if far is None:
+        yield "It never diverges: nothing goes beyond 1,000, or is on one side only for three frames."
+        return
+    yield (
+        f"First divergence: tick {far.tick} ({game.clock(far.tick)}), "
+        f"side {far.side}'s {far.unit}; beyond 250 or one-sided from tick {far.onset}"
+    )
+    yield f"  Cause: {far.cause}. {far.evidence}."
+    for k, link in enumerate(far.chain):
+        how = f"it {link.through} " if k else ""
+        yield f"  {k + 1}. tick {link.tick}: {how}side {link.side}'s {link.unit}; {link.column}: {link.detail}"
+
+
+def render(story: Explanation) -> str:
+    parts = [
+        one_line(
+            f"{story.battle}. {story.recorded_by}. Played on {story.engine}, build {story.engine_build}."
+        )
+    ]
+    parts.append("\n".join(" " * (len(line) - len(line.lstrip())) + one_line(line) for line in _lines(story)))
+    parts += [
+        f"Side {w.side}'s {one_line(w.unit)}, where it begins to differ:\n{_side_by_side(w)}"
+        for w in story.windows
+    ]
+    if story.plays:
+        rows = [
+            [
+                p.tick,
+                p.side,
+                one_line(p.card, 40),
+                "ability" if p.kind == "ability" else f"{p.x}, {p.y}",
+                one_line(play_remarks(p)),
+            ]
+            for p in story.plays
+        ]
+        parts.append(
+            "Plays up to then:\n"
+            + tabulate(rows, ["tick", "side", "card", "point", ""], disable_numparse=True)
+        )
+    if story.episodes:
+        costliest = sorted(story.episodes, key=lambda episode: -episode.lost)[:EPISODES]
+        rows = [
+            [e.start, e.end, "yes" if e.healed else "no", e.cause, one_line(e.card, 40), e.lost]
+            for e in story.episodes
+            if e in costliest
+        ]
+        title = count_of(len(story.episodes), "episode") + f", of which the {EPISODES} costliest" * (
+            len(story.episodes) > EPISODES
+        )
+        parts.append(
+            f"{title}:\n"
+            + tabulate(
+                rows,
+                ["start", "end", "healed", "cause", "began on", "unit-ticks lost"],
+                disable_numparse=True,
+            )
+        )
+    parts.append(f"Reproduce with:\n  {story.reproduce}")
+    return "\n\n".join(parts)

@@ -1,0 +1,80 @@
+"""The index of a project's dated reports: the current one on top, and each older one marked superseded."""
+
+from collections.abc import Sequence
+from itertools import zip_longest
+
+from msgspec import Struct
+
+from parity.reports import markdown as md
+from parity.reports.markdown import text
+from parity.runs.baseline import Baseline, Line
+from parity.scoring.columns import percent
+
+FORMAT = "parity-published-1"
+TITLE = "# Parity reports"
+
+
+class Published(Struct):
+    """What the index keeps of a report, in a file beside it."""
+
+    format: str
+    stem: str
+    date: str
+    sequence: int  # orders the reports of one day
+    engine: str
+    filtered: bool
+    headlines: dict[str, str]  # the share within 250, by population
+    baseline: Baseline
+
+
+def _lines(report: Published, population: str) -> list[Line]:
+    return [
+        line for line in report.baseline.lines if md.population_name(line.origin, line.client) == population
+    ]
+
+
+def _change(report: Published, earlier: Published | None, population: str) -> str:
+    """Only where both scored the very same recorded unit-ticks, from the same scripts."""
+    if earlier is None:
+        return ""
+    now, before = _lines(report, population), _lines(earlier, population)
+    scopes = [sorted((line.digest, line.script, line.until) for line in lines) for lines in (now, before)]
+    if scopes[0] != scopes[1] or report.baseline.pairing != earlier.baseline.pairing:
+        return "not like for like"
+    near, extra = (
+        [sum(line.total(c, towers=False) for line in lines) for lines in (before, now)]
+        for c in ("within_250", "engine_only")
+    )
+    recorded = sum(line.recorded for line in now)
+    if (near[0], extra[0]) == (near[1], extra[1]):
+        return "no change"
+    shares = f"{percent(near[0], recorded)} to {percent(near[1], recorded)} of recorded unit-ticks"
+    return f"{md.signed(near[1] - near[0])} within 250 ({shares}), {md.signed(extra[1] - extra[0])} extra"
+
+
+def render(reports: Sequence[Published]) -> str:
+    newest_first = sorted(reports, key=lambda report: (report.date, report.sequence), reverse=True)
+    series = [report for report in newest_first if not report.filtered]
+
+    def rows(report: Published, status: str, earlier: Published | None) -> list[list[str]]:
+        lead = [f"[{text(report.stem)}]({report.stem}.md)", status, text(report.engine)]
+        return [
+            [*(lead if k == 0 else [""] * 3), text(name), text(share), _change(report, earlier, name)]
+            for k, (name, share) in enumerate(report.headlines.items())
+        ]
+
+    headings = ["report", "status", "engine", "recordings", "≤250, no towers", "since the report before"]
+    main = [
+        row
+        for r, earlier in zip_longest(series, series[1:])
+        for row in rows(r, "**current**" if r is series[0] else "superseded", earlier)
+    ]
+    parts = [row for report in newest_first if report.filtered for row in rows(report, "filtered", None)]
+    return md.document(
+        TITLE,
+        "`parity publish` writes this page. Headlines of two reports may not be subtracted; a change is shown "
+        "only where both scored the same recorded unit-ticks.",
+        md.table(headings, main) if main else "",
+        "## Reports on part of the corpus" if parts else "",
+        md.table(headings, parts) if parts else "",
+    )

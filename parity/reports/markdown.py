@@ -1,0 +1,69 @@
+"""Markdown building blocks. Whatever comes from a recording or an engine goes through `text`."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from tabulate import tabulate
+
+from parity.model.errors import one_line
+from parity.model.results import Counts
+from parity.model.script import Origin
+from parity.scoring.columns import COLUMNS
+
+# An underscore inside a word is plain already. The rest would start markup, a link or a mention.
+SPECIAL = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.|^[#+-]|(?<=^\d)[.)]")
+ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "@": "&#64;"})
+ENGINE_MADE = (
+    "These battles were played by an engine, not by the game. Their figures measure drift between "
+    "engine releases, and say nothing about closeness to the game."
+)
+
+
+def text(value: object) -> str:
+    return SPECIAL.sub(lambda match: "\\" + match[0], one_line(value)).translate(ENTITIES)
+
+
+def number(value: int | None) -> str:
+    return "" if value is None else f"{value:,}"
+
+
+def signed(value: int) -> str:
+    return f"{value:+,}" if value else "0"
+
+
+def count_of(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    """Cells must be Markdown already. Columns of figures are set to the right."""
+    body = [list(row) for row in rows]
+    if not body:
+        return "None."
+    figure = re.compile(r"([-+]?[\d,.]+%?|n/a)?")
+    align = [
+        "right" if all(figure.fullmatch(row[k]) for row in body) else "left" for k in range(len(headings))
+    ]
+    return tabulate(body, headings, tablefmt="pipe", disable_numparse=True, colalign=align)
+
+
+def document(*blocks: str) -> str:
+    return "\n\n".join(block for block in blocks if block) + "\n"
+
+
+def bullets(items: Iterable[str]) -> str:
+    return "\n".join(f"- {item}" for item in items)
+
+
+SCORE_HEADINGS = ("unit-ticks", *(column.title for column in COLUMNS))
+
+
+def score_cells(counts: Counts) -> list[str]:
+    return [number(counts.get("unit_ticks", 0)), *(column.show(counts) for column in COLUMNS)]
+
+
+def population_name(origin: Origin, client: str | None) -> str:
+    """As plain text."""
+    if origin == "engine":
+        return f"Engine-made, on {one_line(client or 'an unnamed engine', 60)}"
+    return f"The game, client {one_line(client or 'not stated', 60)}"

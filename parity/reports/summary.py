@@ -1,0 +1,131 @@
+"""What the commands print for people, as plain text."""
+
+from collections.abc import Iterator
+
+from tabulate import tabulate
+
+from parity.engines.check import EngineCheck
+from parity.model.errors import one_line
+from parity.model.results import Battle, CensusResult, Run
+from parity.reports.markdown import count_of
+from parity.reports.population import populations
+from parity.runs.baseline import Check, Finding
+from parity.runs.proof import Conformance
+from parity.scoring.columns import COLUMNS
+
+HEADLINE = [
+    column
+    for column in COLUMNS
+    if column.title in ("exact", "≤250", "≤1000", "hp exact", "target", "one-sided")
+]
+
+
+def _table(rows: list[list[str]], headings: list[str], left: int) -> str:
+    align = ["left"] * left + ["right"] * (len(headings) - left)
+    return tabulate(rows, headings, disable_numparse=True, colalign=align if rows else None)
+
+
+def headline(run: Run) -> str:
+    groups = populations(run)
+    rows = [
+        [
+            group.name,
+            pairing,
+            f"{len(group.battles):,}",
+            f"{total.get('unit_ticks', 0):,}",
+            *(c.show(total) for c in HEADLINE),
+        ]
+        for group in groups
+        for pairing in sorted(group.battles[0].counts, key=lambda pairing: pairing != run.pairing)
+        for total in [group.total(pairing)]
+    ]
+    titles = [column.title.replace("≤", "<=") for column in HEADLINE]
+    prefixes = sum(battle.status == "prefix" for battle in run.battles)
+    lines = [
+        f"{one_line(run.signature.engine)}, without towers: "
+        f"{len(run.scored())} of {count_of(len(run.battles), 'battle')} scored"
+        + f", {prefixes} only in part"
+        * bool(prefixes),
+        _table(rows, ["recordings", "pairing", "battles", "unit-ticks", *titles], left=2) if rows else "",
+        "Engine-made battles measure drift between releases, not closeness to the game."
+        * any(g.origin == "engine" for g in groups),
+    ]
+    return "\n".join(filter(None, lines))
+
+
+def shortfalls(battles: list[Battle]) -> Iterator[str]:
+    """One line for each battle that is not played whole, or not under its own client's settings."""
+    for battle in battles:
+        if battle.status != "whole":
+            extent = f" up to tick {battle.until}" if battle.status == "prefix" else ""
+            yield f"{battle.name}: {battle.status}{extent}: {one_line(battle.reason)}"
+        yield from (
+            f"{battle.name}: {one_line(note)}"
+            for note in battle.notes
+            if note.startswith("the engine does not know")
+        )
+
+
+def manifest(battles: list[Battle]) -> str:
+    rows = [
+        [
+            b.name,
+            b.status,
+            b.origin,
+            b.card_table or "",
+            str(len(b.plays)),
+            str(sum(bool(p.uncertain) for p in b.plays)),
+            str(b.until or ""),
+        ]
+        for b in battles
+    ]
+    return _table(rows, ["battle", "status", "origin", "card table", "plays", "uncertain", "to tick"], left=4)
+
+
+def census(result: CensusResult) -> str:
+    lines = [f"{one_line(result.engine)}, card table {result.card_table}", ""]
+    lines += [f"Loadable ({len(result.loadable)}): {', '.join(map(one_line, result.loadable))}", ""]
+    lines += [f"Summon-only ({len(result.summon_only)}): {', '.join(map(one_line, result.summon_only))}", ""]
+    lines += [
+        f"Rejected ({len(result.rejected)})",
+        *(f"  {one_line(c)}: {one_line(why)}" for c, why in result.rejected.items()),
+        "",
+    ]
+    if not result.costs:
+        return "\n".join([*lines, "No battle of the corpus is cut short by a rejected card."])
+    rows = [[one_line(cost.card, 60), f"{cost.battles:,}", f"{cost.ticks:,}"] for cost in result.costs]
+    return "\n".join([*lines, _table(rows, ["costliest rejected card", "battles cut", "ticks lost"], left=1)])
+
+
+def _finding(finding: Finding) -> str:
+    where = [finding.battle, finding.card, finding.tick is not None and f"tick {finding.tick}"]
+    return one_line(f"{', '.join(str(part) for part in where if part)}: {finding.what}")
+
+
+def check(result: Check) -> str:
+    lines = [f"LOSS  {_finding(finding)}" for finding in result.losses]
+    lines += [f"gain  {_finding(finding)}" for finding in result.gains]
+    tally = (
+        f"{count_of(result.battles, 'battle')} in the baseline; losses: "
+        f"{len(result.losses)}, gains: {len(result.gains)}"
+    )
+    return "\n".join([*lines, f"{'PASSED' if result.passed else 'FAILED'}: {tally}"])
+
+
+def conformance(result: Conformance) -> str:
+    frames = count_of(result.frames, "frame")
+    if result.tick is not None:
+        return (
+            f"DIFFERENT: {result.battle} first differs on tick {result.tick}, after {frames}: {result.what}"
+        )
+    if result.identical:
+        return f"IDENTICAL: {result.battle}, {frames} compared on {one_line(result.engine)}"
+    return f"INCOMPLETE: {result.battle} matches for {frames}, and the rest cannot be replayed: {result.unplayed}"
+
+
+def engine_check(result: EngineCheck) -> str:
+    lines = [
+        f"FAIL  {test.name}: {one_line(test.problem)}" if test.problem else f"ok    {test.name}"
+        for test in result.tests
+    ]
+    return "\n".join([*lines, f"{'PASSED' if result.passed else 'FAILED'}: {one_line(result.engine)}"])

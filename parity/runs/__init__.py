@@ -1,0 +1,1 @@
+"""Plays and scores a corpus; the cache, saved runs and their comparison."""

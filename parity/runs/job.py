@@ -1,0 +1,104 @@
+"""The one unit of work: a fixture and settings go in, a score and its pairs come out.
+
+It touches no file, so it runs alike in this process, in a helper and on a cluster.
+"""
+
+import threading
+from dataclasses import dataclass
+from pathlib import Path
+
+from parity.engines.client import Engine
+from parity.fixtures.builder import Fixture
+from parity.fixtures.store import Packed
+from parity.model.errors import EngineError, EngineRefusal, ParityError
+from parity.model.files import code_digest
+from parity.model.results import Score
+from parity.model.script import Settings
+from parity.runs import pairs_file
+from parity.scoring.score import Paired, play_row, score
+
+_local = threading.local()
+
+
+@dataclass(frozen=True)
+class Expected:
+    """The engine that a job is meant for, and the code that is to score it."""
+
+    spec: str
+    cache: Path
+    timeout: float
+    build: str | None
+    harness: str
+
+
+@dataclass(frozen=True)
+class Job:
+    engine: Expected
+    fixture: Packed
+    settings: Settings
+    until: int
+    detailed: bool  # with causes and pairs, not counts alone
+
+
+@dataclass(frozen=True)
+class Outcome:
+    score: Score
+    pairs: bytes = b""
+
+
+@dataclass(frozen=True)
+class Failure:
+    reason: str
+    refusal: bool  # the engine said no, and would again; a crash or a hang may not repeat
+
+
+def hold(engine: Engine | None) -> None:
+    """Makes an engine the one that this thread's jobs use."""
+    _local.engine = engine
+
+
+def engine_for(expected: Expected) -> Engine:
+    """This thread's engine, started again if it is not the one expected."""
+    engine: Engine | None = getattr(_local, "engine", None)
+    if engine is None or (engine.spec, engine.identity.build) != (expected.spec, expected.build):
+        hold(None)
+        engine = Engine(expected.spec, expected.cache)
+        if engine.identity.build != expected.build:
+            raise ParityError(f"a worker has the engine build {engine.identity.build}, not {expected.build}")
+        hold(engine)
+    engine.timeout = expected.timeout
+    return engine
+
+
+def mismatch(expected: Expected) -> str | None:
+    """Why this machine cannot do a run's jobs, if it cannot."""
+    if code_digest() != expected.harness:
+        return f"it has the parity build {code_digest()}, not {expected.harness}"
+    with Engine(expected.spec, expected.cache) as engine:
+        build = engine.identity.build
+    return None if build == expected.build else f"it has the engine build {build}, not {expected.build}"
+
+
+def replay(
+    engine: Engine, fixture: Fixture, settings: Settings, until: int, detailed: bool = True
+) -> tuple[Score, Paired]:
+    truth = fixture.truth.until(until)
+    script = fixture.script.until(int(truth.ticks[-1]))
+    played = engine.play(script, settings, truth.ticks)
+    paired = Paired.of(script, truth, played.table)
+    result = score(paired, list(map(play_row, script.plays, played.plays)), played.end, causes=detailed)
+    result.engine_rows = paired.life.engine.digest()
+    return result, paired
+
+
+def play(job: Job) -> Outcome | Failure:
+    if code_digest() != job.engine.harness:
+        raise ParityError(f"a worker has the parity build {code_digest()}, not {job.engine.harness}")
+    try:
+        result, paired = replay(
+            engine_for(job.engine), job.fixture.open(), job.settings, job.until, job.detailed
+        )
+    except EngineError as error:
+        refusal = isinstance(error, EngineRefusal)
+        return Failure(f"the engine raised an error: {error}" if refusal else str(error), refusal)
+    return Outcome(result, pairs_file.encode(paired) if job.detailed else b"")

@@ -1,0 +1,47 @@
+"""A battle's pairs as Parquet: one row for each for-life unit-tick, with both sides' rows on it."""
+
+import numpy as np
+
+from parity.model import parquet
+from parity.model.errors import ParityError, one_line
+from parity.model.files import check_format, compact_json
+from parity.model.results import FORMAT
+from parity.model.table import ABSENT, padded
+from parity.scoring.pairing import Pairs
+from parity.scoring.score import Paired
+
+NAME = "pairs.parquet"
+OURS, THEIRS = "recorded_", "engine_"
+
+
+def encode(paired: Paired) -> bytes:
+    truth, engine, tracks = paired.life.truth, paired.life.engine, paired.tracks
+    tick_mate = padded(engine.entity, ABSENT)[padded(paired.tick.mate, -1)[tracks.ours]]
+    arrays = {
+        "tick": parquet.int_array(truth.ticks[tracks.frame]),
+        "track": parquet.int_array(tracks.track),
+        "tick_mate": parquet.int_array(tick_mate),
+        **parquet.table_arrays(truth, tracks.ours, OURS),
+        **parquet.table_arrays(engine, tracks.theirs, THEIRS),
+    }
+    return parquet.write(arrays, {"format": FORMAT, "ticks": compact_json(truth.ticks.tolist())})
+
+
+def decode(data: bytes) -> Paired:
+    arrow = parquet.read(data, NAME)
+    try:
+        stated = parquet.pin_of(arrow)
+        check_format(stated.get("format"), FORMAT, NAME)
+        ticks = parquet.ticks_from(stated["ticks"])
+        (truth, ours), (engine, theirs) = (parquet.table_from(arrow, ticks, side) for side in (OURS, THEIRS))
+        track = parquet.int_column(arrow, "track")[theirs[engine.bounds[:-1]]]
+        tick_mate = np.maximum(parquet.int_column(arrow, "tick_mate")[ours], -1)
+    except (KeyError, ValueError, TypeError) as error:
+        raise ParityError(f"{NAME} does not hold pairs: {one_line(error)}") from error
+    nobody = np.full(len(truth.entities), -1)
+    partner = nobody.copy()
+    partner[track[track < len(partner)]] = np.flatnonzero(track < len(partner))
+    return Paired(
+        Pairs(truth, engine, engine.row_at(tick_mate, truth.frame), nobody),
+        Pairs(truth, engine, engine.row_at(partner[truth.entity], truth.frame), partner),
+    )

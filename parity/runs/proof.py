@@ -1,0 +1,155 @@
+"""Replays that prove themselves: conformance of one recording, and the finding that a bundle holds."""
+
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+import parity
+from parity.engines import releases
+from parity.fixtures.builder import Fixture, build
+from parity.model.errors import ParityError, one_line
+from parity.model.files import digest_of
+from parity.model.results import Battle, Difference, Score
+from parity.model.script import Build, Script, Settings
+from parity.recordings.recording import Recording
+from parity.runs.job import replay
+from parity.runs.saved import SavedRun
+from parity.runs.setup import Provenance, Setup
+from parity.scoring.score import Paired, score
+
+Ending = Literal["finished", "unfinished", "cut"]
+PAST_DIVERGENCE = 40  # ticks; more than three frames, however gappy the recording
+
+
+class Finding(Struct, kw_only=True):
+    """A bundle's result.json."""
+
+    harness: str
+    engine: Build
+    settings: Settings  # the user's, on top of those of the recording's client
+    script_digest: str
+    truth_digest: str
+    ending: Ending
+    score: Score
+
+
+class Conformance(Struct, kw_only=True):
+    battle: str
+    engine: str
+    identical: bool
+    frames: int  # compared
+    tick: int | None = None  # the first that differs
+    what: str | None = None
+    difference: Difference | None = None
+    unplayed: str | None = None  # why the rest of the recording could not be replayed
+
+
+def require_build(wanted: Build, installed: Build, what: str) -> None:
+    """Another build would draw a plausible battle that never happened."""
+    if not wanted.admits(installed):
+        spec = releases.spec_for(wanted)
+        remedy = f"add --engine {spec}" if spec else "give that build with --engine"
+        raise ParityError(one_line(f"{what} {wanted}, but the engine is {installed}; {remedy}"))
+
+
+def conform(setup: Setup, name: str, recording: Recording) -> Conformance:
+    provenance = Provenance.of(recording.script)
+    cards = setup.cards(provenance)
+    installed = setup.engine.portable(cards.hash)
+    if recording.script.origin == "engine":
+        if recording.script.made_by is None:
+            raise ParityError(
+                f"{name} was made by an engine that it does not name, so no build can be held to it; use `parity run`"
+            )
+        require_build(recording.script.made_by, installed, f"{name} was played by")
+    fixture = build(recording, cards)
+    ticks = fixture.truth.ticks
+    reach = setup.reach(fixture.script, int(ticks[0]), int(ticks[-1]))
+    if reach.until is None:
+        raise ParityError(f"{name} cannot be replayed: {reach.reason}")
+    result, _ = replay(setup.engine, fixture, setup.settings(provenance), reach.until)
+    differences = []
+    if first := result.first_difference:
+        part = "the set-up: " if first.tick == 0 else ""
+        differences.append(
+            (first.tick, f"{part}side {first.side}'s {first.unit}, {first.column}: {first.detail}")
+        )
+    differences += [
+        (p.tick, f"the play of {p.card}: recorded made, engine refused ({p.refused})")
+        for p in result.plays
+        if p.refused
+    ]
+    ended, last = result.engine_end, min(reach.until, int(ticks[-1]))
+    # A capture that misses frames shows its end on the first frame after it.
+    before_last = int(ticks[-2]) if len(ticks) > 1 else -1
+    if ended is not None and ended < last and not (fixture.script.end == last and ended > before_last):
+        differences.append((ended + 1, f"the ending: recorded still playing, engine ended on tick {ended}"))
+    elif ended is None and fixture.script.end == last:
+        differences.append((last, f"the ending: recorded ended on tick {last}, engine still playing"))
+    tick, what = min(differences, key=lambda found: found[0], default=(None, None))
+    return Conformance(
+        battle=name,
+        engine=str(installed),
+        identical=tick is None and reach.status == "whole",
+        frames=result.frames if tick is None else int((ticks <= tick).sum()),
+        tick=tick,
+        what=what and one_line(what),
+        difference=first if first and first.tick == tick else None,
+        unplayed=reach.reason,
+    )
+
+
+def _shareable(script: Script, last_tick: int) -> Script:
+    """With nothing from past the cut, and none of the free text in which a recorder may name files or players."""
+    script = script.until(last_tick)
+    plays = [
+        replace(play, evidence="", uncertain=play.uncertain and "the recording does not pin it")
+        for play in script.plays
+    ]
+    return replace(script, plays=plays, stop=None, notes=[], aliases={})
+
+
+def stable(result: Score) -> Score:
+    """The part of a score that a replay must give again."""
+    return replace(result, episodes=[], engine_rows="")
+
+
+def finding_of(
+    saved: SavedRun, battle: Battle, until: int | Literal["divergence"] | None, client_table: Settings
+) -> tuple[Fixture, Finding]:
+    """A saved battle as a bundle holds it. The run's own tables are scored again, up to the cut."""
+    life, script = saved.pairs(battle).life, saved.script(battle)
+    if until == "divergence":
+        first = battle.first_divergence or battle.first_difference
+        if first is None:
+            raise ParityError(
+                f"{battle.name} never differs, so there is no divergence to cut at; give --until a tick"
+            )
+        until = first.tick + PAST_DIVERGENCE
+    if until is not None and until < life.truth.ticks[0]:
+        raise ParityError(f"the first frame of {battle.name} is on tick {life.truth.ticks[0]}, after the cut")
+    truth, engine = (table if until is None else table.until(until) for table in (life.truth, life.engine))
+    last = int(truth.ticks[-1])
+    shared = _shareable(script, last)
+    if shared.tracked is not None:
+        shown = {(entity.side, entity.card) for entity in (*truth.entities, *engine.entities)}
+        shown |= {(play.side, play.card) for play in shared.plays}
+        shared = replace(
+            shared, tracked=[group for group in shared.tracked if (group.side, group.card) in shown]
+        )
+    plays = [
+        replace(row, uncertain=play.uncertain) for row, play in zip(battle.plays, shared.plays, strict=False)
+    ]
+    ended = battle.engine_end if battle.engine_end is not None and battle.engine_end <= last else None
+    cut = truth is not life.truth or battle.status == "prefix"
+    finding = Finding(
+        harness=parity.__version__,
+        engine=replace(saved.run.build, card_table=battle.card_table),
+        settings=dict(sorted({**client_table, **saved.run.signature.overrides}.items())),
+        script_digest=digest_of(shared),
+        truth_digest=truth.digest(),
+        ending="cut" if cut else "unfinished" if shared.end is None else "finished",
+        score=stable(score(Paired.of(script, truth, engine), plays, ended)),
+    )
+    return Fixture(shared, truth), finding

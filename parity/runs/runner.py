@@ -1,0 +1,155 @@
+"""Plays and scores a corpus into a saved run."""
+
+import uuid
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from msgspec import structs
+
+import parity
+from parity.model.errors import ParityError, suggestion
+from parity.model.files import code_digest, digest, digest_of, safe_name
+from parity.model.results import Battle, Run, Score, Signature
+from parity.recordings import sources
+from parity.runs import saved
+from parity.runs.corpus import Corpus, Item, describe, order_for, packed, prepare, take_census
+from parity.runs.harness import Harness
+from parity.runs.job import Failure
+from parity.runs.saved import SavedRun
+from parity.runs.setup import Provenance, Reach
+
+
+@dataclass(frozen=True)
+class Selection:
+    paths: Sequence[Path]
+    battles: Sequence[str] = ()
+    cards: Sequence[str] = ()
+
+
+def select(harness: Harness, selection: Selection) -> Corpus:
+    harness.setup.check_settings()
+    found = sources.find(selection.paths)
+    if not found:
+        where = ", ".join(harness.workspace.shown(path) for path in selection.paths)
+        raise ParityError(f"no recording in {where}; `parity fetch` downloads the public one")
+    names = [source.name for source in found]
+    wanted = selection.battles
+    chosen = [
+        s for s in found if not wanted or s.kind == "fixture" or any(n.startswith(s.name) for n in wanted)
+    ]
+    corpus = prepare(harness, chosen)
+    wanted = [corpus.duplicates.get(name, name) for name in wanted]
+    for name in wanted:
+        if not any(name in (item.name, item.source.name) for item in corpus.items):
+            raise ParityError(f"no battle is named {name!r}{suggestion(name, names)}")
+    items = [item for item in corpus.items if not wanted or {item.name, item.source.name} & set(wanted)]
+    if selection.cards:
+        cards = {_card(harness, text) for text in selection.cards}
+        # An unreadable recording may hold the card, so it stays in view.
+        items = [
+            item for item in items if not item.pin or cards & {play.card for play in item.pin.script.plays}
+        ]
+        if not items:
+            raise ParityError(f"no battle has a play of {' or '.join(sorted(cards))}")
+    if harness.options.whole_only:
+        items = [_left_out(item) if item.reach.status == "prefix" else item for item in items]
+    kept = {item.name for item in items}
+    return Corpus(items, {name: same for name, same in sorted(corpus.duplicates.items()) if same in kept})
+
+
+def _card(harness: Harness, text: str) -> str:
+    table = harness.setup.cards(Provenance())
+    name, meant = table.find(text), table.resembling(text)
+    if name is None:
+        raise ParityError(f"{text!r} is an unknown card" + (f"; did you mean {meant}?" if meant else ""))
+    return name
+
+
+def _left_out(item: Item) -> Item:
+    reason = f"only a prefix can be played, and prefixes are left out: {item.reach.reason}"
+    return replace(item, reach=Reach("unplayed", None, reason, "option", item.reach.card))
+
+
+def _capped(item: Item, caps: Mapping[str, int]) -> Item:
+    cap = caps.get(item.pin.recording_digest) if item.pin else None
+    if (
+        cap is None
+        or item.pin is None
+        or item.reach.until is None
+        or not item.pin.first_tick <= cap < item.reach.until
+    ):
+        return item
+    reason = f"scored up to the baseline's tick; the engine now plays it to tick {item.reach.until}"
+    return replace(item, reach=Reach("prefix", cap, reason, "option"))
+
+
+def signature(harness: Harness, corpus: Corpus) -> Signature:
+    options, identity = harness.options, harness.engine.identity
+    tables = sorted({item.pin.card_table for item in corpus.items if item.pin})
+    return Signature(
+        harness=f"{parity.__version__}+{code_digest()[:8]}",
+        engine=str(identity),
+        engine_build=identity.build or "not stated",
+        card_table="+".join(tables) or harness.setup.cards(Provenance()).hash,
+        overrides=options.settings,
+        corpus=corpus.digest(),
+        mode=options.pairing + ", whole only" * options.whole_only,
+    )
+
+
+def run(
+    harness: Harness,
+    selection: Selection,
+    corpus: Corpus,
+    out: Path | None = None,
+    name: str | None = None,
+    caps: Mapping[str, int] | None = None,
+) -> SavedRun:
+    """`caps` gives, by a recording's digest, a tick past which it is not to be scored."""
+    setup, options = harness.setup, harness.options
+    items = [_capped(item, caps or {}) for item in corpus.items]
+    signed = signature(harness, corpus)
+    filters = {
+        "battle": list(selection.battles),
+        "card": list(selection.cards),
+        "whole_only": options.whole_only,
+    }
+    battles = [describe(setup, item) for item in items]
+    if out is None:
+        # The same inputs give the same folder, so a repeat costs no disk. An engine with no build may have changed.
+        unique = None if harness.engine.identity.build else uuid.uuid4().hex
+        key = digest_of(signed, filters, battles, options.engine, unique)
+        out = harness.workspace.reports / f"{safe_name(name or 'run')}-{key[:8]}"
+    saved.check_destination(out)
+    orders = [(k, order_for(setup, item)) for k, item in enumerate(items) if item.reach.until is not None]
+    for k, outcome in harness.play(orders, detailed=True, label="Playing battles"):
+        if isinstance(outcome, Failure):
+            failed = replace(items[k], reach=Reach("unplayed", None, outcome.reason, "engine"))
+            battles[k] = describe(setup, failed)
+            continue
+        script = packed(setup, items[k]).script
+        folder = f"{safe_name(items[k].name)}-{digest(script, outcome.pairs)[:8]}"
+        saved.save_battle(out, folder, script, outcome.pairs)
+        battles[k] = _with_score(battles[k], outcome.score, folder)
+    result = Run(
+        name=name,
+        signature=signed,
+        pairing=options.pairing,
+        engine_spec=options.engine,
+        build=harness.engine.portable(setup.cards(Provenance()).hash),
+        filters={key: value for key, value in filters.items() if value},
+        census=take_census(setup, corpus),
+        duplicates=corpus.duplicates,
+        battles=battles,
+    )
+    return saved.save(out, result)
+
+
+def _with_score(battle: Battle, score: Score, folder: str) -> Battle:
+    """The plays past a prefix's end stay listed."""
+    plays = score.plays + battle.plays[len(score.plays) :]
+    left = battle.unit_ticks_unplayed - score.counts["life"].no_towers["recorded"]
+    return structs.replace(
+        battle, **{**structs.asdict(score), "plays": plays}, unit_ticks_unplayed=left, folder=folder
+    )

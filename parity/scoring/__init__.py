@@ -1,0 +1,1 @@
+"""Pairing, counts and causes: pure functions on tables, with no I/O and no engine."""

@@ -1,0 +1,60 @@
+"""The columns of every table of scores, each declared once. Counts are added first and divided last."""
+# ruff: noqa: E501
+
+from dataclasses import dataclass
+
+from parity.model.results import Counts
+
+
+def percent(part: int, whole: int) -> str:
+    """One decimal, rounded down, so that 100.0% means all."""
+    if not whole:
+        return "n/a"
+    tenths = 1000 * part // whole
+    return f"{tenths // 10}.{tenths % 10}%"
+
+
+@dataclass(frozen=True)
+class Column:
+    title: str
+    counts: tuple[str, ...]
+    over: str
+    meaning: str
+
+    def fraction(self, counts: Counts) -> tuple[int, int]:
+        return sum(counts.get(name, 0) for name in self.counts), counts.get(self.over, 0)
+
+    def show(self, counts: Counts) -> str:
+        return percent(*self.fraction(counts))
+
+
+WITHIN_250 = Column("≤250", ("within_250",), "unit_ticks", "both alive, and within a quarter of a tile")
+COLUMNS = (
+    Column("exact", ("exact",), "unit_ticks", "both alive, on the same point"),
+    WITHIN_250,
+    Column("≤500", ("within_500",), "unit_ticks", "both alive, and within half a tile"),
+    Column("≤1000", ("within_1000",), "unit_ticks", "both alive, and within a tile"),
+    Column("≤250 moving", ("moving_within_250",), "moving_ticks", "as ≤250, without the frames where both are alive and either is deploying"),
+    Column("hp exact", ("hp_exact",), "hp_ticks", "both alive, with equal hp"),
+    Column("target", ("target",), "target_ticks", "both alive, and the targets are a pair or both none; a tower that a unit only walks towards, or a target just dead, agrees with none"),
+    Column("raw target", ("target_raw",), "target_ticks", "as target, without those two allowances; only for comparison with published figures"),
+    Column("path n", ("path_n",), "path_ticks", "both alive, with as many nodes left on their routes"),
+    Column("one-sided", ("alive_mismatch", "missing", "extra"), "unit_ticks", "alive on one side only"),
+    Column("walk ≤250", ("walk_within_250",), "walk_ticks", "both alive, the recorded unit walking at full hp towards a tower or nothing, and within 250"),
+    Column("walk ≤20", ("walk_within_20",), "walk_ticks", "the same, and within 20"),
+)  # fmt: skip
+
+# The further counts, which no column shows.
+FURTHER = {
+    "both_alive": "unit-ticks alive on both sides",
+    "recorded": "unit-ticks alive in the recording",
+    "recorded_hp": "those of them that give hp, when the engine does too",
+    "engine_only": "unit-ticks alive in the engine alone",
+    "agree": "both alive, and equal in every column that both give",
+    "after_engine_end": "unit-ticks after the engine ended the battle",
+}
+COUNT_NAMES = tuple(
+    dict.fromkeys(
+        ["unit_ticks", *FURTHER, *(name for column in COLUMNS for name in (column.over, *column.counts))]
+    )
+)

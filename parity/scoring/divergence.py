@@ -1,0 +1,128 @@
+"""The first difference, the first divergence and every episode, each with its cause."""
+
+import functools
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+from msgspec.structs import asdict
+
+from parity.model import game
+from parity.model.results import Difference, Divergence, Episode, Link, PlayRow
+from parity.model.table import Ints
+from parity.scoring.causes import Cause, diagnose
+from parity.scoring.chains import Chains, Step, is_birth
+from parity.scoring.history import COLUMN_NAMES, HP, POSITION, PRESENCE, TARGET, History, Moment
+
+
+class Analysis:
+    def __init__(self, history: History, plays: Sequence[PlayRow], engine_end: int | None) -> None:
+        self._history, self._chains = history, Chains(history, engine_end)
+        self._cause = functools.cache(
+            lambda run: diagnose(history, self._chains.start(run), plays, engine_end)
+        )
+        one_sided = history.differs & PRESENCE > 0
+        self._missed = one_sided | (history.apart > game.NEAR)
+        _, first, last = history.runs_of(one_sided)
+        self._diverged = ~one_sided & (history.apart > game.FAR)
+        self._diverged[first[last - first + 1 >= game.PRESENCE_FRAMES]] = True
+
+    def _link(self, step: Step) -> Link:
+        moment = self._chains.start(step.run)
+        entity = self._history.entities[moment.track]
+        column = next(bit for bit in COLUMN_NAMES if moment.differs & bit)
+        return Link(
+            tick=self._history.ticks[moment.frame],
+            track=moment.track,
+            side=entity.side,
+            card=entity.card,
+            unit=entity.label,
+            column=COLUMN_NAMES[column],
+            detail=_detail(self._history, moment, column),
+            through=step.through,
+        )
+
+    def first_difference(self) -> Difference:
+        run = int(np.argmin(self._chains.order))
+        cause = self._cause(run)
+        return Difference(**asdict(self._link(Step(run, ""))), cause=cause.name, evidence=cause.evidence)
+
+    def first_divergence(self) -> Divergence | None:
+        history, rows = self._history, np.flatnonzero(self._diverged)
+        if not len(rows):
+            return None
+        frames = history.tracks.frame[rows]
+        row = min(rows[frames == frames.min()].tolist(), key=lambda row: self._chains.order[history.run[row]])
+        stretch, first, _ = history.runs_of(self._missed)
+        steps = self._chains.chain(int(history.run[row]))
+        chain, cause = [self._link(step) for step in steps], self._cause(steps[0].run)
+        return Divergence(
+            tick=history.ticks[frames.min()],
+            onset=history.ticks[history.tracks.frame[first[stretch[row]]]],
+            track=chain[-1].track,
+            side=chain[-1].side,
+            card=chain[-1].card,
+            unit=chain[-1].unit,
+            cause=cause.name,
+            evidence=cause.evidence,
+            chain=chain,
+        )
+
+    def episodes(self) -> list[Episode]:
+        history = self._history
+        rows = np.flatnonzero(self._missed)
+        runs, starts, lost = np.unique(history.run[rows], return_index=True, return_counts=True)
+        last_rows = rows[starts + lost - 1]
+        # Runs with one origin are one episode, and so are the members of a group born amiss together.
+        members: dict[object, list[int]] = {}
+        origins: dict[object, int] = {}
+        for k, run in enumerate(runs.tolist()):
+            origin = self._chains.chain(run)[0].run
+            key = self._origin_key(origin, self._cause(origin))
+            members.setdefault(key, []).append(k)
+            origins[key] = min(origins.get(key, origin), origin, key=self._chains.order.__getitem__)
+        diverged = np.isin(runs, history.run[self._diverged])
+        found = [
+            self._episode(origins[key], last_rows[ks], lost[ks], bool(diverged[ks].any()))
+            for key, ks in members.items()
+        ]
+        return sorted(found, key=lambda episode: (episode.start, episode.track))
+
+    def _origin_key(self, run: int, cause: Cause) -> object:
+        moment = self._chains.start(run)
+        entity = self._history.entities[moment.track]
+        if cause.name == "battle-end":
+            return cause.name
+        if cause.name in ("refused-play", "uncertain-play"):
+            return cause.evidence
+        return (entity.side, entity.card, moment.frame) if is_birth(self._history, moment) else run
+
+    def _episode(self, origin: int, last_rows: Ints, lost: Ints, diverged: bool) -> Episode:
+        history, link, cause = self._history, self._link(Step(origin, "")), self._cause(origin)
+        cards: Counter[str] = Counter()
+        for track, count in zip(history.tracks.track[last_rows].tolist(), lost.tolist(), strict=True):
+            cards[history.entities[track].card] += count
+        end = int(history.tracks.frame[last_rows].max())
+        return Episode(
+            start=link.tick,
+            end=history.ticks[end],
+            healed=end + 1 < len(history.ticks),
+            diverged=diverged,
+            track=link.track,
+            card=link.card,
+            cause=cause.name,
+            evidence=cause.evidence,
+            lost=sum(count for card, count in cards.items() if card not in game.TOWER_CARDS),
+            cards=dict(sorted(cards.items())),
+        )
+
+
+def _detail(history: History, moment: Moment, column: int) -> str:
+    """The two sides' values."""
+    if not moment.ours or not moment.theirs:
+        return "recorded present, engine absent" if moment.ours else "recorded absent, engine present"
+    ours, theirs = (
+        {HP: body.hp, TARGET: history.label(body.target), POSITION: body.point}.get(column, body.path_n)
+        for body in (moment.ours, moment.theirs)
+    )
+    return f"recorded {ours}, engine {'another ' if ours == theirs else ''}{theirs}"

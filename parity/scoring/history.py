@@ -1,0 +1,198 @@
+"""Each unit's history under the for-life pairing, and the runs of frames on which it differs.
+
+A track is one for-life pair, or one entity with no partner. Recorded entities keep their numbers as
+tracks, and the engine's extra ones follow.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from parity.model.table import Entity, Ints, Mask, Table, padded, run_starts, stable_order
+from parity.scoring.metrics import Verdicts
+from parity.scoring.pairing import Pairs
+
+PRESENCE, POSITION, HP, TARGET, PATH = 1, 2, 4, 8, 16
+COLUMN_NAMES = {PRESENCE: "presence", HP: "hp", TARGET: "target", POSITION: "position", PATH: "path_n"}
+
+
+class Body(NamedTuple):
+    """One side's row. The target is a track."""
+
+    x: int
+    y: int
+    hp: int
+    max_hp: int
+    target: int
+    path_n: int
+    state: int
+    radius: int
+    stun: int
+    knockback: int
+    buffs: int
+    attack_phase: int
+    contact: int
+    route: int
+
+    @property
+    def point(self) -> tuple[int, int]:
+        return self.x, self.y
+
+
+class Moment(NamedTuple):
+    """One track on one frame."""
+
+    track: int
+    frame: int
+    ours: Body | None  # the recording's
+    theirs: Body | None  # the engine's
+    differs: int
+    run: int  # the run of differences that it lies in, or -1
+
+    @property
+    def bodies(self) -> list[Body]:
+        return [body for body in (self.ours, self.theirs) if body]
+
+
+@dataclass(frozen=True, eq=False)
+class Tracks:
+    """Every unit-tick of a for-life pairing, sorted by track and frame."""
+
+    entities: list[Entity]
+    of_engine: Ints  # the track of each of the engine's entities
+    track: Ints
+    frame: Ints
+    ours: Ints  # the recorded row, or -1
+    theirs: Ints  # the engine's row, or -1
+
+    @classmethod
+    def of(cls, life: Pairs) -> "Tracks":
+        truth, engine, lone = life.truth, life.engine, life.lone_engine_rows
+        extra = np.flatnonzero(life.partner_of_engine < 0)
+        of_engine = life.partner_of_engine.copy()
+        of_engine[extra] = len(truth.entities) + np.arange(len(extra))
+        track = np.concatenate([truth.entity, of_engine[engine.entity[lone]]])
+        frame = np.concatenate([truth.frame, engine.frame[lone]])
+        order = np.argsort(track * len(truth.ticks) + frame, kind="stable")
+        ours = np.concatenate([np.arange(len(truth)), np.full(len(lone), -1)])
+        entities = [*truth.entities, *(engine.entities[k] for k in extra.tolist())]
+        return cls(
+            entities,
+            of_engine,
+            track[order],
+            frame[order],
+            ours[order],
+            np.concatenate([life.mate, lone])[order],
+        )
+
+
+class History:
+    def __init__(self, verdicts: Verdicts, tracks: Tracks) -> None:
+        self.truth, self.engine = verdicts.pairs.truth, verdicts.pairs.engine
+        self.tracks, self.entities = tracks, tracks.entities
+        self.ticks: list[int] = self.truth.ticks.tolist()
+        differs = (
+            PRESENCE * ~verdicts.recorded["both_alive"]
+            + POSITION * verdicts.differs("exact", "unit_ticks")
+            + HP * verdicts.differs("hp_exact", "hp_ticks")
+            + TARGET * verdicts.differs("target", "target_ticks")
+            + PATH * verdicts.differs("path_n", "path_ticks")
+        )
+        self.differs = padded(differs, PRESENCE)[tracks.ours]
+        self.apart = padded(verdicts.apart, 0)[tracks.ours]
+        self.run, self.run_first, self.run_last = self.runs_of(self.differs > 0)
+        self._boards: dict[int, dict[int, Moment]] = {}
+
+    def runs_of(self, marked: Mask) -> tuple[Ints, Ints, Ints]:
+        """Each row's unbroken run of marked rows (-1 if it is not marked), and each run's first and last row."""
+        rows = np.flatnonzero(marked)
+        steady = np.arange(len(rows))
+        starts = run_starts(self.tracks.track[rows], rows - steady, self.tracks.frame[rows] - steady)
+        run = np.full(len(marked), -1)
+        run[rows] = np.repeat(np.arange(len(starts)), np.diff(starts, append=len(rows)))
+        return run, rows[starts], rows[np.roll(starts, -1) - 1]
+
+    @cached_property
+    def bounds(self) -> list[int]:
+        return list(np.searchsorted(self.tracks.track, np.arange(len(self.entities) + 1)).tolist())
+
+    @cached_property
+    def _by_frame(self) -> tuple[Ints, list[int]]:
+        order = stable_order(self.tracks.frame)
+        return order, np.searchsorted(self.tracks.frame[order], np.arange(len(self.ticks) + 1)).tolist()
+
+    def _matrix(self, table: Table, track_of: Ints) -> Ints:
+        target = table["target"]
+        columns = {"target": np.where(target >= 0, padded(track_of, -1)[np.maximum(target, -1)], target)}
+        return np.stack(
+            [columns[name] if name in columns else table[name] for name in Body._fields], dtype=np.int32
+        )
+
+    @cached_property
+    def _matrices(self) -> tuple[Ints, Ints]:
+        return self._matrix(self.truth, np.arange(len(self.truth.entities))), self._matrix(
+            self.engine, self.tracks.of_engine
+        )
+
+    def _moments(self, rows: Ints | slice) -> list[Moment]:
+        sides = []
+        for matrix, index in zip(
+            self._matrices, (self.tracks.ours[rows], self.tracks.theirs[rows]), strict=True
+        ):
+            bodies = map(Body._make, matrix[:, index[index >= 0]].T.tolist())
+            sides.append([next(bodies) if there else None for there in (index >= 0).tolist()])
+        places = (self.tracks.track[rows].tolist(), self.tracks.frame[rows].tolist())
+        return list(map(Moment, *places, *sides, self.differs[rows].tolist(), self.run[rows].tolist()))
+
+    def board(self, frame: int) -> dict[int, Moment]:
+        """Every track on a frame."""
+        if frame not in self._boards:
+            order, bounds = self._by_frame
+            rows = order[bounds[frame] : bounds[frame + 1]] if 0 <= frame < len(self.ticks) else order[:0]
+            self._boards[frame] = {moment.track: moment for moment in self._moments(rows)}
+        return self._boards[frame]
+
+    def moment(self, row: int) -> Moment:
+        return self.board(int(self.tracks.frame[row]))[int(self.tracks.track[row])]
+
+    def rows(self, track: int, first_tick: int, last_tick: int) -> slice:
+        low, high = self.bounds[track], self.bounds[track + 1]
+        frames = np.searchsorted(self.truth.ticks, [first_tick, last_tick + 1])
+        start, stop = np.searchsorted(self.tracks.frame[low:high], frames).tolist()
+        return slice(low + start, low + stop)
+
+    def span(self, track: int, first_tick: int, last_tick: int) -> list[Moment]:
+        """One track between two ticks."""
+        return self._moments(self.rows(track, first_tick, last_tick))
+
+    def born(self, track: int) -> int:
+        """The first tick on which either side has it."""
+        return self.ticks[int(self.tracks.frame[self.bounds[track]])]
+
+    def label(self, track: int) -> str:
+        return (
+            self.entities[track].label if track >= 0 else "nothing" if track == -1 else "something untracked"
+        )
+
+    @cached_property
+    def engagements(self) -> dict[int, list[tuple[int, int, int]]]:
+        """For each track, who targeted it on either side, with the first and last tick of each spell of that."""
+        found: dict[int, list[tuple[int, int, int]]] = {}
+        own = np.arange(len(self.truth.entities))
+        for table, matrix, track_of in zip(
+            (self.truth, self.engine), self._matrices, (own, self.tracks.of_engine), strict=True
+        ):
+            target = matrix[Body._fields.index("target")]
+            starts = run_starts(table.entity, target)
+            ends = np.append(starts[1:], len(table))[: len(starts)] - 1
+            spells = (
+                target[starts],
+                track_of[table.entity[starts]],
+                table.ticks[table.frame[starts]],
+                table.ticks[table.frame[ends]],
+            )
+            for victim, attacker, first, last in zip(*(values.tolist() for values in spells), strict=True):
+                found.setdefault(victim, []).append((attacker, first, last))
+        return found

@@ -1,0 +1,171 @@
+"""Judges each unit-tick of a pairing, and counts.
+
+`unit_ticks = both_alive + alive_mismatch + missing + extra`. A value that either side does not give
+leaves its column's numerator and denominator.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from parity.model import game
+from parity.model.results import TIMELINE_STEP, Counts, Tally, add_counts
+from parity.model.table import ABSENT, NO_TARGET, Ints, Mask, Table, padded, run_starts
+from parity.scoring.assign import distance
+from parity.scoring.columns import COUNT_NAMES
+from parity.scoring.pairing import Pairs
+
+GIVEN = {"hp": "hp_ticks", "target": "target_ticks", "path_n": "path_ticks"}
+
+
+@dataclass(frozen=True, eq=False)
+class Verdicts:
+    """Which counts each unit-tick adds to: those with a recorded row, then those of the engine alone."""
+
+    pairs: Pairs
+    apart: Ints  # for each recorded row that has a mate
+    recorded: dict[str, Mask]
+    lone: dict[str, Mask]
+
+    def differs(self, count: str, over: str) -> Mask:
+        return self.recorded["both_alive"] & self.recorded[over] & ~self.recorded[count]
+
+
+def _deploying(state: Ints) -> Mask:
+    return np.asarray((state == game.DEPLOYING) | (state == game.WAITING))
+
+
+def judge(pairs: Pairs, engine_end: int | None) -> Verdicts:
+    truth, engine, mate, lone_rows = pairs.truth, pairs.engine, pairs.mate, pairs.lone_engine_rows
+    both = mate >= 0
+    theirs = {name: padded(engine[name], 0)[mate] for name in ("x", "y", "state", *GIVEN)}
+    apart = distance(truth["x"] - theirs["x"], truth["y"] - theirs["y"])
+    always = np.ones(len(truth), bool)
+    had_partner = (pairs.partner >= 0)[truth.entity]
+    flags = {
+        "unit_ticks": always,
+        "recorded": always,
+        "both_alive": both,
+        "exact": both & (apart == 0),
+        **{f"within_{reach}": both & (apart <= reach) for reach in (game.NEAR, 500, game.FAR)},
+        "alive_mismatch": ~both & had_partner,
+        "missing": ~both & ~had_partner,
+    }
+    always = np.ones(len(lone_rows), bool)
+    had_partner = (pairs.partner_of_engine >= 0)[engine.entity[lone_rows]]
+    lone = {"unit_ticks": always, "engine_only": always, "alive_mismatch": had_partner, "extra": ~had_partner}
+    # An engine with nothing on its board withholds no column: all that is recorded is simply missing.
+    for name, over in (*GIVEN.items(), ("state", "moving_ticks")):
+        offered = name in truth.columns and (name in engine.columns or not len(engine))
+        flags[over] = (truth[name] != ABSENT) & (theirs[name] != ABSENT) & offered
+        lone[over] = (engine[name][lone_rows] != ABSENT) & offered
+    flags["recorded_hp"] = flags["hp_ticks"]
+    flags["hp_exact"] = both & flags["hp_ticks"] & (truth["hp"] == theirs["hp"])
+    flags["path_n"] = both & flags["path_ticks"] & (truth["path_n"] == theirs["path_n"])
+    flags["moving_ticks"] &= ~(both & (_deploying(truth["state"]) | _deploying(theirs["state"])))
+    flags["moving_within_250"] = flags["moving_ticks"] & flags["within_250"]
+    at_tower = np.append(truth.is_tower, False)[np.maximum(truth["target"], -1)]
+    flags |= _targets(pairs, theirs["target"], at_tower, flags["target_ticks"])
+    whole = (truth["hp"] == truth["max_hp"]) & (truth["hp"] != ABSENT)
+    flags["walk_ticks"] = (
+        both & (truth["state"] == game.WALKING) & whole & (at_tower | (truth["target"] == NO_TARGET))
+    )
+    flags["walk_within_250"] = flags["walk_ticks"] & flags["within_250"]
+    flags["walk_within_20"] = flags["walk_ticks"] & (apart <= game.WALK_TIGHT)
+    flags["agree"] = flags["exact"].copy()
+    for count, over in (("hp_exact", "hp_ticks"), ("target", "target_ticks"), ("path_n", "path_ticks")):
+        flags["agree"] &= flags[count] | ~flags[over]
+    if engine_end is not None:
+        flags["after_engine_end"] = (truth.ticks > engine_end)[truth.frame]
+        lone["after_engine_end"] = (truth.ticks > engine_end)[engine.frame[lone_rows]]
+    return Verdicts(pairs, apart, flags, lone)
+
+
+def _targets(pairs: Pairs, theirs: Ints, at_tower: Mask, given: Mask) -> dict[str, Mask]:
+    truth, both = pairs.truth, pairs.mate >= 0
+    ours = truth["target"]
+    # The engine's entity that stands for the recorded target: its mate on this frame, else its partner.
+    stand_in = padded(pairs.engine.entity, -1)[padded(pairs.mate, -1)[truth.target_row]]
+    stand_in = np.where(stand_in >= 0, stand_in, padded(pairs.partner, -1)[np.maximum(ours, -1)])
+    theirs_none = both & (theirs == NO_TARGET)
+    raw = (both & (theirs >= 0) & (theirs == stand_in)) | (theirs_none & (ours == NO_TARGET))
+    ours_dead = (ours != NO_TARGET) & (truth.target_row < 0)
+    theirs_dead = both & (theirs >= 0) & (padded(pairs.engine.target_row, -1)[pairs.mate] < 0)
+    goal = theirs_none & at_tower & ~ours_dead
+    # With no recorded state, a tower may be a goal or a true target, and nothing says which.
+    given = given & ~(goal & (truth["state"] == ABSENT))
+    allowed = (ours_dead & (theirs_none | theirs_dead)) | (goal & (truth["state"] != game.ATTACKING))
+    return {"target_ticks": given, "target_raw": raw & given, "target": (raw | allowed) & given}
+
+
+def _by_card(table: Table, entity: Ints, flags: dict[str, Mask], keep: Mask | None) -> dict[str, Counts]:
+    """Rows come sorted by card, so each card is one slice."""
+    cards = [e.card for e in table.entities]
+    starts = run_starts(np.array(cards, str))
+    bounds = np.searchsorted(entity, [*starts, len(cards)]).tolist()
+    masks = {name: mask if keep is None else mask & keep for name, mask in flags.items()}
+    return {
+        cards[start]: {name: int(np.count_nonzero(mask[low:high])) for name, mask in masks.items()}
+        for start, low, high in zip(starts, bounds, bounds[1:], strict=False)
+    }
+
+
+def _complete(*parts: Counts) -> Counts:
+    total = add_counts(parts)
+    return {name: total[name] for name in COUNT_NAMES}
+
+
+def card_counts(verdicts: Verdicts, before: int | None = None) -> dict[str, Counts]:
+    truth, engine, rows = verdicts.pairs.truth, verdicts.pairs.engine, verdicts.pairs.lone_engine_rows
+    early = None if before is None else truth.ticks < before
+    ours = _by_card(truth, truth.entity, verdicts.recorded, None if early is None else early[truth.frame])
+    theirs = _by_card(
+        engine, engine.entity[rows], verdicts.lone, None if early is None else early[engine.frame[rows]]
+    )
+    return {
+        card: _complete(ours.get(card, {}), theirs.get(card, {}))
+        for card in sorted(ours.keys() | theirs.keys())
+    }
+
+
+def _without_towers(cards: dict[str, Counts]) -> Counts:
+    return _complete(*(counts for card, counts in cards.items() if card not in game.TOWER_CARDS))
+
+
+def tally(verdicts: Verdicts, first_uncertain: int | None = None, first_refusal: int | None = None) -> Tally:
+    truth, engine, rows = verdicts.pairs.truth, verdicts.pairs.engine, verdicts.pairs.lone_engine_rows
+    cards = card_counts(verdicts)
+    no_towers = _without_towers(cards)
+    units = ~truth.is_tower[truth.entity]
+    frames = len(truth.ticks)
+    total = np.bincount(truth.frame[units], minlength=frames)
+    total += np.bincount(engine.frame[rows][~engine.is_tower[engine.entity[rows]]], minlength=frames)
+    near = np.bincount(truth.frame[units & verdicts.recorded["within_250"]], minlength=frames)
+    steps = [
+        np.bincount(truth.ticks // TIMELINE_STEP, values).astype(int).tolist() for values in (total, near)
+    ]
+    return Tally(
+        all=_complete(*cards.values()),
+        no_towers=no_towers,
+        cards=cards,
+        certain=no_towers
+        if first_uncertain is None
+        else _without_towers(card_counts(verdicts, first_uncertain)),
+        after_refusal=0 if first_refusal is None else int(total[truth.ticks >= first_refusal].sum()),
+        timeline=list(zip(*steps, strict=True)),
+    )
+
+
+def first_ticks(verdicts: Verdicts, count: str) -> dict[str, int]:
+    """For each card, the first tick on which it falls short of a count, or adds to `engine_only`."""
+    truth, engine = verdicts.pairs.truth, verdicts.pairs.engine
+    if count == "engine_only":
+        table, rows = engine, verdicts.pairs.lone_engine_rows
+    else:
+        over = verdicts.recorded["hp_ticks" if count == "hp_exact" else "unit_ticks"]
+        table, rows = truth, np.flatnonzero(over & ~verdicts.recorded[count])
+    rows = rows[run_starts(table.entity[rows])]
+    latest_first = rows[np.argsort(-table.frame[rows])]
+    return {
+        table.entities[table.entity[row]].card: int(table.ticks[table.frame[row]]) for row in latest_first
+    }
