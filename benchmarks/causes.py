@@ -1,0 +1,124 @@
+"""Plants engine faults in busy recorded battles, and counts how often the cause is named rightly.
+
+python -m benchmarks.causes [--half report|tune]
+
+The settings are dealt into two halves within each label. The rules are tuned on one, and the other is reported.
+"""
+
+import argparse
+import tempfile
+import tomllib
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from tabulate import tabulate
+
+from parity import api
+from parity.engines.client import Engine
+from parity.fixtures.builder import Fixture, build
+from parity.model.errors import EngineRefusal
+from parity.model.results import CAUSES, Score
+from parity.recordings import sources
+from parity.runs.job import replay
+from parity.runs.options import assignment
+from parity.scoring.columns import percent
+
+BATTLES, TICKS, MISS = 32, 1800, 0.18
+PER_SETTING = 3  # planted faults, so that no one setting weighs much
+SEEDS = {"tune": 11, "report": 12}
+
+
+@dataclass(frozen=True)
+class Planted:
+    key: str
+    value: Any
+    battle: int
+    labels: list[str]
+    score: Score
+
+
+def settings_of(half: str) -> tuple[dict[str, list[str]], dict[str, list[Any]]]:
+    """Each of a half's settings with its labels, and the values of those that have no candidates."""
+    listed = tomllib.loads(Path(__file__).with_name("fault_labels.toml").read_text(encoding="utf-8"))
+    values = listed.pop("values")
+    labels = {
+        key: [cause for cause in listed if key in listed[cause]] for keys in listed.values() for key in keys
+    }
+    dealt = sorted(labels, key=lambda key: (labels[key], key))
+    mine = dealt[half == "report" :: 2]
+    # A cause that one setting alone reaches stands in both halves.
+    mine += [keys[0] for keys in listed.values() if len(keys) == 1 and keys[0] not in mine]
+    return {key: labels[key] for key in mine}, values
+
+
+def corpus(engine: Engine, half: str) -> list[Fixture]:
+    with tempfile.TemporaryDirectory() as scratch:
+        api.record("r", BATTLES, SEEDS[half], TICKS, MISS, project=api.Project(scratch))
+        cards = engine.card_table({})
+        return [build(sources.read(source)[0], cards) for source in sources.find([Path(scratch, "r")])]
+
+
+def plant(engine: Engine, fixtures: list[Fixture], half: str) -> Iterator[Planted]:
+    """For each setting, the first battles whose outcome its wrong values change."""
+    labels, values = settings_of(half)
+    probes = [fixture.truth.ticks[-1::-40][::-1] for fixture in fixtures]
+    clean = [
+        engine.play(f.script, {}, ticks).table.digest() for f, ticks in zip(fixtures, probes, strict=True)
+    ]
+    for number, key in enumerate(labels):
+        setting = engine.ledger[key]
+        wrong = values.get(key) or [
+            v for v in setting.candidates if setting.choice(v) != setting.choice(setting.value)
+        ]
+        found = 0
+        for battle in (k % len(fixtures) for k in range(number, number + len(fixtures))):
+            if found == PER_SETTING or not wrong:
+                break
+            fixture, value = fixtures[battle], wrong[(found + battle) % len(wrong)]
+            try:
+                if engine.play(fixture.script, {key: value}, probes[battle]).table.digest() == clean[battle]:
+                    continue
+            except EngineRefusal:
+                wrong.remove(value)
+                continue
+            score = replay(engine, fixture, {key: value}, TICKS)[0]
+            if score.first_difference:
+                found += 1
+                yield Planted(key, value, battle, labels[key], score)
+
+
+def confusion(title: str, cases: list[tuple[list[str], str]]) -> str:
+    """A fault with two labels counts under the one it was given, or else under its first."""
+    counts = Counter((named if named in labels else labels[0], named) for labels, named in cases)
+    rows = [cause for cause in CAUSES if any(label == cause for label, _ in counts)]
+    columns = [cause for cause in CAUSES if any(named == cause for _, named in counts)]
+    right = sum(named in labels for labels, named in cases)
+    table = [[row, *(counts[row, column] or "" for column in columns)] for row in rows]
+    return f"{title}: {right} of {len(cases)} right, {percent(right, len(cases))}\n\n" + tabulate(
+        table, ["label \\ named", *columns], "pipe"
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--half", choices=list(SEEDS), default="report")
+    parser.add_argument("--misses", action="store_true", help="list each fault that is named wrongly")
+    args = parser.parse_args()
+    with Engine("royalesim", Path(".parity")) as engine:
+        faults = list(plant(engine, corpus(engine, args.half), args.half))
+    print(f"{len(faults)} faults of {len({fault.key for fault in faults})} settings change a battle\n")
+    for title, field in (("First difference", "first_difference"), ("First divergence", "first_divergence")):
+        named = [(fault, getattr(fault.score, field)) for fault in faults if getattr(fault.score, field)]
+        print(confusion(title, [(fault.labels, found.cause) for fault, found in named]), end="\n\n")
+        for fault, found in named if args.misses else ():
+            if found.cause not in fault.labels:
+                print(
+                    f"{assignment(fault.key, fault.value)}, battle {fault.battle}: {found.cause}: {found.evidence}"
+                )
+
+
+if __name__ == "__main__":
+    main()
