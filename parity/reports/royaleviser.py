@@ -1,0 +1,111 @@
+"""A battle's for-life pairs as the `.parity.json` that royaleviser opens with `--parity`.
+
+A key is a track. royaleviser draws only what is listed under `pairs`, so a unit with no partner is listed
+there too, with one side of its rows null. It needs an integer in every cell: a value not given is -1.
+"""
+
+from typing import Any
+
+import msgspec
+import numpy as np
+from msgspec import Struct
+
+from parity.model import game
+from parity.model.results import Battle
+from parity.model.table import ABSENT, Entity, Ints, Table, padded
+from parity.reports.markdown import population_name
+from parity.scoring.assign import distance
+from parity.scoring.score import Paired
+
+GENERATOR = "replay-parity"
+MARKER = f'{{"generator":"{GENERATOR}"'.encode()
+NOT_GIVEN = -1
+
+
+class Row(Struct, gc=False):
+    tick: int
+    key: int
+    card: str
+    truth: list[int] | None  # x, y, hp, state, path_n, target
+    sim: list[int] | None  # x, y, hp, attacking, path_n, target
+    dist: int | None
+    radius: int | None
+
+
+def render(battle: Battle, paired: Paired) -> bytes:
+    rows = _trace(paired)
+    # The window's title is the only place that can say who made the recording.
+    made = f" ({population_name(battle.origin, battle.client)})" * (battle.origin == "engine")
+    return msgspec.json.encode(
+        {
+            "generator": GENERATOR,
+            "fixture": battle.name + made,
+            "pairing": "life",
+            "playable": True,
+            "prefix_until": battle.until if battle.status == "prefix" else None,
+            "engine_end_tick": battle.engine_end,
+            "first_divergence": _divergence(battle, rows),
+            "pairs": _pairs(paired),
+            "trace": rows,
+        }
+    )
+
+
+def _own_card(entity: Entity) -> str:
+    """The name that royaleviser takes a unit's shape from: a Tombstone's Skeleton is no building."""
+    return entity.card if entity.is_tower or entity.kind == "building" else entity.unit or entity.card
+
+
+def _pairs(paired: Paired) -> list[dict[str, Any]]:
+    recorded = len(paired.life.truth.entities)
+    played = dict(zip(paired.tracks.of_engine.tolist(), paired.life.engine.entities, strict=True))
+    return [
+        {
+            "truth_key": track,
+            "side": entity.side,
+            "root": entity.card,
+            "sim_card": _own_card(played.get(track, entity)),
+            "root_how": "extra" if track >= recorded else "paired" if track in played else "missing",
+        }
+        for track, entity in enumerate(paired.tracks.entities)
+    ]
+
+
+def _cells(table: Table, rows: Ints, fourth: Ints, track_of: Ints) -> list[list[int] | None]:
+    target = padded(track_of, NOT_GIVEN)[np.maximum(table["target"], -1)]
+    matrix = np.stack([table["x"], table["y"], table["hp"], fourth, table["path_n"], target], axis=1)
+    cells = [*np.where(matrix == ABSENT, NOT_GIVEN, matrix).tolist(), None]
+    return [cells[row] for row in rows.tolist()]
+
+
+def _trace(paired: Paired) -> list[Row]:
+    truth, engine, tracks = paired.life.truth, paired.life.engine, paired.tracks
+    order = np.argsort(tracks.frame, kind="stable")
+    track, ours, theirs = tracks.track[order].tolist(), tracks.ours[order], tracks.theirs[order]
+    dx, dy = (padded(truth[c], 0)[ours].astype(np.int64) - padded(engine[c], 0)[theirs] for c in "xy")
+    apart = np.where((ours >= 0) & (theirs >= 0), distance(dx, dy), ABSENT)
+    optional = (apart, padded(engine["radius"], ABSENT)[theirs])
+    return list(
+        map(
+            Row,
+            truth.ticks[tracks.frame[order]].tolist(),
+            track,
+            [tracks.entities[k].card for k in track],
+            _cells(truth, ours, truth["state"], np.arange(len(truth.entities))),
+            _cells(engine, theirs, (engine["state"] == game.ATTACKING).astype(np.int32), tracks.of_engine),
+            *([None if value == ABSENT else value for value in values.tolist()] for values in optional),
+        )
+    )
+
+
+def _divergence(battle: Battle, rows: list[Row]) -> dict[str, Any] | None:
+    far = battle.first_divergence
+    if far is None:
+        return None
+    row = next(row for row in rows if row.tick == far.tick and row.key == far.track)
+    # royaleviser shows the onset only where these words begin "position error".
+    if row.dist is not None:
+        what = f"position error {row.dist}"
+    else:
+        what = "in the recording only" if row.truth else "in the engine only"
+    return {"tick": far.tick, "onset_tick": far.onset, "card": far.card, "cause": far.cause, "what": what}

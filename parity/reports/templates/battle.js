@@ -1,0 +1,141 @@
+// Unpacks the stream that viewer.py writes, and answers questions about its rows.
+
+const RECORDED = 0, ENGINE = 1, SOURCES = [RECORDED, ENGINE];
+
+async function inflate(text) {
+  const bytes = Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0));
+  const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
+  return new Uint8Array(await new Response(stream).arrayBuffer());
+}
+
+const unpacked = await inflate(document.getElementById("packed").textContent);
+let offset = unpacked.indexOf("\n".charCodeAt(0)) + 1;
+const facts = JSON.parse(new TextDecoder().decode(unpacked.subarray(0, offset)));
+const game = facts.game;
+
+// Values pass 32 bits, where JavaScript's shifts wrap, so this multiplies.
+function readNumber() {
+  let folded = 0, weight = 1, byte;
+  do {
+    byte = unpacked[offset++];
+    folded += (byte & 127) * weight;
+    weight *= 128;
+  } while (byte > 127);
+  return folded % 2 ? -(folded + 1) / 2 : folded / 2;
+}
+
+function readList() {
+  const values = new Float64Array(readNumber());
+  for (let k = 0; k < values.length; k++) values[k] = readNumber();
+  return values;
+}
+
+function readSums() {
+  const values = readList();
+  for (let k = 1; k < values.length; k++) values[k] += values[k - 1];
+  return values;
+}
+
+const allTicks = readSums();
+const series = { worst: readSums(), mean: readSums(), units: [[], []], towers: [[], []] };
+for (const source of SOURCES) {
+  for (const side of [0, 1]) {
+    series.units[source][side] = readSums();
+    series.towers[source][side] = readSums();
+  }
+}
+
+function readDeaths(source) {
+  const [dead, frames, victims, attackers] = [readSums(), readSums(), readSums(), readSums()];
+  const found = new Map();
+  dead.forEach((track, k) => found.set(track, { source, track, tick: allTicks[frames[k]], attackers: [] }));
+  victims.forEach((victim, k) => found.get(victim).attackers.push(attackers[k]));
+  return [...found.values()];
+}
+
+const deaths = SOURCES.flatMap(readDeaths).sort((a, b) => a.tick - b.tick);
+
+// From here on a frame is an index into `ticks`: those that the board can show.
+const shown = readList();
+const ticks = allTicks.filter((_, k) => shown[k]);
+const rowTrack = readSums(), rowFrame = readSums(), rowSources = readList(), rowDiffers = readList();
+const has = (row, source) => row !== undefined && (rowSources[row] >> source & 1) === 1;
+
+function readColumn(source, name, recorded) {
+  const values = new Int32Array(rowTrack.length).fill(game.absent);
+  const repeats = recorded && readList();
+  const steps = readList();
+  const moves = name === "x" || name === "y";
+  let flag = 0, next = 0, value = 0, step = 0, gap = 0, last = -1;
+  for (let row = 0; row < values.length; row++) {
+    if (!has(row, source)) continue;
+    if (repeats && repeats[flag++]) {
+      values[row] = recorded[row];
+      continue;
+    }
+    const since = last >= 0 && rowTrack[last] === rowTrack[row] ? ticks[rowFrame[row]] - ticks[rowFrame[last]] : 0;
+    step = steps[next++] + (moves && gap ? Math.floor(step * since / gap) : 0);
+    values[row] = value += step;
+    gap = since;
+    last = row;
+  }
+  return values;
+}
+
+const columns = [{}, {}];
+for (const source of SOURCES) {
+  for (const name of facts.columns[source]) {
+    columns[source][name] = readColumn(source, name, columns[RECORDED][name]);
+  }
+}
+
+const tracks = facts.tracks.map(([side, label, tower, building, radius]) => (
+  { side, label, tower, building, radius: radius || (tower ? game.tile : game.tile / 2) }
+));
+const rowsOn = Array.from(ticks, () => []);
+rowFrame.forEach((frame, row) => rowsOn[frame].push(row));
+
+// How many of the first `length` indexes pass a test that only a prefix of them passes.
+function countWhile(length, passes) {
+  let low = 0, high = length;
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if (passes(middle)) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}
+
+const frameFrom = (tick) => Math.min(countWhile(ticks.length, (k) => ticks[k] < tick), ticks.length - 1);
+const frameUpTo = (tick) => Math.max(countWhile(ticks.length, (k) => ticks[k] <= tick) - 1, 0);
+const rowOf = (track, frame) => rowsOn[frame].find((row) => rowTrack[row] === track);
+
+function frameNear(tick) {
+  const before = frameUpTo(tick), after = frameFrom(tick);
+  return tick - ticks[before] < ticks[after] - tick ? before : after;
+}
+
+// A track's latest row in one source, up to a tick.
+function lastRow(track, source, tick) {
+  const early = (row) => rowTrack[row] < track || (rowTrack[row] === track && ticks[rowFrame[row]] <= tick);
+  for (let row = countWhile(rowTrack.length, early) - 1; rowTrack[row] === track; row--) {
+    if (has(row, source)) return row;
+  }
+  return undefined;
+}
+
+const given = (value) => (value === undefined || value === game.absent ? null : value);
+const cell = (row, source, name) => given(columns[source][name]?.[row]);
+const pointOf = (row, source) => [columns[source].x[row], columns[source].y[row]];
+const isPair = (row) => has(row, RECORDED) && has(row, ENGINE);
+
+function apart(row) {
+  const [x, y] = pointOf(row, RECORDED), [u, v] = pointOf(row, ENGINE);
+  return Math.floor(Math.sqrt((x - u) ** 2 + (y - v) ** 2));
+}
+
+// A frame's rows: the one-sided, then the pairs from the farthest apart.
+function worstFirst(frame) {
+  const badness = (row) => (isPair(row) ? apart(row) + Math.sign(rowDiffers[row]) : Number.MAX_SAFE_INTEGER);
+  return rowsOn[frame].toSorted((a, b) => badness(b) - badness(a));
+}

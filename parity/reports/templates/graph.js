@@ -1,0 +1,98 @@
+// Draws the graph: error, units and tower hp over the whole battle, with the readings at one frame.
+
+const firstTick = allTicks[0], tickSpan = Math.max(allTicks.at(-1) - firstTick, 1);
+const share = (tick) => (tick - firstTick) / tickSpan;
+
+const bySide = (lists) => [0, 1].map((side) => ({
+  name: `side ${side}`,
+  kind: `side${side}`,
+  lists: SOURCES.map((source) => lists[source][side]),
+}));
+
+// Each reading has one list, or the recording's and then the engine's.
+const LANES = [
+  {
+    id: "error",
+    title: "Error",
+    note: "between pairs",
+    least: game.far,
+    // A square root keeps an error of 250 visible beside one of many tiles.
+    bend: Math.sqrt,
+    readings: [
+      { name: "worst", kind: "worst", lists: [series.worst] },
+      { name: "mean", kind: "mean", lists: [series.mean] },
+    ],
+  },
+  { id: "units", title: "Units", note: "recorded / engine", least: 1, bend: Number, readings: bySide(series.units) },
+  { id: "towers", title: "Tower hp", note: "recorded / engine", least: 1, bend: Number, readings: bySide(series.towers) },
+];
+
+// A step line, broken where the value is not given.
+function trace(list, height) {
+  let path = "", last = null;
+  list.forEach((value, k) => {
+    const x = allTicks[k] - firstTick, y = given(value) === null ? null : height(value);
+    if (y !== last) path += (last === null ? "" : `H${x}`) + (y === null ? "" : last === null ? `M${x} ${y}` : `V${y}`);
+    last = y;
+  });
+  return last === null ? path : `${path}H${tickSpan}`;
+}
+
+function drawLane(lane) {
+  const top = lane.readings.flatMap((reading) => reading.lists)
+    .reduce((most, list) => list.reduce((a, b) => Math.max(a, b), most), lane.least);
+  const height = (value) => (96 - 90 * lane.bend(value) / lane.bend(top)).toFixed(1);
+  const paths = lane.readings.flatMap(({ kind, lists }) => lists.map((list, source) => (
+    svg("path", { class: `trace ${kind}${source === ENGINE ? " theirs" : ""}`, d: trace(list, height) })
+  )));
+  const empty = paths.every((path) => !path.getAttribute("d"));
+  if (lane.id === "error") paths.unshift(line("limit", [0, height(game.near)], [tickSpan, height(game.near)]));
+  return html(
+    "div",
+    { class: "lane", id: `${lane.id}-lane` },
+    svg("svg", { viewBox: `0 0 ${tickSpan} 100`, preserveAspectRatio: "none" }, paths),
+    html("span", { class: "top" }, empty ? "n/a" : figure(top)),
+  );
+}
+
+function placed(node, tick) {
+  node.style.left = `${100 * share(tick)}%`;
+  return node;
+}
+
+function drawGraph() {
+  const flags = [
+    ...facts.episodes.map((episode) => placed(html("i", { class: "flag" }), episode.start)),
+    ...[facts.difference, facts.divergence].filter(Boolean).map((found) => placed(html("i", { class: "flag first" }), found.tick)),
+  ];
+  const every = [1, 5, 20, 100, 200, 500, 1000, 2000].find((step) => tickSpan / step <= 8) ?? 5000;
+  const marks = [];
+  for (let tick = Math.ceil(firstTick / every) * every; share(tick) < 0.96; tick += every) {
+    marks.push(placed(html("span", {}, String(tick)), tick));
+  }
+  byId("graph").prepend(html("div", { class: "flags" }, flags), ...LANES.map(drawLane), html("div", { class: "axis" }, marks));
+  filled(byId("graph"), { "aria-valuemin": firstTick, "aria-valuemax": allTicks.at(-1) }, []);
+  byId("readings").append(...LANES.map((lane) => html(
+    "div",
+    { id: `${lane.id}-readings` },
+    html("p", {}, html("b", {}, lane.title), " ", html("span", { class: "quiet" }, lane.note)),
+    lane.readings.map((reading) => {
+      reading.output = html("span");
+      return html("p", { class: `reading ${reading.kind}` }, `${reading.name}: `, reading.output);
+    }),
+  )));
+}
+
+function drawCursor(view) {
+  const tick = ticks[view.frame], at = allTicks.indexOf(tick);
+  placed(byId("cursor"), tick);
+  filled(byId("graph"), { "aria-valuenow": tick, "aria-valuetext": `tick ${tick}, ${clock(tick)}` }, []);
+  for (const { output, lists } of LANES.flatMap((lane) => lane.readings)) {
+    output.textContent = lists.map((list) => figure(given(list[at]))).join(" / ");
+  }
+}
+
+function frameUnder(event) {
+  const { left, width } = byId("graph").getBoundingClientRect();
+  return frameNear(firstTick + tickSpan * (event.clientX - left) / width);
+}

@@ -1,0 +1,253 @@
+"""One battle as one HTML page, which needs no server and no network.
+
+The page carries its tables as one gzip stream: a line of JSON, then lists of integers in the order that
+`templates/battle.js` reads them. Rows are the unit-ticks of the for-life pairing, by track and frame.
+"""
+
+import base64
+import hashlib
+import zlib
+from collections.abc import Iterable, Iterator
+from importlib import resources
+from typing import Any
+
+import jinja2
+import numpy as np
+
+from parity.model import game
+from parity.model.errors import one_line
+from parity.model.files import compact_json
+from parity.model.results import CAUSES, Battle, Run
+from parity.model.table import ABSENT, COLUMNS, Ints, Mask, Table, padded, run_starts
+from parity.reports.explanation import play_remarks
+from parity.reports.markdown import population_name
+from parity.reports.transcript import SHOT_TICKS
+from parity.runs.options import assignment
+from parity.scoring.columns import WITHIN_250
+from parity.scoring.history import COLUMN_NAMES, History
+from parity.scoring.metrics import judge
+from parity.scoring.score import Paired
+
+MARKER = b'<meta name="generator" content="replay-parity viewer">'
+
+TEMPLATES = resources.files("parity.reports") / "templates"
+SCRIPTS = ("battle.js", "elements.js", "board.js", "graph.js", "events.js", "panels.js", "controls.js")
+BUDGET = 630_000  # bytes of gzip; base64 adds a third, which keeps the page under 900 kB
+CONTEXT = 10  # frames each side of a finding that a thinned page keeps
+POSITIONS = ("x", "y")
+STATES = {
+    game.IDLE: "idle",
+    game.WALKING: "walking",
+    game.ATTACKING: "attacking",
+    game.DEPLOYING: "deploying",
+    game.JUMPING: "jumping",
+    game.UNDERGROUND: "under ground",
+    game.WAITING: "waiting",
+}
+
+
+def render(run: Run, battle: Battle, paired: Paired) -> str:
+    history = History(judge(paired.life, battle.engine_end), paired.tracks)
+    stride, packed = _pack(battle, history)
+    style = _source("viewer.css")
+    script = "\n".join(map(_source, SCRIPTS))
+    environment = jinja2.Environment(
+        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, keep_trailing_newline=True
+    )
+    environment.filters["line"] = one_line
+    return environment.from_string(_source("viewer.html")).render(
+        marker=MARKER.decode(),
+        style=style,
+        style_hash=_hash(style),
+        script=script,
+        script_hash=_hash(script),
+        packed=base64.b64encode(packed).decode(),
+        stride=stride,
+        run=run,
+        battle=battle,
+        recorded_by=population_name(battle.origin, battle.client),
+        overrides=[assignment(*item) for item in sorted(run.signature.overrides.items())],
+        within=WITHIN_250.show(battle.counts["life"].no_towers),
+    )
+
+
+def _source(name: str) -> str:
+    return (TEMPLATES / name).read_text(encoding="utf-8")
+
+
+def _hash(source: str) -> str:
+    """As a content security policy names an inline script or style."""
+    return "sha256-" + base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()
+
+
+def _pack(battle: Battle, history: History) -> tuple[int, bytes]:
+    """The stream, and the stride between frames that fits it in the budget.
+
+    A jostling swarm does not compress much below two bytes a row, so the largest battles lose frames.
+    What remains is exact, and the graph and the deaths still come from every frame.
+    """
+    head = compact_json(_facts(battle, history)) + b"\n"
+    whole = [np.diff(values, prepend=0) for values in (history.truth.ticks, *_series(history))]
+    for table, track_of in _tables(history):
+        whole += _deaths(table, track_of)
+    stride = 1
+    while True:
+        shown = _shown(battle, history.truth.ticks, stride)
+        packed = _gzip(head, [*whole, shown.astype(np.int8), *_rows(history, shown)])
+        if len(packed) <= BUDGET or stride >= len(shown):
+            return stride, packed
+        stride = min(max(stride + 1, stride * len(packed) // BUDGET), len(shown))
+
+
+def _tables(history: History) -> list[tuple[Table, Ints]]:
+    """The recording and the engine, each with the track of each of its entities."""
+    return [
+        (history.truth, np.arange(len(history.truth.entities))),
+        (history.engine, history.tracks.of_engine),
+    ]
+
+
+def _names(table: Table) -> list[str]:
+    return [name for name in COLUMNS if name in table.columns]
+
+
+def _facts(battle: Battle, history: History) -> dict[str, Any]:
+    """All that is not a list of integers."""
+    # A recording seldom gives a unit's size or kind, so its partner's stands in.
+    radius = np.zeros(len(history.entities), np.int32)
+    building = np.zeros(len(history.entities), bool)
+    for table, track_of in _tables(history):
+        np.maximum.at(radius, track_of[table.entity], table["radius"])
+        building[track_of] |= np.array([e.kind == "building" or e.is_tower for e in table.entities], bool)
+    return {
+        "game": {
+            "tickMs": game.TICK_MS,
+            "tile": game.TILE,
+            "width": game.WIDTH,
+            "height": game.HEIGHT,
+            "river": game.RIVER,
+            "bridges": [x for x, _ in game.TOWER_POINTS[0][1:]],
+            "near": game.NEAR,
+            "far": game.FAR,
+            "absent": ABSENT,
+            "states": {str(code): name for code, name in STATES.items()},
+        },
+        "meanings": COLUMNS,
+        "causes": CAUSES,
+        "bits": {name: bit for bit, name in COLUMN_NAMES.items()},
+        "columns": [_names(history.truth), _names(history.engine)],
+        "tracks": [
+            (entity.side, one_line(entity.label, 60), entity.is_tower, square, size)
+            for entity, square, size in zip(history.entities, building.tolist(), radius.tolist(), strict=True)
+        ],
+        "plays": [
+            (p.tick, p.side, one_line(p.card, 60), p.kind, p.x, p.y, play_remarks(p)) for p in battle.plays
+        ],
+        "difference": battle.first_difference,
+        "divergence": battle.first_divergence,
+        "episodes": battle.episodes,
+        "engineEnd": battle.engine_end,
+    }
+
+
+def _series(history: History) -> Iterator[Ints]:
+    """For each frame: the worst and the mean error, then each table's units and tower hp by side.
+
+    Towers are in neither the error nor the units. A figure that the table does not give is `ABSENT`.
+    """
+    tracks, frames = history.tracks, len(history.ticks)
+    tower = np.array([entity.is_tower for entity in history.entities], bool)
+    both = (tracks.ours >= 0) & (tracks.theirs >= 0) & ~tower[tracks.track]
+    frame, apart = tracks.frame[both], history.apart[both]
+    worst = np.zeros(frames, np.int64)
+    np.maximum.at(worst, frame, apart)
+    yield worst
+    total = np.bincount(frame, apart, frames).astype(np.int64)
+    yield total // np.maximum(np.bincount(frame, minlength=frames), 1)
+    for table in (history.truth, history.engine):
+        sides = np.array([entity.side for entity in table.entities], np.int8)[table.entity]
+        for side in (0, 1):
+            towers = (sides == side) & table.is_tower[table.entity]
+            yield np.bincount(table.frame[(sides == side) & ~towers], minlength=frames)
+            at, hp = table.frame[towers], table["hp"][towers]
+            standing = np.bincount(at, np.maximum(hp, 0), frames).astype(np.int64)
+            standing[at[hp == ABSENT]] = ABSENT
+            yield standing if (hp != ABSENT).any() else np.full(frames, ABSENT, np.int64)
+
+
+def _deaths(table: Table, track_of: Ints) -> list[Ints]:
+    """Who goes before the last frame, the first frame without each, and each attacker beside its victim."""
+    gone = table.frame[table.bounds[1:] - 1] + 1
+    dead = np.flatnonzero(gone < len(table.ticks))
+    target, state = table["target"], table["state"]
+    rows = np.flatnonzero((target >= 0) & ((state == game.ATTACKING) | (state == ABSENT)))
+    wait = padded(table.ticks, ABSENT).astype(np.int64)[gone[target[rows]]] - table.ticks[table.frame[rows]]
+    rows = rows[(wait > 0) & (wait <= SHOT_TICKS)]
+    blows = np.unique(np.stack([track_of[target[rows]], track_of[table.entity[rows]]]), axis=1)
+    return [np.diff(values, prepend=0) for values in (track_of[dead], gone[dead], *blows)]
+
+
+def _shown(battle: Battle, ticks: Ints, stride: int) -> Mask:
+    """Every stride-th frame, the last, each episode's first, and those around the first findings."""
+    shown = np.zeros(len(ticks), bool)
+    shown[::stride] = shown[-1:] = True
+    shown[np.isin(ticks, [episode.start for episode in battle.episodes])] = True
+    findings = [battle.first_difference.tick] if battle.first_difference else []
+    if far := battle.first_divergence:
+        findings += [far.tick, far.onset, *(link.tick for link in far.chain)]
+    for frame in np.searchsorted(ticks, findings).tolist():
+        shown[max(frame - CONTEXT, 0) : frame + CONTEXT + 1] = True
+    return shown
+
+
+def _rows(history: History, shown: Mask) -> Iterator[Ints]:
+    """The unit-ticks on the shown frames. An engine's value that repeats the recording's is only flagged."""
+    tracks = history.tracks
+    kept = shown[tracks.frame]
+    track, frame, ours, theirs = (a[kept] for a in (tracks.track, tracks.frame, tracks.ours, tracks.theirs))
+    yield np.diff(track, prepend=0)
+    yield np.diff((np.cumsum(shown) - 1)[frame], prepend=0)
+    yield (ours >= 0) + 2 * (theirs >= 0)
+    yield history.differs[kept]
+    tick = history.truth.ticks[frame].astype(np.int64)
+    recorded: dict[str, Ints] = {}
+    for (table, track_of), rows in zip(_tables(history), (ours, theirs), strict=True):
+        for name in _names(table):
+            values = table[name]
+            if name == "target":
+                values = np.where(values >= 0, padded(track_of, -1)[np.maximum(values, -1)], values)
+            values, stored = padded(values, ABSENT)[rows].astype(np.int64), rows >= 0
+            if rows is ours:
+                recorded[name] = values
+            elif name in recorded:
+                repeats = values == recorded[name]
+                yield repeats[stored].astype(np.int8)
+                stored &= ~repeats
+            steps = np.diff(values[stored], prepend=0)
+            yield _surprises(steps, track[stored], tick[stored]) if name in POSITIONS else steps
+
+
+def _surprises(steps: Ints, track: Ints, tick: Ints) -> Ints:
+    """Each step, less what the unit's last speed foretells over the ticks since."""
+    gap = np.diff(tick, prepend=0)
+    gap[run_starts(track)] = 0
+    foretold = np.zeros_like(steps)
+    foretold[1:] = np.where(gap[:-1] > 0, steps[:-1] * gap[1:] // np.maximum(gap[:-1], 1), 0)
+    return steps - foretold
+
+
+def _varints(values: Ints) -> bytes:
+    """The count, then the values: the sign in the lowest bit, seven bits to a byte, low bits first."""
+    signed = np.append(len(values), values).astype(np.int64)
+    folded = (signed << 1) ^ (signed >> 63)
+    rest = folded[:, None] >> np.arange(0, max(int(folded.max()).bit_length(), 1), 7)
+    needed = rest > 0
+    needed[:, 0] = True
+    return bytes(((rest & 127) | (rest > 127) << 7)[needed].astype(np.uint8))
+
+
+def _gzip(head: bytes, lists: Iterable[Ints]) -> bytes:
+    """Each list is its own block, so that it has its own Huffman code."""
+    stream = zlib.compressobj(7, wbits=31, memLevel=9, strategy=zlib.Z_FILTERED)
+    blocks = [stream.compress(part) + stream.flush(zlib.Z_BLOCK) for part in (head, *map(_varints, lists))]
+    return b"".join(blocks) + stream.flush()

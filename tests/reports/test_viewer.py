@@ -1,0 +1,366 @@
+"""The page, driven in Chromium as a reader would drive it."""
+
+import io
+import json
+import random
+import shutil
+
+import matplotlib.image
+import numpy as np
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from parity.model import game
+from parity.model.table import ABSENT, Entity, Table
+from parity.reports import viewer
+from tests.conftest import unavailable
+from tests.reports.test_royaleviser import GIANT, KNIGHT, battle_of, duel, table
+
+FLAGS = ["--disable-gpu", "--disable-quic"]
+# Reads the chosen unit's two rows on each frame, stepping by keyboard.
+EVERY_FRAME = """(frames) => Array.from({length: frames}, () => {
+  const rows = [...document.querySelectorAll("#rows tr")].slice(1);
+  const read = rows.map((row) => [...row.querySelectorAll("td")].slice(0, 3).map((td) => td.textContent));
+  document.body.dispatchEvent(new KeyboardEvent("keydown", {key: "ArrowRight", bubbles: true}));
+  return read;
+})"""
+
+
+@pytest.fixture(scope="module")
+def context():
+    path = shutil.which("chromium")
+    if path is None:
+        unavailable("there is no chromium on PATH to drive the viewer in")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=path, args=FLAGS)
+        yield browser.new_context(
+            viewport={"width": 1280, "height": 900}, permissions=["clipboard-read", "clipboard-write"]
+        )
+        browser.close()
+
+
+@pytest.fixture(scope="module")
+def tab(context):
+    return context.new_page()
+
+
+@pytest.fixture
+def show(tab, tmp_path):
+    """Opens a page. Any test fails if its page logs an error or asks for anything but itself."""
+    complaints, pages = [], []
+    listeners = {
+        "console": lambda message: complaints.append(message.text),
+        "pageerror": lambda error: complaints.append(error),
+        "request": lambda request: request.url.split("#")[0] in pages or complaints.append(request.url),
+    }
+
+    def opened(text, fragment=""):
+        path = tmp_path / f"{len(pages)}.html"
+        path.write_text(text, encoding="utf-8")
+        pages.append(path.as_uri())
+        tab.goto(path.as_uri() + fragment)
+        tab.wait_for_selector("main:not([aria-busy])")
+        return tab
+
+    for event, listener in listeners.items():
+        tab.on(event, listener)
+    yield opened
+    tab.mouse.move(0, 0)
+    tab.set_viewport_size({"width": 1280, "height": 900})
+    for event, listener in listeners.items():
+        tab.remove_listener(event, listener)
+    assert complaints == []
+
+
+@pytest.fixture(scope="module")
+def plain():
+    return viewer.render(*duel())
+
+
+def tick(page):
+    return int(page.inner_text("#tick"))
+
+
+def after(page, *keys):
+    """The tick in view after each key."""
+    return [page.keyboard.press(key) or tick(page) for key in keys]
+
+
+def numbers(page, selector, *names):
+    found = page.locator(selector)
+    return [float(found.get_attribute(name)) for name in names]
+
+
+def rows(page):
+    return [line.split("\t")[1:] for line in page.locator("#rows tr").all_inner_texts()[1:]]
+
+
+def centre(page, selector):
+    box = page.locator(selector).bounding_box()
+    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+
+
+def test_the_engine_is_ghosted_over_the_recording_with_a_line_between(show, plain):
+    page = show(plain, "#tick=140")
+    unit = f'[data-track="{KNIGHT}"]'
+    assert numbers(page, f"#board .body{unit}", "cx", "cy") == [3500, game.HEIGHT - 12000]
+    assert numbers(page, f"#board .ghost{unit}", "cx", "cy") == [5600, game.HEIGHT - 12000]
+    assert numbers(page, f"#board .pair{unit}", "x1", "x2") == [3500, 5600]
+    page.keyboard.press("g")
+    assert page.locator("#board :is(.ghost, .pair)").count() == 0
+
+
+def test_missing_and_extra_units_are_marked_and_counted(show, plain):
+    page = show(plain, "#tick=175")
+    expect(page.locator("#board .badge.missing")).to_have_count(1)
+    expect(page.locator("#board .badge.extra")).to_have_count(2)
+    assert page.inner_text("#standing") == "3 pairs, 1 beyond 250; 1 missing, 2 extra"
+
+
+def test_keys_step_over_gaps_and_stop_at_the_ends(show, plain):
+    page = show(plain, "#tick=104")
+    assert after(page, "ArrowRight", "ArrowLeft", "Shift+ArrowRight") == [110, 104, 129]
+    assert after(page, "End", "ArrowRight", "Home", "ArrowLeft") == [199, 199, 100, 100]
+
+
+def test_space_plays_and_pauses_and_the_speed_follows_its_keys(show, plain):
+    page = show(plain, "#tick=110")
+    page.click("#flip")  # a clicked button does not keep Space for itself
+    page.keyboard.press("Space")
+    expect(page.locator("#tick")).not_to_have_text("110")
+    (paused,) = after(page, "Space")
+    page.wait_for_timeout(150)
+    assert (tick(page), page.inner_text("#play")) == (paused, "Play")
+    after(page, "-", "Home")
+    assert page.inner_text("#speed") == "0.5×"
+    after(page, *"++++++", "Space")
+    assert page.inner_text("#speed") == "16×"
+    expect(page.locator("#tick")).to_have_text("199", timeout=4000)  # 5 s at the game's speed
+    assert page.inner_text("#play") == "Play"
+
+
+def test_the_graph_scrubs_on_hover_and_stays_on_a_click(show, plain):
+    page = show(plain, "#tick=100")
+    box = page.locator("#graph").bounding_box()
+    spot = (box["x"] + box["width"] * 70 / 99, box["y"] + 40)
+    page.mouse.move(*spot)
+    expect(page.locator("#tick")).to_have_text("170")
+    assert page.locator(".reading").all_inner_texts() == [
+        *("worst: 5,100", "mean: 5,100"),
+        *("side 0: 1 / 2", "side 1: 1 / 1"),
+        *("side 0: 4,000 / 4,000", "side 1: 3,300 / 3,300"),
+    ]
+    assert page.locator("#graph .trace[d^='M']").count() == 10
+    page.mouse.move(0, 0)
+    expect(page.locator("#tick")).to_have_text("100")
+    page.mouse.click(*spot)
+    page.mouse.move(0, 0)
+    assert tick(page) == 170
+
+
+def test_it_opens_on_the_first_difference_and_jumps_to_each_finding(show):
+    run, battle, paired = duel()
+    starts = [episode.start for episode in battle.episodes]
+    assert len(set(starts)) < len(starts)  # two begin on one tick, and each gets its turn
+    page = show(viewer.render(run, battle, paired))
+    assert (tick(page), page.inner_text("#unit")) == (120, f"Side 0's Knight #{KNIGHT}")
+    assert after(page, "v", "d", "Home") == [130, 120, 100]
+    for episode in battle.episodes:
+        assert after(page, "n") == [episode.start]
+        assert page.inner_text("#unit").endswith(f"#{episode.track}")
+    assert after(page, *"p" * (len(starts) - 1)) == starts[-2::-1]
+    page.locator("#episodes button").last.click()
+    assert tick(page) == starts[-1]
+    page.click("#divergence")
+    assert tick(page) == 130
+
+
+def test_a_click_on_a_unit_or_its_ghost_gives_its_two_rows(show, plain):
+    page = show(plain, "#tick=140")
+    page.mouse.click(*centre(page, f'#board .ghost[data-track="{KNIGHT}"]'))
+    assert rows(page) == [
+        ["3500", "12000", "900", f"Giant #{GIANT}", "n/a", "attacking"],
+        ["5600", "12000", "900", f"Giant #{GIANT}", "n/a", "attacking"],
+    ]
+    assert page.locator("#rows .differs").all_inner_texts() == ["3500", "5600"]
+    assert page.inner_text("#verdict") == "2,100 apart. Differs in position."
+    page.mouse.click(*centre(page, f'#closeup .body[data-track="{GIANT}"]'))
+    assert page.inner_text("#verdict") == "Every recorded column agrees."
+    after(page, "Escape")
+    assert rows(page) == []
+    after(page, "End", "u")
+    assert ["absent"] in rows(page)
+
+
+def test_a_death_is_a_ring_with_a_line_from_each_attacker(show, plain):
+    page = show(plain, "#tick=149")
+    assert page.locator("#board .death").count() == 0
+    after(page, "ArrowRight")
+    death = f'#board .death.ours[data-track="{GIANT}"]'
+    assert numbers(page, f"{death} .ring", "cx", "cy") == [3500, game.HEIGHT - 14000]
+    ends = numbers(page, f"{death} .blow", "x1", "y1", "x2", "y2")
+    assert ends == [3500, game.HEIGHT - 12500, 3500, game.HEIGHT - 14000]
+    assert page.locator("#board .death.theirs").count() == 0
+    assert after(page, "Shift+ArrowRight") == [170]
+    assert [page.locator(f"#board .death.{whose}").count() for whose in ("ours", "theirs")] == [0, 1]
+
+
+def test_either_side_can_be_at_the_bottom(show, plain):
+    page = show(plain, "#tick=100")
+    kings = [f"#board rect.body.side{side}" for side in (0, 1)]
+    assert centre(page, kings[0])[1] > centre(page, kings[1])[1]
+    after(page, "f")
+    assert centre(page, kings[0])[1] < centre(page, kings[1])[1]
+    assert numbers(page, f'#board .body[data-track="{KNIGHT}"]', "cx") == [game.WIDTH - 3500]
+
+
+def test_a_link_brings_back_the_tick_the_unit_and_the_side(show, plain):
+    page = show(plain)
+    after(page, "v", "f", "l")
+    expect(page.locator("#link")).to_have_text("Copied")
+    link = page.evaluate("navigator.clipboard.readText()")
+    expect(page).to_have_url(link)
+    page = show(plain, link[link.index("#") :])
+    assert (tick(page), page.inner_text("#unit")) == (130, f"Side 0's Knight #{KNIGHT}")
+    assert page.get_attribute("#flip", "aria-pressed") == "true"
+    for asked, nearest in (("106", "104"), ("99999&unit=999", "199"), ("soon", "120"), ("-5", "100")):
+        page.evaluate("(asked) => { location.hash = `tick=${asked}` }", asked)
+        expect(page.locator("#tick")).to_have_text(nearest)
+
+
+def test_a_screen_reader_gets_the_events_as_text(show, plain):
+    page = show(plain, "#tick=149")
+    told = page.get_by_role("list", name="Events").aria_snapshot()
+    assert "100 Side 0 plays Knight at 3500, 10000." in told
+    assert "170 Side 1 plays Archer at 14500, 20000; REFUSED by the engine: no elixir." in told
+    assert "160 Side 1's Giant dies in the engine, attacked by Knight." in told
+    assert "120 First difference." in told
+    after(page, "ArrowRight")
+    spoken = page.get_by_role("status").text_content()
+    assert spoken.startswith("Tick 150. Side 1's Giant dies in the recording, attacked by Knight.")
+    assert page.get_by_role("slider").get_attribute("aria-valuetext") == "tick 150, 0:07.50"
+
+
+def test_the_sides_and_the_marks_stay_apart_for_colour_blind_readers(show, plain, context):
+    page = show(plain)
+    marks = [centre(page, f"#legend {mark}") for mark in (".body.side0", ".body.side1", ".missing")]
+    session = context.new_cdp_session(page)
+    for kind in ("protanopia", "deuteranopia", "tritanopia"):
+        session.send("Emulation.setEmulatedVisionDeficiency", {"type": kind})
+        picture = matplotlib.image.imread(io.BytesIO(page.screenshot()))
+        seen = np.array([picture[int(y) - 4, int(x), :3] for x, y in marks])
+        assert np.linalg.norm(seen - np.roll(seen, 1, axis=0), axis=1).min() > 0.35, kind
+    session.detach()
+
+
+def test_board_graph_and_controls_fit_one_screen_and_a_narrow_one_does_not_scroll_sideways(show, plain):
+    page = show(plain)
+    for part in ("#board", "#graph", "#play", "#help", "#inspector"):
+        expect(page.locator(part)).to_be_in_viewport(ratio=0.99)
+    assert centre(page, "#graph")[1] > centre(page, "#board")[1]
+    after(page, "?")
+    expect(page.locator("#keys")).to_be_visible()
+    page.set_viewport_size({"width": 360, "height": 740})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    assert page.locator("#graph").bounding_box()["width"] > 250
+
+
+def test_names_with_markup_stay_text(show):
+    name, card = '<img src=x onerror="alert(1)"></title>{{ 7 * 7 }}', "</script>"
+    page = show(viewer.render(*duel(name=name, card=card, client="<b>1</b>")))
+    assert (page.inner_text("h1"), page.title()) == (name, f"{name} · parity")
+    assert page.inner_text("#recorded-by") == "The game, client <b>1</b>"
+    assert page.inner_text("#unit").startswith("Side 0's </script>")
+    assert "plays </script> at" in page.inner_text("#events")
+    assert (page.locator("img").count(), page.locator("script").count()) == (0, 2)
+    assert "default-src 'none'" in page.get_attribute("meta[http-equiv]", "content")
+
+
+@pytest.mark.parametrize("empty", [(), (0,), (1,), (0, 1)])
+def test_one_late_frame_with_no_towers_no_hp_or_no_rows_still_draws(show, empty):
+    lone = {Entity(0, "Knight"): {900: {"x": 4000, "y": 9000}}}
+    page = show(viewer.render(*battle_of(*(table([900], {} if k in empty else lone) for k in (0, 1)))))
+    assert after(page, "ArrowRight", "n", "d", "Space", "Escape", "u") == [900] * 6
+    expect(page.locator("#play")).to_have_text("Play")
+    assert page.locator("#towers-readings .reading").first.inner_text() == "side 0: n/a / n/a"
+    row = ["4000", "9000", "n/a", "n/a", "n/a", "n/a"]
+    assert rows(page) == ([] if len(empty) == 2 else [["absent"] if k in empty else row for k in (0, 1)])
+
+
+def test_every_value_reaches_the_page_unchanged(show):
+    rng = random.Random(3)
+    ticks = sorted(rng.sample(range(20_000), 120))
+    wild = [0, 1, -1, 127, 128, 9000, 2**30 - 1, -(2**30) + 1]
+
+    def life():
+        return {
+            t: {"x": rng.choice(wild), "y": rng.choice(wild), "hp": rng.choice([*wild, 2**31 - 1, ABSENT])}
+            for t in ticks
+            if t == ticks[0] or rng.random() < 0.8
+        }
+
+    lives = life(), life()
+    tables = [table(ticks, {Entity(0, "Archer"): life(), Entity(0, "Knight"): one}) for one in lives]
+    page = show(viewer.render(*battle_of(*tables)), "#tick=0&unit=1")
+
+    def cells(one, t):
+        return ["n/a" if v == ABSENT else str(v) for v in one[t].values()] if t in one else ["absent"]
+
+    expected = [[cells(one, t) for one in lives] if any(t in one for one in lives) else [] for t in ticks]
+    assert page.evaluate(EVERY_FRAME, len(ticks)) == expected
+
+
+def swarm(jostle):
+    """6,000 ticks of 25 units at a time, each stepping at random and apart from its partner."""
+    rng, ticks = np.random.default_rng(0), np.arange(6000)
+    frame, entity = np.tile(ticks, 25), np.arange(150_000) // 200
+    entities = [Entity(k % 2, f"Card{k // 30}", "Skeleton") for k in range(750)]
+
+    def walk(start):
+        return start + rng.integers(-jostle, jostle + 1, (750, 200)).cumsum(axis=1).ravel()
+
+    return [
+        Table.build(ticks, entities, entity, frame, {"x": walk(x), "y": walk(16000)}) for x in (6000, 12000)
+    ]
+
+
+def test_a_long_swarm_battle_that_diverges_throughout_keeps_every_frame_under_a_megabyte():
+    run, battle, paired = battle_of(*swarm(jostle=40), causes=False)
+    assert battle.counts["life"].all["unit_ticks"] - battle.counts["life"].all["within_1000"] == 150_000
+    text = viewer.render(run, battle, paired)
+    assert len(text.encode()) < 900_000
+    assert 'id="thinned"' not in text
+
+
+def test_a_page_past_its_budget_drops_frames_but_not_findings_and_says_so(show, monkeypatch):
+    monkeypatch.setattr(viewer, "BUDGET", 1)
+    page = show(viewer.render(*duel()))
+    assert "the board shows one frame in" in page.inner_text("#thinned")
+    assert after(page, "ArrowLeft", "v", "ArrowRight", "End", "ArrowLeft") == [119, 130, 131, 199, 170]
+    assert "160 Side 1's Giant dies in the engine" in page.locator("#events").text_content()
+    after(page, "v")
+    assert [row[0] for row in rows(page)] == ["3500", "4600"]
+
+
+def test_view_names_the_engine_build_and_labels_an_engine_made_recording(show, parity, recorded, here):
+    run = json.loads(parity("run", recorded / "seed5-001", "--json").stdout)
+    for name in ("a.html", "b.html", "a.html"):
+        parity("view", "seed5-001", "-o", name)
+    data = (here / "a.html").read_bytes()
+    assert data == (here / "b.html").read_bytes()
+    assert viewer.MARKER in data[:4096]
+    page = show(data.decode())
+    assert run["signature"]["engine_build"] in page.inner_text("#played-by")
+    made_by = page.inner_text("#recorded-by")
+    assert made_by.startswith("Engine-made, on royalesim")
+    assert run["battles"][0]["made_by"]["digest"] in made_by
+    assert "paired for life" in page.inner_text("header")
+
+
+def test_the_real_battle_is_named_as_the_game_s_and_shows_no_difference(show, parity, real, here):
+    parity("view", real, "-o", "real.html")
+    assert (here / "real.html").stat().st_size < 100_000
+    page = show((here / "real.html").read_text(encoding="utf-8"))
+    assert page.inner_text("#recorded-by").startswith("The game, client")
+    assert "every recorded column agrees" in page.inner_text("#difference")
+    assert "100.0%" in page.inner_text("header")
