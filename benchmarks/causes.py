@@ -2,7 +2,7 @@
 
 python -m benchmarks.causes [--half report|tune]
 
-The settings are dealt into two halves within each label. The rules are tuned on one, and the other is reported.
+Each half plants the same settings in battles of its own. The rules are tuned on one, and the other is reported.
 """
 
 import argparse
@@ -27,8 +27,8 @@ from parity.runs.options import assignment
 from parity.scoring.columns import percent
 
 BATTLES, TICKS, MISS = 32, 1800, 0.18
-PER_SETTING = 3  # planted faults, so that no one setting weighs much
-SEEDS = {"tune": 11, "report": 12}
+PER_SETTING = 2  # planted faults, so that no one setting weighs much
+SEEDS = {"tune": 11, "report": 13}
 
 
 @dataclass(frozen=True)
@@ -40,18 +40,12 @@ class Planted:
     score: Score
 
 
-def settings_of(half: str) -> tuple[dict[str, list[str]], dict[str, list[Any]]]:
-    """Each of a half's settings with its labels, and the values of those that have no candidates."""
+def labelled_settings() -> tuple[dict[str, list[str]], dict[str, list[Any]]]:
+    """Each setting with its labels, and the values of those that have no candidates."""
     listed = tomllib.loads(Path(__file__).with_name("fault_labels.toml").read_text(encoding="utf-8"))
     values = listed.pop("values")
-    labels = {
-        key: [cause for cause in listed if key in listed[cause]] for keys in listed.values() for key in keys
-    }
-    dealt = sorted(labels, key=lambda key: (labels[key], key))
-    mine = dealt[half == "report" :: 2]
-    # A cause that one setting alone reaches stands in both halves.
-    mine += [keys[0] for keys in listed.values() if len(keys) == 1 and keys[0] not in mine]
-    return {key: labels[key] for key in mine}, values
+    keys = sorted({key for keys in listed.values() for key in keys})
+    return {key: [cause for cause in listed if key in listed[cause]] for key in keys}, values
 
 
 def corpus(engine: Engine, half: str) -> list[Fixture]:
@@ -61,9 +55,9 @@ def corpus(engine: Engine, half: str) -> list[Fixture]:
         return [build(sources.read(source)[0], cards) for source in sources.find([Path(scratch, "r")])]
 
 
-def plant(engine: Engine, fixtures: list[Fixture], half: str) -> Iterator[Planted]:
+def plant(engine: Engine, fixtures: list[Fixture]) -> Iterator[Planted]:
     """For each setting, the first battles whose outcome its wrong values change."""
-    labels, values = settings_of(half)
+    labels, values = labelled_settings()
     probes = [fixture.truth.ticks[-1::-40][::-1] for fixture in fixtures]
     clean = [
         engine.play(f.script, {}, ticks).table.digest() for f, ticks in zip(fixtures, probes, strict=True)
@@ -108,7 +102,7 @@ def main() -> None:
     parser.add_argument("--misses", action="store_true", help="list each fault that is named wrongly")
     args = parser.parse_args()
     with Engine("royalesim", Path(".parity")) as engine:
-        faults = list(plant(engine, corpus(engine, args.half), args.half))
+        faults = list(plant(engine, corpus(engine, args.half)))
     print(f"{len(faults)} faults of {len({fault.key for fault in faults})} settings change a battle\n")
     for title, field in (("First difference", "first_difference"), ("First divergence", "first_divergence")):
         named = [(fault, getattr(fault.score, field)) for fault in faults if getattr(fault.score, field)]

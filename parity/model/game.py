@@ -7,6 +7,7 @@ TICK_MS = 50
 TILE = 1000
 WIDTH, HEIGHT = 18 * TILE, 32 * TILE
 SUBTILES = 18  # royalesim's subtiles to one native unit
+ROUTE_COLUMNS, ROUTE_ROWS = 36, 64  # routes run over half tiles
 RIVER = (15 * TILE, 17 * TILE)
 DEFAULT_LEVEL = 11
 MAX_LEVEL = 20

@@ -180,7 +180,9 @@ class _Battle:
                 ("y2", game.HEIGHT),
             ):
                 columns[name] = np.where(columns[name] == ABSENT, ABSENT, size - columns[name])
-            columns["route"] = np.where(columns["route"] < 0, -1, 36 * 64 - 1 - columns["route"])
+            columns["route"] = np.where(
+                columns["route"] < 0, -1, game.ROUTE_COLUMNS * game.ROUTE_ROWS - 1 - columns["route"]
+            )
         columns["route"][columns["path_n"] == ABSENT] = ABSENT
         reused = bool((key == ABSENT).any())
         entity = lives([handle if reused else key, side, card], frame, ticks, columns, reused)

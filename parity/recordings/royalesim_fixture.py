@@ -1,10 +1,10 @@
 """RoyaleSim's own fixtures, `replay-fixture-1`, which arrive already split."""
 
 import re
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from parity.model import game, limits
 from parity.model.errors import RecordingError, one_line
@@ -23,6 +23,7 @@ RUNS = {
 }
 ROLES = {"spawned": 0, "summon": 1}
 Point = tuple[Int32, Int32]
+Cell = Annotated[int, Meta(ge=0, le=100)]
 Runs = list[Int32 | None]
 
 
@@ -67,6 +68,7 @@ class _Entity(Struct):
     target: Runs | None = None
     path_n: Runs | None = None
     state: Runs | None = None
+    path_cells: list[int | list[tuple[Cell, Cell]] | None] | None = None
     attack_progress_ms: Runs | None = None
     attack_load_timer_ms: Runs | None = None
 
@@ -235,6 +237,18 @@ def _expand(runs: Runs | None, entity: _Entity, name: str) -> Ints:
     return np.repeat(np.array([ABSENT if value is None else value for value in runs[::2]], np.int32), lengths)
 
 
+def _next_nodes(entity: _Entity) -> Runs | None:
+    """A route lists its goal first."""
+    if entity.path_cells is None:
+        return None
+    return [
+        (cells[-1][1] * game.ROUTE_COLUMNS + cells[-1][0] if cells else -1)
+        if isinstance(cells, list)
+        else cells
+        for cells in entity.path_cells
+    ]
+
+
 def _table(truth: _Truth, deploys: list[_Deploy]) -> tuple[Table, int]:
     """The truth, and how many of its frames were dropped."""
     limits.TICKS.check(max(truth.ticks))
@@ -251,6 +265,7 @@ def _table(truth: _Truth, deploys: list[_Deploy]) -> tuple[Table, int]:
         ours: np.concatenate([_expand(getattr(entity, name), entity, name) for entity in shown])
         for name, ours in RUNS.items()
     }
+    columns["route"] = np.concatenate([_expand(_next_nodes(e), e, "path_cells") for e in shown])
     for name in ("max_hp", "level"):
         values = [getattr(entity, name) for entity in shown]
         columns[name] = np.repeat(np.array([ABSENT if v is None else v for v in values], np.int32), lengths)

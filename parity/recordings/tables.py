@@ -172,9 +172,8 @@ def _frames(sheet: Sheet) -> Table:
     side = np.array(sheet.parsed("side", _side), np.int32)
     given = {"id": np.array(ids) != "", "card": np.array(cards) != "", "side": side != ABSENT}
     given |= {name: columns[name] != ABSENT for name in ("x", "y")}
-    empty = ~np.asarray(
-        np.any(list(given.values()), axis=0)
-    )  # a row with a tick alone marks a frame with nothing on it
+    # A row with a tick alone marks a frame with nothing on it.
+    empty = np.count_nonzero(np.stack(list(given.values())), axis=0) == 0
     for name, mask in given.items():
         sheet.require(name, (mask | empty).tolist())
     handles = {text: k for k, text in enumerate(dict.fromkeys(ids))}

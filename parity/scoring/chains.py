@@ -1,19 +1,19 @@
 """Follows a run of differences back, through what hit, pushed or led its unit, to where it began."""
 
-import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from parity.model import game
-from parity.scoring.history import HP, PATH, POSITION, PRESENCE, TARGET, History, Moment
+from parity.scoring.history import HP, POSITION, PRESENCE, TARGET, History, Moment
+from parity.scoring.scene import FLIGHT, apart, gap_between
 
-FLIGHT = 40  # ticks that a shot may be under way
+RETARGET = 12  # ticks
+SETTLING = 30  # ticks without a fight after which an attack starts afresh
 SPLASH = 3500
 SIGHT = 7500
 BROOD = 4500  # how far from its parent a unit is spawned
-USUAL_RADIUS = 600
 STEERING = 700  # units steer round a body this far from touching it
 BODILY = PRESENCE | POSITION
 
@@ -23,16 +23,8 @@ class Step(NamedTuple):
     through: str
 
 
-def gap_between(a: Moment, b: Moment) -> float:
-    """The least distance between two tracks' edges, on either side."""
-    radii = sum(
-        max(body.radius for body in m.bodies) if m.bodies[-1].radius > 0 else USUAL_RADIUS for m in (a, b)
-    )
-    return apart(a, b) - radii
-
-
-def apart(a: Moment, b: Moment) -> float:
-    return min(math.hypot(p.x - q.x, p.y - q.y) for p in a.bodies for q in b.bodies)
+def _steps(moments: list[Moment], through: str) -> list[Step]:
+    return [Step(moment.run, through) for moment in moments]
 
 
 def is_birth(history: History, moment: Moment) -> bool:
@@ -86,73 +78,63 @@ class Chains:
         """Sets of runs that could explain one that starts here, the most direct first."""
         history = self.history
         entity, tick = history.entities[moment.track], history.ticks[moment.frame]
+        boards = [history.board(frame) for frame in (moment.frame - 1, moment.frame)]
         around = [
-            other
-            for frame in (moment.frame - 1, moment.frame)
-            for other in history.board(frame).values()
-            if other.differs and other.track != moment.track
+            o for board in boards for o in board.values() if o.differs & BODILY and o.track != moment.track
         ]
+        fallen = [o for o in around if o.differs & PRESENCE and history.entities[o.track].is_tower]
         if self._end is not None and tick > self._end:
-            yield [
-                Step(o.run, "ends the battle for")
-                for o in around
-                if o.differs & PRESENCE and history.entities[o.track].is_tower
-            ]
+            yield _steps(fallen, "ends the battle for")
             return
+        touching = _steps([o for o in around if gap_between(o, moment) < STEERING], "pushes")
         if is_birth(history, moment):
-            kin = [
-                k
-                for k, e in enumerate(history.entities)
-                if (e.side, e.card) == (entity.side, entity.card) and history.born(k) < tick
-            ]
-            if not self._deploys_afresh(moment, kin):
-                yield [
-                    Step(o.run, "spawns")
-                    for k in kin
-                    for o in self._last_differing(k, tick - FLIGHT, tick)
-                    if apart(o, moment) < BROOD
-                ]
-            yield self._touching(moment, around) if moment.differs == POSITION else []
-            return
+            yield self._parents_of(moment)
+            yield touching if moment.differs & PRESENCE == 0 else []
+            if not moment.differs & TARGET:
+                return
         if moment.differs & (HP | PRESENCE):
-            yield list(self._attackers(moment.track, tick, "hits"))
-            neighbours = [
-                o
-                for o in history.board(moment.frame - 1).values()
-                if o.track != moment.track and apart(o, moment) < SPLASH
-            ]
-            friends = [o for o in neighbours if history.entities[o.track].side == entity.side]
-            yield [step for o in friends for step in self._attackers(o.track, tick, "splashes")]
-            yield [
-                Step(o.run, "is within reach of")
-                for o in around
-                if o.differs & BODILY and apart(o, moment) < SPLASH
-            ]
-        before = history.board(moment.frame - 1).get(moment.track, moment)
-        targets = {body.target for m in (before, moment) for body in m.bodies}
-        aimed = [Step(o.run, "is the target of") for o in around if o.track in targets and o.differs & BODILY]
-        touching = self._touching(moment, around) if moment.differs & POSITION else []
-        yield aimed + touching
-        foes = [o for o in around if history.entities[o.track].side != entity.side and o.differs & BODILY]
+            yield self._attackers(moment.track, tick, "hits")
+            near = [o for o in boards[0].values() if o.track != moment.track and apart(o, moment) < SPLASH]
+            friends = [o.track for o in near if history.entities[o.track].side == entity.side]
+            yield [step for friend in friends for step in self._attackers(friend, tick, "splashes")]
+            yield _steps([o for o in around if apart(o, moment) < SPLASH], "is within reach of")
+        # A unit waits a while after its target is gone, so that may be some frames back.
+        targets = {
+            body.target for m in history.span(moment.track, tick - RETARGET, tick) for body in m.bodies
+        }
+        aimed = [
+            o
+            for k in sorted(targets)
+            if k >= 0
+            for o in self._last_differing(k, tick - RETARGET, tick, PRESENCE)
+        ]
+        aimed += [o for o in around if o.track in targets]
+        yield _steps(aimed, "is the target of") + (touching if moment.differs & POSITION else [])
         if moment.differs & TARGET:
-            yield [Step(o.run, "is in sight of") for o in foes if apart(o, moment) < SIGHT]
+            foes = [o for o in around if history.entities[o.track].side != entity.side]
+            yield _steps([o for o in foes if apart(o, moment) < SIGHT], "is in sight of")
+            # A target that shots already under way will kill is dropped.
+            yield [
+                step
+                for k in sorted(targets)
+                if k >= 0
+                for step in self._attackers(k, tick, "hits the target of")
+            ]
         if entity.card == game.KING:
-            yield [
-                Step(o.run, "wakes")
-                for o in around
-                if o.differs & PRESENCE and history.entities[o.track].is_tower
-            ]
-        if moment.differs & (PATH | POSITION | TARGET):
-            standing = [
-                o for o in around if o.differs & BODILY and history.entities[o.track].kind == "building"
-            ]
-            yield [Step(o.run, "stands in the way of") for o in standing if apart(o, moment) < 2 * SIGHT]
-            yield [
-                Step(o.run, "hits")
-                for k, _, _ in self._aimed_at(moment.track, tick)
-                for o in around
-                if o.track == k and o.differs & (BODILY | TARGET)
-            ]
+            yield _steps(fallen, "wakes")
+        standing = [o for o in around if history.entities[o.track].kind == "building"]
+        yield _steps([o for o in standing if apart(o, moment) < 2 * SIGHT], "stands in the way of")
+        if moment.differs & (POSITION | TARGET):
+            yield self._attackers(moment.track, tick, "hits", lasting=True)
+
+    def _parents_of(self, moment: Moment) -> list[Step]:
+        history = self.history
+        entity, tick = history.entities[moment.track], history.ticks[moment.frame]
+        kin = [k for k, e in enumerate(history.entities) if e.card == entity.card and history.born(k) < tick]
+        if self._deploys_afresh(moment, kin):
+            return []
+        differing = (o for k in kin for o in self._last_differing(k, tick - FLIGHT, tick, BODILY))
+        return _steps([o for o in differing if apart(o, moment) < BROOD], "spawns")
 
     def _deploys_afresh(self, moment: Moment, kin: list[int]) -> bool:
         """Whether it is a play's own unit, as the first of its card was."""
@@ -161,27 +143,26 @@ class Chains:
         deploying = all(body.state in (game.DEPLOYING, game.WAITING) for body in moment.bodies)
         return deploying and entities[eldest].unit == entities[moment.track].unit
 
-    def _touching(self, moment: Moment, around: list[Moment]) -> list[Step]:
-        return [
-            Step(o.run, "pushes") for o in around if o.differs & BODILY and gap_between(o, moment) < STEERING
-        ]
+    def _attackers(self, victim: int, tick: int, through: str, lasting: bool = False) -> list[Step]:
+        """An attack that began apart stays apart in its timing, even once the attacker's rows agree again.
 
-    def _aimed_at(self, victim: int, tick: int) -> list[tuple[int, int, int]]:
-        return [
-            spell
-            for spell in self.history.engagements.get(victim, [])
-            if spell[1] <= tick <= spell[2] + FLIGHT
-        ]
+        With `lasting`, only an attacker that still differs counts.
+        """
+        found = []
+        for attacker, first, last in self.history.engagements.get(victim, []):
+            if first <= tick <= last + FLIGHT:
+                since = tick - 2 if lasting else self._fighting_since(attacker, first) - SETTLING
+                found += self._last_differing(attacker, since, tick, BODILY | TARGET)
+        return _steps(found, through)
 
-    def _attackers(self, victim: int, tick: int, through: str) -> Iterator[Step]:
-        """An attack that began apart stays apart in its timing, even once the attacker's rows agree again."""
-        for attacker, since, _ in self._aimed_at(victim, tick):
-            for other in self._last_differing(attacker, since - 2, tick, BODILY | TARGET):
-                yield Step(other.run, through)
+    def _fighting_since(self, track: int, tick: int) -> int:
+        """When a unit began to go from target to target, with no pause in which its attack could settle."""
+        for first, last in reversed(self.history.fights.get(track, [])):
+            if first < tick <= last + SETTLING:
+                tick = first
+        return tick
 
-    def _last_differing(
-        self, track: int, first_tick: int, last_tick: int, columns: int = BODILY
-    ) -> list[Moment]:
+    def _last_differing(self, track: int, first_tick: int, last_tick: int, columns: int) -> list[Moment]:
         rows = self.history.rows(track, first_tick, last_tick)
         found = np.flatnonzero(self.history.differs[rows] & columns)
         return [self.history.moment(rows.start + int(found[-1]))] if len(found) else []

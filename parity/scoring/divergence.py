@@ -10,9 +10,10 @@ from msgspec.structs import asdict
 from parity.model import game
 from parity.model.results import Difference, Divergence, Episode, Link, PlayRow
 from parity.model.table import Ints
-from parity.scoring.causes import Cause, diagnose
+from parity.scoring.causes import diagnose
 from parity.scoring.chains import Chains, Step, is_birth
 from parity.scoring.history import COLUMN_NAMES, HP, POSITION, PRESENCE, TARGET, History, Moment
+from parity.scoring.scene import Cause
 
 
 class Analysis:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from parity.model import game
 from parity.model.table import Entity, Ints, Mask, Table, padded, run_starts, stable_order
 from parity.scoring.metrics import Verdicts
 from parity.scoring.pairing import Pairs
@@ -195,4 +196,19 @@ class History:
             )
             for victim, attacker, first, last in zip(*(values.tolist() for values in spells), strict=True):
                 found.setdefault(victim, []).append((attacker, first, last))
+        return found
+
+    @cached_property
+    def fights(self) -> dict[int, list[tuple[int, int]]]:
+        """For each track, the first and last tick of each spell in which either side has it attacking."""
+        attacking = padded(self.truth["state"], 0)[self.tracks.ours] == game.ATTACKING
+        attacking |= padded(self.engine["state"], 0)[self.tracks.theirs] == game.ATTACKING
+        _, first, last = self.runs_of(attacking)
+        found: dict[int, list[tuple[int, int]]] = {}
+        spells = (
+            self.tracks.track[first],
+            *(self.truth.ticks[self.tracks.frame[rows]] for rows in (first, last)),
+        )
+        for track, start, end in zip(*(values.tolist() for values in spells), strict=True):
+            found.setdefault(track, []).append((start, end))
         return found

@@ -1,0 +1,182 @@
+"""Causes of a difference in where a unit stands, or in its route."""
+
+import math
+
+from parity.model import game
+from parity.model.table import ABSENT, NO_TARGET
+from parity.scoring.history import PATH, POSITION, TARGET, Moment
+from parity.scoring.scene import OURS, SIDE_NAMES, THEIRS, Cause, Scene, gap_between
+
+NEWBORN = 12  # ticks in which a unit is still taking its place
+AFTERMATH = 4  # ticks after a push or a stun in which it still explains a difference
+TOUCHING = 100
+PUSH = 150  # the most that contact moves a unit in a tick
+CHARGE = (1.9, 2.1)  # a charge doubles the step
+SAME_PACE = 1.08  # steps within this ratio are one pace
+
+
+def _paces(scene: Scene) -> tuple[float, float]:
+    ours, theirs = scene.now(OURS), scene.now(THEIRS)
+    return (ours.step, theirs.step) if ours and theirs else (0, 0)
+
+
+def _pace_differs(scene: Scene) -> bool:
+    slow, fast = sorted(_paces(scene))
+    return fast > SAME_PACE * slow + 2
+
+
+def _steps(scene: Scene) -> str:
+    (ours, theirs), moment = _paces(scene), scene.moment
+    assert moment.ours and moment.theirs
+    if not moment.differs & POSITION:
+        if moment.differs & TARGET:
+            return f"{scene.name} has another target on tick {scene.tick}"
+        return f"{scene.name} has {moment.theirs.path_n} nodes of route left; the recording has {moment.ours.path_n}"
+    if abs(ours - theirs) >= 2:
+        return f"{scene.name} steps {theirs:.0f} a tick; the recording steps {ours:.0f}"
+    return f"{scene.name} steps to {moment.theirs.point}; the recording steps to {moment.ours.point}"
+
+
+def _thrown(scene: Scene) -> bool:
+    """Whether the recording shows it moving faster than it walks or is pushed: after a hit, or as it fires."""
+    recent = [change for change in scene.changes[OURS] if -AFTERMATH <= change.tick - scene.tick <= 2]
+    usual = [change.step for change in scene.changes[OURS] if change.tick < scene.tick - AFTERMATH]
+    steps = [change.step for change in scene.changes[OURS] if 0 <= change.tick - scene.tick <= 2 * AFTERMATH]
+    if max(steps[:2], default=0) <= max([PUSH, *usual]) * 1.05:
+        return False
+    fired = any(change.before.state == game.ATTACKING for change in recent)
+    fading = len(steps) > 2 and steps[1] > steps[2] > steps[-1]
+    return any(change.is_hit for change in recent) or (fired and fading)
+
+
+def hindrance(scene: Scene) -> Cause | None:
+    """What is being done to a unit, or has only just been, comes before what it does itself."""
+    moment, steps = scene.moment, _steps(scene)
+    settling = f"{steps}; it appeared on tick {scene.tick - scene.age} and is still taking its place"
+    starting = [
+        sum(body.state in (game.DEPLOYING, game.WAITING) for body in m.bodies)
+        for m in (scene.before, moment)
+        if m
+    ]
+    if scene.engine_shows(lambda body: body.knockback, AFTERMATH, AFTERMATH):
+        # A copy slides off its original in the same way as a unit is knocked back.
+        copies = (
+            o for o in (moment, *scene.others()) if o.bodies[0].max_hp == 1 and gap_between(moment, o) < 0
+        )
+        if any(scene.tick - scene.history.born(copy.track) <= NEWBORN for copy in copies):
+            return Cause("spawn", f"{steps}, as a copy appears on its point")
+        return Cause("knockback", f"{steps}; the engine has it knocked back about then")
+    if moment.differs & POSITION and _thrown(scene):
+        return Cause("knockback", f"{steps}; in the recording a hit has just thrown it")
+    held = _pace_differs(scene) or not moment.differs & POSITION
+    if held and scene.engine_shows(lambda body: body.stun, AFTERMATH, 1):
+        return Cause("status", f"{steps}; the engine has it stunned about then")
+    # A newborn that is off by itself, or at another pace, was laid so. One that keeps pace on another route walks so.
+    laid = moment.differs == POSITION or (moment.differs & POSITION and _pace_differs(scene))
+    if 1 in starting and any(m.ours and m.ours.state == game.UNDERGROUND for m in scene.story):
+        return Cause("walking", f"{steps}; its way under ground took another time")
+    if 1 in starting or starting[-1] or (scene.age <= NEWBORN and laid):
+        return Cause("spawn", settling)
+    return None
+
+
+def touching(scene: Scene) -> Moment | None:
+    """The nearest body that it touches. A rider and its mount, on one point, do not push each other."""
+    entities, moment = scene.history.entities, scene.moment
+
+    def rides(other: Moment) -> bool:
+        kin = (entities[other.track].side, entities[other.track].card) == (
+            scene.entity.side,
+            scene.entity.card,
+        )
+        return (
+            kin
+            and entities[other.track].unit != scene.entity.unit
+            and scene.history.born(other.track) == scene.tick - scene.age
+            and gap_between(moment, other) < -2 * PUSH
+        )
+
+    gaps = [(gap_between(moment, other), other.track, other) for other in scene.others(2) if not rides(other)]
+    return min(gaps)[2] if gaps and min(gaps)[0] < TOUCHING else None
+
+
+def _breaks_stride(scene: Scene) -> bool:
+    """Whether one side leaves a steady pace for another steady one, as a buff makes it."""
+    for changes in scene.changes:
+        earlier = [change.step for change in changes if change.tick < scene.tick][-2:]
+        later = [change.step for change in changes if change.tick > scene.tick][:2]
+        steady = all(
+            len(steps) == 2 and min(steps) > 0 and max(steps) - min(steps) < 3 for steps in (earlier, later)
+        )
+        if steady and 1.12 < max(earlier[0], later[0]) / min(earlier[0], later[0]) < 1.6:
+            return True
+    return False
+
+
+def _rerouted(scene: Scene) -> bool:
+    """Whether the two sides make for different nodes, before or as the unit parts."""
+    both = [m for m in (scene.before, scene.moment) if m and m.ours and m.theirs]
+    nodes = [[body.route for body in m.bodies] for m in both if m is scene.before or not m.differs & PATH]
+    return any(min(pair) >= 0 and pair[0] != pair[1] for pair in nodes)
+
+
+def step(scene: Scene) -> Cause:
+    moment, steps = scene.moment, _steps(scene)
+    assert moment.ours and moment.theirs
+    states = (moment.ours.state, moment.theirs.state)
+    if ABSENT not in states and states.count(game.ATTACKING) == 1:
+        evidence = f"{steps}; only {SIDE_NAMES[states.index(game.ATTACKING)]} has it attacking"
+        lately = (c for c in scene.changes[OURS] if 0 <= scene.tick - c.tick <= NEWBORN)
+        if any(change.before.target not in (change.after.target, NO_TARGET) for change in lately):
+            return Cause("targeting", f"{evidence}, just after it leaves a target")
+        return Cause("attack-timing", evidence)
+    slow, fast = sorted(_paces(scene))
+    if slow and CHARGE[0] < fast / slow < CHARGE[1]:
+        return Cause("walking", f"{steps}; one is twice the other, as in a charge")
+    if _paces(scene)[OURS] and _pace_differs(scene) and scene.buffs_change(AFTERMATH, 1):
+        return Cause("status", f"{steps}; in the engine a buff begins or ends about then")
+    body = touching(scene)
+    if _rerouted(scene):
+        return Cause("walking", f"{steps}; it is heading for another node of its route")
+    steering = moment.theirs.contact not in (0, ABSENT)
+    if moment.differs & POSITION and (body or steering) and (steering or not moment.differs & PATH):
+        reason = (
+            f"it touches {scene.history.label(body.track)}"
+            if body
+            else "the engine has it steering round a body"
+        )
+        return Cause("contact", f"{steps}; {reason}")
+    if _pace_differs(scene) and _breaks_stride(scene):
+        return Cause("status", f"{steps}; one side changes from one steady pace to another")
+    return Cause(
+        "walking",
+        f"{steps}; "
+        + (f"it is beside {scene.history.label(body.track)}" if body else "nothing within reach"),
+    )
+
+
+def slight_birth(scene: Scene) -> Cause | None:
+    """A nudge as a unit appears explains little, when it sets off on another route."""
+    moment = scene.moment
+    assert moment.ours and moment.theirs
+    off = math.dist(moment.ours.point, moment.theirs.point)
+    now = next((change for change in scene.changes[OURS]), None)
+    if moment.ours.state == game.UNDERGROUND and now and off < now.step:
+        return Cause(
+            "walking",
+            f"{scene.name} sets off under ground {off:.0f} from the recording's way, less than a step",
+        )
+    if moment.differs != POSITION or not 2 < off <= PUSH or not touching(scene):
+        return None
+    routed = next((m for m in scene.story if any(body.path_n > 0 for body in m.bodies)), None)
+    if not (routed and routed.ours and routed.theirs and routed.differs & PATH):
+        return None
+    if min(routed.ours.path_n, routed.theirs.path_n) <= 0:  # one side has not set off yet
+        return None
+    routes = (
+        f"its first route has {routed.theirs.path_n} nodes, where the recording's has {routed.ours.path_n}"
+    )
+    return Cause(
+        "walking",
+        f"{scene.name} is pushed only {off:.0f} off as it appears; on tick {scene.tick_of(routed)} {routes}",
+    )
