@@ -52,10 +52,10 @@ def _from_states(
     row = royalesim_rows.row_type(tuple(native.entity_fields))
     states = msgspec.json.decode(text, type=royalesim_rows.states_type(row, recorder))
     rows = royalesim_rows.Rows([state.entities for state in states], native.cards, native.unit_types)
-    routes = np.array(native.routes, np.int32).reshape(-1, 4)
+    routes = np.array(native.routes, np.int32).reshape(-1, 5)
     contacts = np.array(native.contacts, np.int32).reshape(-1, 3)
-    path_n, route = rows.spread(routes, [0, -1])
-    extra = {"path_n": path_n, "route": route, "contact": rows.spread(contacts, [0])[0]}
+    path_n, route, goal = rows.spread(routes, [0, -1, -1])
+    extra = {"path_n": path_n, "route": route, "goal": goal, "contact": rows.spread(contacts, [0])[0]}
     if not recorder:
         return rows.table(ticks, extra), []
     extra |= {name: rows.column(name) for name in ("deploy_ticks", "status_flags", "level")}

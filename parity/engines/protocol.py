@@ -90,6 +90,7 @@ class Row(Struct, gc=False):
     attack_load: Int32 | None = None
     contact: Int32 | None = None
     route: Int32 | None = None
+    goal: Int32 | None = None
 
 
 class Frame(Struct, gc=False):
@@ -104,7 +105,7 @@ class Native(Struct):
     spell_fields: list[str]
     cards: list[str]
     unit_types: list[str]
-    routes: list[int]  # frame, uid, length and next node, over and over
+    routes: list[int]  # frame, uid, length, next node and last node, over and over
     contacts: list[int]  # frame, uid and offset
 
 

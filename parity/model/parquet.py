@@ -53,7 +53,6 @@ def write(arrays: Mapping[str, Any], metadata: Mapping[str, str | bytes]) -> byt
         sink,
         compression="zstd",
         use_dictionary=texts,
-        column_encoding={name: "DELTA_BINARY_PACKED" for name in arrays if name not in texts},
         write_statistics=False,
         write_page_checksum=True,
     )

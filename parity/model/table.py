@@ -40,7 +40,8 @@ COLUMNS = {
     "attack_progress": "the attack's clock, ms",
     "attack_load": "the attack's load timer, ms",
     "contact": "how far it steers round a body, 0 for not at all",
-    "route": "the next node of the route, as row × 36 + column in half tiles",
+    "route": "the next node of the route, as row × 36 + column in half tiles; -1 with no route",
+    "goal": "the last node of the route, likewise",
 }
 SCORED = ("x", "y", "hp", "target", "path_n")
 

@@ -16,7 +16,7 @@ from parity.model.table import ABSENT, NO_TARGET, Entity, Ints, Kind, Table, res
 from parity.recordings import stream
 from parity.recordings.identity import first_rows, lives
 from parity.recordings.placements import read_logs
-from parity.recordings.recording import Effect, Evidence, Recording, origin_of
+from parity.recordings.recording import ROUTE_ENDS, Effect, Evidence, Recording, origin_of
 
 NEW_BATTLE = 100  # ticks that a viewer capture falls back by between two battles
 RESULTS_SCREEN = 1000 // game.TICK_MS  # frames that repeat the last tick
@@ -151,7 +151,8 @@ class _Battle:
         chunk["path_n"] = _ints(
             [None if r.path_nodes is None else len(r.path_nodes) for r in rows], "path_nodes"
         )
-        chunk["route"] = _ints([row.path_nodes[-1] if row.path_nodes else -1 for row in rows], "path_nodes")
+        for name, end in ROUTE_ENDS.items():
+            chunk[name] = _ints([row.path_nodes[end] if row.path_nodes else -1 for row in rows], "path_nodes")
         self._chunks.append(chunk)
 
     def _target(self, target: str | int | msgspec.UnsetType | None) -> int:
@@ -180,10 +181,9 @@ class _Battle:
                 ("y2", game.HEIGHT),
             ):
                 columns[name] = np.where(columns[name] == ABSENT, ABSENT, size - columns[name])
-            columns["route"] = np.where(
-                columns["route"] < 0, -1, game.ROUTE_COLUMNS * game.ROUTE_ROWS - 1 - columns["route"]
-            )
-        columns["route"][columns["path_n"] == ABSENT] = ABSENT
+        for name in ROUTE_ENDS:
+            nodes = game.ROUTE_COLUMNS * game.ROUTE_ROWS - 1 - columns[name] if turned else columns[name]
+            columns[name] = np.where(columns["path_n"] > 0, nodes, np.where(columns["path_n"], ABSENT, -1))
         reused = bool((key == ABSENT).any())
         entity = lives([handle if reused else key, side, card], frame, ticks, columns, reused)
         columns["target"] = resolve_targets(handle, frame, entity, columns["target"], ABSENT)

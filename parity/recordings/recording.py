@@ -6,6 +6,7 @@ from typing import NamedTuple
 from parity.model.script import Build, Origin, Script
 from parity.model.table import Ints, Table
 
+ROUTE_ENDS = {"route": -1, "goal": 0}  # the game lists a route from its goal back
 ENGINE_NAMES = ("royalesim", "royalegym")
 
 

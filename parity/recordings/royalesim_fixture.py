@@ -11,7 +11,7 @@ from parity.model.errors import RecordingError, one_line
 from parity.model.script import Form, Int32, Level, Play, Script, Side, Tick, Tower
 from parity.model.table import ABSENT, Entity, Ints, Table, resolve_targets
 from parity.recordings import stream
-from parity.recordings.recording import Recording, origin_of
+from parity.recordings.recording import ROUTE_ENDS, Recording, origin_of
 
 FORMAT = "replay-fixture-1"
 CONVENTION = "first_effect_frame"
@@ -237,12 +237,11 @@ def _expand(runs: Runs | None, entity: _Entity, name: str) -> Ints:
     return np.repeat(np.array([ABSENT if value is None else value for value in runs[::2]], np.int32), lengths)
 
 
-def _next_nodes(entity: _Entity) -> Runs | None:
-    """A route lists its goal first."""
+def _nodes(entity: _Entity, end: int) -> Runs | None:
     if entity.path_cells is None:
         return None
     return [
-        (cells[-1][1] * game.ROUTE_COLUMNS + cells[-1][0] if cells else -1)
+        (cells[end][1] * game.ROUTE_COLUMNS + cells[end][0] if cells else -1)
         if isinstance(cells, list)
         else cells
         for cells in entity.path_cells
@@ -265,7 +264,8 @@ def _table(truth: _Truth, deploys: list[_Deploy]) -> tuple[Table, int]:
         ours: np.concatenate([_expand(getattr(entity, name), entity, name) for entity in shown])
         for name, ours in RUNS.items()
     }
-    columns["route"] = np.concatenate([_expand(_next_nodes(e), e, "path_cells") for e in shown])
+    for name, end in ROUTE_ENDS.items():
+        columns[name] = np.concatenate([_expand(_nodes(e, end), e, "path_cells") for e in shown])
     for name in ("max_hp", "level"):
         values = [getattr(entity, name) for entity in shown]
         columns[name] = np.repeat(np.array([ABSENT if v is None else v for v in values], np.int32), lengths)

@@ -24,7 +24,7 @@ from parity.model.script import (
     Tick,
     Tower,
 )
-from parity.model.table import ABSENT, COLUMNS, NO_TARGET, Entity, Ints, Table, resolve_targets
+from parity.model.table import ABSENT, COLUMNS, NO_TARGET, Entity, Ints, Mask, Table, resolve_targets
 from parity.recordings import stream
 from parity.recordings.identity import first_rows, lives
 from parity.recordings.recording import Recording, origin_of
@@ -173,7 +173,7 @@ def _frames(sheet: Sheet) -> Table:
     given = {"id": np.array(ids) != "", "card": np.array(cards) != "", "side": side != ABSENT}
     given |= {name: columns[name] != ABSENT for name in ("x", "y")}
     # A row with a tick alone marks a frame with nothing on it.
-    empty = np.count_nonzero(np.stack(list(given.values())), axis=0) == 0
+    empty: Mask = np.count_nonzero(np.stack(list(given.values())), axis=0) == 0
     for name, mask in given.items():
         sheet.require(name, (mask | empty).tolist())
     handles = {text: k for k, text in enumerate(dict.fromkeys(ids))}
@@ -186,7 +186,8 @@ def _frames(sheet: Sheet) -> Table:
     order = np.lexsort((frame, handle))
     order = order[~empty[order]]
     again = np.append(False, (np.diff(handle[order]) == 0) & (np.diff(frame[order]) == 0))[: len(order)]
-    for values in (side, card, *columns.values()):
+    compared: list[Ints] = [side, card, *columns.values()]
+    for values in compared:
         clash = order[again & (values[order] != np.roll(values[order], 1))]
         if len(clash):
             row = int(clash[0])

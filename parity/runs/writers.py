@@ -20,7 +20,7 @@ from parity.recordings.capture import RESULTS_SCREEN
 from parity.recordings.tables import Battle
 from parity.runs import inventor
 
-RECORDED = (*SCORED, "max_hp", "state", "route")  # what a real capture gives
+RECORDED = (*SCORED, "max_hp", "state", "route", "goal")  # what a real capture gives
 PLAY_COLUMNS = ("tick", "side", "card", "x", "y", "level", "form", "kind")
 TAP_LEAD = 26  # ticks from a tap to its effect, the usual wait in real captures
 
@@ -74,7 +74,9 @@ def _boards(script: Script, table: Table, frames: Ints, cards: CardTable) -> dic
     ]
     before = np.arange(len(table)) - 1
     before[table.bounds[:-1]] += 1
-    columns = {name: table[name] for name in ("x", "y", "hp", "max_hp", "level", "target", "path_n", "route")}
+    columns = {
+        name: table[name] for name in ("x", "y", "hp", "max_hp", "level", "target", "path_n", "route", "goal")
+    }
     columns |= {"behavior_state": table["state"], "x2": table["x"][before], "y2": table["y"][before]}
     columns |= {"generation_key": table.entity, "frame": table.frame}
     rows = np.flatnonzero(np.isin(table.frame, frames))
@@ -88,9 +90,11 @@ def _boards(script: Script, table: Table, frames: Ints, cards: CardTable) -> dic
         row |= {"id": f"e{key}", "side": table.entities[key].side, "card_id": ids[key]}
         if "target" in row:
             row["target"] = f"e{row['target']}" if row["target"] >= 0 else None
-        node = max(row.pop("route", 0), 0)
+        node, goal = (max(row.pop(name, 0), 0) for name in ("route", "goal"))
         if "path_n" in row:
-            row["path_nodes"] = [node] * row.pop("path_n")  # only their number and the next one are known
+            row["path_nodes"] = [
+                node if k else goal for k in range(row.pop("path_n"))
+            ]  # the rest are not known
         boards[row.pop("frame")].append(row)
     return boards
 

@@ -17,6 +17,12 @@ def _draining(changes: list[Change], tick: int) -> bool:
     return sum(0 < change.lost <= DECAY * change.elapsed for change in near) >= 2
 
 
+def _bleeding(changes: list[Change], tick: int) -> bool:
+    """Whether it loses the same on every tick from one on, as a unit that destroys itself does."""
+    rates = [change.lost / change.elapsed for change in changes if change.tick > tick][:3]
+    return len(rates) == 3 and min(rates) > DECAY and max(rates) == min(rates)
+
+
 def _timing(scene: Scene, evidence: str) -> Cause:
     """A hit that comes at another time, unless its attacker was held up in a way that explains it."""
     for attacker in scene.attackers()[:3]:
@@ -71,7 +77,11 @@ def hp(scene: Scene) -> Cause:
     amounts = f"{name} loses {theirs.lost} hp on tick {tick}; in the recording it loses {ours.lost}"
     slight = abs(ours.lost - theirs.lost) <= DECAY * ours.elapsed
     if slight and not (ours.is_hit or theirs.is_hit) and any(_draining(side, tick) for side in scene.changes):
+        if scene.engine_shows(lambda body: body.stun, HORIZON):
+            return Cause("status", f"{amounts}, as its lifetime runs after a stun")
         return Cause("death", f"{amounts}, a little each tick as its lifetime runs")
+    if any(_bleeding(side, tick) for side in scene.changes):
+        return Cause("death", f"{amounts}; on one side it loses the same on every tick until it goes")
     if min(ours.lost, theirs.lost) < 0:
         return Cause(
             "status",

@@ -36,6 +36,7 @@ class Body(NamedTuple):
     attack_phase: int
     contact: int
     route: int
+    goal: int
 
     @property
     def point(self) -> tuple[int, int]:

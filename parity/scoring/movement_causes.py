@@ -5,12 +5,13 @@ import math
 from parity.model import game
 from parity.model.table import ABSENT, NO_TARGET
 from parity.scoring.history import PATH, POSITION, TARGET, Moment
-from parity.scoring.scene import OURS, SIDE_NAMES, THEIRS, Cause, Scene, gap_between
+from parity.scoring.scene import HORIZON, OURS, SIDE_NAMES, THEIRS, Cause, Scene, gap_between
 
 NEWBORN = 12  # ticks in which a unit is still taking its place
 AFTERMATH = 4  # ticks after a push or a stun in which it still explains a difference
 TOUCHING = 100
 PUSH = 150  # the most that contact moves a unit in a tick
+ANOTHER_GOAL = 3500  # two routes to one thing end closer than this
 CHARGE = (1.9, 2.1)  # a charge doubles the step
 SAME_PACE = 1.08  # steps within this ratio are one pace
 
@@ -49,6 +50,13 @@ def _thrown(scene: Scene) -> bool:
     return any(change.is_hit for change in recent) or (fired and fading)
 
 
+def _has_stood(scene: Scene) -> bool:
+    """Whether it has been seen at rest since its deploy, so that its place was already taken."""
+    return any(
+        c.tick < scene.tick and not c.step and c.after.state == game.WALKING for c in scene.changes[OURS]
+    )
+
+
 def hindrance(scene: Scene) -> Cause | None:
     """What is being done to a unit, or has only just been, comes before what it does itself."""
     moment, steps = scene.moment, _steps(scene)
@@ -66,16 +74,18 @@ def hindrance(scene: Scene) -> Cause | None:
         if any(scene.tick - scene.history.born(copy.track) <= NEWBORN for copy in copies):
             return Cause("spawn", f"{steps}, as a copy appears on its point")
         return Cause("knockback", f"{steps}; the engine has it knocked back about then")
-    if moment.differs & POSITION and _thrown(scene):
+    if moment.differs & POSITION and _thrown(scene) and not scene.buffs_change(1, AFTERMATH):
         return Cause("knockback", f"{steps}; in the recording a hit has just thrown it")
     held = _pace_differs(scene) or not moment.differs & POSITION
     if held and scene.engine_shows(lambda body: body.stun, AFTERMATH, 1):
         return Cause("status", f"{steps}; the engine has it stunned about then")
     # A newborn that is off by itself, or at another pace, was laid so. One that keeps pace on another route walks so.
     laid = moment.differs == POSITION or (moment.differs & POSITION and _pace_differs(scene))
+    if 1 in starting and scene.engine_shows(lambda body: body.stun * (body.state == game.DEPLOYING), HORIZON):
+        return Cause("status", f"{steps}; the engine had it stunned while it deployed")
     if 1 in starting and any(m.ours and m.ours.state == game.UNDERGROUND for m in scene.story):
         return Cause("walking", f"{steps}; its way under ground took another time")
-    if 1 in starting or starting[-1] or (scene.age <= NEWBORN and laid):
+    if 1 in starting or starting[-1] or (scene.age <= NEWBORN and laid and not _has_stood(scene)):
         return Cause("spawn", settling)
     return None
 
@@ -120,6 +130,15 @@ def _rerouted(scene: Scene) -> bool:
     return any(min(pair) >= 0 and pair[0] != pair[1] for pair in nodes)
 
 
+def _other_goal(scene: Scene) -> str | None:
+    """Where the two routes end so far apart that they lead to different things."""
+    ends = [divmod(body.goal, game.ROUTE_COLUMNS)[::-1] for body in scene.moment.bodies if body.goal >= 0]
+    points = [(column * game.TILE // 2, row * game.TILE // 2) for column, row in ends]
+    if len(points) < 2 or math.dist(*points) < ANOTHER_GOAL:
+        return None
+    return f"its route ends at {points[THEIRS]}, and the recording's at {points[OURS]}"
+
+
 def step(scene: Scene) -> Cause:
     moment, steps = scene.moment, _steps(scene)
     assert moment.ours and moment.theirs
@@ -133,8 +152,14 @@ def step(scene: Scene) -> Cause:
     slow, fast = sorted(_paces(scene))
     if slow and CHARGE[0] < fast / slow < CHARGE[1]:
         return Cause("walking", f"{steps}; one is twice the other, as in a charge")
-    if _paces(scene)[OURS] and _pace_differs(scene) and scene.buffs_change(AFTERMATH, 1):
+    if (
+        _paces(scene)[OURS]
+        and _pace_differs(scene)
+        and scene.buffs_change(AFTERMATH, 1 if fast < PUSH else AFTERMATH)
+    ):
         return Cause("status", f"{steps}; in the engine a buff begins or ends about then")
+    if goals := _other_goal(scene):
+        return Cause("targeting", f"{steps}; {goals}")
     body = touching(scene)
     if _rerouted(scene):
         return Cause("walking", f"{steps}; it is heading for another node of its route")
@@ -161,10 +186,10 @@ def slight_birth(scene: Scene) -> Cause | None:
     assert moment.ours and moment.theirs
     off = math.dist(moment.ours.point, moment.theirs.point)
     now = next((change for change in scene.changes[OURS]), None)
-    if moment.ours.state == game.UNDERGROUND and now and off < now.step:
+    if moment.ours.state == game.UNDERGROUND and now and off < 0.6 * now.step:
         return Cause(
             "walking",
-            f"{scene.name} sets off under ground {off:.0f} from the recording's way, less than a step",
+            f"{scene.name} sets off under ground {off:.0f} from the recording's way, well under a step",
         )
     if moment.differs != POSITION or not 2 < off <= PUSH or not touching(scene):
         return None

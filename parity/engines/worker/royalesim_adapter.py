@@ -48,7 +48,7 @@ class RoyaleSim:
         build.refuse_if_stale()
         self._games: dict[str, Game] = {}
 
-    def _game(self, request: Json) -> Game:
+    def game(self, request: Json) -> Game:
         """Making a battle object takes as long as playing a short battle, so the last few are kept."""
         key = json.dumps(request.get("settings", {}), sort_keys=True)
         game = self._games.pop(key, None) or Game(_overrides(json.loads(key)))
@@ -68,7 +68,7 @@ class RoyaleSim:
         }
 
     def census(self, request: Json) -> Json:
-        game = self._game(request)
+        game = self.game(request)
         rejected = {}
         for card in json.loads(build.table_text(game.battle))["cards"]:
             if card["name"] not in game.cards:
@@ -81,7 +81,7 @@ class RoyaleSim:
         }
 
     def card_table(self, request: Json) -> Json:
-        game = self._game(request)
+        game = self.game(request)
         return {
             "text": build.table_text(game.battle),
             "catalogue": game.cards,
@@ -113,11 +113,11 @@ class RoyaleSim:
         return {"settings": None}
 
     def limit(self, request: Json) -> Json:
-        return {"stop": first_limit(self._game(request), request)}
+        return {"stop": first_limit(self.game(request), request)}
 
     def play(self, request: Json) -> bytes:
         """The states pass through unparsed: the host decodes them several times faster than `json` can."""
-        game = self._game(request)
+        game = self.game(request)
         match = Match(game, request)
         battle = game.battle
         states: list[bytes] = []
@@ -125,11 +125,12 @@ class RoyaleSim:
         contacts: list[int] = []
         for frame, tick in enumerate(request["ticks"]):
             match.run_to(tick)
-            states.append(battle.state_json())
+            state = battle.state_json()
+            states.append(state[state.index(b'"entities"') :])  # all that comes before is about the players
             for uid, _, _, _, _, _, route in battle.debug_units():
                 if route:
-                    column, row = route[-1]
-                    routes += (frame, uid, len(route), row * 36 + column)
+                    node, goal = route[-1], route[0]
+                    routes += (frame, uid, len(route), node[1] * 36 + node[0], goal[1] * 36 + goal[0])
             for contact in battle.debug_contact():
                 if contact[1]:
                     contacts += (frame, contact[0], contact[1])
@@ -141,6 +142,6 @@ class RoyaleSim:
             "routes": routes,
             "contacts": contacts,
         }
-        last = json.loads(states[-1])
+        last = json.loads(battle.state_json())
         head = {"plays": match.results, "end": last["tick"] if last["game_over"] else None, "native": native}
-        return b"".join([json.dumps(head)[:-1].encode(), b', "states": [', b",".join(states), b"]}"])
+        return b"".join([json.dumps(head)[:-1].encode(), b', "states": [{', b",{".join(states), b"]}"])

@@ -1,0 +1,41 @@
+"""An engine in Python, as an adapter: `parity run --engine examples.python_adapter:Statues`.
+
+It stands where your engine goes, and simulates nothing: each troop stays where it was played, and no
+hp, target or route is given. So it scores badly, and the columns it lacks read n/a.
+"""
+
+from typing import Any
+
+Json = dict[str, Any]
+
+CARDS = ["Knight", "Giant", "Prince", "DarkPrince", "Musketeer"]
+TOWERS = [
+    (0, "KingTower", 9000, 3000),
+    (0, "PrincessTower", 3500, 6500),
+    (0, "PrincessTower", 14500, 6500),
+    (1, "KingTower", 9000, 29000),
+    (1, "PrincessTower", 3500, 25500),
+    (1, "PrincessTower", 14500, 25500),
+]
+
+
+class Statues:
+    def identity(self) -> Json:
+        # Results are cached under `build`, so it must change whenever the engine's behaviour may.
+        return {"name": "statues", "version": "1.0", "build": "1"}
+
+    def census(self, request: Json) -> Json:
+        if request["settings"]:
+            raise ValueError("this engine has no settings")
+        return {"loadable": CARDS}
+
+    def play(self, request: Json) -> Json:
+        frames = []
+        for tick in request["ticks"]:
+            made = [(p["side"], p["card"], p["x"], p["y"]) for p in request["plays"] if p["tick"] <= tick]
+            entities = [
+                {"id": number, "side": side, "card": card, "x": x, "y": y}
+                for number, (side, card, x, y) in enumerate(TOWERS + made)
+            ]
+            frames.append({"tick": tick, "entities": entities})
+        return {"frames": frames}
