@@ -18,19 +18,22 @@ def _draining(changes: list[Change], tick: int) -> bool:
 
 
 def _bleeding(changes: list[Change], tick: int) -> bool:
-    """Whether it loses the same on every tick from one on, as a unit that destroys itself does."""
-    rates = [change.lost / change.elapsed for change in changes if change.tick > tick][:3]
-    return len(rates) == 3 and min(rates) > DECAY and max(rates) == min(rates)
+    """Whether it loses the same on tick after tick, as a unit that destroys itself does."""
+    now = [change for change in changes if change.tick >= tick][:3]
+    rates = [change.lost / change.elapsed for change in now]
+    return (
+        len(now) > 1
+        and all(change.is_hit for change in now)
+        and len(set(rates)) < len(rates)
+        and now[0].after.state == game.ATTACKING
+    )
 
 
 def _timing(scene: Scene, evidence: str) -> Cause:
-    """A hit that comes at another time, unless its attacker was held up in a way that explains it."""
-    for attacker in scene.attackers()[:3]:
-        name = scene.history.label(attacker)
-        if scene.engine_shows(lambda body: body.knockback, ATTACK_TICKS, track=attacker):
-            return Cause("knockback", f"{evidence}, after {name} was knocked back")
+    """A hit that comes at another time, unless its attacker was stunned, which explains that."""
+    for attacker in scene.attackers()[:1]:
         if scene.engine_shows(lambda body: body.stun, ATTACK_TICKS, track=attacker):
-            return Cause("status", f"{evidence}, after {name} was stunned")
+            return Cause("status", f"{evidence}, after {scene.history.label(attacker)} was stunned")
     return Cause("attack-timing", evidence)
 
 
@@ -61,74 +64,65 @@ def death(scene: Scene) -> Cause:
     )
 
 
-def _own_blow(scene: Scene, victim: int) -> bool:
-    """Whether its own target is hit on this frame, as when damage is returned."""
-    story = scene.history.span(victim, scene.tick - game.MAX_FRAME_GAP, scene.tick)
-    return any(change.tick == scene.tick and change.is_hit for change in scene.changes_of(story, OURS))
-
-
 def hp(scene: Scene) -> Cause:
     ours, theirs = scene.now(OURS), scene.now(THEIRS)
-    if ours is None or theirs is None:
-        return Cause(
-            "unknown", f"{scene.name} has another hp on tick {scene.tick}, and no frame before shows why"
-        )
     name, tick = scene.name, scene.tick
+    if ours is None or theirs is None:
+        return Cause("unknown", f"{name} has another hp on tick {tick}, and no frame before shows why")
     amounts = f"{name} loses {theirs.lost} hp on tick {tick}; in the recording it loses {ours.lost}"
-    slight = abs(ours.lost - theirs.lost) <= DECAY * ours.elapsed
-    if slight and not (ours.is_hit or theirs.is_hit) and any(_draining(side, tick) for side in scene.changes):
-        if scene.engine_shows(lambda body: body.stun, HORIZON):
-            return Cause("status", f"{amounts}, as its lifetime runs after a stun")
+    if not (ours.is_hit or theirs.is_hit) and any(_draining(side, tick) for side in scene.changes):
+        if scene.engine_shows(lambda body: body.stun * (body.state == game.DEPLOYING), HORIZON):
+            return Cause("status", f"{amounts}, as its lifetime starts after a stun")
         return Cause("death", f"{amounts}, a little each tick as its lifetime runs")
-    if any(_bleeding(side, tick) for side in scene.changes):
-        return Cause("death", f"{amounts}; on one side it loses the same on every tick until it goes")
+    if sum(_bleeding(side, tick) for side in scene.changes) == 1 and not (ours.is_hit and theirs.is_hit):
+        return Cause("death", f"{amounts}; on one side it loses the same on tick after tick")
     if min(ours.lost, theirs.lost) < 0:
         return Cause(
             "status",
             f"{name} has {theirs.after.hp} hp on tick {tick}, where the recording has {ours.after.hp}: one side heals",
         )
-    early = OURS if ours.lost > theirs.lost else THEIRS
-    excess = abs(ours.lost - theirs.lost)
-    later = [change for change in scene.changes[1 - early] if change.tick > tick and change.lost]
-    match = next(
-        (c for c in later if abs(c.lost - excess) <= DECAY * c.elapsed * _draining(later, c.tick)), None
-    )
-    mended = next(
-        (
-            scene.tick_of(m)
-            for m in scene.story
-            if m.ours and m.theirs and m.ours.hp == m.theirs.hp and scene.tick_of(m) > tick
-        ),
-        None,
-    )
+    return _hit(scene, ours, theirs, amounts)
+
+
+def _lands_later(scene: Scene, early: int, excess: int) -> int | None:
+    """When the other side takes the same hit: the two agree again, or it alone loses that much, or dies."""
+    struck = {change.tick for change in scene.changes[early] if change.is_hit}
+    later = [change for change in scene.changes[1 - early] if change.tick > scene.tick]
+    for change in later:
+        slack = DECAY * change.elapsed * _draining(later, change.tick)
+        if change.lost and abs(change.lost - excess) <= slack and change.tick not in struck:
+            return change.tick
+    agreeing = (m for m in scene.story if m.ours and m.theirs and m.ours.hp == m.theirs.hp)
+    return next((scene.tick_of(m) for m in agreeing if scene.tick_of(m) > scene.tick), None)
+
+
+def _hit(scene: Scene, ours: Change, theirs: Change, amounts: str) -> Cause:
+    early, excess = OURS if ours.lost > theirs.lost else THEIRS, abs(ours.lost - theirs.lost)
+    lands = _lands_later(scene, early, excess)
     both = ours.is_hit and theirs.is_hit
-    if 0 < theirs.lost < ours.lost and not both and not match and theirs.after.buffs > 0:
-        return Cause("status", f"{amounts}, while the engine has it under a buff")
-    if both and not match and not (mended and mended - tick <= game.MAX_FRAME_GAP):
+    if both and not (lands and lands - scene.tick <= game.MAX_FRAME_GAP):
         return Cause("damage", f"{amounts}{_from(scene)}, on the same frame")
-    lands = match.tick if match else mended
-    evidence = f"{name} takes {excess}{_from(scene)} on tick {tick} in {SIDE_NAMES[early]}"
-    evidence += (
-        f", and on tick {lands} in {SIDE_NAMES[1 - early]}"
-        if lands
-        else f", and no such hit in {SIDE_NAMES[1 - early]}"
+    taken = f"{scene.name} takes {excess}{_from(scene)} on tick {scene.tick} in {SIDE_NAMES[early]}"
+    if lands:
+        return _timing(scene, f"{taken}, and on tick {lands} in {SIDE_NAMES[1 - early]}")
+    if theirs.lost and not both and theirs.lost < ours.lost and theirs.after.buffs > 0:
+        return Cause("status", f"{amounts}, while the engine has it under a buff")
+    if not scene.attackers() and scene.engine_shows(lambda body: body.buffs, ATTACK_TICKS, ATTACK_TICKS):
+        return Cause("status", f"{amounts}, while it is under a buff and nothing targets it")
+    watched = max(scene.tick_of(m) for m in scene.story if m.ours and m.theirs) - scene.tick
+    never = f"{taken}, and no such hit in {SIDE_NAMES[1 - early]} in the next {watched} ticks"
+    # A hit that is still to come when the unit goes is late; one that has had time to come is lost.
+    if scene.attackers() and (watched < ATTACK_TICKS or not _in_step(scene)):
+        return _timing(scene, never)
+    return Cause("damage", never)
+
+
+def _in_step(scene: Scene) -> bool:
+    """Whether its next hits fall on the same ticks on both sides, as far as the side with fewer has any."""
+    fewer, more = sorted(
+        ({c.tick for c in side if c.tick > scene.tick and c.is_hit} for side in scene.changes), key=len
     )
-    if (
-        not lands
-        and not scene.attackers()
-        and scene.engine_shows(lambda body: body.buffs, ATTACK_TICKS, ATTACK_TICKS)
-    ):
-        return Cause("status", f"{evidence}, while it is under a buff and nothing targets it")
-    if (
-        not match
-        and ours.before.target >= 0
-        and ours.before.state == game.ATTACKING
-        and _own_blow(scene, ours.before.target)
-    ):
-        return Cause("damage", f"{evidence}, just as its own hit lands")
-    if not lands and not scene.attackers():
-        return Cause("unknown", f"{evidence}; nothing targets it")
-    return _timing(scene, evidence)
+    return set(sorted(fewer)[:2]) <= more
 
 
 def target(scene: Scene) -> Cause:

@@ -60,6 +60,10 @@ def _has_stood(scene: Scene) -> bool:
 def hindrance(scene: Scene) -> Cause | None:
     """What is being done to a unit, or has only just been, comes before what it does itself."""
     moment, steps = scene.moment, _steps(scene)
+    if (
+        moment.differs == PATH and scene.age > NEWBORN
+    ):  # whatever holds or throws it does so alike on both sides
+        return None
     settling = f"{steps}; it appeared on tick {scene.tick - scene.age} and is still taking its place"
     starting = [
         sum(body.state in (game.DEPLOYING, game.WAITING) for body in m.bodies)
@@ -79,8 +83,9 @@ def hindrance(scene: Scene) -> Cause | None:
     held = _pace_differs(scene) or not moment.differs & POSITION
     if held and scene.engine_shows(lambda body: body.stun, AFTERMATH, 1):
         return Cause("status", f"{steps}; the engine has it stunned about then")
-    # A newborn that is off by itself, or at another pace, was laid so. One that keeps pace on another route walks so.
-    laid = moment.differs == POSITION or (moment.differs & POSITION and _pace_differs(scene))
+    # A newborn that slides apart, or moves at another pace, was laid so.
+    sliding = min(_paces(scene)) > PUSH or scene.age <= 2
+    laid = (moment.differs == POSITION and sliding) or (moment.differs & POSITION and _pace_differs(scene))
     if 1 in starting and scene.engine_shows(lambda body: body.stun * (body.state == game.DEPLOYING), HORIZON):
         return Cause("status", f"{steps}; the engine had it stunned while it deployed")
     if 1 in starting and any(m.ours and m.ours.state == game.UNDERGROUND for m in scene.story):
@@ -163,6 +168,8 @@ def step(scene: Scene) -> Cause:
     body = touching(scene)
     if _rerouted(scene):
         return Cause("walking", f"{steps}; it is heading for another node of its route")
+    if slow > 2 * PUSH and not _pace_differs(scene):
+        return Cause("walking", f"{steps}; it is dashing on both sides")
     steering = moment.theirs.contact not in (0, ABSENT)
     if moment.differs & POSITION and (body or steering) and (steering or not moment.differs & PATH):
         reason = (
