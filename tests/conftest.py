@@ -10,7 +10,10 @@ from click.testing import CliRunner
 from parity import api
 from parity.cli.main import cli
 from parity.engines.client import Engine
+from parity.engines.releases import install
+from parity.fixtures.builder import build
 from parity.model.errors import ParityError
+from parity.recordings import sources
 from parity.recordings.fetch import fetch
 from parity.runs.recorder import Recipe, record
 
@@ -99,3 +102,29 @@ def only(here):
         return battle
 
     return run
+
+
+@pytest.fixture(scope="session")
+def real_fixture(sample, cards):
+    return build(sources.read(sources.find([sample])[0])[0], cards)
+
+
+@pytest.fixture(scope="session")
+def releases(cache):
+    """Installs an older royalesim into the shared cache, and gives its SPEC."""
+
+    def spec(version):
+        try:
+            install(version, cache)
+        except ParityError as error:
+            unavailable(str(error))
+        return f"royalesim=={version}"
+
+    return spec
+
+
+@pytest.fixture
+def adapter(here):
+    """The SPEC of a class in tests/adapters.py."""
+    shutil.copy(ROOT / "tests" / "adapters.py", here)
+    return lambda name: f"adapters:{name}"

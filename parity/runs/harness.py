@@ -79,7 +79,9 @@ class Harness:
     def _key(self, order: Order, detailed: bool) -> str | None:
         build = self.engine.identity.build
         return (
-            Cache.key("play", build, order.checksum, order.settings, order.until, detailed) if build else None
+            Cache.key("play", self.engine.spec, build, order.checksum, order.settings, order.until, detailed)
+            if build
+            else None
         )
 
     def _cached(self, key: str | None) -> Outcome | Failure | None:

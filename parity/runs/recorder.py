@@ -97,7 +97,7 @@ def kept_frames(frames: int, miss: float, rng: random.Random) -> Ints:
     return np.array(kept)
 
 
-def _as_the_game_says(table: Table, cards: CardTable) -> Table:
+def as_the_game_says(table: Table, cards: CardTable) -> Table:
     """With the states of a tunneller under ground, and of a member that waits its turn."""
     if "deploy_ticks" not in table.columns:
         return table
@@ -121,7 +121,7 @@ def record(engine: Engine, cards: CardTable, recipe: Recipe) -> tuple[Script, di
     last = played.end or recipe.ticks
     script = replace(script, end=played.end).until(last)
     played = Played(
-        _as_the_game_says(played.table.until(last), cards), played.plays, played.end, played.effects
+        as_the_game_says(played.table.until(last), cards), played.plays, played.end, played.effects
     )
     frames = kept_frames(last + 1, recipe.miss, random.Random(f"{recipe.seed}/{recipe.number}/frames"))
     if recipe.format == "capture":

@@ -52,7 +52,7 @@ class Setup:
         )
 
     def _key(self, engine: Engine, *parts: Any) -> str | None:
-        return Cache.key(engine.identity.build, *parts) if engine.identity.build else None
+        return Cache.key(engine.spec, engine.identity.build, *parts) if engine.identity.build else None
 
     def _once(self, engine: Engine, question: tuple[Any, ...], expected: Any, make: Any) -> Any:
         name = digest_of(engine.spec, question)

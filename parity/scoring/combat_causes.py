@@ -52,7 +52,10 @@ def death(scene: Scene) -> Cause:
     last = scene.changes[stays][-1].tick if scene.changes[stays] else scene.tick
     follows = last < min(scene.tick + HORIZON - game.MAX_FRAME_GAP, scene.history.ticks[-1])
     then = f"is last seen on tick {last}" if follows else "lives on"
-    evidence = f"{scene.name}{f', on {hp} hp,' * (hp > 0)} goes on tick {scene.tick} in {SIDE_NAMES[gone]}; in {SIDE_NAMES[stays]} it {then}"
+    evidence = (
+        f"{scene.name}{f', on {hp} hp,' * (hp > 0)} goes on tick {scene.tick} "
+        f"in {SIDE_NAMES[gone]}; in {SIDE_NAMES[stays]} it {then}"
+    )
     now = scene.now(stays)
     if now and now.is_hit and now.after.hp > 0:
         return Cause("damage", f"{evidence}, having taken only {now.lost}{_from(scene)}")
@@ -129,5 +132,8 @@ def target(scene: Scene) -> Cause:
     moment, label = scene.moment, scene.history.label
     assert moment.ours and moment.theirs
     ours, theirs = label(moment.ours.target), label(moment.theirs.target)
-    evidence = f"{scene.name} targets {theirs} on tick {scene.tick}; in the recording it targets {'another ' * (ours == theirs)}{ours}"
+    evidence = (
+        f"{scene.name} targets {theirs} on tick {scene.tick}; "
+        f"in the recording it targets {'another ' * (ours == theirs)}{ours}"
+    )
     return Cause("targeting", evidence)

@@ -12,6 +12,7 @@ AFTERMATH = 4  # ticks after a push or a stun in which it still explains a diffe
 TOUCHING = 100
 PUSH = 150  # the most that contact moves a unit in a tick
 ANOTHER_GOAL = 3500  # two routes to one thing end closer than this
+BUFFED = (1.12, 1.6)  # the ratios by which rages and slows change a pace
 CHARGE = (1.9, 2.1)  # a charge doubles the step
 SAME_PACE = 1.08  # steps within this ratio are one pace
 
@@ -116,16 +117,14 @@ def touching(scene: Scene) -> Moment | None:
 
 
 def _breaks_stride(scene: Scene) -> bool:
-    """Whether one side leaves a steady pace for another steady one, as a buff makes it."""
-    for changes in scene.changes:
-        earlier = [change.step for change in changes if change.tick < scene.tick][-2:]
-        later = [change.step for change in changes if change.tick > scene.tick][:2]
-        steady = all(
-            len(steps) == 2 and min(steps) > 0 and max(steps) - min(steps) < 3 for steps in (earlier, later)
-        )
-        if steady and 1.12 < max(earlier[0], later[0]) / min(earlier[0], later[0]) < 1.6:
-            return True
-    return False
+    """Whether the recorded unit leaves a steady pace for another, as under a buff that the engine lacks."""
+    earlier = [change.step for change in scene.changes[OURS] if change.tick < scene.tick][-2:]
+    later = [change.step for change in scene.changes[OURS] if change.tick > scene.tick][:2]
+    if not all(
+        len(steps) == 2 and min(steps) > 0 and max(steps) - min(steps) < 3 for steps in (earlier, later)
+    ):
+        return False
+    return BUFFED[0] < max(earlier[0], later[0]) / min(earlier[0], later[0]) < BUFFED[1]
 
 
 def _rerouted(scene: Scene) -> bool:
@@ -179,7 +178,7 @@ def step(scene: Scene) -> Cause:
         )
         return Cause("contact", f"{steps}; {reason}")
     if _pace_differs(scene) and _breaks_stride(scene):
-        return Cause("status", f"{steps}; one side changes from one steady pace to another")
+        return Cause("status", f"{steps}; the recording changes from one steady pace to another")
     return Cause(
         "walking",
         f"{steps}; "

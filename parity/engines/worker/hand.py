@@ -11,7 +11,7 @@ HAND = 4
 
 
 def plan_deck(cards: Sequence[str], once: Collection[str], filler: str) -> list[str] | None:
-    """The longest deck that serves, which is the plays themselves unless a hero comes back."""
+    """The longest deck that serves, since a refused card holds up a long one least."""
     for size in range(max(len(cards), HAND), HAND - 1, -1):
         deck = _deal(cards, once, size)
         if deck is not None:

@@ -15,7 +15,7 @@ OPTIONAL = ("limit", "card_table", "ledger", "client_settings")
 
 
 def load(kind: str, argument: str) -> tuple[Any, str]:
-    """The adapter, and a digest of the file that defines it if that file is not ours."""
+    """The adapter, and unless it is ours a digest of its name and of the file that defines it."""
     if kind == "royalesim":
         sys.path[:0] = [argument] if argument else []
         from .royalesim_adapter import RoyaleSim
@@ -27,7 +27,7 @@ def load(kind: str, argument: str) -> tuple[Any, str]:
     found: Any = functools.reduce(getattr, attribute.split("."), module)
     adapter = found() if callable(found) else found
     source = Path(module.__file__).read_bytes() if module.__file__ else b""
-    return adapter, hashlib.sha256(source).hexdigest()[:8]
+    return adapter, hashlib.sha256(attribute.encode() + source).hexdigest()[:8]
 
 
 def answer(adapter: Any, source: str, request: dict[str, Any]) -> Any:

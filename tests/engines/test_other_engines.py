@@ -1,0 +1,120 @@
+import json
+import shlex
+import sys
+from importlib.metadata import EntryPoint
+
+import numpy as np
+import pytest
+
+from parity import api
+from parity.engines import launch
+from parity.engines.played import read_reply
+from parity.engines.protocol import Frame, Reply, Row
+from tests.conftest import ROOT
+from tests.known import assert_known_answers
+
+COMMAND = "cmd:" + shlex.join([sys.executable, str(ROOT / "examples" / "command_engine.py")])
+
+
+def test_the_real_battle_gives_the_known_answers_through_the_command_protocol(real, only):
+    assert_known_answers(only(real, engine=COMMAND))
+
+
+@pytest.mark.parametrize(
+    "spec", ["royalesim", COMMAND, "examples.python_adapter:Statues"], ids=["built-in", "command", "python"]
+)
+def test_the_adapters_that_we_ship_pass_the_check(parity, monkeypatch, spec):
+    monkeypatch.setenv("PYTHONPATH", str(ROOT))
+    assert "PASSED" in parity("engines", "check", spec).stdout
+
+
+@pytest.mark.parametrize(
+    ("name", "test", "words"),
+    [
+        ("Late", "plays land on their tick", "first appears on tick 101"),
+        ("Jittery", "the same table twice", "differ"),
+        ("Tiles", "units and coordinates in range", "look like tiles"),
+        ("Nameless", "stable identity", "two identities"),
+    ],
+)
+def test_the_check_fails_an_adapter_for_its_own_fault(parity, adapter, name, test, words):
+    result = json.loads(parity("engines", "check", adapter(name), "--json", status=1).stdout)
+    first = next(entry for entry in result["tests"] if entry["problem"])
+    assert first["name"] == test
+    assert words in first["problem"]
+
+
+def test_an_engine_may_lack_cards_and_columns(real, adapter):
+    result = api.run(engine=adapter("Still"))
+    (battle,) = result.run.battles
+    assert (battle.status, battle.until, battle.counts["tick"].all["hp_ticks"]) == ("prefix", 602, 0)
+    assert [(cost.card, cost.ticks) for cost in result.run.census.costs] == [("Skeletons", 838)]
+    assert "n/a" in result.report.read_text(encoding="utf-8")
+
+
+def test_an_adapter_is_found_by_its_entry_point(real, parity, adapter, monkeypatch):
+    points = [EntryPoint("still", adapter("Still"), launch.ENTRY_POINTS)]
+    monkeypatch.setattr(launch, "entry_points", lambda group: points)
+    assert "still" in json.loads(parity("engines", "--json").stdout)["engines"]
+    assert "still 1" in parity("run", "--engine", "still").stdout
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [
+        ("Raises", "KeyError: 'no such buff'"),
+        ("Aborts", "panicked at state.rs"),
+        ("Hangs", "no answer in 3 s"),
+        ("Garbage", "<html>"),
+    ],
+)
+def test_a_failing_engine_costs_one_battle_and_says_why(real, recorded, parity, adapter, name, words, jobs):
+    done = parity(
+        "run",
+        real,
+        recorded / "seed5-001",
+        "--engine",
+        adapter(name),
+        "--jobs",
+        jobs,
+        "--timeout",
+        3,
+        "--json",
+    )
+    assert [battle["status"] for battle in json.loads(done.stdout)["battles"]] == ["unplayed", "whole"]
+    (line,) = done.stderr.splitlines()
+    assert line.startswith("sample: unplayed: ") and words in line
+
+
+def test_a_helper_that_is_killed_costs_one_battle(real, recorded, adapter):
+    battles = api.run(real, recorded, engine=adapter("KillsItsParent"), jobs=2).run.battles
+    assert [battle.status for battle in battles] == ["unplayed", *["whole"] * 6]
+    assert "worker process died" in battles[0].reason
+
+
+@pytest.mark.parametrize(
+    ("spec", "words"),
+    [
+        ("royalsim", "did you mean royalesim"),
+        ("python:/no/such/python", "cannot start"),
+        ("no_such_module:Engine", "No module named"),
+        ("royalesim==0.1.33 --index-url x", "not a release"),
+        (f"cmd:{shlex.quote(sys.executable)} -c pass", "died with status 0"),
+    ],
+    ids=range(5),
+)
+def test_an_engine_that_cannot_start_is_one_line(real, parity, spec, words):
+    (line,) = parity("run", "--engine", spec, status=2).stderr.splitlines()
+    assert words in line
+
+
+def frames_of(ticks, end=None):
+    reply = Reply(frames=[Frame(tick, [Row("a", 0, "Knight", tick, 0)]) for tick in ticks], end=end)
+    return read_reply(reply, 0, np.arange(5), recorder=False).table["x"].tolist()
+
+
+def test_an_engine_table_that_is_too_long_too_short_or_ended():
+    assert frames_of(range(9)) == [0, 1, 2, 3, 4]
+    assert frames_of(range(3)) == [0, 1, 2]  # the later frames are empty, so their units count as missing
+    assert frames_of(range(3), end=2) == [0, 1, 2, 2, 2]

@@ -1,0 +1,142 @@
+import json
+import random
+import re
+
+import pandas
+import pytest
+
+from parity.fixtures.builder import build
+from parity.model.errors import RecordingError
+from parity.recordings import sources
+from tests.known import assert_known_answers
+from tests.small import write_tables
+
+
+@pytest.fixture
+def tables(real_fixture, here):
+    return write_tables(here / "battle", real_fixture, client="16.402")
+
+
+def rewrite(folder, change, names=("frames.csv", "plays.csv")):
+    for name in names:
+        (folder / name).write_bytes(change((folder / name).read_text(encoding="utf-8")).encode())
+
+
+def built(folder, cards):
+    return build(sources.read(sources.find([folder])[0])[0], cards)
+
+
+def shuffle(text):
+    head, *rows = text.splitlines()
+    random.Random(0).shuffle(rows)
+    return "\n".join([head, *rows])
+
+
+def test_the_real_battle_as_tables_gives_the_known_answers(tables, only):
+    assert_known_answers(only(tables))
+
+
+SAVED = {
+    "semicolons": lambda t: t.replace(",", ";"),
+    "tabs": lambda t: t.replace(",", "\t"),
+    "byte-order mark and CRLF": lambda t: "\ufeff" + t.replace("\n", "\r\n"),
+    "upper case": str.upper,
+    "empty rows": lambda t: t.replace("\n", "\n,,,\n\n", 9),
+    "a title": lambda t: 'Battle 7, "final"\n\n' + t,
+    "decimals": lambda t: re.sub(r"(\d+)", r"\1.0", t),
+    "decimal commas": lambda t: re.sub(r"(\d+)", r"\1,0", t.replace(",", ";")),
+    "spaces": lambda t: t.replace(",", " , "),
+    "displayed names": lambda t: t.replace("DarkPrince", "Dark Prince").replace("KingTower", "king tower"),
+    "any order": shuffle,
+}
+
+
+@pytest.mark.parametrize("way", SAVED)
+def test_tables_as_a_spreadsheet_saves_them_are_the_clean_ones(tables, cards, way):
+    clean = built(tables, cards)
+    rewrite(tables, SAVED[way])
+    saved = built(tables, cards)
+    assert (saved.script, saved.truth.digest(), saved.recording_digest()) == (
+        clean.script,
+        clean.truth.digest(),
+        clean.recording_digest(),
+    )
+
+
+def test_parquet_may_stand_in_for_a_csv(tables, cards):
+    clean = built(tables, cards)
+    for name in ("frames", "plays"):
+        pandas.read_csv(tables / f"{name}.csv").astype({"x": float}).to_parquet(tables / f"{name}.parquet")
+        (tables / f"{name}.csv").unlink()
+    assert built(tables, cards).recording_digest() == clean.recording_digest()
+
+
+def scaled(factor):
+    return lambda t: re.sub(
+        r"(?<=,)(\d{3,5}),(\d{3,5})\b", lambda m: ",".join(str(int(int(v) * factor)) for v in m.groups()), t
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "change", "words"),
+    [
+        ("plays.csv", lambda t: t.replace("Giant", "Gaint"), "unknown card 'Gaint'; did you mean Giant"),
+        ("frames.csv", lambda t: t.replace("Giant", "Gaint"), "unknown card 'Gaint'; did you mean Giant"),
+        ("plays.csv", lambda t: t.replace("3499,8500", "3.5,8.5"), "line 2: x is '3.5'.*not in tiles"),
+        ("plays.csv", scaled(0.001), "look like tiles"),
+        ("frames.csv", scaled(0.001), "look like tiles"),
+        ("plays.csv", scaled(18), "look like subtiles"),
+        ("frames.csv", scaled(18), "look like subtiles"),
+        ("plays.csv", lambda t: t.replace("14500", "14.500"), "line 3.*decimal or a thousands"),
+        ("plays.csv", lambda t: t.replace("172,0", "172,blue"), "line 2: side is 'blue'"),
+        ("plays.csv", lambda t: t.replace("172,0,Prince,3499", "172,0,Prince,"), "line 2.*x"),
+        ("frames.csv", lambda t: t.replace("tick,", "time,"), "no column tick"),
+        ("frames.csv", lambda t: t + t.splitlines()[1].replace("4824", "1"), "two different rows on tick 0"),
+        ("battle.json", lambda t: '{"tower_levels": [9, 9]}', "did you mean tower_level"),
+        ("battle.json", lambda t: '{"towers_down": [[1, 2]]}', r"tower at \[1, 2\]"),
+    ],
+    ids=range(14),
+)
+def test_what_is_wrong_or_ambiguous_is_refused_with_its_cause(tables, cards, name, change, words):
+    rewrite(tables, change, [name])
+    with pytest.raises(RecordingError, match=words):
+        built(tables, cards)
+
+
+def test_a_recording_of_one_unit_on_one_frame_scores_what_it_holds(tables, only):
+    frames = pandas.read_csv(tables / "frames.csv")
+    frames[frames.card == "Giant"].tail(1)[["tick", "id", "side", "card", "x", "y"]].to_csv(
+        tables / "frames.csv", index=False
+    )
+    (tables / "battle.json").write_text(json.dumps({"tracked": [{"side": 1, "card": "giant"}]}))
+    counts = only(tables).counts["life"].all
+    assert [counts[name] for name in ("unit_ticks", "exact", "hp_ticks", "target_ticks", "moving_ticks")] == [
+        1,
+        1,
+        0,
+        0,
+        0,
+    ]
+
+
+def test_without_tracked_the_engines_other_units_are_extra(tables, only):
+    rewrite(
+        tables, lambda t: "\n".join(line for line in t.splitlines() if "Giant" not in line), ["frames.csv"]
+    )
+    assert only(tables).counts["tick"].no_towers["extra"] == 98
+
+
+def test_a_refused_play_is_listed_and_later_plays_go_on(tables, only):
+    rewrite(tables, lambda t: t.replace("Giant,3499,24499", "Giant,3499,10499"), ["plays.csv"])
+    battle = only(tables)
+    assert [bool(play.refused) for play in battle.plays] == [False] * 4 + [True, False]
+    assert (battle.status, battle.first_divergence.cause) == ("whole", "refused-play")
+    assert (
+        battle.counts["life"].no_towers["missing"],
+        battle.counts["life"].cards["Musketeer"]["exact"],
+    ) == (98, 13)
+
+
+def test_an_engines_name_as_the_client_overrules_the_stated_origin(tables, cards):
+    (tables / "battle.json").write_text('{"origin": "client", "client": "royalesim 0.1.42"}')
+    assert built(tables, cards).script.origin == "engine"

@@ -1,0 +1,52 @@
+import itertools
+
+import pytest
+
+from parity import api
+from parity.runs import inventor
+from parity.runs.recorder import Recipe, legal_script
+from tests.conftest import ROOT
+from tests.runs.test_faults import files
+
+
+@pytest.mark.parametrize("number", range(3))
+def test_an_invented_battle_keeps_to_its_cycle_and_its_elixir(engine, cards, number):
+    script = legal_script(engine, cards, Recipe(9, number, 2000))
+    for side in (0, 1):
+        plays = [play for play in script.plays if play.side == side]
+        dealt = ["Mirror" if play.kind == "mirror" else play.card for play in plays if play.kind != "ability"]
+        assert 3 <= len(set(dealt)) <= 8
+        assert all(card not in dealt[max(k - 4, 0) : k] for k, card in enumerate(dealt))
+        spent = itertools.accumulate(inventor.cost(play, cards) for play in plays)
+        assert all(total <= 60_000 + 178 * play.tick for total, play in zip(spent, plays, strict=True))
+
+
+@pytest.mark.parametrize("form", ["tables", "capture"])
+def test_recording_is_seeded_labelled_and_replays_on_its_own_build(parity, here, form):
+    for out in ("a", "b"):
+        parity("record", "--battles", 2, "--ticks", 400, "--format", form, "-o", out)
+    assert files(here / "a") == files(here / "b")
+    result = api.run("a")
+    assert [(b.origin, b.status, b.first_difference, b.frames) for b in result.run.battles] == [
+        ("engine", "whole", None, 401)
+    ] * 2
+    assert "nothing here measures closeness to the game" in result.report.read_text(encoding="utf-8")
+    parity("conform", result.run.battles[0].source)
+    assert (
+        "is another recording"
+        in parity("record", "--battles", 1, "--ticks", 500, "--format", form, "-o", "a", status=2).stderr
+    )
+    assert files(here / "a") == files(here / "b")
+
+
+def test_frames_are_missed_at_about_the_rate_asked(recorded, here):
+    battles = api.run(recorded).run.battles
+    assert 0.78 < sum(b.frames for b in battles) / sum(b.until + 1 for b in battles) < 0.86
+
+
+def test_the_demonstration_corpus_is_exact_on_the_release_that_made_it(here, releases, parity):
+    demo = ROOT / "recordings" / "demo"
+    assert sum(map(len, files(demo).values())) < 3_000_000
+    assert "--engine royalesim==0.1.10" in parity("conform", min(demo.iterdir()), status=2).stderr
+    battles = api.run(demo, engine=releases("0.1.10"), jobs=2).run.battles
+    assert [(b.origin, b.status, b.first_difference) for b in battles] == [("engine", "whole", None)] * 12

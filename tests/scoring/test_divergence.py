@@ -1,0 +1,142 @@
+import pytest
+
+from parity.model.results import PlayRow
+from tests.small import king, life, scored, unit
+
+
+def walk(pace=60, since=0):
+    return lambda t: 8000 + 60 * min(t, since) + pace * max(t - since, 0)
+
+
+def at(tick, before, after):
+    return lambda t: before if t < tick else after
+
+
+def duel(hp, alive=range(100), **attacker):
+    return [
+        unit(y=9000, hp=hp, alive=alive),
+        unit("Musketeer", **{"side": 1, "y": 14000, "target": 0, "state": 2, **attacker}),
+    ]
+
+
+def causes(result):
+    return result.first_difference.cause, result.first_divergence and result.first_divergence.cause
+
+
+@pytest.mark.parametrize("shift", [10, -10])
+def test_a_unit_spawned_late_or_early_is_a_spawn(shift):
+    result = scored([unit(alive=range(30, 100))], [unit(alive=range(30 + shift, 100))])
+    assert causes(result) == ("spawn", "spawn")
+    assert (result.first_divergence.tick, life(result)["alive_mismatch"]) == (min(30, 30 + shift), 10)
+
+
+@pytest.mark.parametrize("tick", [0, 99])
+def test_a_difference_on_only_the_first_or_the_last_frame_is_found(tick):
+    result = scored([unit()], [unit(x=lambda t: 3500 + 2000 * (t == tick))])
+    assert (result.first_difference.tick, result.first_divergence.tick, life(result)["exact"]) == (
+        tick,
+        tick,
+        99,
+    )
+
+
+def test_a_split_inside_a_gap_is_dated_on_the_frame_after_it():
+    ticks = [*range(40), *range(52, 100)]
+    assert scored([unit()], [unit(y=walk(50, since=45))], ticks).first_difference.tick == 52
+
+
+def test_an_engine_one_tick_behind_is_near_but_never_exact():
+    result = scored([unit()], [unit(y=lambda t: 8000 + 60 * (t - 1))])
+    assert (life(result)["within_250"], life(result)["exact"], life(result)["walk_within_20"]) == (100, 0, 0)
+
+
+@pytest.mark.parametrize(("frames", "diverges"), [(2, None), (3, 40)])
+def test_a_unit_that_vanishes_and_comes_back_diverges_from_three_frames(frames, diverges):
+    result = scored([unit()], [unit(alive=set(range(100)) - set(range(40, 40 + frames)))])
+    assert (result.first_divergence and result.first_divergence.tick) == diverges
+    assert (life(result)["alive_mismatch"], result.episodes[0].healed) == (frames, True)
+
+
+def test_a_blip_that_healed_is_not_blamed_for_a_later_drift():
+    result = scored([unit()], [unit(x=lambda t: 3500 + 400 * (t == 20), y=walk(50, since=40))], range(200))
+    far = result.first_divergence
+    assert (result.first_difference.tick, far.chain[0].tick, far.onset, far.tick) == (20, 41, 66, 141)
+    assert (far.cause, far.evidence) == (
+        "walking",
+        "Knight steps 50 a tick; the recording steps 60; nothing within reach",
+    )
+    assert [(e.start, e.end, e.healed, e.lost) for e in result.episodes] == [
+        (20, 20, True, 1),
+        (41, 199, False, 134),
+    ]
+
+
+def test_a_tower_that_falls_on_one_side_is_a_divergence():
+    assert scored([king(alive=range(50))], [king()]).first_divergence.card == "KingTower"
+
+
+def test_the_same_hit_at_another_time_is_timing_and_another_hit_at_the_same_time_is_damage():
+    assert causes(scored(duel(at(50, 1000, 800)), duel(at(53, 1000, 800)))) == ("attack-timing", None)
+    assert causes(scored(duel(at(50, 1000, 800)), duel(at(50, 1000, 790)))) == ("damage", None)
+
+
+def test_a_unit_that_goes_early_with_its_hp_in_agreement_is_a_death():
+    assert causes(scored([unit()], [unit(alive=range(60))])) == ("death", "death")
+
+
+@pytest.mark.parametrize(("sign", "cause"), [("stun", "status"), ("knockback", "knockback")])
+def test_what_holds_or_throws_a_unit_comes_before_its_walking(sign, cause):
+    held = unit(y=walk(0, since=40), **{sign: at(41, 0, 10)})
+    assert causes(scored([unit()], [held])) == (cause, cause)
+
+
+def test_a_step_aside_next_to_a_body_is_contact():
+    beside = unit("Giant", x=4400, radius=500)
+    assert causes(scored([unit(), beside], [unit(x=at(40, 3500, 3470), radius=500), beside]))[0] == "contact"
+
+
+def test_a_divergence_is_traced_back_through_what_hit_it():
+    ours = duel(at(50, 1000, 100), range(70), target=at(20, -1, 0))
+    theirs = duel(at(60, 1000, 100), range(80), target=at(30, -1, 0))
+    far = scored(ours, theirs).first_divergence
+    assert (far.tick, far.card, far.cause) == (70, "Knight", "targeting")
+    assert [(link.tick, link.card, link.through) for link in far.chain] == [
+        (20, "Musketeer", ""),
+        (70, "Knight", "hits"),
+    ]
+
+
+def test_on_a_tie_the_death_explains_the_change_of_target():
+    result = scored(duel(1000), duel(1000, range(50), target=at(50, 0, -1)))
+    assert (result.first_difference.card, result.first_difference.column) == ("Knight", "presence")
+
+
+@pytest.mark.parametrize(
+    ("turn", "words"),
+    [(lambda x, y: (x, -y), "mirrored front to back"), (lambda x, y: (-y, x), "turned by 90 degrees")],
+)
+def test_a_formation_turned_or_mirrored_is_one_episode(turn, words):
+    shape = [(0, 900), (-1500, -450), (1500, -450)]
+    ours, theirs = (
+        [unit("Skeletons", x=9000 + x, y=9000 + y, alive=range(10, 100)) for x, y in points]
+        for points in (shape, [turn(*point) for point in shape])
+    )
+    (episode,) = scored(ours, theirs).episodes
+    assert (episode.cause, episode.lost) == ("spawn", 270)
+    assert words in episode.evidence
+
+
+@pytest.mark.parametrize(("flaw", "cause"), [("refused", "refused-play"), ("uncertain", "uncertain-play")])
+def test_a_refused_or_uncertain_play_takes_the_blame_for_its_own_units_only(flaw, cause):
+    plays = [PlayRow(tick=30, side=0, card="Knight", x=3500, y=8500, **{flaw: "why"})]
+    other = unit("Giant", x=15000, y=walk(0, since=60))
+    result = scored([unit(alive=range(30, 100)), unit("Giant", x=15000)], [other], plays=plays)
+    assert [episode.cause for episode in result.episodes] == [cause, "walking"]
+    tally = result.counts["life"]
+    assert (tally.certain["unit_ticks"], tally.after_refusal) == (
+        (30, 0) if flaw == "uncertain" else (170, 140)
+    )
+
+
+def test_a_difference_with_no_history_is_unknown():
+    assert causes(scored([unit()], [unit(x=9000)], range(500, 510))) == ("unknown", "unknown")
