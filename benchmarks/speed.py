@@ -29,7 +29,7 @@ from parity.runs.recorder import Recipe, record
 
 MISS = 0.18
 FAULT = "formation.LAYOUT=engine_grid"  # spoils every battle from its first play
-REPEATS = int(os.environ.get("R", 3))
+REPEATS = 3
 # A child's peak starts from its parent's size, so a small process stands between.
 MEASURE = """
 import resource, subprocess, sys, time

@@ -5,6 +5,7 @@ import os
 import random
 import sys
 import time
+from pathlib import Path
 
 from parity.engines.worker.royalesim_adapter import RoyaleSim
 
@@ -36,7 +37,7 @@ class Broken(RoyaleSim):
 
 class Raises(Broken):
     def fail(self):
-        raise KeyError("no such buff")
+        raise KeyError("no such buff", "/home/someone/buffs.csv")
 
 
 class Aborts(Broken):
@@ -47,6 +48,7 @@ class Aborts(Broken):
 
 class Hangs(Broken):
     def fail(self):
+        Path("hanging").write_text(str(os.getpid()))
         time.sleep(600)
 
 
@@ -65,9 +67,9 @@ class Slow(RoyaleSim):
     """Notes each battle that it begins, and takes its time while a file says so."""
 
     def play(self, request):
-        with open("begun.txt", "a") as file:  # noqa: PTH123
+        with Path("begun.txt").open("a") as file:
             file.write(json.dumps(request["plays"][0]["tick"]) + "\n")
-        time.sleep(0.5 * os.path.exists("slow"))  # noqa: PTH110
+        time.sleep(0.5 * Path("slow").exists())
         return super().play(request)
 
 
@@ -114,6 +116,16 @@ class Jittery(Still):
 class Tiles(Still):
     def place(self, x, y):
         return {"x": x // 1000, "y": y // 1000}
+
+
+class Forgetful(Still):
+    def place(self, x, y):
+        return {"x": x, "y": y, **({"hp": 1} if random.random() < 0.5 else {})}
+
+
+class WrongHp(Still):
+    def place(self, x, y):
+        return {"x": x, "y": y, "hp": 1}
 
 
 class Nameless(Still):

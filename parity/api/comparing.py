@@ -6,13 +6,13 @@ from typing import Any, Unpack
 
 from parity.api.frames import BisectResult, CompareResult, SweepResult
 from parity.api.project import Common, PathLike, Project, open_harness, resolve, selection
-from parity.api.publishing import write_report
+from parity.api.running import run_selection
 from parity.engines import releases as release_list
 from parity.model.errors import ParityError
 from parity.model.files import write_atomic
 from parity.model.results import Pairing
 from parity.runs import baseline as baselines
-from parity.runs import bisection, runner
+from parity.runs import bisection
 from parity.runs import compare as comparing
 from parity.runs import sweep as sweeping
 from parity.runs.baseline import Check
@@ -32,16 +32,6 @@ def compare(
     return CompareResult(comparing.compare(first, second, pairing))
 
 
-def _run_for_check(paths: Sequence[PathLike], common: Common, caps: dict[str, int]) -> SavedRun:
-    """Saved as the latest run, so that a failure can be explained straight away."""
-    chosen = selection(common, paths)
-    with open_harness(**common) as harness:
-        run = runner.run(harness, chosen, runner.select(harness, chosen), caps=caps)
-    write_report(run, harness.workspace, harness.options.cache)
-    harness.workspace.mark_latest(run.folder)
-    return run
-
-
 def check(
     *paths: PathLike, baseline: PathLike | None = None, strict: bool = False, **common: Unpack[Common]
 ) -> Check:
@@ -52,9 +42,8 @@ def check(
         raise ParityError(
             f"the baseline is under the {held.pairing} pairing; --update writes it under another"
         )
-    run = _run_for_check(
-        paths, {**common, "pairing": held.pairing}, {line.digest: line.until for line in held.lines}
-    )
+    caps = {line.digest: line.until for line in held.lines}
+    run = run_selection(selection(common, paths), {**common, "pairing": held.pairing}, caps=caps)
     return baselines.check(held, run, strict)
 
 
@@ -64,7 +53,7 @@ def update_baseline(*paths: PathLike, baseline: PathLike | None = None, **common
     path = project.path(baseline or options.baseline)
     if path.exists() and b"parity-baseline-" not in path.read_bytes()[:4096] and path.read_bytes().strip():
         raise ParityError(f"{path} is not a baseline, and is not replaced")
-    run = _run_for_check(paths, common, {}).run
+    run = run_selection(selection(common, paths), common).run
     broken = [battle for battle in run.battles if battle.status == "invalid" or battle.limit == "engine"]
     for battle in broken if run.scored() else run.battles:
         raise ParityError(

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
+from parity.model import parquet
 from parity.model.results import Pairing
 from parity.reports.population import populations
 from parity.runs import pairs_file, saved
@@ -78,9 +79,8 @@ class RunResult(SavedRun):
         """One battle's pairs, with both sides' rows."""
         import pandas
 
-        return pandas.read_parquet(
-            self.path(self.battle(battle), pairs_file.NAME), dtype_backend="numpy_nullable"
-        )
+        table = parquet.read(self.read(self.battle(battle), pairs_file.NAME), pairs_file.NAME)
+        return pandas.DataFrame(table.to_pandas()).convert_dtypes()
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,12 @@
 """Explain and view."""
 
+import contextlib
+from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
 
 from parity.api import running
-from parity.api.project import Common, PathLike, resolve
+from parity.api.project import Common, PathLike, resolve, selection
 from parity.model.errors import ParityError
 from parity.model.files import safe_name, write_atomic
 from parity.model.results import Battle
@@ -13,20 +15,27 @@ from parity.reports.explanation import Explanation
 from parity.runs.saved import SavedRun
 
 
+def _run_alone(path: PathLike, common: Common) -> SavedRun:
+    return running.run_selection(replace(selection(common, [path]), alone=True), common)
+
+
 def locate(battle: PathLike, run: PathLike | None, common: Common) -> tuple[SavedRun, Battle]:
-    """A battle of a saved run by its name, or a recording by its path, which is then run."""
+    """A battle of a saved run by its name, or else a recording by its path, which is then run."""
     project, _ = resolve(common)
     rerun = bool(common.get("engine") or common.get("settings"))
     if run is not None and rerun:
         raise ParityError("a saved run has its own engine and settings; give --run, or --engine and --set")
-    if run is not None or not project.path(battle).exists():
+    named = run is not None or not project.path(battle).exists()
+    with contextlib.suppress(ParityError):  # a folder of tables has the name of its battle
+        named = named or any(other.name == battle for other in project.saved_run(None).run.battles)
+    if named:
         saved = project.saved_run(run)
         found = saved.battle(str(battle))
         if not rerun:
             return saved, found
-        saved = running.run(found.source, **common)
+        saved = _run_alone(found.source, {**common, "engine": common.get("engine") or saved.run.engine_spec})
         return saved, saved.battle(found.name if len(saved.run.battles) > 1 else "")
-    saved = running.run(battle, **common)
+    saved = _run_alone(battle, common)
     if len(saved.run.battles) > 1:
         names = ", ".join(battle.name for battle in saved.run.battles[:3])
         raise ParityError(

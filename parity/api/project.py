@@ -72,6 +72,5 @@ def selection(
         raise ParityError(
             f"there is no {', '.join(options.recordings)} here; `parity fetch` downloads the public recording"
         )
-    return Selection(
-        chosen, *([names] if isinstance(names, str) else list(names) for names in (battles, cards))
-    )
+    named, held = ([names] if isinstance(names, str) else list(names) for names in (battles, cards))
+    return Selection(chosen, named, held)

@@ -14,6 +14,7 @@ from parity.model import parquet
 from parity.model.errors import ParityError, RecordingError
 from parity.model.files import compact_json, digest_of, pretty_json, private_folder, safe_name, write_atomic
 from parity.model.script import Settings
+from parity.model.table import COLUMNS
 from parity.recordings import bundle, sources, stream
 from parity.recordings.bundle import RESULT, SCRIPT, TRANSCRIPT, TRUTH, Altered, Bundle
 from parity.recordings.fetch import IGNORE_RULES
@@ -81,7 +82,7 @@ def export(
     **common: Unpack[Common],
 ) -> tuple[Path, Path]:
     """Writes a bundle, and beside it a copy of the transcript that is in it."""
-    project, _ = resolve(common)
+    project, options = resolve(common)
     saved, found = locate(battle, run, common)
     table = {key: value for key, value in found.settings.items() if key == "cards.CARD_TABLE"}
     fixture, finding = proof.finding_of(saved, found, until, table)
@@ -96,10 +97,12 @@ def export(
         if target.suffix != ".txt"
         else target.with_name(f"{target.name}.txt")
     )
-    if target.exists() and target.resolve() == project.path(found.source).resolve():
-        raise ParityError(f"{target} is the recording itself; choose another name with -o")
+    inputs = [project.path(path).resolve() for path in (found.source, *options.recordings)]
+    if target.exists() and any(map(target.resolve().is_relative_to, inputs)):
+        raise ParityError(f"{target} is one of your recordings; choose another name with -o")
+    if beside.is_file() and transcript.first_edit(beside.read_bytes().decode(errors="replace")):
+        raise ParityError(f"{beside} holds text that export did not write; choose another name with -o")
     check_output(target, bundle.FORMAT.encode())
-    check_output(beside, transcript.FORMAT.encode())
     write_atomic(target, data)
     write_atomic(beside, text)
     return target, beside
@@ -127,7 +130,7 @@ def _opened(opened: Bundle) -> tuple[Recording, Finding]:
     text = opened.members[TRANSCRIPT].decode(errors="replace")
     for name, found, stated in (
         (SCRIPT, digest_of(recording.script), finding.script_digest),
-        (TRUTH, recording.table.digest(), finding.truth_digest),
+        (TRUTH, recording.table.digest(tuple(COLUMNS)), finding.truth_digest),
     ):
         if found != stated:
             raise Altered(RESULT if found in text else name, f"{RESULT} does not describe this {name}")

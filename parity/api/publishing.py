@@ -70,9 +70,9 @@ def publish(
     if not run.scored():
         raise ParityError("the run scored no battle, so there is nothing to publish")
     if run.filters and not name:
-        flags = ", ".join(f"--{key.replace('_', '-')}" for key in run.filters)
+        flags = ", ".join(key.replace("_", " ") for key in run.filters)
         raise ParityError(
-            f"the run is filtered by {flags} and would pass for the whole corpus; give it a --name"
+            f"the run is filtered ({flags}) and would pass for the whole corpus; give it a --name"
         )
     day = (date or datetime.date.today()).isoformat()
     stem, destination = f"{day}-{safe_name(name or 'parity')}", project.path(PUBLISHED)
@@ -93,6 +93,7 @@ def publish(
         date=day,
         sequence=unchanged[0] if unchanged else 1 + max((entry.sequence for entry in others), default=0),
         engine=run.signature.engine + ", with overrides" * bool(run.signature.overrides),
+        battles=f"{len(run.scored())} of {len(run.battles)}",
         filtered=bool(run.filters),
         headlines={group.name: WITHIN_250.show(group.total(run.pairing)) for group in populations(run)},
         baseline=baseline_of(run),

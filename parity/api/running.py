@@ -1,6 +1,6 @@
 """Fetch, census, build and run."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Unpack
 
@@ -14,6 +14,7 @@ from parity.recordings import fetch as download
 from parity.recordings import sources
 from parity.runs import corpus, runner
 from parity.runs.harness import Harness
+from parity.runs.runner import Selection
 from parity.runs.setup import Provenance
 
 MANIFEST_FIELDS = (
@@ -75,11 +76,21 @@ def run(
     **common: Unpack[Common],
 ) -> RunResult:
     """Builds, plays, scores and reports. A battle that cannot be read or played is in the result, with why."""
+    return run_selection(selection(common, paths, battles, cards), common, out, name)
+
+
+def run_selection(
+    chosen: Selection,
+    common: Common,
+    out: PathLike | None = None,
+    name: str | None = None,
+    caps: Mapping[str, int] | None = None,
+) -> RunResult:
+    """The run becomes the latest."""
     project, options = resolve(common)
-    chosen = selection(common, paths, battles, cards)
     with open_harness(**common) as harness:
         found = runner.select(harness, chosen)
-        result = runner.run(harness, chosen, found, None if out is None else project.path(out), name)
+        result = runner.run(harness, chosen, found, None if out is None else project.path(out), name, caps)
         if not result.run.filters:
             _write_manifest(harness, result.run.battles, found.duplicates)
     write_report(result, project.workspace, options.cache)

@@ -1,6 +1,7 @@
 """The `parity` command."""
 
 import io
+import signal
 import sys
 from typing import Any
 
@@ -51,4 +52,5 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     cli(prog_name="parity")

@@ -182,6 +182,7 @@ def _card(row: Json, data: Json, source: Source, number: int | None) -> Card:
         deploy_delay=int(bool(row.get("deploy_area_effect"))),
         tunnel_speed=(row.get("spawn_pathfind") or {}).get("speed", 0),
         flight_speed=(shot.get("speed") or 0) if is_spell else 0,
+        volley=bool(spell.get("multiple_projectiles")),
         roll_start=(shot.get("min_distance_milli") or 0) if is_spell else 0,
         lasts_ticks=_ticks(area["life_duration_ms"]) if pulses else 0,
         schedule=sorted(

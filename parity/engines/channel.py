@@ -1,8 +1,11 @@
 """A child process that answers each line with a line, within a time limit."""
 
 import contextlib
+import os
 import queue
+import signal
 import subprocess
+import sys
 import tempfile
 import threading
 import weakref
@@ -32,7 +35,11 @@ def _pump(
 
 def _end(process: "subprocess.Popen[bytes]", requests: "queue.SimpleQueue[bytes]", log: IO[bytes]) -> None:
     requests.put(b"")
-    process.kill()
+    if sys.platform == "win32":
+        subprocess.run(["taskkill", "/F", "/T", "/PID", str(process.pid)], capture_output=True, check=False)
+    else:  # with whatever it started, such as the engine behind a wrapper script
+        with contextlib.suppress(OSError):
+            os.killpg(process.pid, signal.SIGKILL)
     process.wait()
     log.close()
 
@@ -42,7 +49,12 @@ class Channel:
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 - lives as long as the process
         try:
             self._process = subprocess.Popen(
-                command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=self._log, bufsize=BUFFER
+                command,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=self._log,
+                bufsize=BUFFER,
+                start_new_session=True,
             )
         except OSError as error:
             self._log.close()

@@ -9,7 +9,17 @@ from parity.engines.protocol import Frame, Native, Reply
 from parity.model import game
 from parity.model.errors import EngineError, RecordingError, one_line
 from parity.model.script import PlayResult
-from parity.model.table import ABSENT, COLUMNS, NO_TARGET, OUTSIDER, Entity, Ints, Table, resolve_targets
+from parity.model.table import (
+    ABSENT,
+    COLUMNS,
+    NO_TARGET,
+    OUTSIDER,
+    SCORED,
+    Entity,
+    Ints,
+    Table,
+    resolve_targets,
+)
 from parity.recordings import royalesim_rows
 from parity.recordings.recording import Effect
 
@@ -91,4 +101,13 @@ def _from_frames(frames: list[Frame], ticks: Ints, end: int | None) -> Table:
         columns[name] = np.array([ABSENT if value is None else value for value in values], np.int32)
     columns["target"] = resolve_targets(handle, frame, entity, columns["target"], OUTSIDER)
     entities = [Entity(row.side, row.card, row.unit, row.kind) for row in firsts]
-    return Table.build(ticks, entities, entity, frame, columns)
+    table = Table.build(ticks, entities, entity, frame, columns)
+    for name in SCORED:  # leaving a value out now and then would hide where it is wrong
+        changes = np.flatnonzero(np.diff(table[name] == ABSENT) & (np.diff(table.entity) == 0))
+        if len(changes):
+            card = table.entities[table.entity[changes[0]]].card
+            raise RecordingError(
+                f"it gives the {name} of a {card} on some frames only"
+                + "; no target is -1" * (name == "target")
+            )
+    return table

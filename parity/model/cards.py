@@ -69,6 +69,7 @@ class Card(Struct, frozen=True, kw_only=True):
     deploy_delay: int = 0  # ticks it deploys for beyond its deploy time
     tunnel_speed: int = 0
     flight_speed: int = 0
+    volley: bool = False  # a spell of several objects
     roll_start: int = 0  # how far behind its point a rolling spell is thrown from
     lasts_ticks: int = 0  # of a pulsing area; other areas may end before their stated life
     schedule: list[tuple[int, int, int]] = []  # of a spell's spawns: ticks after the cast, dx, dy

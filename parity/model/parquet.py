@@ -20,7 +20,7 @@ from parity.model.table import ABSENT, COLUMNS, OUTSIDER, Entity, Ints, Kind, Ta
 
 FORMAT = "parity-fixture-1"
 PLAY_NUMBERS = ("tick", "side", "x", "y", "level")
-PLAY_TEXTS = ("card", "form", "kind", "uncertain", "evidence")
+PLAY_TEXTS = ("card", "form", "kind", "uncertain", "assumed", "evidence")
 Pin = Mapping[str, str]
 
 

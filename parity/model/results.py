@@ -108,6 +108,7 @@ class PlayRow(Struct, kw_only=True):
     y: int
     kind: str = "card"
     uncertain: str | None = None
+    assumed: str | None = None
     refused: str | None = None
     moved: tuple[int, int] | None = None
 

@@ -17,6 +17,9 @@ Int32 = Annotated[int, Meta(gt=-(2**31), lt=2**31)]
 Seed = Annotated[int, Meta(ge=0)]
 
 
+WARNING = "warning: "  # begins a note that is shown as the run goes, not only in its report
+
+
 class Play(Struct, frozen=True, kw_only=True):
     """One card or ability. Its tick is the first on which its effect exists.
 
@@ -33,11 +36,14 @@ class Play(Struct, frozen=True, kw_only=True):
     form: Form = "base"
     kind: Literal["card", "mirror", "ability"] = "card"
     uncertain: str | None = None
+    assumed: str | None = None  # what the recording cannot show of it, where the likeliest is played
     evidence: str = ""
 
     def as_command(self) -> dict[str, Any]:
         """What an engine is told."""
-        return {k: v for k, v in structs.asdict(self).items() if k not in ("uncertain", "evidence")}
+        return {
+            k: v for k, v in structs.asdict(self).items() if k not in ("uncertain", "assumed", "evidence")
+        }
 
 
 class Tower(Struct, frozen=True):

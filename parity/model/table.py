@@ -182,9 +182,9 @@ class Table:
         frames = int(np.searchsorted(self.ticks, tick, side="right"))
         return self if frames == len(self.ticks) else self.select(self.frame < frames, self.ticks[:frames])
 
-    def digest(self) -> str:
-        """Names all that is scored."""
-        arrays = [self.ticks, self.entity, self.frame, *(self[c] for c in (*SCORED, "state", "max_hp"))]
+    def digest(self, columns: Sequence[str] = (*SCORED, "state", "max_hp")) -> str:
+        """By default, names all that is scored."""
+        arrays = [self.ticks, self.entity, self.frame, *(self[name] for name in columns)]
         return digest(compact_json(self.entities), *(array.astype("<i4").tobytes() for array in arrays))
 
     def check(self) -> "Table":

@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from parity.model import game, limits
 from parity.model.errors import RecordingError, one_line
-from parity.model.script import Build, Origin, Script, Seed, Side, Stop
+from parity.model.script import WARNING, Build, Origin, Script, Seed, Side, Stop
 from parity.model.table import ABSENT, NO_TARGET, Entity, Ints, Kind, Table, resolve_targets
 from parity.recordings import stream
 from parity.recordings.identity import first_rows, lives
@@ -114,6 +114,7 @@ class _Battle:
     def __init__(self) -> None:
         self.ticks: list[int] = []
         self.repeated = self.backwards = self.last_repeats = self._rows = 0
+        self._ahead: tuple[int, _State] | None = None
         self._counts: list[int] = []
         self._pending: list[_Entity] = []
         self._chunks: list[dict[str, Ints]] = []
@@ -121,7 +122,19 @@ class _Battle:
         self._effects: list[tuple[int, _Effect]] = []
         self._elixir: list[Sequence[float | None]] = []
 
-    def add(self, tick: int, state: _State) -> None:
+    def offer(self, tick: int, state: _State) -> None:
+        """A frame far ahead waits for the next: if that one comes before it, its tick was a glitch."""
+        ahead, self._ahead = self._ahead, None
+        if ahead and tick >= ahead[0]:
+            self._add(*ahead)
+        elif ahead:
+            self.backwards += 1
+        if self.ticks and tick > self.ticks[-1] + game.MAX_FRAME_GAP:
+            self._ahead = tick, state
+        else:
+            self._add(tick, state)
+
+    def _add(self, tick: int, state: _State) -> None:
         if self.ticks and tick <= self.ticks[-1]:
             self.repeated += tick == self.ticks[-1]
             self.last_repeats += tick == self.ticks[-1]
@@ -163,6 +176,8 @@ class _Battle:
         return self._handles.setdefault(target, len(self._handles))
 
     def finish(self, header: _Line, source_format: str, logs: Sequence[Path], cut: str | None) -> Recording:
+        if self._ahead:
+            self._add(*self._ahead)
         self._pack()
         columns = {name: np.concatenate([chunk[name] for chunk in self._chunks]) for name in self._chunks[0]}
         ticks = np.array(self.ticks, np.int32)
@@ -195,7 +210,10 @@ class _Battle:
         ]
         client = header.client.content_version if header.client else None
         origin, build = origin_of(client, header.origin)
-        dropped = f"frames left out: {self.repeated} repeated, {self.backwards} out of order"
+        dropped = (
+            WARNING * (self.backwards > NEW_BATTLE)
+            + f"frames left out: {self.repeated} repeated, {self.backwards} out of order"
+        )
         script = Script(
             source_format=source_format,
             origin=origin,
@@ -259,7 +277,9 @@ def read_capture(path: Path, logs: Sequence[Path]) -> list[Recording]:
     try:
         for line in _lines(path):
             if line.record == "header":
-                header = line
+                if battle.ticks:  # two captures joined
+                    done.append(battle.finish(header, source_format, logs, None))
+                header, battle = line, _Battle()
                 continue
             state = line.state or line
             if state.tick is None or state.tick < 0:
@@ -269,9 +289,11 @@ def read_capture(path: Path, logs: Sequence[Path]) -> list[Recording]:
                 if battle.ticks and state.tick < battle.ticks[-1] - NEW_BATTLE:
                     done.append(battle.finish(header, source_format, logs, None))
                     battle = _Battle()
-            battle.add(state.tick, state)
+            battle.offer(state.tick, state)
     except stream.CutOff as error:
         cut = "inside its gzip stream" if error.__cause__ else str(error)
+    if not battle.ticks and done:
+        return done
     if not battle.ticks:
         raise RecordingError("the capture holds no frame" + (f": it is cut off {cut}" if cut else ""))
     return [*done, battle.finish(header, source_format, logs, cut)]

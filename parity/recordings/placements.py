@@ -1,5 +1,6 @@
 """Placements logs: the taps that a scripted player made, in screen tiles."""
 
+import contextlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
@@ -35,10 +36,19 @@ def _tap(line: _Line, side: int) -> Tap:
     return Tap(line.tick or 0, side, str(line.card or line.cycled), point)
 
 
+def _lines(path: Path) -> list[_Line]:
+    """A log is cut off when its capture is, and holds up to there."""
+    texts: list[tuple[int, bytes]] = []
+    with contextlib.suppress(stream.CutOff):
+        texts.extend(stream.lines(path))
+    whole = texts if not texts or texts[-1][1].rstrip().endswith(b"}") else texts[:-1]
+    return [stream.decode(text, _Line, f"{path.name}, line {number},") for number, text in whole]
+
+
 def read_logs(paths: Sequence[Path], local_side: int | None) -> list[Log]:
     logs = []
     for path in paths:
-        lines = [stream.decode(text, _Line, f"{path.name}, line {n},") for n, text in stream.lines(path)]
+        lines = _lines(path)
         stated = next((line.local_side_native for line in lines if line.local_side_native is not None), None)
         battles: list[list[_Line]] = []
         for line in lines:

@@ -7,6 +7,7 @@ from parity.model.script import Build, Origin, Script
 from parity.model.table import Ints, Table
 
 ROUTE_ENDS = {"route": -1, "goal": 0}  # the game lists a route from its goal back
+USUAL_WAIT = 26  # ticks from a tap to its effect
 ENGINE_NAMES = ("royalesim", "royalegym")
 
 

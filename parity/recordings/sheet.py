@@ -13,6 +13,7 @@ import numpy as np
 
 from parity.model import limits, parquet
 from parity.model.errors import RecordingError, one_line, suggestion
+from parity.model.script import WARNING
 from parity.model.table import ABSENT, Ints
 from parity.recordings import stream
 
@@ -27,9 +28,14 @@ class Sheet:
     name: str
     cells: dict[str, list[str]]  # by column
     lines: Sequence[int]  # where each row stands in the file
+    headings: Sequence[str]
 
     def __len__(self) -> int:
         return len(self.lines)
+
+    def warnings(self) -> list[str]:
+        unread = ", ".join(heading for heading in self.headings if heading and heading not in self.cells)
+        return [one_line(f"{WARNING}{self.name} has columns that are not read: {unread}")] if unread else []
 
     def fail(self, row: int, message: str) -> RecordingError:
         place = "row" if self.name.lower().endswith(".parquet") else "line"
@@ -87,7 +93,7 @@ def read_sheet(path: Path, required: Sequence[str], optional: Sequence[str]) -> 
         headings = [_heading(name) for name in table.column_names]
         wanted = _columns(path.name, headings, required, optional)
         cells = {name: _texts(table.column(k), path.name) for name, k in wanted.items()}
-        return Sheet(path.name, cells, range(1, table.num_rows + 1))
+        return Sheet(path.name, cells, range(1, table.num_rows + 1), headings)
     try:
         return _read_csv(path.name, data.decode(), required, optional)
     except UnicodeDecodeError as error:
@@ -157,4 +163,4 @@ def _read_csv(name: str, text: str, required: Sequence[str], optional: Sequence[
         rows.append(row + [""] * (len(headings) - len(row)))
         lines.append(line)
         limits.ROWS.check(len(rows))
-    return Sheet(name, {column: [row[k] for row in rows] for column, k in wanted.items()}, lines)
+    return Sheet(name, {column: [row[k] for row in rows] for column, k in wanted.items()}, lines, headings)

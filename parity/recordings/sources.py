@@ -23,7 +23,8 @@ from parity.recordings.recording import Recording
 # In a folder, a file with one of these endings is a recording even when it cannot be read as one.
 ENDINGS = (".json", ".jsonl", ".gz", ".msgpack", ".zip")
 NOT_RECORDINGS = re.compile(
-    r"\..*|placements-.*|manifest\.json|.*\.parity\.json|.*\.(md|txt|html)", re.IGNORECASE
+    r"\..*|placements-.*|manifest\.json|.*\.(parity|index)\.json|.*baseline.*\.jsonl|.*\.(md|txt|html)",
+    re.IGNORECASE,
 )
 SUFFIXES = re.compile(r"(\.(native|oracle|replay|parity|jsonl?|msgpack|zip|gz))+$", re.IGNORECASE)
 SAME_BATTLE_SECONDS = 10
@@ -99,7 +100,8 @@ def _named_file(path: Path) -> Source:
 
 
 def _walk(folder: Path, seen: set[Path]) -> Iterator[Source]:
-    if folder.resolve() in seen:
+    is_saved_run = (folder / "run.json").is_file() and (folder / "report.md").is_file()
+    if folder.resolve() in seen or is_saved_run:
         return
     seen.add(folder.resolve())
     if source := _folder_source(folder):

@@ -84,6 +84,7 @@ def read_tables(folder: Path) -> Recording:
         plays=[play for play, _ in listed],
         end=battle.end,
         tracked=battle.tracked,
+        notes=plays.warnings() + frames.warnings(),
     )
     unlevelled = frozenset(k for k, (_, levelled) in enumerate(listed) if not levelled)
     return Recording(script, _frames(frames), unlevelled=unlevelled, towers_levelled=bool(battle.tower_level))
@@ -142,7 +143,7 @@ def _plays(sheet: Sheet) -> list[tuple[Play, bool]]:
         "form": sheet.parsed("form", _form),
         "kind": sheet.parsed("kind", str.casefold),
     }
-    plays = []
+    plays: list[tuple[Play, bool]] = []
     for row in range(len(sheet)):
         given = {name: values[row] for name, values in columns.items() if values[row] not in ("", ABSENT)}
         if given.get("kind") == "ability":
@@ -153,6 +154,8 @@ def _plays(sheet: Sheet) -> list[tuple[Play, bool]]:
             raise sheet.fail(
                 row, str(error).replace("Object missing required field", "nothing under")
             ) from error
+        if plays[-1] in plays[:-1]:
+            raise sheet.fail(row, "this play stands twice")
     return plays
 
 
@@ -184,7 +187,7 @@ def _frames(sheet: Sheet) -> Table:
     card = np.unique([spellings[text] for text in cards], return_inverse=True)[1]
     # A row that stands twice is scored once. Two different rows for one id and tick are refused.
     order = np.lexsort((frame, handle))
-    order = order[~empty[order]]
+    order = order[~empty[order] & (columns["hp"][order] != 0)]  # some recorders keep the dead, at 0 hp
     again = np.append(False, (np.diff(handle[order]) == 0) & (np.diff(frame[order]) == 0))[: len(order)]
     compared: list[Ints] = [side, card, *columns.values()]
     for values in compared:

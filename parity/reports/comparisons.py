@@ -36,6 +36,7 @@ def _value(value: Any) -> str:
 
 
 def comparison(result: Comparison) -> str:
+    lost = sum(part.run == "a" for part in result.outside)
     verdicts = Counter(change.verdict for change in result.battles)
     tally = ", ".join(f"{count} {verdict}" for verdict, count in sorted(verdicts.items()))
     moved = [change for change in result.battles if change.verdict != "same" or change.script_changed]
@@ -56,7 +57,7 @@ def comparison(result: Comparison) -> str:
             "new in B" if o.run == "b" else "gone from B",
             f"{0 if o.after is None else o.after + 1} to {o.until}",
             number(o.recorded),
-            text(o.reason or ""),
+            md.reason(o.reason),
         ]
         for o in result.outside
     ]
@@ -64,6 +65,9 @@ def comparison(result: Comparison) -> str:
         f"# A: {text(result.a.engine)}, B: {text(result.b.engine)}",
         f"**{'Changed' if result.changed else 'No change'}** on the recorded unit-ticks that both runs scored "
         f"(`{result.pairing}` pairing). Battles: {tally}.",
+        f"**B plays less of {count_of(lost, 'battle')} than A, or none of it**; see below." * bool(lost),
+        f"Only one engine gives {', '.join(result.columns_left_out)}, so that is not compared."
+        * bool(result.columns_left_out),
         *(block for population in result.populations for block in _population(population)),
         "## Battles that changed" * bool(rows),
         md.table(["battle", "verdict", "to tick", "agreement, with towers", "≤250", "first divergence"], rows)

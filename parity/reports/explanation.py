@@ -8,7 +8,6 @@ from collections.abc import Iterator, Sequence
 from msgspec import Struct
 from tabulate import tabulate
 
-from parity.engines.launch import DEFAULT
 from parity.model import game
 from parity.model.errors import one_line
 from parity.model.results import Battle, Difference, Divergence, Episode, Link, PlayRow, Run
@@ -56,7 +55,7 @@ def command_line(words: Sequence[str]) -> str:
 
 def _reproduce(run: Run, battle: Battle) -> str:
     words = ["parity", "run", f"./{battle.source}" if battle.source.startswith("-") else battle.source]
-    words += ["--engine", run.engine_spec] * (run.engine_spec != DEFAULT)
+    words += ["--engine", run.engine_spec]
     words += [word for item in run.signature.overrides.items() for word in ("--set", assignment(*item))]
     return command_line(words + ["--pairing", run.pairing] * (run.pairing != "tick"))
 

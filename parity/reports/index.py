@@ -22,6 +22,7 @@ class Published(Struct):
     date: str
     sequence: int  # orders the reports of one day
     engine: str
+    battles: str  # how many were scored, of how many
     filtered: bool
     headlines: dict[str, str]  # the share within 250, by population
     baseline: Baseline
@@ -57,13 +58,21 @@ def render(reports: Sequence[Published]) -> str:
     series = [report for report in newest_first if not report.filtered]
 
     def rows(report: Published, status: str, earlier: Published | None) -> list[list[str]]:
-        lead = [f"[{text(report.stem)}]({report.stem}.md)", status, text(report.engine)]
+        lead = [f"[{text(report.stem)}]({report.stem}.md)", status, text(report.engine), text(report.battles)]
         return [
-            [*(lead if k == 0 else [""] * 3), text(name), text(share), _change(report, earlier, name)]
+            [*(lead if k == 0 else [""] * 4), text(name), text(share), _change(report, earlier, name)]
             for k, (name, share) in enumerate(report.headlines.items())
         ]
 
-    headings = ["report", "status", "engine", "recordings", "≤250, no towers", "since the report before"]
+    headings = [
+        "report",
+        "status",
+        "engine",
+        "battles scored",
+        "recordings",
+        "≤250, no towers",
+        "since the report before",
+    ]
     main = [
         row
         for r, earlier in zip_longest(series, series[1:])

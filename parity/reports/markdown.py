@@ -23,6 +23,11 @@ def text(value: object) -> str:
     return SPECIAL.sub(lambda match: "\\" + match[0], one_line(value)).translate(ENTITIES)
 
 
+def reason(value: str | None) -> str:
+    """An engine's message, without the folders of the machine that it ran on."""
+    return text(re.sub(r"(?<![\w:/])(?:[A-Za-z]:|~)?(?:[\\/]+[^\\/\s'\"]+)+[\\/]+(?=\S)", "", value or ""))
+
+
 def number(value: int | None) -> str:
     return "" if value is None else f"{value:,}"
 

@@ -104,7 +104,8 @@ def _corpus(run: Run) -> Iterator[str]:
     if short:
         yield "### Not played whole"
         rows = (
-            [text(b.name), b.status, number(b.until), number(b.ticks_unplayed), text(b.reason)] for b in short
+            [text(b.name), b.status, number(b.until), number(b.ticks_unplayed), md.reason(b.reason)]
+            for b in short
         )
         yield md.table(["battle", "status", "scored to tick", "ticks lost", "why"], rows)
     notes = [

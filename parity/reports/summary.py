@@ -7,6 +7,7 @@ from tabulate import tabulate
 from parity.engines.check import EngineCheck
 from parity.model.errors import one_line
 from parity.model.results import Battle, CensusResult, Run
+from parity.model.script import WARNING
 from parity.reports.markdown import count_of
 from parity.reports.population import populations
 from parity.runs.baseline import Check, Finding
@@ -54,16 +55,12 @@ def headline(run: Run) -> str:
 
 
 def shortfalls(battles: list[Battle]) -> Iterator[str]:
-    """One line for each battle that is not played whole, or not under its own client's settings."""
+    """One line for each battle that is not played whole, and for each warning."""
     for battle in battles:
         if battle.status != "whole":
             extent = f" up to tick {battle.until}" if battle.status == "prefix" else ""
             yield f"{battle.name}: {battle.status}{extent}: {one_line(battle.reason)}"
-        yield from (
-            f"{battle.name}: {one_line(note)}"
-            for note in battle.notes
-            if note.startswith("the engine does not know")
-        )
+        yield from (f"{battle.name}: {one_line(note)}" for note in battle.notes if note.startswith(WARNING))
 
 
 def manifest(battles: list[Battle]) -> str:
@@ -105,6 +102,7 @@ def _finding(finding: Finding) -> str:
 def check(result: Check) -> str:
     lines = [f"LOSS  {_finding(finding)}" for finding in result.losses]
     lines += [f"gain  {_finding(finding)}" for finding in result.gains]
+    lines += [f"note  {_finding(finding)}" for finding in result.offset]
     tally = (
         f"{count_of(result.battles, 'battle')} in the baseline; losses: "
         f"{len(result.losses)}, gains: {len(result.gains)}"
@@ -119,7 +117,10 @@ def conformance(result: Conformance) -> str:
             f"DIFFERENT: {result.battle} first differs on tick {result.tick}, after {frames}: {result.what}"
         )
     if result.identical:
-        return f"IDENTICAL: {result.battle}, {frames} compared on {one_line(result.engine)}"
+        caveat = f"; not compared, as the engine gives none: {', '.join(result.not_compared)}" * bool(
+            result.not_compared
+        )
+        return f"IDENTICAL: {result.battle}, {frames} compared on {one_line(result.engine)}{caveat}"
     return f"INCOMPLETE: {result.battle} matches for {frames}, and the rest cannot be replayed: {result.unplayed}"
 
 

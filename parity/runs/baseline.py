@@ -16,9 +16,16 @@ from parity.scoring.metrics import first_ticks, judge
 
 FORMAT = "parity-baseline-1"
 # What is held, and the sign of a change for the better.
-HELD = {"exact": 1, "within_250": 1, "hp_exact": 1, "engine_only": -1}
-WORDS = {"exact": "exact", "within_250": "within-250", "hp_exact": "hp-exact", "engine_only": "extra"}
-Figures = tuple[int, int, int, int]
+HELD = {"exact": 1, "within_250": 1, "hp_exact": 1, "engine_only": -1, "agree": 1}
+WORDS = {
+    "exact": "exact",
+    "within_250": "within-250",
+    "hp_exact": "hp-exact",
+    "engine_only": "extra",
+    "agree": "agreeing",
+}
+Figures = tuple[int, int, int, int, int]
+NOTHING: Figures = (0, 0, 0, 0, 0)
 
 
 class Header(Struct):
@@ -62,11 +69,12 @@ class Check(Struct):
     battles: int
     losses: list[Finding]
     gains: list[Finding]
+    offset: list[Finding]  # cards that lose in a battle that does not
     unreadable: list[Finding]
 
 
 def _figures(counts: Counts) -> Figures:
-    return counts["exact"], counts["within_250"], counts["hp_exact"], counts["engine_only"]
+    return counts["exact"], counts["within_250"], counts["hp_exact"], counts["engine_only"], counts["agree"]
 
 
 def _line(battle: Battle, pairing: Pairing) -> Line:
@@ -132,7 +140,7 @@ def _changes(
         if not change:
             continue
         by_card = {
-            c: new.cards.get(c, (0,) * 4)[at] - old.cards.get(c, (0,) * 4)[at]
+            c: new.cards.get(c, NOTHING)[at] - old.cards.get(c, NOTHING)[at]
             for c in sorted(old.cards | new.cards)
         }
         card = max(by_card, key=lambda card: by_card[card] * change)
@@ -152,10 +160,20 @@ def _changes(
         yield later, Finding(battle.name, card_now, new.diverges, f"{what}; it {was}{note}")
 
 
+def _offset(old: Line, new: Line) -> Iterator[Finding]:
+    at = list(HELD).index("within_250")
+    for card, figures in old.cards.items() if new.total("within_250") >= old.total("within_250") else ():
+        if (lost := figures[at] - new.cards.get(card, NOTHING)[at]) > 0:
+            yield Finding(
+                new.name, card, None, f"loses {lost:,} within-250 unit-ticks, which other cards make up"
+            )
+
+
 def check(baseline: Baseline, run: SavedRun, strict: bool) -> Check:
     """The run must have been scored no further than the baseline's ticks."""
     now = {battle.recording_digest: battle for battle in run.run.battles if battle.recording_digest}
     named = {battle.name: battle for battle in run.run.battles}
+    offset: list[Finding] = []
     losses: list[Finding] = []
     gains: list[Finding] = []
     for old in baseline.lines:
@@ -167,7 +185,9 @@ def check(baseline: Baseline, run: SavedRun, strict: bool) -> Check:
             card = next((play.card for play in battle.plays if play.tick == tick), None) if battle else None
             losses.append(Finding(old.name, card, tick, f"is no longer played to tick {old.until}: {why}"))
             continue
-        for gain, finding in _changes(old, _line(battle, baseline.pairing), battle, run, baseline.pairing):
+        new = _line(battle, baseline.pairing)
+        offset += _offset(old, new)
+        for gain, finding in _changes(old, new, battle, run, baseline.pairing):
             (gains if gain else losses).append(finding)
         if battle.limit == "option":
             gains.append(Finding(battle.name, None, None, f"plays further: {battle.reason}"))
@@ -182,5 +202,6 @@ def check(baseline: Baseline, run: SavedRun, strict: bool) -> Check:
         len(baseline.lines),
         losses,
         gains,
+        offset,
         unreadable,
     )

@@ -1,6 +1,7 @@
 """A Dask cluster as one more executor. Its workers need the same parity and engine, and no shared disk."""
 
 import itertools
+import logging
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
@@ -21,21 +22,22 @@ class Cluster:
                 "--scheduler needs Dask: run `python -m pip install 'dask[distributed]'`"
             ) from error
         self._dask: Any = distributed
+        self._address = address
+        logging.getLogger("distributed.client").setLevel(
+            logging.CRITICAL
+        )  # we say what went wrong, in one line
         try:
             self._client = self._dask.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:
             raise ParityError(f"cannot reach the scheduler at {address}: {one_line(error)}") from error
         try:
-            self._check_workers(address, expected)
+            self._check_workers(expected)
         except BaseException:
             self.close()
             raise
 
-    def _check_workers(self, address: str, expected: Expected) -> None:
-        try:
-            self._client.wait_for_workers(1, timeout=CONNECT_SECONDS)
-        except TimeoutError as error:
-            raise ParityError(f"the scheduler at {address} has no workers") from error
+    def _check_workers(self, expected: Expected) -> None:
+        self._wait_for_a_worker()
         for worker, problem in self._client.run(mismatch, expected, on_error="return").items():
             if problem:
                 raise ParityError(f"the worker {worker} is refused: {one_line(problem)}")
@@ -44,15 +46,13 @@ class Cluster:
         jobs = iter(jobs)
         ahead = AHEAD * max(sum(self._client.nthreads().values()), 1)
         labels: dict[Any, K] = {}
-        finished = self._dask.as_completed(loop=self._client.loop)
         while True:
             for label, job in itertools.islice(jobs, ahead - len(labels)):
                 future = self._client.submit(_apply, _Sealed(function, job), pure=False)
                 labels[future] = label
-                finished.add(future)
             if not labels:
                 return
-            future = next(finished)
+            future = self._next_done(list(labels))
             try:
                 result = future.result()
             except self._dask.KilledWorker:
@@ -60,6 +60,23 @@ class Cluster:
             except (self._dask.CancelledError, OSError) as error:
                 raise ParityError(f"the cluster dropped the work: {one_line(error)}") from error
             yield labels.pop(future), result
+
+    def _next_done(self, futures: list[Any]) -> Any:
+        while not (done := [future for future in futures if future.done()]):
+            try:
+                with self._client.as_current():
+                    self._dask.wait(futures, timeout=1, return_when="FIRST_COMPLETED")
+            except TimeoutError:
+                self._wait_for_a_worker()
+            except (self._dask.CancelledError, OSError) as error:
+                raise ParityError(f"the cluster dropped the work: {one_line(error)}") from error
+        return done[0]
+
+    def _wait_for_a_worker(self) -> None:
+        try:
+            self._client.wait_for_workers(1, timeout=CONNECT_SECONDS)
+        except (OSError, RuntimeError) as error:
+            raise ParityError(f"the scheduler at {self._address} has no workers, or is gone") from error
 
     def close(self) -> None:
         self._client.close()

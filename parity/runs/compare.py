@@ -5,6 +5,7 @@ loads more cards plays longer prefixes.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
@@ -15,6 +16,7 @@ from parity.model.errors import ParityError
 from parity.model.results import Battle, Counts, Pairing, Score, Signature, Tally, add_counts
 from parity.model.script import Origin
 from parity.runs.saved import SavedRun
+from parity.scoring.metrics import GIVEN
 from parity.scoring.score import Paired, score
 
 Verdict = Literal["same", "better", "worse", "mixed", "newly exact", "newly broken"]
@@ -66,6 +68,7 @@ class Comparison(Struct):
     changed: bool
     populations: list[Population]
     battles: list[BattleChange]
+    columns_left_out: list[str]  # those that only one engine gives
     outside: list[Outside]
     signature_changes: dict[str, tuple[Any, Any]]
 
@@ -95,11 +98,19 @@ def draws(battles: Sequence[Battle]) -> list[int]:
     return result
 
 
-def _up_to(run: SavedRun, battle: Battle, until: int) -> Score:
-    if battle.until == until:
+def _given(battle: Battle) -> set[str]:
+    """The optional columns that were scored."""
+    return {column for column, over in GIVEN.items() if battle.counts["life"].all[over]}
+
+
+def _up_to(run: SavedRun, battle: Battle, until: int, columns: set[str]) -> Score:
+    """An engine that withholds a column cannot be wrong in it, so only those that both runs give count."""
+    unshared = _given(battle) - columns
+    if battle.until == until and not unshared:
         return battle
     life = run.pairs(battle).life
-    paired = Paired.of(run.script(battle), life.truth.until(until), life.engine.until(until))
+    engine = replace(life.engine, columns={k: v for k, v in life.engine.columns.items() if k not in unshared})
+    paired = Paired.of(run.script(battle), life.truth.until(until), engine.until(until))
     return score(paired, [play for play in battle.plays if play.tick <= until], battle.engine_end)
 
 
@@ -175,6 +186,7 @@ def compare(a: SavedRun, b: SavedRun, pairing: Pairing | None = None) -> Compari
     chosen = pairing or (a.run.pairing if a.run.pairing == b.run.pairing else "tick")
     theirs = {battle.recording_digest: battle for battle in b.run.scored()}
     changes = []
+    unshared: set[str] = set()
     groups: dict[tuple[str, str], list[tuple[Battle, tuple[Tally, Tally]]]] = {}
     common: dict[str | None, tuple[int, int]] = {}
     for first in a.run.scored():
@@ -182,7 +194,9 @@ def compare(a: SavedRun, b: SavedRun, pairing: Pairing | None = None) -> Compari
         if second is None:
             continue
         until = min(first.until or 0, second.until or 0)
-        scores = _up_to(a, first, until), _up_to(b, second, until)
+        shared_columns = _given(first) & _given(second)
+        unshared |= _given(first) ^ _given(second)
+        scores = _up_to(a, first, until, shared_columns), _up_to(b, second, until, shared_columns)
         x, y = (part.counts[chosen] for part in scores)
         began, then = (part.first_divergence.tick if part.first_divergence else None for part in scores)
         changed = first.script_digest != second.script_digest
@@ -220,6 +234,7 @@ def compare(a: SavedRun, b: SavedRun, pairing: Pairing | None = None) -> Compari
         changed=any(change.verdict != "same" for change in changes),
         populations=[_population(*zip(*groups[key], strict=True)) for key in sorted(groups)],
         battles=changes,
+        columns_left_out=sorted(unshared),
         outside=_outside("b", b, a, common) + _outside("a", a, b, common),
         signature_changes={
             k: (v, signatures[1][k]) for k, v in signatures[0].items() if v != signatures[1][k]

@@ -23,7 +23,16 @@ from parity.runs.setup import Provenance, Reach, Setup
 from parity.runs.workspace import Cache, Workspace
 from parity.scoring.score import play_row
 
-Built = list[tuple[Path, Pin]]
+
+@dataclass(frozen=True)
+class _Unbuilt:
+    """One battle of a file that cannot be built, where the others can."""
+
+    name: str
+    reason: str
+
+
+Built = list[tuple[Path, Pin] | _Unbuilt]
 
 
 @dataclass(frozen=True)
@@ -58,7 +67,7 @@ def _index_key(source_digest: str) -> str:
     return digest_of("battles", source_digest, store.builder_digest())
 
 
-def _build(setup: Setup, source: Source) -> Iterator[tuple[Path, Pin, Packed]]:
+def _build(setup: Setup, source: Source) -> Iterator[tuple[Path, Pin, Packed] | _Unbuilt]:
     before = source.digest()
     recordings = sources.read(source)
     if source.digest() != before:
@@ -67,7 +76,12 @@ def _build(setup: Setup, source: Source) -> Iterator[tuple[Path, Pin, Packed]]:
     for part, (recording, provenance) in enumerate(zip(recordings, provenances, strict=True)):
         cards, name = setup.cards(provenance), sources.battle_name(source, part, len(recordings))
         folder = store.folder_for(setup.workspace.fixtures, cards.hash, name)
-        yield folder, *store.save(folder, build(recording, cards), cards, name, source.path, before, part)
+        try:
+            fixture = build(recording, cards)
+        except RecordingError as error:
+            yield _Unbuilt(name, str(error))
+            continue
+        yield folder, *store.save(folder, fixture, cards, name, source.path, before, part)
     Cache(setup.workspace).put(_index_key(before), provenances)
 
 
@@ -75,7 +89,7 @@ def _build_job(request: _Request) -> Built | str:
     """The fixtures of one source, or why it has none. Only a fault of the machine stops the whole run."""
     setup = _setup_for(request)
     try:
-        return [(folder, pin) for folder, pin, _ in _build(setup, request.source)]
+        return [part if isinstance(part, _Unbuilt) else part[:2] for part in _build(setup, request.source)]
     except (RecordingError, EngineError) as error:
         return str(error)
     except ParityError:
@@ -102,7 +116,7 @@ def _current(setup: Setup, source: Source) -> Built | None:
     with contextlib.suppress(ParityError):
         source_digest = source.digest()
         provenances = Cache(setup.workspace).get(_index_key(source_digest), list[Provenance]) or []
-        found = []
+        found: Built = []
         for part, provenance in enumerate(provenances):
             cards = setup.cards(provenance)
             folder = store.folder_for(
@@ -162,10 +176,11 @@ def prepare(harness: Harness, found: Sequence[Source]) -> Corpus:
         results[source] = result.reason if isinstance(result, Lost) else result
     items = []
     for source, result in results.items():
-        if isinstance(result, list):
-            items += [Item(pin.name, source, _reach(setup, pin), folder, pin) for folder, pin in result]
-        else:
-            items.append(Item(source.name, source, Reach("invalid", reason=result, limit="recording")))
+        for part in result if isinstance(result, list) else [_Unbuilt(source.name, str(result))]:
+            if isinstance(part, _Unbuilt):
+                items.append(Item(part.name, source, Reach("invalid", reason=part.reason, limit="recording")))
+            else:
+                items.append(Item(part[1].name, source, _reach(setup, part[1]), *part))
     return _without_duplicates(items)
 
 
@@ -200,9 +215,9 @@ def packed(setup: Setup, item: Item) -> Packed:
     assert item.folder and item.pin
     with contextlib.suppress(RecordingError):
         return store.read_packed(item.folder, item.pin)
-    for _, pin, files in _build(setup, item.source) if item.source.kind != "fixture" else ():
-        if pin.checksum == item.pin.checksum:
-            return files
+    for part in _build(setup, item.source) if item.source.kind != "fixture" else ():
+        if not isinstance(part, _Unbuilt) and part[1].checksum == item.pin.checksum:
+            return part[2]
     raise ParityError(f"{item.name} changed during the run; run again")
 
 

@@ -23,6 +23,7 @@ K = TypeVar("K")
 J = TypeVar("J")
 R = TypeVar("R")
 BOOT = "import sys; sys.path[:] = sys.argv[1:]; from parity.runs.pool import serve; serve()"
+ENDING = (signal.SIGINT, signal.SIGTERM)
 ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
 
 
@@ -89,17 +90,24 @@ class Pool:
     def close(self) -> None:
         self._threads.shutdown(wait=False, cancel_futures=True)
         for helper in self._helpers:
-            helper.kill()
+            helper.terminate()
         self._threads.shutdown()
         for helper in self._helpers:
-            helper.kill()
             with contextlib.suppress(OSError), helper:
-                pass
+                helper.terminate()
+
+
+def _leave(*_: object) -> None:
+    """Ends a helper by way of its exit handlers, which end its engine, and lets nothing cut those short."""
+    for sign in ENDING:
+        signal.signal(sign, lambda *_: None)  # SIG_IGN would complain of one that is already pending
+    sys.exit(1)
 
 
 def serve() -> None:
     """A helper's life: it ends when its parent closes the pipe, or dies."""
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    for sign in ENDING:
+        signal.signal(sign, _leave)
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
     with contextlib.suppress(EOFError, OSError, pickle.UnpicklingError), replies:
@@ -112,3 +120,4 @@ def serve() -> None:
                 reply = None, error
             pickle.dump(reply, replies)
             replies.flush()
+    _leave()

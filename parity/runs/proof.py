@@ -12,6 +12,7 @@ from parity.model.errors import ParityError, one_line
 from parity.model.files import digest_of
 from parity.model.results import Battle, Difference, Score
 from parity.model.script import Build, Script, Settings
+from parity.model.table import COLUMNS, SCORED
 from parity.recordings.recording import Recording
 from parity.runs.job import replay
 from parity.runs.saved import SavedRun
@@ -22,7 +23,7 @@ Ending = Literal["finished", "unfinished", "cut"]
 PAST_DIVERGENCE = 40  # ticks; more than three frames, however gappy the recording
 
 
-class Finding(Struct, kw_only=True):
+class Finding(Struct, kw_only=True, forbid_unknown_fields=True):
     """A bundle's result.json."""
 
     harness: str
@@ -42,6 +43,7 @@ class Conformance(Struct, kw_only=True):
     tick: int | None = None  # the first that differs
     what: str | None = None
     difference: Difference | None = None
+    not_compared: list[str] = []  # recorded columns that the engine does not give
     unplayed: str | None = None  # why the rest of the recording could not be replayed
 
 
@@ -68,7 +70,7 @@ def conform(setup: Setup, name: str, recording: Recording) -> Conformance:
     reach = setup.reach(fixture.script, int(ticks[0]), int(ticks[-1]))
     if reach.until is None:
         raise ParityError(f"{name} cannot be replayed: {reach.reason}")
-    result, _ = replay(setup.engine, fixture, setup.settings(provenance), reach.until)
+    result, paired = replay(setup.engine, fixture, setup.settings(provenance), reach.until)
     differences = []
     if first := result.first_difference:
         part = "the set-up: " if first.tick == 0 else ""
@@ -96,6 +98,9 @@ def conform(setup: Setup, name: str, recording: Recording) -> Conformance:
         tick=tick,
         what=what and one_line(what),
         difference=first if first and first.tick == tick else None,
+        not_compared=[
+            c for c in SCORED if c in fixture.truth.columns and c not in paired.life.engine.columns
+        ],
         unplayed=reach.reason,
     )
 
@@ -148,7 +153,7 @@ def finding_of(
         engine=replace(saved.run.build, card_table=battle.card_table),
         settings=dict(sorted({**client_table, **saved.run.signature.overrides}.items())),
         script_digest=digest_of(shared),
-        truth_digest=truth.digest(),
+        truth_digest=truth.digest(tuple(COLUMNS)),
         ending="cut" if cut else "unfinished" if shared.end is None else "finished",
         score=stable(score(Paired.of(script, truth, engine), plays, ended)),
     )

@@ -11,8 +11,10 @@ import parity
 from parity.model.errors import ParityError, suggestion
 from parity.model.files import code_digest, digest, digest_of, safe_name
 from parity.model.results import Battle, Run, Score, Signature
+from parity.model.script import WARNING
 from parity.recordings import sources
 from parity.runs import saved
+from parity.runs.compare import draws
 from parity.runs.corpus import Corpus, Item, describe, order_for, packed, prepare, take_census
 from parity.runs.harness import Harness
 from parity.runs.job import Failure
@@ -25,6 +27,7 @@ class Selection:
     paths: Sequence[Path]
     battles: Sequence[str] = ()
     cards: Sequence[str] = ()
+    alone: bool = False  # run to look at one battle, not to measure a corpus
 
 
 def select(harness: Harness, selection: Selection) -> Corpus:
@@ -115,13 +118,20 @@ def run(
         "card": list(selection.cards),
         "whole_only": options.whole_only,
     }
+    filters |= {"one battle alone": selection.alone, "a baseline's ticks": items != corpus.items}
     battles = [describe(setup, item) for item in items]
+    for battle, first in zip(battles, draws(battles), strict=True):
+        if battles[first] is not battle and battle.origin == "client":
+            battle.notes.append(
+                f"{WARNING}it opens as {battles[first].name} does: the other seat, or a copy. Both are counted"
+            )
     if out is None:
         # The same inputs give the same folder, so a repeat costs no disk. An engine with no build may have changed.
         unique = None if harness.engine.identity.build else uuid.uuid4().hex
         key = digest_of(signed, filters, battles, options.engine, unique)
         out = harness.workspace.reports / f"{safe_name(name or 'run')}-{key[:8]}"
-    saved.check_destination(out)
+    else:
+        saved.check_destination(out)
     orders = [(k, order_for(setup, item)) for k, item in enumerate(items) if item.reach.until is not None]
     for k, outcome in harness.play(orders, detailed=True, label="Playing battles"):
         if isinstance(outcome, Failure):

@@ -10,10 +10,11 @@ import msgspec
 from parity.model import parquet
 from parity.model.errors import ParityError, one_line, suggestion
 from parity.model.files import check_format, pretty_json, write_atomic
-from parity.model.results import FORMAT, Battle, Run
+from parity.model.results import FORMAT, PAIRINGS, Battle, Run
 from parity.model.script import Script
 from parity.recordings.bundle import SCRIPT
 from parity.runs import pairs_file
+from parity.scoring.columns import COUNT_NAMES
 from parity.scoring.score import Paired
 
 RUN, REPORT, BATTLES = "run.json", "report.md", "battles"
@@ -39,7 +40,7 @@ class SavedRun:
     def path(self, battle: Battle, name: str) -> Path:
         return self.folder / BATTLES / Path(battle.folder or "").name / name
 
-    def _read(self, battle: Battle, name: str) -> bytes:
+    def read(self, battle: Battle, name: str) -> bytes:
         path = self.path(battle, name)
         try:
             return path.read_bytes()
@@ -47,10 +48,10 @@ class SavedRun:
             raise ParityError(f"cannot read {path}: {error.strerror}; run the battle again") from error
 
     def script(self, battle: Battle) -> Script:
-        return parquet.decode_script(self._read(battle, SCRIPT))[0]
+        return parquet.decode_script(self.read(battle, SCRIPT))[0]
 
     def pairs(self, battle: Battle) -> Paired:
-        return pairs_file.decode(self._read(battle, pairs_file.NAME))
+        return pairs_file.decode(self.read(battle, pairs_file.NAME))
 
 
 def load(folder: Path) -> SavedRun:
@@ -59,7 +60,15 @@ def load(folder: Path) -> SavedRun:
     try:
         data = path.read_bytes()
         check_format(msgspec.json.decode(data, type=dict[str, object]).get("format"), FORMAT, path)
-        return SavedRun(folder, msgspec.json.decode(data, type=Run))
+        run = msgspec.json.decode(data, type=Run)
+        for battle in run.scored():
+            tallies = [battle.counts.get(pairing) for pairing in PAIRINGS]
+            if not all(
+                t and all(c.keys() >= set(COUNT_NAMES) for c in (t.all, t.no_towers, *t.cards.values()))
+                for t in tallies
+            ):
+                raise ValueError(f"{battle.name} lacks counts")
+        return SavedRun(folder, run)
     except OSError as error:
         raise ParityError(f"{folder} is not a saved run: {RUN}: {error.strerror}") from error
     except ValueError as error:
@@ -70,11 +79,9 @@ def check_destination(folder: Path) -> None:
     """A run may replace an earlier run, and nothing else."""
     if folder.is_file():
         raise ParityError(f"{folder} is a file; a run is saved as a folder")
-    if (folder / REPORT).exists() and not (folder / BATTLES).is_dir() and not (folder / RUN).exists():
-        raise ParityError(f"{folder} holds a {REPORT} that is not a run's; choose another folder")
-    with contextlib.suppress(FileNotFoundError):
-        if FORMAT.encode() not in (folder / RUN).read_bytes() and not (folder / BATTLES).is_dir():
-            raise ParityError(f"{folder} holds a {RUN} that is not a run's; choose another folder")
+    for name, marker in ((RUN, b'"parity-run-'), (REPORT, b"# Parity report")):
+        if (folder / name).exists() and marker not in (folder / name).read_bytes()[:200]:
+            raise ParityError(f"{folder} holds a {name} that is not a run's; choose another folder")
 
 
 def save_battle(folder: Path, name: str, script: bytes, pairs: bytes) -> None:

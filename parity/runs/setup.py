@@ -13,7 +13,7 @@ from parity.model.cards import CardTable
 from parity.model.errors import EngineRefusal, ParityError, one_line, suggestion
 from parity.model.files import digest_of
 from parity.model.results import Limit, Status
-from parity.model.script import Origin, Script, Settings
+from parity.model.script import WARNING, Origin, Script, Settings
 from parity.runs.options import Options
 from parity.runs.workspace import Cache, Workspace
 
@@ -89,11 +89,11 @@ class Setup:
         notes = []
         if self._client_settings(self.engine, source) is None:
             notes.append(
-                f"the engine does not know the client {one_line(source.client, 60)}, so it ran its defaults"
+                f"{WARNING}the engine does not know the client {one_line(source.client, 60)}, so it ran its defaults"
             )
         if dropped := source.settings.keys() - self._recorded(self.engine, source).keys():
             notes.append(
-                f"recorded under settings that cannot be applied: {one_line(', '.join(sorted(dropped)))}"
+                f"{WARNING}recorded under settings that cannot be applied: {one_line(', '.join(sorted(dropped)))}"
             )
         return notes
 

@@ -176,7 +176,10 @@ def sweep(harness: Harness, selection: Selection, patterns: Sequence[str], value
         for c in tried
         if c not in refused
     ]
-    trials.sort(key=lambda trial: (-trial.gain, -trial.within_250, not trial.distinguishable, trial.set))
+    shipped = {
+        assignment(key, setting.choice(setting.value)) for key, setting in harness.engine.ledger.items()
+    }
+    trials.sort(key=lambda t: (-t.gain, -t.within_250, not t.distinguishable, t.set not in shipped, t.set))
     best = max(trials, key=lambda trial: (trial.halves[0], trial.set), default=None)
     blind = [trial for trial in trials if not trial.distinguishable]
     return Sweep(

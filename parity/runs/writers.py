@@ -17,12 +17,12 @@ from parity.model.files import pretty_json
 from parity.model.script import Script
 from parity.model.table import ABSENT, SCORED, Ints, Table, stable_order
 from parity.recordings.capture import RESULTS_SCREEN
+from parity.recordings.recording import USUAL_WAIT
 from parity.recordings.tables import Battle
 from parity.runs import inventor
 
 RECORDED = (*SCORED, "max_hp", "state", "route", "goal")  # what a real capture gives
 PLAY_COLUMNS = ("tick", "side", "card", "x", "y", "level", "form", "kind")
-TAP_LEAD = 26  # ticks from a tap to its effect, the usual wait in real captures
 
 
 def tables(name: str, script: Script, table: Table, frames: Ints) -> dict[str, bytes]:
@@ -125,7 +125,7 @@ def capture(name: str, script: Script, played: Played, frames: Ints, cards: Card
             {
                 "side": play.side,
                 "card": play.card,
-                "tick": play.tick - TAP_LEAD,
+                "tick": play.tick - USUAL_WAIT,
                 "requested": [x / game.TILE, y / game.TILE],
             }
         )

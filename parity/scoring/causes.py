@@ -26,6 +26,16 @@ def diagnose(history: History, moment: Moment, plays: Sequence[PlayRow], engine_
         return Cause("battle-end", f"The engine ends the battle on tick {engine_end}; the recording plays on")
     if blamed := _by_play(scene, plays):
         return blamed
+    cause = _by_tables(scene, plays)
+    guessed = next((play for play in plays if play.assumed and _reaches(scene, play)), None)
+    if guessed and cause.name in ("damage", "status", "death"):
+        which = f"the {guessed.assumed} of the {guessed.card} of tick {guessed.tick}"
+        return Cause("uncertain-play", f"{cause.evidence}; the recording does not show {which}")
+    return cause
+
+
+def _by_tables(scene: Scene, plays: Sequence[PlayRow]) -> Cause:
+    moment = scene.moment
     if scene.age == 0:
         return _birth(scene, plays)
     if moment.differs & PRESENCE:
@@ -75,6 +85,16 @@ def _birth(scene: Scene, plays: Sequence[PlayRow]) -> Cause:
             "unknown", f"{name} already differs on the first frame, and what led there was not recorded"
         )
     if not moment.ours or not moment.theirs:
+        if (
+            moment.ours
+            and plays
+            and not scene.entity.is_tower
+            and all(p.card != scene.entity.card for p in plays)
+        ):
+            return Cause(
+                "unknown",
+                f"{name} is in the recording from tick {scene.tick}, but the script has no play of it",
+            )
         here = int(moment.ours is None)
         later = scene.history.span(moment.track, scene.tick, scene.tick + game.LIFE_WINDOW)
         other = next((scene.tick_of(m) for m in later if m.ours and m.theirs), None)

@@ -7,14 +7,12 @@ import numpy as np
 
 from parity.model import game
 from parity.scoring.history import HP, POSITION, PRESENCE, TARGET, History, Moment
-from parity.scoring.scene import FLIGHT, apart, gap_between
+from parity.scoring.scene import FLIGHT, SPLASH, STEERING, apart, gap_between
 
 RETARGET = 12  # ticks
 SETTLING = 30  # ticks without a fight after which an attack starts afresh
-SPLASH = 3500
 SIGHT = 7500
 BROOD = 4500  # how far from its parent a unit is spawned
-STEERING = 700  # units steer round a body this far from touching it
 BODILY = PRESENCE | POSITION
 
 

@@ -1,7 +1,7 @@
 """Causes of a difference in hp, in when a unit goes, or in its target."""
 
 from parity.model import game
-from parity.scoring.scene import DECAY, HORIZON, OURS, SIDE_NAMES, THEIRS, Cause, Change, Scene
+from parity.scoring.scene import DECAY, HORIZON, OURS, SIDE_NAMES, SPLASH, THEIRS, Cause, Change, Scene, apart
 
 ATTACK_TICKS = 30  # about one swing
 
@@ -37,6 +37,23 @@ def _timing(scene: Scene, evidence: str) -> Cause:
     return Cause("attack-timing", evidence)
 
 
+def _struck_beside(scene: Scene, side: int) -> str | None:
+    """A friend nearby that is hit or killed on this frame, as by a splash or a spell."""
+    history = scene.history
+    for track, then in history.board(scene.moment.frame - 1).items():
+        now = history.board(scene.moment.frame).get(track)
+        before, after = (m and (m.theirs if side else m.ours) for m in (then, now))
+        friend = track != scene.moment.track and history.entities[track].side == scene.entity.side
+        if (
+            friend
+            and before
+            and apart(then, scene.moment) < SPLASH
+            and (not after or before.hp - after.hp > 3 * DECAY)
+        ):
+            return history.label(track)
+    return None
+
+
 def death(scene: Scene) -> Cause:
     gone = OURS if scene.moment.ours is None else THEIRS
     stays = 1 - gone
@@ -62,6 +79,10 @@ def death(scene: Scene) -> Cause:
     expiring = 0 < hp <= DECAY * game.MAX_FRAME_GAP and _draining(scene.changes[gone], scene.tick)
     if scene.attackers() and not expiring:
         return _timing(scene, f"{evidence}, under attack{_from(scene)}")
+    if not expiring and (sharer := _struck_beside(scene, gone)):
+        return Cause(
+            "attack-timing" if follows else "damage", f"{evidence}; {sharer} beside it is hit on that frame"
+        )
     return Cause(
         "death", f"{evidence}, and {'its lifetime is running out' if expiring else 'nothing targets it'}"
     )

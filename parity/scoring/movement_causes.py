@@ -3,9 +3,9 @@
 import math
 
 from parity.model import game
-from parity.model.table import ABSENT, NO_TARGET
+from parity.model.table import ABSENT
 from parity.scoring.history import PATH, POSITION, TARGET, Moment
-from parity.scoring.scene import HORIZON, OURS, SIDE_NAMES, THEIRS, Cause, Scene, gap_between
+from parity.scoring.scene import HORIZON, OURS, SIDE_NAMES, STEERING, THEIRS, Cause, Scene, gap_between
 
 NEWBORN = 12  # ticks in which a unit is still taking its place
 AFTERMATH = 4  # ticks after a push or a stun in which it still explains a difference
@@ -51,6 +51,21 @@ def _thrown(scene: Scene) -> bool:
     return any(change.is_hit for change in recent) or (fired and fading)
 
 
+def _dragged(scene: Scene) -> bool:
+    """Whether a buff has been moving it alike on both sides, faster than it is pushed."""
+    fast = any(
+        change.step > PUSH for change in scene.changes[OURS] if 0 < scene.tick - change.tick <= AFTERMATH
+    )
+    return fast and scene.engine_shows(lambda body: body.buffs, 1)
+
+
+def _stunned(scene: Scene) -> bool:
+    """The engine also holds a dashing unit as if stunned, and that one does not stand still."""
+    lately = [change for change in scene.changes[THEIRS] if -AFTERMATH <= change.tick - scene.tick <= 1]
+    held = [change.step for change in lately if change.after.stun > 0]
+    return bool(held) and min(held) <= PUSH
+
+
 def _has_stood(scene: Scene) -> bool:
     """Whether it has been seen at rest since its deploy, so that its place was already taken."""
     return any(
@@ -79,10 +94,15 @@ def hindrance(scene: Scene) -> Cause | None:
         if any(scene.tick - scene.history.born(copy.track) <= NEWBORN for copy in copies):
             return Cause("spawn", f"{steps}, as a copy appears on its point")
         return Cause("knockback", f"{steps}; the engine has it knocked back about then")
-    if moment.differs & POSITION and _thrown(scene) and not scene.buffs_change(1, AFTERMATH):
+    if (
+        moment.differs & POSITION
+        and _thrown(scene)
+        and not _dragged(scene)
+        and not scene.buffs_change(1, AFTERMATH)
+    ):
         return Cause("knockback", f"{steps}; in the recording a hit has just thrown it")
     held = _pace_differs(scene) or not moment.differs & POSITION
-    if held and scene.engine_shows(lambda body: body.stun, AFTERMATH, 1):
+    if held and _stunned(scene):
         return Cause("status", f"{steps}; the engine has it stunned about then")
     # A newborn that slides apart, or moves at another pace, was laid so.
     sliding = min(_paces(scene)) > PUSH or scene.age <= 2
@@ -127,6 +147,23 @@ def _breaks_stride(scene: Scene) -> bool:
     return BUFFED[0] < max(earlier[0], later[0]) / min(earlier[0], later[0]) < BUFFED[1]
 
 
+def _remains(scene: Scene) -> str | None:
+    """What died just ahead of a unit that then swerves on an unchanged route. A bomb left there is in no table."""
+    moment, history = scene.moment, scene.history
+    if (
+        len({body.goal for body in moment.bodies}) > 1
+        or moment.bodies[0].goal < 0
+        or _paces(scene)[OURS] == 0
+    ):
+        return None
+    for track in range(len(history.entities)):
+        last = history.bounds[track + 1] - 1
+        lately = 0 < scene.tick - history.ticks[int(history.tracks.frame[last])] <= HORIZON
+        if lately and gap_between(moment, history.moment(last)) < STEERING:
+            return history.label(track)
+    return None
+
+
 def _rerouted(scene: Scene) -> bool:
     """Whether the two sides make for different nodes, before or as the unit parts."""
     both = [m for m in (scene.before, scene.moment) if m and m.ours and m.theirs]
@@ -149,11 +186,11 @@ def step(scene: Scene) -> Cause:
     states = (moment.ours.state, moment.theirs.state)
     if ABSENT not in states and states.count(game.ATTACKING) == 1:
         evidence = f"{steps}; only {SIDE_NAMES[states.index(game.ATTACKING)]} has it attacking"
-        lately = (c for c in scene.changes[OURS] if 0 <= scene.tick - c.tick <= NEWBORN)
-        if any(change.before.target not in (change.after.target, NO_TARGET) for change in lately):
-            return Cause("targeting", f"{evidence}, just after it leaves a target")
         return Cause("attack-timing", evidence)
     slow, fast = sorted(_paces(scene))
+    body = touching(scene)
+    if body and _dragged(scene):
+        return Cause("contact", f"{steps}; both sides drag it against {scene.history.label(body.track)}")
     if slow and CHARGE[0] < fast / slow < CHARGE[1]:
         return Cause("walking", f"{steps}; one is twice the other, as in a charge")
     if (
@@ -164,7 +201,6 @@ def step(scene: Scene) -> Cause:
         return Cause("status", f"{steps}; in the engine a buff begins or ends about then")
     if goals := _other_goal(scene):
         return Cause("targeting", f"{steps}; {goals}")
-    body = touching(scene)
     if _rerouted(scene):
         return Cause("walking", f"{steps}; it is heading for another node of its route")
     if slow > 2 * PUSH and not _pace_differs(scene):
@@ -177,6 +213,8 @@ def step(scene: Scene) -> Cause:
             else "the engine has it steering round a body"
         )
         return Cause("contact", f"{steps}; {reason}")
+    if moment.differs & POSITION and (remains := _remains(scene)):
+        return Cause("contact", f"{steps}; it swerves where {remains} has just died")
     if _pace_differs(scene) and _breaks_stride(scene):
         return Cause("status", f"{steps}; the recording changes from one steady pace to another")
     return Cause(
@@ -198,6 +236,9 @@ def slight_birth(scene: Scene) -> Cause | None:
             f"{scene.name} sets off under ground {off:.0f} from the recording's way, well under a step",
         )
     if moment.differs != POSITION or not 2 < off <= PUSH or not touching(scene):
+        return None
+    group = (m for m in scene.others(0) if m.differs and scene.history.born(m.track) == scene.tick)
+    if any(len(m.bodies) < 2 or math.dist(*(body.point for body in m.bodies)) > PUSH for m in group):
         return None
     routed = next((m for m in scene.story if any(body.path_n > 0 for body in m.bodies)), None)
     if not (routed and routed.ours and routed.theirs and routed.differs & PATH):

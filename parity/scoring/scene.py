@@ -13,6 +13,8 @@ OURS, THEIRS = 0, 1
 SIDE_NAMES = ("the recording", "the engine")
 HORIZON = 60  # ticks either way in which a late or early event is looked for
 FLIGHT = 40  # ticks that a shot may be under way
+STEERING = 700  # units steer round a body this far from touching it
+SPLASH = 3500
 USUAL_RADIUS = 600
 DECAY = 8  # hp a tick; no lifetime drains faster
 

@@ -49,6 +49,7 @@ def play_row(play: Play, result: PlayResult | None = None) -> PlayRow:
         y=play.y,
         kind=play.kind,
         uncertain=play.uncertain,
+        assumed=play.assumed,
         refused=result.refused if result else None,
         moved=moved,
     )

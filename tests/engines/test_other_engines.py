@@ -34,6 +34,7 @@ def test_the_adapters_that_we_ship_pass_the_check(parity, monkeypatch, spec):
         ("Late", "plays land on their tick", "first appears on tick 101"),
         ("Jittery", "the same table twice", "differ"),
         ("Tiles", "units and coordinates in range", "look like tiles"),
+        ("Forgetful", "answers every request", "on some frames only"),
         ("Nameless", "stable identity", "two identities"),
     ],
 )
@@ -63,7 +64,7 @@ def test_an_adapter_is_found_by_its_entry_point(real, parity, adapter, monkeypat
 @pytest.mark.parametrize(
     ("name", "words"),
     [
-        ("Raises", "KeyError: 'no such buff'"),
+        ("Raises", "KeyError: ('no such buff'"),
         ("Aborts", "panicked at state.rs"),
         ("Hangs", "no answer in 3 s"),
         ("Garbage", "<html>"),

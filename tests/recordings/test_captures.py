@@ -62,11 +62,11 @@ def test_a_capture_with_side_0_at_the_top_is_turned(frames, only, here):
     )
 
 
-def test_repeated_and_backward_frames_are_dropped_and_counted(frames, only, here):
-    frames[500:500] = [{**frames[499], "entities": []}, frames[300]]
+def test_repeated_backward_and_glitched_frames_are_dropped_and_counted(frames, only, here):
+    frames[500:500] = [{**frames[499], "entities": []}, frames[300], {**frames[500], "tick": 5000}]
     battle = only(write_oracle(here / "real.jsonl", frames))
     assert_known_answers(battle)
-    assert battle.notes == ["frames left out: 1 repeated, 1 out of order"]
+    assert battle.notes[0] == "frames left out: 1 repeated, 2 out of order"
 
 
 @pytest.mark.parametrize(
@@ -124,7 +124,8 @@ def with_elixir(frames, cards, real_fixture, more):
 def test_a_spell_with_no_object_comes_from_its_tap_and_its_elixir_or_ends_the_prefix(
     frames, cards, real_fixture, only, here
 ):
-    path = write_oracle(here / "real.jsonl", with_elixir(frames, cards, real_fixture, [(1329, 0, 2)]))
+    with_elixir(frames, cards, real_fixture, [(1329, 0, 2)])[50]["elixir_raw"] = [None, None]
+    path = write_oracle(here / "real.jsonl", frames)
     battle = only(path)
     assert (battle.status, battle.until, "left no trace" in battle.reason) == ("prefix", 1328, True)
     write_lines(here / "placements-real.jsonl", [{"card": "Zap", "tick": 1300, "requested": [2.5, 12.5]}])
@@ -181,3 +182,29 @@ def test_input_past_a_limit_is_refused(only, here, tail, limit):
 def test_a_file_that_inflates_past_the_limit_is_refused(only, here):
     (here / "big.gz").write_bytes(gzip.compress(b"{") + gzip.compress(b" " * 16 * limits.MIB) * 17)
     assert limits.FILE_BYTES.what in only("big.gz").reason
+
+
+def test_of_two_taps_for_one_drop_the_likelier_is_played_as_uncertain_even_from_a_cut_log(
+    frames, cards, real_fixture, only, here
+):
+    taps = [{"card": "Zap", "tick": tick, "requested": [x, 12.5]} for tick, x in ((1270, 9.5), (1303, 2.5))]
+    log = write_lines(here / "placements-real.jsonl", taps)
+    log.write_bytes(log.read_bytes() + b'{"card": "Gol')
+    battle = only(write_oracle(here / "real.jsonl", with_elixir(frames, cards, real_fixture, [(1329, 0, 2)])))
+    assert [(p.x, p.uncertain) for p in battle.plays if p.card == "Zap"] == [
+        (15500, "2 taps fit its elixir drop")
+    ]
+
+
+def test_joined_captures_are_two_battles_and_a_bad_one_costs_only_itself(frames, here):
+    good = write_oracle(here / "both.jsonl", frames).read_bytes()
+    frames[5]["entities"][0]["x"] = 900_000
+    (here / "both.jsonl").write_bytes(good + write_oracle(here / "both.jsonl", frames).read_bytes())
+    assert [(b.name, b.status) for b in api.run("both.jsonl").run.battles] == [
+        ("both.b1", "whole"),
+        ("both.b2", "invalid"),
+    ]
+
+
+def test_one_battle_in_two_formats_is_warned_of(frames, real, here, parity):
+    assert "Both are counted" in parity("run", real, write_oracle(here / "real.jsonl", frames)).stderr

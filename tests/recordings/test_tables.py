@@ -90,12 +90,13 @@ def scaled(factor):
         ("plays.csv", lambda t: t.replace("14500", "14.500"), "line 3.*decimal or a thousands"),
         ("plays.csv", lambda t: t.replace("172,0", "172,blue"), "line 2: side is 'blue'"),
         ("plays.csv", lambda t: t.replace("172,0,Prince,3499", "172,0,Prince,"), "line 2.*x"),
+        ("plays.csv", lambda t: t + t.splitlines()[1], "line 8: this play stands twice"),
         ("frames.csv", lambda t: t.replace("tick,", "time,"), "no column tick"),
         ("frames.csv", lambda t: t + t.splitlines()[1].replace("4824", "1"), "two different rows on tick 0"),
         ("battle.json", lambda t: '{"tower_levels": [9, 9]}', "did you mean tower_level"),
         ("battle.json", lambda t: '{"towers_down": [[1, 2]]}', r"tower at \[1, 2\]"),
     ],
-    ids=range(14),
+    ids=range(15),
 )
 def test_what_is_wrong_or_ambiguous_is_refused_with_its_cause(tables, cards, name, change, words):
     rewrite(tables, change, [name])
@@ -140,3 +141,19 @@ def test_a_refused_play_is_listed_and_later_plays_go_on(tables, only):
 def test_an_engines_name_as_the_client_overrules_the_stated_origin(tables, cards):
     (tables / "battle.json").write_text('{"origin": "client", "client": "royalesim 0.1.42"}')
     assert built(tables, cards).script.origin == "engine"
+
+
+def test_an_unread_column_and_units_with_no_play_are_warned_of_and_not_blamed_on_the_engine(
+    tables, parity, only
+):
+    rewrite(
+        tables, lambda t: t.replace("x,y", "x,y,lvl").replace("603,0,Skeletons,8500,500\n", ""), ["plays.csv"]
+    )
+    said = parity("run", tables).stderr
+    assert "not read: lvl" in said and "no play puts down: side 0's Skeletons" in said
+    assert only(tables).first_divergence.cause == "unknown"
+
+
+def test_rows_of_the_dead_at_0_hp_are_not_scored(tables, only):
+    rewrite(tables, lambda t: t + "1440,99,0,Prince,Prince,3500,24000,0,1920,-1,0,0\n", ["frames.csv"])
+    assert_known_answers(only(tables))

@@ -160,3 +160,15 @@ def test_the_index_shows_a_change_only_where_it_is_like_for_like(real, adapter, 
     newest, middle, oldest = (line for line in lines if line.startswith("| [2030"))
     assert "2030-01-03" in newest and "current" in newest and "+965 within 250" in newest
     assert "superseded" in middle and "not like for like" in middle and "superseded" in oldest
+
+
+def test_a_battle_run_alone_to_be_explained_is_not_published_as_the_corpus(real, parity):
+    parity("explain", real, *FAULT)
+    assert "one battle alone" in parity("publish", status=2).stderr
+
+
+def test_a_name_in_the_latest_run_comes_before_a_folder_of_that_name(recorded, parity, here):
+    shutil.copytree(recorded / "seed5-001", here / "seed5-001")
+    for _ in range(2):  # the second time, the first run's own files lie in the folder too
+        parity("run", ".", "--set", "time.SPEED_TO_SUBTILES_PER_TICK=15")
+    assert "First difference" in parity("explain", "seed5-001").stdout

@@ -178,3 +178,19 @@ def test_bisect_finds_the_release_that_a_scan_finds(here, releases, parity):
         "no worse than the first"
         in parity("bisect", battle, "--engine", "royalesim", "--engine", specs[0]).stdout
     )
+
+
+def test_withholding_a_column_is_no_improvement_and_conform_says_what_it_could_not_compare(real, adapter):
+    result = compared(api.run(engine=adapter("WrongHp")), api.run(engine=adapter("Still")))
+    assert (result.changed, result.columns_left_out) == (False, ["hp"])
+    assert api.conform(real, engine=adapter("Still"))[0].not_compared == ["hp", "target", "path_n"]
+
+
+def test_battles_lost_to_a_crash_head_the_comparison_without_the_machines_paths(
+    real, recorded, parity, adapter
+):
+    parity("run", real, recorded / "seed5-001", "--out", "a")
+    parity("run", real, recorded / "seed5-001", "--out", "b", "--engine", adapter("Raises"))
+    page = parity("compare", "a", "b").stdout
+    assert "B plays less of 1 battle" in page.split("##")[0]
+    assert "buffs.csv" in page and "someone" not in page

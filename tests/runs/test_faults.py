@@ -185,3 +185,13 @@ def test_a_cluster_worker_with_another_engine_build_is_refused(real, adapter, cl
         "run", "--engine", adapter("Nameless"), "--scheduler", cluster.scheduler_address, status=2
     ).stderr
     assert "is refused: it has the engine build" in refusal
+
+
+@posix
+def test_a_hung_engine_does_not_outlive_a_run_that_is_killed(real, here, adapter):
+    process = start("run", "--engine", adapter("Hangs"))
+    wait_for(lambda: (here / "hanging").exists() and (here / "hanging").read_text())
+    process.kill()
+    process.communicate()
+    listing = ["ps", "-o", "stat=", "-p", (here / "hanging").read_text()]
+    wait_for(lambda: subprocess.run(listing, capture_output=True, text=True).stdout.strip()[:1] in ("", "Z"))

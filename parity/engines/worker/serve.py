@@ -5,10 +5,11 @@ import hashlib
 import importlib
 import json
 import os
-import signal
+import queue
 import sys
+import threading
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 PROTOCOL = 1
 OPTIONAL = ("limit", "card_table", "ledger", "client_settings")
@@ -40,13 +41,21 @@ def answer(adapter: Any, source: str, request: dict[str, Any]) -> Any:
     return getattr(adapter, op)(request)
 
 
+def listen(source: BinaryIO, requests: "queue.SimpleQueue[bytes]") -> None:
+    """Ends the process once nobody is asking, even in the middle of a battle that hangs."""
+    for line in source:
+        requests.put(line)
+    os._exit(0)
+
+
 def main(kind: str, argument: str = "") -> None:
     # Whatever the engine prints, from Python or native code, goes to standard error.
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    requests: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+    threading.Thread(target=listen, args=(os.fdopen(os.dup(0), "rb"), requests), daemon=True).start()
     adapter, source = None, ""
-    for line in sys.stdin.buffer:
+    for line in iter(requests.get, b""):
         try:
             if adapter is None:
                 adapter, source = load(kind, argument)
