@@ -87,7 +87,13 @@ class Chains:
         touching = _steps([o for o in around if gap_between(o, moment) < STEERING], "pushes")
         if is_birth(history, moment):
             yield self._parents_of(moment)
-            yield touching if moment.differs & PRESENCE == 0 else []
+            # What rises from another's death, as under a curse, appears when that one goes.
+            slain = [
+                o
+                for o in around
+                if o.differs & PRESENCE and not is_birth(history, o) and gap_between(o, moment) < 0
+            ]
+            yield _steps(slain, "gives rise to") if moment.differs & PRESENCE else touching
             if not moment.differs & TARGET:
                 return
         if moment.differs & (HP | PRESENCE):

@@ -94,17 +94,17 @@ def hp(scene: Scene) -> Cause:
     if ours is None or theirs is None:
         return Cause("unknown", f"{name} has another hp on tick {tick}, and no frame before shows why")
     amounts = f"{name} loses {theirs.lost} hp on tick {tick}; in the recording it loses {ours.lost}"
+    if min(ours.lost, theirs.lost) < 0:
+        return Cause(
+            "status",
+            f"{name} has {theirs.after.hp} hp on tick {tick}, where the recording has {ours.after.hp}: one side heals",
+        )
     if not (ours.is_hit or theirs.is_hit) and any(_draining(side, tick) for side in scene.changes):
         if scene.engine_shows(lambda body: body.stun * (body.state == game.DEPLOYING), HORIZON):
             return Cause("status", f"{amounts}, as its lifetime starts after a stun")
         return Cause("death", f"{amounts}, a little each tick as its lifetime runs")
     if sum(_bleeding(side, tick) for side in scene.changes) == 1 and not (ours.is_hit and theirs.is_hit):
         return Cause("death", f"{amounts}; on one side it loses the same on tick after tick")
-    if min(ours.lost, theirs.lost) < 0:
-        return Cause(
-            "status",
-            f"{name} has {theirs.after.hp} hp on tick {tick}, where the recording has {ours.after.hp}: one side heals",
-        )
     return _hit(scene, ours, theirs, amounts)
 
 

@@ -27,6 +27,15 @@ def _pace_differs(scene: Scene) -> bool:
     return fast > SAME_PACE * slow + 2
 
 
+def _settled(scene: Scene) -> bool:
+    """Whether each side keeps to a steady pace of its own over the next frames."""
+    sides = [[change.step for change in side if change.tick > scene.tick][:2] for side in scene.changes]
+    if any(len(steps) < 2 or max(steps) - min(steps) >= 3 for steps in sides):
+        return False
+    slow, fast = sorted(steps[0] for steps in sides)
+    return fast > SAME_PACE * slow + 2
+
+
 def _steps(scene: Scene) -> str:
     (ours, theirs), moment = _paces(scene), scene.moment
     assert moment.ours and moment.theirs
@@ -46,6 +55,8 @@ def _thrown(scene: Scene) -> bool:
     steps = [change.step for change in scene.changes[OURS] if 0 <= change.tick - scene.tick <= 2 * AFTERMATH]
     if max(steps[:2], default=0) <= max([PUSH, *usual]) * 1.05:
         return False
+    if any(c.step > 2 * PUSH for c in scene.changes[THEIRS] if 0 < c.tick - scene.tick <= AFTERMATH):
+        return False  # the engine moves it as fast a moment later, with no knockback
     fired = any(change.before.state == game.ATTACKING for change in recent)
     fading = len(steps) > 2 and steps[1] > steps[2] > steps[-1]
     return any(change.is_hit for change in recent) or (fired and fading)
@@ -57,6 +68,21 @@ def _dragged(scene: Scene) -> bool:
         change.step > PUSH for change in scene.changes[OURS] if 0 < scene.tick - change.tick <= AFTERMATH
     )
     return fast and scene.engine_shows(lambda body: body.buffs, 1)
+
+
+def _thrown_against(scene: Scene) -> Moment | None:
+    """A building that it meets while both sides, until then alike, are throwing it."""
+    before, body = scene.before, touching(scene)
+    thrown = before and before.theirs and before.theirs.knockback > 0 and scene.moment.differs == POSITION
+    return body if thrown and body and scene.history.entities[body.track].kind == "building" else None
+
+
+def _held_against(scene: Scene) -> Moment | None:
+    """A body that pushes it in the recording alone, in the middle of a stun."""
+    around = [change for change in scene.changes[THEIRS] if abs(change.tick - scene.tick) <= 2]
+    stood = any(c.tick < scene.tick and not c.step and c.after.stun > 0 for c in around)
+    stays = all(change.after.stun > 0 for change in around if change.tick > scene.tick)
+    return touching(scene) if stood and stays and _paces(scene)[OURS] and not _settled(scene) else None
 
 
 def _stunned(scene: Scene) -> bool:
@@ -86,13 +112,16 @@ def hindrance(scene: Scene) -> Cause | None:
         for m in (scene.before, moment)
         if m
     ]
-    if scene.engine_shows(lambda body: body.knockback, AFTERMATH, AFTERMATH):
+    moved = any(m.differs & POSITION for m in scene.story if 0 <= scene.tick_of(m) - scene.tick <= AFTERMATH)
+    if moved and scene.engine_shows(lambda body: body.knockback, AFTERMATH, AFTERMATH):
         # A copy slides off its original in the same way as a unit is knocked back.
         copies = (
             o for o in (moment, *scene.others()) if o.bodies[0].max_hp == 1 and gap_between(moment, o) < 0
         )
         if any(scene.tick - scene.history.born(copy.track) <= NEWBORN for copy in copies):
             return Cause("spawn", f"{steps}, as a copy appears on its point")
+        if wall := _thrown_against(scene):
+            return Cause("contact", f"{steps}; both sides throw it against {scene.history.label(wall.track)}")
         return Cause("knockback", f"{steps}; the engine has it knocked back about then")
     if (
         moment.differs & POSITION
@@ -103,6 +132,8 @@ def hindrance(scene: Scene) -> Cause | None:
         return Cause("knockback", f"{steps}; in the recording a hit has just thrown it")
     held = _pace_differs(scene) or not moment.differs & POSITION
     if held and _stunned(scene):
+        if body := _held_against(scene):
+            return Cause("contact", f"{steps}; it is held against {scene.history.label(body.track)}")
         return Cause("status", f"{steps}; the engine has it stunned about then")
     # A newborn that slides apart, or moves at another pace, was laid so.
     sliding = min(_paces(scene)) > PUSH or scene.age <= 2
@@ -187,6 +218,8 @@ def step(scene: Scene) -> Cause:
     if ABSENT not in states and states.count(game.ATTACKING) == 1:
         evidence = f"{steps}; only {SIDE_NAMES[states.index(game.ATTACKING)]} has it attacking"
         return Cause("attack-timing", evidence)
+    if game.UNDERGROUND in states:
+        return Cause("walking", f"{steps}; it is under ground")
     slow, fast = sorted(_paces(scene))
     body = touching(scene)
     if body and _dragged(scene):
@@ -206,6 +239,8 @@ def step(scene: Scene) -> Cause:
     if slow > 2 * PUSH and not _pace_differs(scene):
         return Cause("walking", f"{steps}; it is dashing on both sides")
     steering = moment.theirs.contact not in (0, ABSENT)
+    if _pace_differs(scene) and not steering and _settled(scene):
+        body = None  # a push does not hold a unit to a steady pace
     if moment.differs & POSITION and (body or steering) and (steering or not moment.differs & PATH):
         reason = (
             f"it touches {scene.history.label(body.track)}"
