@@ -70,7 +70,7 @@ def _by_card(group: Population, pairing: Pairing) -> Figure:
     shown = cards[:MOST_CARDS]
     height = 0.95 + 0.21 * max(len(shown), 1)
     figure = Figure(figsize=(7.5, height))
-    axes = figure.add_axes((0.25, 0.5 / height, 0.53, 1 - 0.85 / height))
+    axes = figure.add_axes((0.32, 0.5 / height, 0.48, 1 - 0.85 / height))
     shares = [100 * counts["within_250"] / max(counts["unit_ticks"], 1) for _, counts in shown]
     axes.barh(range(len(shown)), shares, color=BLUE, height=0.7)
     for row, (card, counts) in enumerate(shown):
