@@ -143,20 +143,21 @@ def _plays(sheet: Sheet) -> list[tuple[Play, bool]]:
         "form": sheet.parsed("form", _form),
         "kind": sheet.parsed("kind", str.casefold),
     }
-    plays: list[tuple[Play, bool]] = []
+    plays: dict[tuple[Play, bool], None] = {}  # a set that keeps its order
     for row in range(len(sheet)):
         given = {name: values[row] for name, values in columns.items() if values[row] not in ("", ABSENT)}
         if given.get("kind") == "ability":
             given |= {"x": 0, "y": 0}
         try:
-            plays.append((msgspec.convert(given, Play), "level" in given))
+            play = msgspec.convert(given, Play), "level" in given
         except msgspec.ValidationError as error:
             raise sheet.fail(
                 row, str(error).replace("Object missing required field", "nothing under")
             ) from error
-        if plays[-1] in plays[:-1]:
+        if play in plays:
             raise sheet.fail(row, "this play stands twice")
-    return plays
+        plays[play] = None
+    return list(plays)
 
 
 def _id(text: str) -> str:

@@ -115,7 +115,7 @@ def _birth(scene: Scene, plays: Sequence[PlayRow]) -> Cause:
         whole = moment.ours.max_hp != moment.theirs.max_hp
         evidence = f"{name} appears with {moment.theirs.hp} hp; the recording gives it {moment.ours.hp}"
         return Cause("spawn" if whole else "damage", evidence)
-    if sum(body.state in (game.DEPLOYING, game.WAITING) for body in moment.bodies) == 1:
+    if sum(body.deploying for body in moment.bodies) == 1:
         return Cause("spawn", f"{name} appears in the right place, but deploys on one side only")
     if moment.differs & TARGET:
         return combat_causes.target(scene)

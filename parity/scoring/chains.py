@@ -7,7 +7,7 @@ import numpy as np
 
 from parity.model import game
 from parity.scoring.history import HP, POSITION, PRESENCE, TARGET, History, Moment
-from parity.scoring.scene import FLIGHT, SPLASH, STEERING, apart, gap_between
+from parity.scoring.scene import FLIGHT, SPLASH, STEERING, aimed_at, apart, gap_between
 
 RETARGET = 12  # ticks
 SETTLING = 30  # ticks without a fight after which an attack starts afresh
@@ -144,7 +144,7 @@ class Chains:
         """Whether it is a play's own unit, as the first of its card was."""
         entities = self.history.entities
         eldest = min(kin, key=self.history.born, default=moment.track)
-        deploying = all(body.state in (game.DEPLOYING, game.WAITING) for body in moment.bodies)
+        deploying = all(body.deploying for body in moment.bodies)
         return deploying and entities[eldest].unit == entities[moment.track].unit
 
     def _attackers(self, victim: int, tick: int, through: str, lasting: bool = False) -> list[Step]:
@@ -153,10 +153,9 @@ class Chains:
         With `lasting`, only an attacker that still differs counts.
         """
         found = []
-        for attacker, first, last in self.history.engagements.get(victim, []):
-            if first <= tick <= last + FLIGHT:
-                since = tick - 2 if lasting else self._fighting_since(attacker, first) - SETTLING
-                found += self._last_differing(attacker, since, tick, BODILY | TARGET)
+        for attacker, first, _ in aimed_at(self.history, victim, tick):
+            since = tick - 2 if lasting else self._fighting_since(attacker, first) - SETTLING
+            found += self._last_differing(attacker, since, tick, BODILY | TARGET)
         return _steps(found, through)
 
     def _fighting_since(self, track: int, tick: int) -> int:

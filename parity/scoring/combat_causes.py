@@ -7,8 +7,7 @@ ATTACK_TICKS = 30  # about one swing
 
 
 def _from(scene: Scene) -> str:
-    attackers = scene.attackers()
-    return f" from {scene.history.label(attackers[0])}" if attackers else ""
+    return f" from {scene.history.label(scene.attackers[0])}" if scene.attackers else ""
 
 
 def _draining(changes: list[Change], tick: int) -> bool:
@@ -31,7 +30,7 @@ def _bleeding(changes: list[Change], tick: int) -> bool:
 
 def _timing(scene: Scene, evidence: str) -> Cause:
     """A hit that comes at another time, unless its attacker was stunned, which explains that."""
-    for attacker in scene.attackers()[:1]:
+    for attacker in scene.attackers[:1]:
         if scene.engine_shows(lambda body: body.stun, ATTACK_TICKS, track=attacker):
             return Cause("status", f"{evidence}, after {scene.history.label(attacker)} was stunned")
     return Cause("attack-timing", evidence)
@@ -77,7 +76,7 @@ def death(scene: Scene) -> Cause:
     if now and now.is_hit and now.after.hp > 0:
         return Cause("damage", f"{evidence}, having taken only {now.lost}{_from(scene)}")
     expiring = 0 < hp <= DECAY * game.MAX_FRAME_GAP and _draining(scene.changes[gone], scene.tick)
-    if scene.attackers() and not expiring:
+    if scene.attackers and not expiring:
         return _timing(scene, f"{evidence}, under attack{_from(scene)}")
     if not expiring and (sharer := _struck_beside(scene, gone)):
         return Cause(
@@ -109,7 +108,7 @@ def hp(scene: Scene) -> Cause:
 
 
 def _lands_later(scene: Scene, early: int, excess: int) -> int | None:
-    """When the other side takes the same hit: the two agree again, or it alone loses that much, or dies."""
+    """When the other side takes the same hit: it alone loses that much, or the two agree again."""
     struck = {change.tick for change in scene.changes[early] if change.is_hit}
     later = [change for change in scene.changes[1 - early] if change.tick > scene.tick]
     for change in later:
@@ -131,12 +130,12 @@ def _hit(scene: Scene, ours: Change, theirs: Change, amounts: str) -> Cause:
         return _timing(scene, f"{taken}, and on tick {lands} in {SIDE_NAMES[1 - early]}")
     if theirs.lost and not both and theirs.lost < ours.lost and theirs.after.buffs > 0:
         return Cause("status", f"{amounts}, while the engine has it under a buff")
-    if not scene.attackers() and scene.engine_shows(lambda body: body.buffs, ATTACK_TICKS, ATTACK_TICKS):
+    if not scene.attackers and scene.engine_shows(lambda body: body.buffs, ATTACK_TICKS, ATTACK_TICKS):
         return Cause("status", f"{amounts}, while it is under a buff and nothing targets it")
     watched = max(scene.tick_of(m) for m in scene.story if m.ours and m.theirs) - scene.tick
     never = f"{taken}, and no such hit in {SIDE_NAMES[1 - early]} in the next {watched} ticks"
     # A hit that is still to come when the unit goes is late; one that has had time to come is lost.
-    if scene.attackers() and (watched < ATTACK_TICKS or not _in_step(scene)):
+    if scene.attackers and (watched < ATTACK_TICKS or not _in_step(scene)):
         return _timing(scene, never)
     return Cause("damage", never)
 

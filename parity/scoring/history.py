@@ -42,6 +42,10 @@ class Body(NamedTuple):
     def point(self) -> tuple[int, int]:
         return self.x, self.y
 
+    @property
+    def deploying(self) -> bool:
+        return self.state in (game.DEPLOYING, game.WAITING)
+
 
 class Moment(NamedTuple):
     """One track on one frame."""

@@ -22,18 +22,26 @@ def _paces(scene: Scene) -> tuple[float, float]:
     return (ours.step, theirs.step) if ours and theirs else (0, 0)
 
 
+def _unlike(*paces: float) -> bool:
+    return max(paces) > SAME_PACE * min(paces) + 2
+
+
+def _steady(steps: list[float]) -> bool:
+    return len(steps) == 2 and max(steps) - min(steps) < 3
+
+
+def _next_steps(scene: Scene, side: int) -> list[float]:
+    return [change.step for change in scene.changes[side] if change.tick > scene.tick][:2]
+
+
 def _pace_differs(scene: Scene) -> bool:
-    slow, fast = sorted(_paces(scene))
-    return fast > SAME_PACE * slow + 2
+    return _unlike(*_paces(scene))
 
 
 def _settled(scene: Scene) -> bool:
     """Whether each side keeps to a steady pace of its own over the next frames."""
-    sides = [[change.step for change in side if change.tick > scene.tick][:2] for side in scene.changes]
-    if any(len(steps) < 2 or max(steps) - min(steps) >= 3 for steps in sides):
-        return False
-    slow, fast = sorted(steps[0] for steps in sides)
-    return fast > SAME_PACE * slow + 2
+    ours, theirs = _next_steps(scene, OURS), _next_steps(scene, THEIRS)
+    return _steady(ours) and _steady(theirs) and _unlike(ours[0], theirs[0])
 
 
 def _steps(scene: Scene) -> str:
@@ -107,11 +115,7 @@ def hindrance(scene: Scene) -> Cause | None:
     ):  # whatever holds or throws it does so alike on both sides
         return None
     settling = f"{steps}; it appeared on tick {scene.tick - scene.age} and is still taking its place"
-    starting = [
-        sum(body.state in (game.DEPLOYING, game.WAITING) for body in m.bodies)
-        for m in (scene.before, moment)
-        if m
-    ]
+    starting = [sum(body.deploying for body in m.bodies) for m in (scene.before, moment) if m]
     moved = any(m.differs & POSITION for m in scene.story if 0 <= scene.tick_of(m) - scene.tick <= AFTERMATH)
     if moved and scene.engine_shows(lambda body: body.knockback, AFTERMATH, AFTERMATH):
         # A copy slides off its original in the same way as a unit is knocked back.
@@ -170,10 +174,8 @@ def touching(scene: Scene) -> Moment | None:
 def _breaks_stride(scene: Scene) -> bool:
     """Whether the recorded unit leaves a steady pace for another, as under a buff that the engine lacks."""
     earlier = [change.step for change in scene.changes[OURS] if change.tick < scene.tick][-2:]
-    later = [change.step for change in scene.changes[OURS] if change.tick > scene.tick][:2]
-    if not all(
-        len(steps) == 2 and min(steps) > 0 and max(steps) - min(steps) < 3 for steps in (earlier, later)
-    ):
+    later = _next_steps(scene, OURS)
+    if not all(_steady(steps) and min(steps) > 0 for steps in (earlier, later)):
         return False
     return BUFFED[0] < max(earlier[0], later[0]) / min(earlier[0], later[0]) < BUFFED[1]
 

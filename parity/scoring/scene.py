@@ -1,7 +1,7 @@
 """What can be seen around the moment at which a unit first differs. The causes are read from it."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
@@ -56,6 +56,12 @@ def gap_between(a: Moment, b: Moment) -> float:
     return apart(a, b) - sum(radius if radius > 0 else USUAL_RADIUS for radius in radii)
 
 
+def aimed_at(history: History, victim: int, tick: int) -> list[tuple[int, int, int]]:
+    """The engagements whose hits could land on a track at this tick."""
+    spells = history.engagements.get(victim, [])
+    return [(who, first, last) for who, first, last in spells if first <= tick <= last + FLIGHT]
+
+
 class Scene:
     def __init__(self, history: History, moment: Moment) -> None:
         self.history, self.moment = history, moment
@@ -75,13 +81,13 @@ class Scene:
     def tick_of(self, moment: Moment) -> int:
         return self.history.ticks[moment.frame]
 
-    def changes_of(self, story: Sequence[Moment], side: int) -> list[Change]:
-        seen = [(self.tick_of(m), body) for m in story if (body := m.theirs if side else m.ours)]
+    def _changes(self, side: int) -> list[Change]:
+        seen = [(self.tick_of(m), body) for m in self.story if (body := m.theirs if side else m.ours)]
         return [Change(now, now - then, a, b) for (then, a), (now, b) in pairwise(seen)]
 
     @cached_property
     def changes(self) -> tuple[list[Change], list[Change]]:
-        return self.changes_of(self.story, OURS), self.changes_of(self.story, THEIRS)
+        return self._changes(OURS), self._changes(THEIRS)
 
     def now(self, side: int) -> Change | None:
         return next((change for change in self.changes[side] if change.tick == self.tick), None)
@@ -102,16 +108,13 @@ class Scene:
             seen |= self.history.board(frame)
         return (other for track, other in seen.items() if track != self.moment.track)
 
+    @cached_property
     def attackers(self) -> list[int]:
         """Who has had it for a target lately, the latest first."""
-        spells = self.history.engagements.get(self.moment.track, [])
-        lately = sorted(
-            (-min(last, self.tick), who) for who, first, last in spells if first <= self.tick <= last + FLIGHT
-        )
+        spells = aimed_at(self.history, self.moment.track, self.tick)
+        lately = sorted((-min(last, self.tick), who) for who, _, last in spells)
         return list(dict.fromkeys(who for _, who in lately))
 
-    def buffs_change(self, back: int, ahead: int = 0, track: int | None = None) -> bool:
-        story = self.history.span(
-            self.moment.track if track is None else track, self.tick - back - 1, self.tick + ahead
-        )
+    def buffs_change(self, back: int, ahead: int) -> bool:
+        story = self.history.span(self.moment.track, self.tick - back - 1, self.tick + ahead)
         return len({m.theirs.buffs for m in story if m.theirs}) > 1
