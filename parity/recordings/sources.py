@@ -23,9 +23,9 @@ from parity.recordings.recording import Recording
 # In a folder, a file with one of these endings is a recording even when it cannot be read as one.
 ENDINGS = (".json", ".jsonl", ".gz", ".msgpack", ".zip")
 NOT_RECORDINGS = re.compile(
-    r"\..*|placements-.*|manifest\.json|.*\.(parity|index)\.json|.*baseline.*\.jsonl|.*\.(md|txt|html)",
-    re.IGNORECASE,
+    r"\..*|placements-.*|manifest\.json|.*\.(parity|index)\.json|.*\.(md|txt|html)", re.IGNORECASE
 )
+BASELINE = re.compile(rb'"format"\s*:\s*"parity-baseline-')
 SUFFIXES = re.compile(r"(\.(native|oracle|replay|parity|jsonl?|msgpack|zip|gz))+$", re.IGNORECASE)
 SAME_BATTLE_SECONDS = 10
 
@@ -117,12 +117,12 @@ def _walk(folder: Path, seen: set[Path]) -> Iterator[Source]:
 def _is_candidate(path: Path) -> bool:
     if NOT_RECORDINGS.fullmatch(path.name):
         return False
-    if path.name.lower().endswith(ENDINGS):
-        return True
+    start = b""
     with contextlib.suppress(RecordingError):
         start = stream.head(path)
-        return _is_capture(start) or b"replay-fixture-" in start or trace.FORMAT.encode() in start
-    return False
+    if path.name.lower().endswith(ENDINGS):
+        return not BASELINE.search(start)
+    return _is_capture(start) or b"replay-fixture-" in start or trace.FORMAT.encode() in start
 
 
 def stem(path: Path) -> str:
