@@ -3,6 +3,8 @@
 python -m benchmarks.causes [--half report|tune]
 
 Each half plants the same settings in battles of its own. The rules are tuned on one, and the other is reported.
+With one fault in a battle, blaming the earliest difference for everything would look right. So faults are also
+planted behind another that heals, which no chain should lead back to.
 """
 
 import argparse
@@ -10,7 +12,9 @@ import tempfile
 import tomllib
 from collections import Counter
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
+from itertools import permutations
 from pathlib import Path
 from typing import Any
 
@@ -25,10 +29,12 @@ from parity.recordings import sources
 from parity.runs.job import replay
 from parity.runs.options import assignment
 from parity.scoring.columns import percent
+from parity.scoring.history import History
+from parity.scoring.metrics import judge
 
 BATTLES, TICKS, MISS = 32, 1800, 0.18
 PER_SETTING = 2  # planted faults, so that no one setting weighs much
-SEEDS = {"tune": 11, "report": 13}
+SEEDS = {"tune": (11, 12, 14, 20), "report": (13, 15, 16, 17)}  # each makes one corpus of battles
 
 
 @dataclass(frozen=True)
@@ -48,9 +54,9 @@ def labelled_settings() -> tuple[dict[str, list[str]], dict[str, list[Any]]]:
     return {key: [cause for cause in listed if key in listed[cause]] for key in keys}, values
 
 
-def corpus(engine: Engine, half: str) -> list[Fixture]:
+def corpus(engine: Engine, seed: int) -> list[Fixture]:
     with tempfile.TemporaryDirectory() as scratch:
-        api.record("r", BATTLES, SEEDS[half], TICKS, MISS, project=api.Project(scratch))
+        api.record("r", BATTLES, seed, TICKS, MISS, project=api.Project(scratch))
         cards = engine.card_table({})
         return [build(sources.read(source)[0], cards) for source in sources.find([Path(scratch, "r")])]
 
@@ -84,6 +90,33 @@ def plant(engine: Engine, fixtures: list[Fixture]) -> Iterator[Planted]:
                 yield Planted(key, value, battle, labels[key], score)
 
 
+def decoyed(engine: Engine, fixtures: list[Fixture], faults: list[Planted]) -> Iterator[bool]:
+    """For each divergence that comes the same behind a healed fault, whether its chain leads back to that one."""
+    for fault, decoy in permutations(faults, 2):
+        first, far, blip = (
+            fault.score.first_difference,
+            fault.score.first_divergence,
+            decoy.score.first_difference,
+        )
+        if fault.battle != decoy.battle or fault.key == decoy.key or decoy.score.first_divergence:
+            continue
+        if not (first and far and blip and blip.tick < first.tick):
+            continue
+        settings = {fault.key: fault.value, decoy.key: decoy.value}
+        score, paired = replay(engine, fixtures[fault.battle], settings, TICKS)
+        history, found = History(judge(paired.life, score.engine_end), paired.tracks), score.first_divergence
+        healed = not any(m.differs for m in history.board(history.ticks.index(first.tick) - 1).values())
+        if healed and found and (found.tick, found.unit) == (far.tick, far.unit):
+            yield found.chain[0].tick < first.tick
+
+
+def trial(seed: int) -> tuple[list[Planted], list[bool]]:
+    with tempfile.TemporaryDirectory() as cache, Engine("royalesim", Path(cache)) as engine:
+        fixtures = corpus(engine, seed)
+        faults = list(plant(engine, fixtures))
+        return faults, list(decoyed(engine, fixtures, faults))
+
+
 def confusion(title: str, cases: list[tuple[list[str], str]]) -> str:
     """A fault with two labels counts under the one it was given, or else under its first."""
     counts = Counter((named if named in labels else labels[0], named) for labels, named in cases)
@@ -101,8 +134,10 @@ def main() -> None:
     parser.add_argument("--half", choices=list(SEEDS), default="report")
     parser.add_argument("--misses", action="store_true", help="list each fault that is named wrongly")
     args = parser.parse_args()
-    with Engine("royalesim", Path(".parity")) as engine:
-        faults = list(plant(engine, corpus(engine, args.half)))
+    with ProcessPoolExecutor() as pool:
+        trials = list(pool.map(trial, SEEDS[args.half]))
+    faults = [fault for planted, _ in trials for fault in planted]
+    blamed = [wrongly for _, pairs in trials for wrongly in pairs]
     print(f"{len(faults)} faults of {len({fault.key for fault in faults})} settings change a battle\n")
     for title, field in (("First difference", "first_difference"), ("First divergence", "first_divergence")):
         named = [(fault, getattr(fault.score, field)) for fault in faults if getattr(fault.score, field)]
@@ -112,6 +147,7 @@ def main() -> None:
                 print(
                     f"{assignment(fault.key, fault.value)}, battle {fault.battle}: {found.cause}: {found.evidence}"
                 )
+    print(f"A healed fault is blamed for {sum(blamed)} of {len(blamed)} divergences that come after it")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,5 @@
 """The first difference, the first divergence and every episode, each with its cause."""
 
-import functools
 from collections import Counter
 from collections.abc import Sequence
 
@@ -10,18 +9,16 @@ from msgspec.structs import asdict
 from parity.model import game
 from parity.model.results import Difference, Divergence, Episode, Link, PlayRow
 from parity.model.table import Ints
-from parity.scoring.causes import diagnose
-from parity.scoring.chains import Chains, Step, is_birth
+from parity.scoring.chains import Chains
 from parity.scoring.history import COLUMN_NAMES, HP, POSITION, PRESENCE, TARGET, History, Moment
+from parity.scoring.leads import Step
 from parity.scoring.scene import Cause
 
 
 class Analysis:
     def __init__(self, history: History, plays: Sequence[PlayRow], engine_end: int | None) -> None:
-        self._history, self._chains = history, Chains(history, engine_end)
-        self._cause = functools.cache(
-            lambda run: diagnose(history, self._chains.start(run), plays, engine_end)
-        )
+        self._history, self._chains = history, Chains(history, plays, engine_end)
+        self._cause = self._chains.cause
         one_sided = history.differs & PRESENCE > 0
         self._missed = one_sided | (history.apart > game.NEAR)
         _, first, last = history.runs_of(one_sided)
@@ -44,7 +41,7 @@ class Analysis:
         )
 
     def first_difference(self) -> Difference:
-        run = int(np.argmin(self._chains.order))
+        run = self._chains.earliest(range(len(self._history.run_first)))
         cause = self._cause(run)
         return Difference(**asdict(self._link(Step(run, ""))), cause=cause.name, evidence=cause.evidence)
 
@@ -53,7 +50,8 @@ class Analysis:
         if not len(rows):
             return None
         frames = history.tracks.frame[rows]
-        row = min(rows[frames == frames.min()].tolist(), key=lambda row: self._chains.order[history.run[row]])
+        row_of = {int(history.run[row]): row for row in rows[frames == frames.min()].tolist()}
+        row = row_of[self._chains.earliest(row_of)]
         stretch, first, _ = history.runs_of(self._missed)
         steps = self._chains.chain(int(history.run[row]))
         chain, cause = [self._link(step) for step in steps], self._cause(steps[0].run)
@@ -81,7 +79,7 @@ class Analysis:
             origin = self._chains.chain(run)[0].run
             key = self._origin_key(origin, self._cause(origin))
             members.setdefault(key, []).append(k)
-            origins[key] = min(origins.get(key, origin), origin, key=self._chains.order.__getitem__)
+            origins[key] = self._chains.earliest((origins.get(key, origin), origin))
         diverged = np.isin(runs, history.run[self._diverged])
         found = [
             self._episode(origins[key], last_rows[ks], lost[ks], bool(diverged[ks].any()))
@@ -96,7 +94,7 @@ class Analysis:
             return cause.name
         if cause.name in ("refused-play", "uncertain-play"):
             return cause.evidence
-        return (entity.side, entity.card, moment.frame) if is_birth(self._history, moment) else run
+        return (entity.side, entity.card, moment.frame) if self._history.is_birth(moment) else run
 
     def _episode(self, origin: int, last_rows: Ints, lost: Ints, diverged: bool) -> Episode:
         history, link, cause = self._history, self._link(Step(origin, "")), self._cause(origin)

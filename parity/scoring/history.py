@@ -61,6 +61,15 @@ class Moment(NamedTuple):
     def bodies(self) -> list[Body]:
         return [body for body in (self.ours, self.theirs) if body]
 
+    @property
+    def is_copy(self) -> bool:
+        """A clone, or a skeleton that a Skeleton King raises."""
+        return self.bodies[0].max_hp == 1
+
+    def on(self, side: int) -> Body | None:
+        """The recording's row for 0, and the engine's for 1."""
+        return self.theirs if side else self.ours
+
 
 @dataclass(frozen=True, eq=False)
 class Tracks:
@@ -173,9 +182,18 @@ class History:
         """One track between two ticks."""
         return self._moments(self.rows(track, first_tick, last_tick))
 
+    def differing_between(self, first_tick: int, last_tick: int) -> list[int]:
+        """The tracks that differ at some time between two ticks."""
+        first, last = (self.truth.ticks[self.tracks.frame[rows]] for rows in (self.run_first, self.run_last))
+        overlapping = self.run_first[(first <= last_tick) & (last >= first_tick)]
+        return list(np.unique(self.tracks.track[overlapping]).tolist())
+
     def born(self, track: int) -> int:
         """The first tick on which either side has it."""
         return self.ticks[int(self.tracks.frame[self.bounds[track]])]
+
+    def is_birth(self, moment: Moment) -> bool:
+        return self.ticks[moment.frame] == self.born(moment.track)
 
     def label(self, track: int) -> str:
         return (

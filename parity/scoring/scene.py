@@ -1,22 +1,33 @@
 """What can be seen around the moment at which a unit first differs. The causes are read from it."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
-from parity.model.table import ABSENT
-from parity.scoring.history import Body, History, Moment
+from parity.model import game
+from parity.model.results import PlayRow
+from parity.model.table import ABSENT, Entity
+from parity.scoring.habits import DECAY
+from parity.scoring.history import POSITION, TARGET, Body, History, Moment
 
-OURS, THEIRS = 0, 1
+OURS, THEIRS = SIDES = 0, 1
 SIDE_NAMES = ("the recording", "the engine")
 HORIZON = 60  # ticks either way in which a late or early event is looked for
 FLIGHT = 40  # ticks that a shot may be under way
+SWING = 30  # ticks in a usual attack
+RETARGET = 12  # ticks that a unit may wait after its target is gone
+NEWBORN = 12  # ticks in which a unit is still taking its place
+AFTERMATH = 4  # ticks after a push or a stun in which it still explains a difference
+TOUCHING = 100
 STEERING = 700  # units steer round a body this far from touching it
+PUSH = 150  # the most that contact moves a unit in a tick
 SPLASH = 3500
+SIGHT = 7500
 USUAL_RADIUS = 600
-DECAY = 8  # hp a tick; no lifetime drains faster
+SPELL_TICKS, SPELL_REACH = 200, 5000
+ROLL_WIDTH, ROLL_LENGTH = 2500, 11_000
 
 
 class Cause(NamedTuple):
@@ -63,12 +74,17 @@ def aimed_at(history: History, victim: int, tick: int) -> list[tuple[int, int, i
 
 
 class Scene:
-    def __init__(self, history: History, moment: Moment) -> None:
-        self.history, self.moment = history, moment
+    def __init__(self, history: History, moment: Moment, plays: Sequence[PlayRow] = ()) -> None:
+        self.history, self.moment, self.plays = history, moment, plays
         self.tick = history.ticks[moment.frame]
         self.entity = history.entities[moment.track]
         self.name = self.entity.label
         self.age = self.tick - history.born(moment.track)
+
+    def first_of(self, rules: Iterable[Callable[["Scene"], Cause | None]]) -> Cause | None:
+        return next(filter(None, (rule(self) for rule in rules)), None)
+
+    # The unit itself.
 
     @cached_property
     def before(self) -> Moment | None:
@@ -81,25 +97,72 @@ class Scene:
     def tick_of(self, moment: Moment) -> int:
         return self.history.ticks[moment.frame]
 
-    def _changes(self, side: int) -> list[Change]:
-        seen = [(self.tick_of(m), body) for m in self.story if (body := m.theirs if side else m.ours)]
-        return [Change(now, now - then, a, b) for (then, a), (now, b) in pairwise(seen)]
+    def during(self, first: int, last: int) -> list[Moment]:
+        """The unit between two offsets from now, in ticks."""
+        return [m for m in self.story if first <= self.tick_of(m) - self.tick <= last]
 
     @cached_property
-    def changes(self) -> tuple[list[Change], list[Change]]:
-        return self._changes(OURS), self._changes(THEIRS)
+    def _changes(self) -> list[list[Change]]:
+        seen = ([(self.tick_of(m), body) for m in self.story if (body := m.on(side))] for side in SIDES)
+        return [[Change(now, now - then, a, b) for (then, a), (now, b) in pairwise(rows)] for rows in seen]
+
+    def changes(self, side: int, first: int = -HORIZON, last: int = HORIZON) -> list[Change]:
+        """One side's changes that end between two offsets from now."""
+        return [change for change in self._changes[side] if first <= change.tick - self.tick <= last]
 
     def now(self, side: int) -> Change | None:
-        return next((change for change in self.changes[side] if change.tick == self.tick), None)
+        return next(iter(self.changes(side, 0, 0)), None)
+
+    @cached_property
+    def paces(self) -> tuple[float, float]:
+        ours, theirs = self.now(OURS), self.now(THEIRS)
+        return (ours.step, theirs.step) if ours and theirs else (0, 0)
 
     def engine_shows(
         self, sign: Callable[[Body], int], back: int, ahead: int = 0, track: int | None = None
     ) -> bool:
         """Whether the engine's row has a sign of something between some ticks ago and some to come."""
-        story = self.story if track is None else self.history.span(track, self.tick - back, self.tick + ahead)
-        return any(
-            m.theirs and sign(m.theirs) > 0 for m in story if -back <= self.tick_of(m) - self.tick <= ahead
-        )
+        if track is None:
+            return any(m.theirs and sign(m.theirs) > 0 for m in self.during(-back, ahead))
+        story = self.history.span(track, self.tick - back, self.tick + ahead)
+        return any(m.theirs and sign(m.theirs) > 0 for m in story)
+
+    def buffs_change(self, back: int, ahead: int) -> bool:
+        return any(c.before.buffs != c.after.buffs for c in self.changes(THEIRS, -back, ahead))
+
+    @property
+    def stunned_deploying(self) -> bool:
+        return self.engine_shows(lambda body: body.stun * (body.state == game.DEPLOYING), HORIZON)
+
+    @property
+    def underground(self) -> bool:
+        return any(body.state == game.UNDERGROUND for body in self.moment.bodies)
+
+    @property
+    def steering(self) -> bool:
+        """Whether the engine has it steering round a body."""
+        return self.moment.bodies[THEIRS].contact not in (0, ABSENT)
+
+    @cached_property
+    def parting(self) -> str:
+        """How the two sides of a unit that both have, with one hp, differ."""
+        (ours, theirs), moment = self.paces, self.moment
+        assert moment.ours and moment.theirs
+        if not moment.differs & POSITION:
+            if moment.differs & TARGET:
+                return f"{self.name} has another target on tick {self.tick}"
+            return f"{self.name} has {moment.theirs.path_n} nodes of route left; the recording has {moment.ours.path_n}"
+        if abs(ours - theirs) >= 2:
+            return f"{self.name} steps {theirs:.0f} a tick; the recording steps {ours:.0f}"
+        return f"{self.name} steps to {moment.theirs.point}; the recording steps to {moment.ours.point}"
+
+    def parts(self, cause: str, reason: str) -> Cause:
+        return Cause(cause, f"{self.parting}; {reason}")
+
+    # What is around it.
+
+    def who(self, other: Moment) -> Entity:
+        return self.history.entities[other.track]
 
     def others(self, frames_back: int = 1) -> Iterator[Moment]:
         """Every other track, as last seen on this frame or those just before."""
@@ -108,6 +171,26 @@ class Scene:
             seen |= self.history.board(frame)
         return (other for track, other in seen.items() if track != self.moment.track)
 
+    def foes(self, reach: float = math.inf) -> list[Moment]:
+        hostile = (other for other in self.others(0) if self.who(other).side != self.entity.side)
+        return [other for other in hostile if apart(other, self.moment) < reach]
+
+    @cached_property
+    def touching(self) -> Moment | None:
+        """The nearest body that it touches. A rider and its mount, on one point, do not push each other."""
+
+        def rides(other: Moment) -> bool:
+            entity = self.who(other)
+            return (
+                (entity.side, entity.card) == (self.entity.side, self.entity.card)
+                and entity.unit != self.entity.unit
+                and self.history.born(other.track) == self.tick - self.age
+                and gap_between(self.moment, other) < -2 * PUSH
+            )
+
+        gaps = [(gap_between(self.moment, o), o.track, o) for o in self.others(2) if not rides(o)]
+        return min(gaps)[2] if gaps and min(gaps)[0] < TOUCHING else None
+
     @cached_property
     def attackers(self) -> list[int]:
         """Who has had it for a target lately, the latest first."""
@@ -115,6 +198,15 @@ class Scene:
         lately = sorted((-min(last, self.tick), who) for who, _, last in spells)
         return list(dict.fromkeys(who for _, who in lately))
 
-    def buffs_change(self, back: int, ahead: int) -> bool:
-        story = self.history.span(self.moment.track, self.tick - back - 1, self.tick + ahead)
-        return len({m.theirs.buffs for m in story if m.theirs}) > 1
+    def reached_by(self, play: PlayRow) -> bool:
+        """Whether a play that puts down no unit could have touched this one."""
+        if not 0 <= self.tick - play.tick <= SPELL_TICKS:
+            return False
+        if play.kind == "ability":
+            return (play.side, play.card) == (self.entity.side, self.entity.card)
+        history = self.history
+        members = (k for k, e in enumerate(history.entities) if (e.side, e.card) == (play.side, play.card))
+        if any(abs(history.born(k) - play.tick) <= game.MAX_FRAME_GAP for k in members):
+            return False
+        dx, dy = (abs(a - b) for a, b in zip(self.moment.bodies[0].point, (play.x, play.y), strict=True))
+        return math.hypot(dx, dy) <= SPELL_REACH or (dx <= ROLL_WIDTH and dy <= ROLL_LENGTH)
