@@ -91,7 +91,7 @@ def plant(engine: Engine, fixtures: list[Fixture]) -> Iterator[Planted]:
 
 
 def decoyed(engine: Engine, fixtures: list[Fixture], faults: list[Planted]) -> Iterator[bool]:
-    """For each divergence that comes the same behind a healed fault, whether its chain leads back to that one."""
+    """For each divergence that comes the same behind a healed fault, whether its chain now begins elsewhere."""
     for fault, decoy in permutations(faults, 2):
         first, far, blip = (
             fault.score.first_difference,
@@ -107,7 +107,7 @@ def decoyed(engine: Engine, fixtures: list[Fixture], faults: list[Planted]) -> I
         history, found = History(judge(paired.life, score.engine_end), paired.tracks), score.first_divergence
         healed = not any(m.differs for m in history.board(history.ticks.index(first.tick) - 1).values())
         if healed and found and (found.tick, found.unit) == (far.tick, far.unit):
-            yield found.chain[0].tick < first.tick
+            yield (found.chain[0].tick, found.chain[0].unit) != (far.chain[0].tick, far.chain[0].unit)
 
 
 def trial(seed: int) -> tuple[list[Planted], list[bool]]:
@@ -147,7 +147,7 @@ def main() -> None:
                 print(
                     f"{assignment(fault.key, fault.value)}, battle {fault.battle}: {found.cause}: {found.evidence}"
                 )
-    print(f"A healed fault is blamed for {sum(blamed)} of {len(blamed)} divergences that come after it")
+    print(f"Behind a healed fault, {sum(blamed)} of {len(blamed)} divergences are traced to another origin")
 
 
 if __name__ == "__main__":

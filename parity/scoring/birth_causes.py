@@ -71,9 +71,15 @@ def _one_sided(scene: Scene) -> Cause:
 
 def _slain_here(scene: Scene) -> str | None:
     """An enemy that has just died on its point, alike on both sides."""
+    play, group = own_play(scene), (scene.entity.side, scene.entity.card)
+    kin = (o for o in scene.others() if (scene.who(o).side, scene.who(o).card) == group)
+    if (play and scene.tick - play.tick <= game.MAX_FRAME_GAP) or any(
+        gap_between(o, scene.moment) < 0 and scene.who(o).unit != scene.entity.unit for o in kin
+    ):
+        return None  # a play or a parent puts it there
     board = scene.history.board(scene.moment.frame)
     gone = (o for o in scene.others() if o.track not in board and not o.differs)
-    here = (scene.who(o) for o in gone if gap_between(o, scene.moment) < 2 * PUSH)
+    here = (scene.who(o) for o in gone if gap_between(o, scene.moment) < 0)
     return next((entity.label for entity in here if entity.side != scene.entity.side), None)
 
 

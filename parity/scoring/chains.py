@@ -43,18 +43,21 @@ class Chains:
         moment = self.start(run)
         column = next(rank for rank, bits in COLUMN_RANKS.items() if moment.differs & bits == bits)
         column = BIRTH if self._history.is_birth(moment) else column
-        if self._lead(run, lambda other: self._frames[other] < self._frames[run]):
+        if any(self._leads(run, lambda other: self._frames[other] < self._frames[run])):
             return 0, column, run
         cause = self.cause(run).name
         if column < BIRTH:
             return 1 if cause == "status" else 2, column, run
         return {"knockback": 3, "contact": 5}.get(cause, 4), column, run
 
-    def _parent_of(self, run: int) -> Step | None:
-        return self._lead(run, lambda other: other != run and self.earliest((run, other)) == other)
+    def _precedes(self, run: int, other: int) -> bool:
+        first, second = self._frames[run], self._frames[other]
+        return first < second or (first == second and run != other and self._rank(run) < self._rank(other))
 
-    def _lead(self, run: int, precedes: Callable[[int], bool]) -> Step | None:
-        for steps in Leads(self._history, self.start(run), self._end, precedes, self.cause):
-            if by_run := {step.run: step for step in reversed(steps)}:
-                return by_run[self.earliest(by_run)]
-        return None
+    def _parent_of(self, run: int) -> Step | None:
+        steps = next(filter(None, self._leads(run, lambda other: self._precedes(other, run))), [])
+        by_run = {step.run: step for step in reversed(steps)}
+        return by_run[self.earliest(by_run)] if steps else None
+
+    def _leads(self, run: int, precedes: Callable[[int], bool]) -> Leads:
+        return Leads(self._history, self.start(run), self._end, precedes, self.cause)

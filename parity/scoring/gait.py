@@ -2,7 +2,6 @@
 
 from itertools import pairwise
 
-from parity.scoring import habits
 from parity.scoring.habits import WOBBLE
 from parity.scoring.scene import SIDES, Scene
 
@@ -28,7 +27,7 @@ def settled_apart(scene: Scene) -> bool:
 
 
 def own_pace(scene: Scene, side: int) -> float | None:
-    return habits.own_pace((scene.history.truth, scene.history.engine)[side], scene.entity)
+    return scene.history.habits[side].own_pace(scene.entity)
 
 
 def strides(scene: Scene, side: int, ticks: int) -> list[float]:

@@ -3,6 +3,8 @@
 These are read from the tables and not from the card table, so they hold for any engine and any level.
 """
 
+from functools import cache, partial
+
 import numpy as np
 
 from parity.model import game
@@ -20,7 +22,7 @@ def _kin(table: Table, entity: Entity) -> list[int]:
     return [k for k in alike if named_alike(table.entities[k])]
 
 
-def own_pace(table: Table, entity: Entity) -> float | None:
+def _own_pace(table: Table, entity: Entity) -> float | None:
     """The first steady pace at which its kind walks: before any charge, and as a rule before any buff."""
     firsts = []
     for k in _kin(table, entity):
@@ -34,7 +36,7 @@ def own_pace(table: Table, entity: Entity) -> float | None:
     return sorted(firsts)[len(firsts) // 2] if firsts else None
 
 
-def blows(table: Table, entity: Entity) -> set[int]:
+def _blows(table: Table, entity: Entity) -> set[int]:
     """The hp that its kind takes off a target which nothing else is attacking."""
     attacking = np.flatnonzero((table["state"] == game.ATTACKING) & (table.target_row >= 0))
     victims = table.target_row[attacking]
@@ -44,3 +46,10 @@ def blows(table: Table, entity: Entity) -> set[int]:
     hp = table["hp"].astype(np.int64)
     lost = (hp[before] - hp[before + 1])[(hp[before] != ABSENT) & (hp[before + 1] != ABSENT)]
     return set(lost[lost > 2 * DECAY].tolist())
+
+
+class Habits:
+    """One table's habits, each worked out once for a kind of unit."""
+
+    def __init__(self, table: Table) -> None:
+        self.own_pace, self.blows = cache(partial(_own_pace, table)), cache(partial(_blows, table))

@@ -115,6 +115,10 @@ def _settling(scene: Scene) -> Cause | None:
     sliding = differs == POSITION and (min(scene.paces) > PUSH or age <= 1)
     slid = age <= 2 or any(c.step > PUSH for side in SIDES for c in scene.changes(side, last=0))
     laid = sliding or (slid and differs & POSITION and gait.unlike(*scene.paces))
+    # One that never slid, and keeps the pace of its first step on each side, only walks at another pace.
+    kept = [gait.steady(scene, side, 3) or 0 for side in SIDES]
+    if age <= 2 and gait.unlike(*kept) and not any(map(gait.unlike, kept, scene.paces)) and max(kept) <= PUSH:
+        laid = False
     stood = any(not c.step and c.after.state == game.WALKING for c in scene.changes(OURS, last=-1))
     if any(body.deploying for body in scene.moment.bodies) or (age <= NEWBORN and laid and not stood):
         return scene.parts("spawn", f"it appeared on tick {scene.tick - age} and is still taking its place")

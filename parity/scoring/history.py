@@ -12,10 +12,12 @@ import numpy as np
 
 from parity.model import game
 from parity.model.table import Entity, Ints, Mask, Table, padded, run_starts, stable_order
+from parity.scoring.habits import Habits
 from parity.scoring.metrics import Verdicts
 from parity.scoring.pairing import Pairs
 
 PRESENCE, POSITION, HP, TARGET, PATH = 1, 2, 4, 8, 16
+STANCE = 32  # not scored, so no difference in itself
 COLUMN_NAMES = {PRESENCE: "presence", HP: "hp", TARGET: "target", POSITION: "position", PATH: "path_n"}
 
 
@@ -59,7 +61,7 @@ class Moment(NamedTuple):
 
     @property
     def bodies(self) -> list[Body]:
-        return [body for body in (self.ours, self.theirs) if body]
+        return list(filter(None, (self.ours, self.theirs)))
 
     @property
     def is_copy(self) -> bool:
@@ -118,6 +120,7 @@ class History:
         self.differs = padded(differs, PRESENCE)[tracks.ours]
         self.apart = padded(verdicts.apart, 0)[tracks.ours]
         self.run, self.run_first, self.run_last = self.runs_of(self.differs > 0)
+        self.habits = (Habits(self.truth), Habits(self.engine))
         self._boards: dict[int, dict[int, Moment]] = {}
 
     def runs_of(self, marked: Mask) -> tuple[Ints, Ints, Ints]:
@@ -128,6 +131,18 @@ class History:
         run = np.full(len(marked), -1)
         run[rows] = np.repeat(np.arange(len(starts)), np.diff(starts, append=len(rows)))
         return run, rows[starts], rows[np.roll(starts, -1) - 1]
+
+    @cached_property
+    def _attacking(self) -> tuple[Mask, Mask]:
+        sides = ((self.truth, self.tracks.ours), (self.engine, self.tracks.theirs))
+        ours, theirs = (padded(table["state"], 0)[rows] == game.ATTACKING for table, rows in sides)
+        return ours, theirs
+
+    @cached_property
+    def signs(self) -> Ints:
+        """`differs`, with `STANCE` on those of its rows where one side alone is attacking."""
+        ours, theirs = self._attacking
+        return np.asarray(self.differs | STANCE * ((self.differs > 0) & (ours != theirs)))
 
     @cached_property
     def bounds(self) -> list[int]:
@@ -224,9 +239,7 @@ class History:
     @cached_property
     def fights(self) -> dict[int, list[tuple[int, int]]]:
         """For each track, the first and last tick of each spell in which either side has it attacking."""
-        attacking = padded(self.truth["state"], 0)[self.tracks.ours] == game.ATTACKING
-        attacking |= padded(self.engine["state"], 0)[self.tracks.theirs] == game.ATTACKING
-        _, first, last = self.runs_of(attacking)
+        _, first, last = self.runs_of(np.logical_or(*self._attacking))
         found: dict[int, list[tuple[int, int]]] = {}
         spells = (
             self.tracks.track[first],

@@ -1,8 +1,9 @@
 """Causes of a difference in hp, or in when a unit goes."""
 
+import math
+
 from parity.model import game
 from parity.model.table import ABSENT
-from parity.scoring import habits
 from parity.scoring.habits import DECAY
 from parity.scoring.scene import (
     AFTERMATH,
@@ -29,10 +30,8 @@ HARDEST = 3  # a charged hit, or several at once, may come to this many usual on
 
 
 def _blows(scene: Scene, attacker: int) -> set[int]:
-    history = scene.history
-    return set().union(
-        *(habits.blows(t, history.entities[attacker]) for t in (history.truth, history.engine))
-    )
+    ours, theirs = (habits.blows(scene.history.entities[attacker]) for habits in scene.history.habits)
+    return ours | theirs
 
 
 def _striker(scene: Scene, amount: int) -> int | None:
@@ -122,19 +121,18 @@ def death(scene: Scene) -> Cause:
     gone = OURS if scene.moment.ours is None else THEIRS
     stays = 1 - gone
     if scene.before is None or len(scene.before.bodies) < 2 or scene.changes(gone, 1):
-        return Cause(
-            "unknown", f"{scene.name} drops out of {SIDE_NAMES[gone]} on tick {scene.tick}, and comes back"
-        )
+        absent = f"{scene.name} is not in {SIDE_NAMES[gone]} on tick {scene.tick}"
+        return Cause("unknown", f"{absent}; about then it drops out of a table and comes back")
     hp = scene.before.bodies[gone].hp
     last = max((change.tick for change in scene.changes(stays)), default=scene.tick)
     follows = last < min(scene.tick + HORIZON - game.MAX_FRAME_GAP, scene.history.ticks[-1])
-    then = f"is last seen on tick {last}" if follows else "lives on"
+    then = f"is last seen on tick {last}" if follows else f"is still there on tick {last}"
     evidence = (
         f"{scene.name}{f', on {hp} hp,' * (hp > 0)} goes on tick {scene.tick} "
         f"in {SIDE_NAMES[gone]}; in {SIDE_NAMES[stays]} it {then}"
     )
     now, soon = scene.now(stays), follows and last - scene.tick < AFTERMATH
-    if now and now.is_hit and now.after.hp > 0 and not soon:
+    if now and now.is_hit and now.after.hp > 0:
         return Cause(
             "damage", f"{evidence}, having taken only {now.lost}{_from(scene, _striker(scene, now.lost))}"
         )
@@ -145,7 +143,11 @@ def death(scene: Scene) -> Cause:
     # A killing blow that the other side never takes is lost; one that it takes later is late.
     if (killer := _killer(scene, hp)) is not None:
         evidence += f", under attack{_from(scene, killer)}"
-        return _timing(scene, killer, evidence) if follows else Cause("damage", evidence)
+        return (
+            _timing(scene, killer, evidence)
+            if follows and last - scene.tick <= FLIGHT
+            else Cause("damage", evidence)
+        )
     if fire := _under_fire(scene, gone):
         return Cause("attack-timing" if follows else "damage", f"{evidence}; {fire}")
     return Cause("death", f"{evidence}, and nothing {'that can kill it ' * bool(scene.attackers)}targets it")
@@ -185,21 +187,24 @@ def _lifetime(scene: Scene, ours: Change, theirs: Change, amounts: str) -> Cause
     return Cause("death", f"{amounts}, a little each tick as its lifetime runs")
 
 
-def _lands_later(scene: Scene, early: int, excess: int) -> int | None:
-    """When the other side takes the same hit: it alone loses that much, or the two agree again."""
+def _lands_later(scene: Scene, early: int, excess: int) -> tuple[int, str] | None:
+    """How much later the other side takes the same hit, and what shows that it does."""
     struck = {change.tick for change in scene.changes(early) if change.is_hit}
     for change in scene.changes(1 - early, 1):
         slack = DECAY * change.elapsed * _draining(scene, 1 - early, change.tick - scene.tick)
         if change.lost and abs(change.lost - excess) <= slack and change.tick not in struck:
-            return change.tick
-    agreeing = (m for m in scene.during(1, HORIZON) if m.ours and m.theirs and m.ours.hp == m.theirs.hp)
-    return next(map(scene.tick_of, agreeing), None)
+            return change.tick - scene.tick, f"on tick {change.tick} in {SIDE_NAMES[1 - early]}"
+    for m in scene.during(1, HORIZON):
+        if m.ours and m.theirs and m.ours.hp == m.theirs.hp:
+            return scene.tick_of(m) - scene.tick, f"the two agree again on tick {scene.tick_of(m)}"
+    return None
 
 
 def _hit(scene: Scene, ours: Change, theirs: Change, amounts: str) -> Cause:
     early, excess = OURS if ours.lost > theirs.lost else THEIRS, abs(ours.lost - theirs.lost)
-    lands, both = _lands_later(scene, early, excess), ours.is_hit and theirs.is_hit
-    if lands is None or lands - scene.tick > game.MAX_FRAME_GAP:
+    both = ours.is_hit and theirs.is_hit
+    delay, later = _lands_later(scene, early, excess) or (math.inf, "")
+    if delay > game.MAX_FRAME_GAP:
         if early == THEIRS and any(
             c.after.buffs > c.before.buffs for c in scene.changes(THEIRS, -AFTERMATH, 0)
         ):
@@ -210,8 +215,8 @@ def _hit(scene: Scene, ours: Change, theirs: Change, amounts: str) -> Cause:
             return Cause("damage", f"{amounts}, as {lander} lands beside it")
     attacker = _striker(scene, excess)
     taken = f"{scene.name} takes {excess}{_from(scene, attacker)} on tick {scene.tick} in {SIDE_NAMES[early]}"
-    if lands and (attacker is not None or lands - scene.tick < FLIGHT):
-        return _timing(scene, attacker, f"{taken}, and on tick {lands} in {SIDE_NAMES[1 - early]}")
+    if later:
+        return _timing(scene, attacker, f"{taken}, and {later}")
     if theirs.lost and not both and theirs.lost < ours.lost and theirs.after.buffs > 0:
         return Cause("status", f"{amounts}, while the engine has it under a buff")
     if attacker is None and scene.engine_shows(lambda body: body.buffs, SWING, SWING):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from parity.model import game
-from parity.scoring.history import HP, PATH, POSITION, PRESENCE, TARGET, History, Moment
+from parity.scoring.history import HP, PATH, POSITION, PRESENCE, STANCE, TARGET, History, Moment
 from parity.scoring.scene import (
     FLIGHT,
     RETARGET,
@@ -28,6 +28,7 @@ TRIGGER = 9000  # how near an enemy sets a hut spawning
 WAVE = 200  # ticks between a spawner's waves
 BROOD = 4500  # how far from its parent a unit is spawned
 BODILY = PRESENCE | POSITION
+TIMED = PRESENCE | TARGET | STANCE  # what starts an attack's timer at another time
 
 
 class Step(NamedTuple):
@@ -60,6 +61,11 @@ class Leads:
         if self._end is not None and self._tick > self._end:
             yield self._steps(self._fallen_towers(), "ends the battle for")
             return
+        if self._scene.before is None or moment.differs & PRESENCE:
+            selves = (o for o in self._beside(0, HP | BODILY) if self._scene.who(o).card == self._entity.card)
+            yield self._steps(
+                (o for o in selves if self._scene.who(o).side != self._entity.side), "changes side as"
+            )
         if self._history.is_birth(moment):
             yield from self._of_birth()
             acting = moment.differs & (TARGET | PATH) or not all(body.deploying for body in moment.bodies)
@@ -89,7 +95,7 @@ class Leads:
         yield self._together()
         if spawned and moment.differs & PRESENCE:
             parents = [o.track for o in self._near(self._scene.others(0), BROOD) if o.track in kin]
-            yield self._steps(self._lately(parents, WAVE, TARGET | BODILY), "holds back")
+            yield self._steps(self._lately(parents, WAVE, TIMED), "holds back")
             if parents:
                 yield self._steps(self._foes(TRIGGER), "is in sight of")
         if moment.is_copy:  # it is not filed under the card of what it copies
@@ -112,7 +118,7 @@ class Leads:
         engaged = aimed_at(history, moment.track, self._tick)
         yield [step for attacker, first, _ in engaged for step in self._earlier_hits(attacker, first)]
         if not engaged:
-            yield self._steps(self._foes_lately(FUSE, BODILY, SPLASH), "was within reach of")
+            yield self._steps(self._foes_lately(FUSE, PRESENCE, SPLASH), "dies within reach of")
 
     def _of_conduct(self) -> Iterator[list[Step]]:
         history, moment, tick = self._history, self._moment, self._tick
@@ -130,9 +136,7 @@ class Leads:
             yield self._steps(self._lately(targets, RETARGET, HP), "is the target of")
         since = self._fighting_since(moment.track, tick + 1)
         if since <= tick:
-            yield self._steps(
-                self._lately([moment.track], tick - since + SWING, BODILY | TARGET), "puts out of step"
-            )
+            yield self._steps(self._lately([moment.track], tick - since + SWING, TIMED), "puts out of step")
             yield self._earlier_hits(moment.track, tick + 1)
         if self._entity.card == game.KING:
             yield self._steps(self._fallen_towers(), "wakes")
@@ -152,14 +156,14 @@ class Leads:
         if self._scene.age <= SWING:
             born = [
                 o
-                for o in self._lately([moment.track], SWING, BODILY)
+                for o in self._lately([moment.track], SWING, PRESENCE)
                 if self._began(o) == tick - self._scene.age
             ]
             yield self._steps(born, "puts out of step")
         if self._cause(moment.run).name == "status":
             yield self._steps(self._lately([moment.track], LINGER, HP), "comes with a stun or a slow on")
             yield self._attackers(moment.track, "hits")
-        if moment.differs & (PATH | TARGET):
+        if moment.differs & TARGET:
             yield self._steps(self._foes_lately(RETARGET, PRESENCE, SIGHT), "was in sight of")
 
     def _steps(self, moments: Iterable[Moment], through: str) -> list[Step]:
@@ -204,7 +208,7 @@ class Leads:
         history, found = self._history, []
         for track in tracks:
             rows = history.rows(track, self._tick - ticks, self._tick)
-            latest_first = (np.flatnonzero(history.differs[rows] & columns)[::-1] + rows.start).tolist()
+            latest_first = (np.flatnonzero(history.signs[rows] & columns)[::-1] + rows.start).tolist()
             row = next((row for row in latest_first if self._precedes(int(history.run[row]))), None)
             found += [] if row is None else [history.moment(row)]
         return found
@@ -223,8 +227,11 @@ class Leads:
         """
         found = []
         for attacker, first, _ in aimed_at(self._history, victim, self._tick):
-            ticks = 2 if lasting else self._tick - self._fighting_since(attacker, first) + SWING
-            found += self._lately([attacker], ticks, BODILY | TARGET)
+            found += self._lately([attacker], 2 if lasting else FLIGHT, BODILY | TARGET)
+            if not lasting:
+                found += self._lately(
+                    [attacker], self._tick - self._fighting_since(attacker, first) + SWING, TIMED
+                )
         return self._steps(found, through)
 
     def _earlier_hits(self, attacker: int, first: int) -> list[Step]:

@@ -58,13 +58,17 @@ class Change(NamedTuple):
 
 def apart(a: Moment, b: Moment) -> float:
     """The least distance between two tracks, on either side."""
-    return min(math.hypot(p.x - q.x, p.y - q.y) for p in a.bodies for q in b.bodies)
+    return min([math.hypot(p.x - q.x, p.y - q.y) for p in a.bodies for q in b.bodies])
+
+
+def _radius(moment: Moment) -> int:
+    radius = max(moment.bodies[0].radius, moment.bodies[-1].radius)
+    return radius if radius > 0 else USUAL_RADIUS
 
 
 def gap_between(a: Moment, b: Moment) -> float:
     """The same, between their edges."""
-    radii = (max(body.radius for body in moment.bodies) for moment in (a, b))
-    return apart(a, b) - sum(radius if radius > 0 else USUAL_RADIUS for radius in radii)
+    return apart(a, b) - _radius(a) - _radius(b)
 
 
 def aimed_at(history: History, victim: int, tick: int) -> list[tuple[int, int, int]]:
@@ -188,8 +192,8 @@ class Scene:
                 and gap_between(self.moment, other) < -2 * PUSH
             )
 
-        gaps = [(gap_between(self.moment, o), o.track, o) for o in self.others(2) if not rides(o)]
-        return min(gaps)[2] if gaps and min(gaps)[0] < TOUCHING else None
+        gaps = sorted((gap_between(self.moment, other), other.track, other) for other in self.others(2))
+        return next((other for gap, _, other in gaps if gap < TOUCHING and not rides(other)), None)
 
     @cached_property
     def attackers(self) -> list[int]:

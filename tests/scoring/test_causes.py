@@ -26,6 +26,10 @@ def test_a_recorded_pace_is_read_against_the_units_own(pace, named):
     assert cause([unit(y=walk(pace, since=40))], [unit()]) == named
 
 
+def test_a_unit_that_is_slower_from_its_first_step_walks_wrongly():
+    assert causes(scored([unit()], [unit(y=walk(45))])) == ("walking", "walking")
+
+
 def test_a_charge_under_a_slow_is_still_a_charge():
     slowed = stepping(lambda t: 60 if t < 20 else 42)
     charging = stepping(lambda t: 60 if t < 20 else 42 if t < 50 else 84)
@@ -89,6 +93,16 @@ def test_what_rises_on_one_side_from_a_death_on_both_is_a_status():
     assert cause([victim, hog], [victim]) == "status"
 
 
+def test_a_played_unit_that_is_late_where_an_enemy_dies_is_a_spawn():
+    victim, plays = (
+        unit("Bats", side=1, y=9000, alive=range(30)),
+        [PlayRow(tick=30, side=0, card="Knight", x=3500, y=9000)],
+    )
+    assert (
+        cause(*([victim, unit(y=9000, alive=range(born, 100))] for born in (30, 45)), plays=plays) == "spawn"
+    )
+
+
 def test_a_living_target_dropped_in_mid_attack_is_a_stun():
     assert cause(duel(1000, target=at(50, 0, -1)), duel(1000)) == "status"
     assert cause(duel(1000, target=at(50, 0, -1), state=at(50, 2, 1)), duel(1000)) == "targeting"
@@ -126,6 +140,22 @@ def test_hits_out_of_step_in_one_fight_are_one_chain():
     ours, theirs = (duel(every(20, 400, 30 + k, 1000), range(70 + k)) for k in (0, 5))
     far = scored(ours, theirs).first_divergence
     assert (far.cause, [link.tick for link in far.chain]) == ("attack-timing", [30, 50, 70])
+
+
+@pytest.mark.parametrize("state", [1, 2])
+def test_an_enemy_that_was_once_a_little_off_is_not_blamed_for_a_death(state):
+    foe = {"state": state, "target": 0 if state == 2 else -1}
+    blip = duel(100, range(80), x=lambda t: 3500 + (t == 20), **foe)
+    far = scored(duel(100, range(90), **foe), blip).first_divergence
+    assert [link.tick for link in far.chain] == [80]
+
+
+def test_a_long_chain_of_ties_is_followed_to_its_start():
+    def crowd(off):
+        return [unit(f"C{k}", x=lambda t, k=k: 3000 + 100 * k + off(t, k), y=9000) for k in range(4)]
+
+    flickering = crowd(lambda t, k: (t + k) % 2 + 2000 * ((t, k) == (599, 0)))
+    assert scored(crowd(lambda t, k: 0), flickering, range(600)).first_divergence.chain[0].tick == 0
 
 
 def test_on_a_tie_a_throw_explains_the_push_that_it_gives():
