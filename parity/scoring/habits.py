@@ -1,4 +1,4 @@
-"""What a kind of unit is seen to do over a whole battle: its own pace, and the size of its blows.
+"""What a kind of unit is seen to do over a whole battle: its own pace, and what its attacks do.
 
 These are read from the tables and not from the card table, so they hold for any engine and any level.
 """
@@ -11,6 +11,7 @@ from parity.model import game
 from parity.model.table import ABSENT, Entity, Table
 
 DECAY = 8  # hp a tick; no lifetime drains faster
+SUICIDE = 15  # frames; a unit that destroys itself does so sooner
 WOBBLE = 3  # steps at one pace differ by less than this, from rounding
 
 
@@ -48,8 +49,15 @@ def _blows(table: Table, entity: Entity) -> set[int]:
     return set(lost[lost > 2 * DECAY].tolist())
 
 
+def _outlives(table: Table, entity: Entity) -> bool:
+    """Whether one of its kind attacks for longer than any unit that destroys itself in its attack."""
+    attacking = np.isin(table.entity, _kin(table, entity)) & (table["state"] == game.ATTACKING)
+    return bool(np.bincount(table.entity[attacking], minlength=1).max() > SUICIDE)
+
+
 class Habits:
     """One table's habits, each worked out once for a kind of unit."""
 
     def __init__(self, table: Table) -> None:
         self.own_pace, self.blows = cache(partial(_own_pace, table)), cache(partial(_blows, table))
+        self.outlives = cache(partial(_outlives, table))

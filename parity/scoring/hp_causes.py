@@ -111,6 +111,20 @@ def _under_fire(scene: Scene, side: int) -> str | None:
     return shooter and f"{scene.who(shooter).label} is attacking within reach of it"
 
 
+def _thrown_back(scene: Scene, side: int) -> str | None:
+    """The troop that it is attacking as it goes, if its kind is seen to outlive its own attacks."""
+    history, body = scene.history, scene.changes(side)[-1].after if scene.changes(side) else None
+    if (
+        not body
+        or body.state != game.ATTACKING
+        or body.target < 0
+        or history.entities[body.target].kind != "troop"
+    ):
+        return None
+    fights_on = any(change.after.state == game.ATTACKING for change in scene.changes(1 - side, 2 * AFTERMATH))
+    return history.label(body.target) if fights_on and history.habits[side].outlives(scene.entity) else None
+
+
 def _killer(scene: Scene, hp: int) -> int | None:
     """Its latest attacker, unless all of them are seen to deal far too little."""
     hardest = [max(_blows(scene, attacker), default=hp) for attacker in scene.attackers]
@@ -148,6 +162,8 @@ def death(scene: Scene) -> Cause:
             if follows and last - scene.tick <= FLIGHT
             else Cause("damage", evidence)
         )
+    if mirror := _thrown_back(scene, gone):
+        return Cause("damage", f"{evidence}; it goes as it attacks {mirror}, which may throw a hit back")
     if fire := _under_fire(scene, gone):
         return Cause("attack-timing" if follows else "damage", f"{evidence}; {fire}")
     return Cause("death", f"{evidence}, and nothing {'that can kill it ' * bool(scene.attackers)}targets it")

@@ -80,11 +80,21 @@ def _other_goal(scene: Scene) -> Cause | None:
 
 
 def _rerouted(scene: Scene) -> Cause | None:
-    """The two sides make for different nodes, before or as the unit parts."""
+    """The two sides make for different nodes or ends, before or as the unit parts."""
     both = [m for m in (scene.before, scene.moment) if m and m.ours and m.theirs]
     nodes = [[body.route for body in m.bodies] for m in both if m is scene.before or not m.differs & PATH]
-    if any(min(pair) >= 0 and pair[0] != pair[1] for pair in nodes):
+    goals = [body.goal for body in scene.moment.bodies]
+    if any(min(pair) >= 0 and pair[0] != pair[1] for pair in (*nodes, goals)):
         return scene.parts("walking", "it is heading for another node of its route")
+    return None
+
+
+def _launched(scene: Scene) -> Cause | None:
+    """A dash, or the pull of a hook, takes it off at one speed on both sides, but from another tick."""
+    earlier = [change.step for side in SIDES for change in scene.changes(side, -AFTERMATH, -1)]
+    ours, theirs = (max((c.step for c in scene.changes(side, 1, AFTERMATH)), default=0) for side in SIDES)
+    if max(earlier, default=0) < PUSH and min(ours, theirs) > 2 * PUSH and gait.unlike(*scene.paces):
+        return scene.parts("attack-timing", "a dash or a hook takes it off on both sides, from another tick")
     return None
 
 
@@ -138,6 +148,7 @@ RULES = (
     pace_causes.doubled,
     _other_goal,
     _rerouted,
+    _launched,
     _dashing,
     _pushed,
     _swerves,

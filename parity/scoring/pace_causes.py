@@ -43,7 +43,7 @@ def buffed(scene: Scene) -> Cause | None:
         for frames in (3, -3):
             pace = gait.steady(scene, side, frames)
             own = pace and gait.own_pace(scene, side)
-            free = not scene.touching or (frames > 0 and gait.settled_apart(scene) and not scene.steering)
+            free = not scene.touching or (frames > 0 and gait.settled_apart(scene))
             if pace and own and free and _within(pace / own, SLOWED, RAGED):
                 return scene.parts("status", f"{SIDE_NAMES[side]} has it at {pace / own:.0%} of its own pace")
     return None

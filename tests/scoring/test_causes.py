@@ -73,6 +73,22 @@ def test_a_unit_that_goes_under_attack_is_killed_only_if_its_attacker_could_do_i
     assert cause(duel(hp, range(30)), duel(hp)) == named
 
 
+@pytest.mark.parametrize(("since", "named"), [(10, "damage"), (45, "death")])
+def test_an_attacker_that_goes_is_hit_back_only_if_it_has_outlived_its_attacks(since, named):
+    def battle(alive):
+        return [
+            unit("Bats", y=9000, target=1, state=at(since, 1, 2), alive=alive),
+            unit("Giant", side=1, y=10000),
+        ]
+
+    assert cause(battle(range(50)), battle(range(100))) == named
+
+
+def test_a_pull_that_begins_a_tick_early_is_the_timing_of_the_hook():
+    ours, theirs = ([unit(y=stepping(lambda t, k=k: 450 if k <= t < 50 else 60))] for k in (40, 41))
+    assert cause(ours, theirs) == "attack-timing"
+
+
 def test_a_hit_that_comes_with_a_landing_on_one_side_only_is_damage():
     lander = unit("ElectroWizard", side=1, y=10500, state=at(70, 4, 1), alive=range(50, 100))
     found = scored([*duel(at(50, 1000, 800)), lander], [*duel(1000), lander]).first_difference
