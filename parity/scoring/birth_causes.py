@@ -71,25 +71,25 @@ def _one_sided(scene: Scene) -> Cause:
 
 def _slain_here(scene: Scene) -> str | None:
     """An enemy that has just died on its point, alike on both sides."""
-    play, group = own_play(scene), (scene.entity.side, scene.entity.card)
-    kin = (o for o in scene.others() if (scene.who(o).side, scene.who(o).card) == group)
-    if (play and scene.tick - play.tick <= game.MAX_FRAME_GAP) or any(
-        gap_between(o, scene.moment) < 0 and scene.who(o).unit != scene.entity.unit for o in kin
-    ):
+    play = own_play(scene)
+    kin = (o for o in scene.others() if scene.is_kin(o) and scene.who(o).unit != scene.entity.unit)
+    played = play and scene.tick - play.tick <= game.MAX_FRAME_GAP
+    if played or any(gap_between(o, scene.moment) < 0 for o in kin):
         return None  # a play or a parent puts it there
     board = scene.history.board(scene.moment.frame)
     gone = (o for o in scene.others() if o.track not in board and not o.differs)
-    here = (scene.who(o) for o in gone if gap_between(o, scene.moment) < 0)
-    return next((entity.label for entity in here if entity.side != scene.entity.side), None)
+    return next(
+        (scene.who(o).label for o in gone if scene.is_foe(o) and gap_between(o, scene.moment) < 0), None
+    )
 
 
 def _carrier(scene: Scene) -> PlayRow | None:
     """The spell that has carried it here: a play whose first unit it is, long after the play."""
-    play, history = own_play(scene), scene.history
+    play = own_play(scene)
     if not play or scene.tick - play.tick <= game.MAX_FRAME_GAP:
         return None
-    kin = (k for k, e in enumerate(history.entities) if (e.side, e.card) == (play.side, play.card))
-    return None if any(play.tick <= history.born(k) < scene.tick for k in kin) else play
+    births = scene.history.births(play.side, play.card)
+    return None if any(play.tick <= born < scene.tick for born in births) else play
 
 
 def _misplaced(scene: Scene) -> Cause:
@@ -118,8 +118,7 @@ def _formation(scene: Scene) -> str | None:
     pairs = [
         (complex(*m.ours.point), complex(*m.theirs.point))
         for m in history.board(scene.moment.frame).values()
-        if m.ours and m.theirs and history.born(m.track) == scene.tick
-        if (history.entities[m.track].side, history.entities[m.track].card) == (entity.side, entity.card)
+        if m.ours and m.theirs and history.born(m.track) == scene.tick and scene.is_kin(m)
     ]
     if len(pairs) < 2:
         return None

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from parity.model import game
-from parity.model.table import Entity, Ints, Mask, Table, padded, run_starts, stable_order
+from parity.model.table import ABSENT, Entity, Ints, Mask, Table, padded, run_starts, stable_order
 from parity.scoring.habits import Habits
 from parity.scoring.metrics import Verdicts
 from parity.scoring.pairing import Pairs
@@ -67,6 +67,13 @@ class Moment(NamedTuple):
     def is_copy(self) -> bool:
         """A clone, or a skeleton that a Skeleton King raises."""
         return self.bodies[0].max_hp == 1
+
+    @property
+    def attacking_alone(self) -> int | None:
+        """The one side that has it attacking, where both give its state."""
+        states = [body.state for body in self.bodies]
+        alone = len(states) == 2 and ABSENT not in states and states.count(game.ATTACKING) == 1
+        return states.index(game.ATTACKING) if alone else None
 
     def on(self, side: int) -> Body | None:
         """The recording's row for 0, and the engine's for 1."""
@@ -206,6 +213,10 @@ class History:
     def born(self, track: int) -> int:
         """The first tick on which either side has it."""
         return self.ticks[int(self.tracks.frame[self.bounds[track]])]
+
+    def births(self, side: int, card: str) -> list[int]:
+        """The first tick of each track of one side's card."""
+        return [self.born(k) for k, e in enumerate(self.entities) if (e.side, e.card) == (side, card)]
 
     def is_birth(self, moment: Moment) -> bool:
         return self.ticks[moment.frame] == self.born(moment.track)

@@ -3,7 +3,6 @@
 import math
 
 from parity.model import game
-from parity.model.table import ABSENT
 from parity.scoring.habits import DECAY
 from parity.scoring.scene import (
     AFTERMATH,
@@ -92,7 +91,7 @@ def _struck_beside(scene: Scene, side: int) -> str | None:
     for track, then in history.board(scene.moment.frame - 1).items():
         now = history.board(scene.moment.frame).get(track)
         before, after = then.on(side), now and now.on(side)
-        friend = track != scene.moment.track and history.entities[track].side == scene.entity.side
+        friend = track != scene.moment.track and not scene.is_foe(then)
         hit = before and (not after or before.hp - after.hp > 3 * DECAY)
         if friend and hit and apart(then, scene.moment) < SPLASH:
             return history.label(track)
@@ -250,8 +249,7 @@ def _hit(scene: Scene, ours: Change, theirs: Change, amounts: str) -> Cause:
 def _fights_apart(scene: Scene, attacker: int) -> bool:
     """Whether an attacker is attacking on one side only, about now."""
     story = scene.history.span(attacker, scene.tick - RETARGET, scene.tick + RETARGET)
-    states = ([body.state for body in m.bodies] for m in story if m.ours and m.theirs)
-    return any(ABSENT not in pair and pair.count(game.ATTACKING) == 1 for pair in states)
+    return any(m.attacking_alone is not None for m in story)
 
 
 def _in_step(scene: Scene) -> bool:

@@ -63,9 +63,7 @@ class Leads:
             return
         if self._scene.before is None or moment.differs & PRESENCE:
             selves = (o for o in self._beside(0, HP | BODILY) if self._scene.who(o).card == self._entity.card)
-            yield self._steps(
-                (o for o in selves if self._scene.who(o).side != self._entity.side), "changes side as"
-            )
+            yield self._steps(filter(self._scene.is_foe, selves), "changes side as")
         if self._history.is_birth(moment):
             yield from self._of_birth()
             acting = moment.differs & (TARGET | PATH) or not all(body.deploying for body in moment.bodies)
@@ -99,16 +97,14 @@ class Leads:
             if parents:
                 yield self._steps(self._foes(TRIGGER), "is in sight of")
         if moment.is_copy:  # it is not filed under the card of what it copies
-            friends = (o for o in self._differing if self._scene.who(o).side == self._entity.side)
+            friends = (o for o in self._differing if not self._scene.is_foe(o))
             yield self._steps(self._near((o for o in friends if o.differs & BODILY), BROOD), "spawns")
 
     def _of_hit(self) -> Iterator[list[Step]]:
         history, moment, scene = self._history, self._moment, self._scene
         yield self._attackers(moment.track, "hits")
         around = self._near(history.board(moment.frame - 1).values(), SPLASH)
-        friends = [
-            o.track for o in around if o.track != moment.track and scene.who(o).side == self._entity.side
-        ]
+        friends = [o.track for o in around if o.track != moment.track and not scene.is_foe(o)]
         yield [step for friend in friends for step in self._attackers(friend, "splashes")]
         yield self._steps(
             self._near((o for o in self._differing if o.differs & BODILY), SPLASH), "is within reach of"
@@ -180,7 +176,7 @@ class Leads:
         return [o for o in self._differing if o.differs & columns and gap_between(o, self._moment) < gap]
 
     def _foes(self, reach: int) -> list[Moment]:
-        hostile = (o for o in self._differing if self._scene.who(o).side != self._entity.side)
+        hostile = filter(self._scene.is_foe, self._differing)
         return self._near((o for o in hostile if o.differs & BODILY), reach)
 
     def _foes_lately(self, ticks: int, columns: int, reach: int) -> list[Moment]:
@@ -197,8 +193,7 @@ class Leads:
 
     def _together(self) -> list[Step]:
         """Members of its card that part on the same frame."""
-        group = (self._entity.side, self._entity.card)
-        kin = (o for o in self._differing if (self._scene.who(o).side, self._scene.who(o).card) == group)
+        kin = filter(self._scene.is_kin, self._differing)
         return self._steps(
             (o for o in kin if self._began(o) == self._tick and not self._entity.is_tower), "parts along with"
         )

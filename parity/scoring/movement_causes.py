@@ -4,7 +4,6 @@ import cmath
 import math
 
 from parity.model import game
-from parity.model.table import ABSENT
 from parity.scoring import gait, pace_causes
 from parity.scoring.hindrances import dragged
 from parity.scoring.history import PATH, POSITION
@@ -17,10 +16,9 @@ SWERVE = 20  # degrees
 
 
 def _attacking(scene: Scene) -> Cause | None:
-    states = [body.state for body in scene.moment.bodies]
-    if ABSENT in states or states.count(game.ATTACKING) != 1:
+    side = scene.moment.attacking_alone
+    if side is None:
         return None
-    side = states.index(game.ATTACKING)
     had_target = any(change.before.target >= 0 for change in scene.changes(side, -RETARGET, 0))
     if had_target and scene.moment.bodies[side].target < 0:
         return scene.parts("targeting", f"it has lost its target, and only {SIDE_NAMES[side]} has it waiting")

@@ -168,6 +168,13 @@ class Scene:
     def who(self, other: Moment) -> Entity:
         return self.history.entities[other.track]
 
+    def is_foe(self, other: Moment) -> bool:
+        return self.who(other).side != self.entity.side
+
+    def is_kin(self, other: Moment) -> bool:
+        """Whether it is of the same side and card."""
+        return not self.is_foe(other) and self.who(other).card == self.entity.card
+
     def others(self, frames_back: int = 1) -> Iterator[Moment]:
         """Every other track, as last seen on this frame or those just before."""
         seen: dict[int, Moment] = {}
@@ -176,18 +183,16 @@ class Scene:
         return (other for track, other in seen.items() if track != self.moment.track)
 
     def foes(self, reach: float = math.inf) -> list[Moment]:
-        hostile = (other for other in self.others(0) if self.who(other).side != self.entity.side)
-        return [other for other in hostile if apart(other, self.moment) < reach]
+        return [other for other in self.others(0) if self.is_foe(other) and apart(other, self.moment) < reach]
 
     @cached_property
     def touching(self) -> Moment | None:
         """The nearest body that it touches. A rider and its mount, on one point, do not push each other."""
 
         def rides(other: Moment) -> bool:
-            entity = self.who(other)
             return (
-                (entity.side, entity.card) == (self.entity.side, self.entity.card)
-                and entity.unit != self.entity.unit
+                self.is_kin(other)
+                and self.who(other).unit != self.entity.unit
                 and self.history.born(other.track) == self.tick - self.age
                 and gap_between(self.moment, other) < -2 * PUSH
             )
@@ -208,9 +213,8 @@ class Scene:
             return False
         if play.kind == "ability":
             return (play.side, play.card) == (self.entity.side, self.entity.card)
-        history = self.history
-        members = (k for k, e in enumerate(history.entities) if (e.side, e.card) == (play.side, play.card))
-        if any(abs(history.born(k) - play.tick) <= game.MAX_FRAME_GAP for k in members):
+        births = self.history.births(play.side, play.card)
+        if any(abs(born - play.tick) <= game.MAX_FRAME_GAP for born in births):
             return False
         dx, dy = (abs(a - b) for a, b in zip(self.moment.bodies[0].point, (play.x, play.y), strict=True))
         return math.hypot(dx, dy) <= SPELL_REACH or (dx <= ROLL_WIDTH and dy <= ROLL_LENGTH)
