@@ -99,10 +99,19 @@ def pin_of(table: Any) -> dict[str, str]:
     return {key.decode(): value.decode() for key, value in (table.schema.metadata or {}).items()}
 
 
+def _details(play: Play) -> str | None:
+    """As JSON, the fields that have no column of their own and are set."""
+    stated = {
+        k: v for k, v in msgspec.structs.asdict(play).items() if v and k not in PLAY_NUMBERS + PLAY_TEXTS
+    }
+    return compact_json(stated).decode() if stated else None
+
+
 def encode_script(script: Script, pin: Pin) -> bytes:
     rows = np.arange(len(script.plays))
     arrays = {n: int_array(np.array([getattr(p, n) for p in script.plays], np.int32)) for n in PLAY_NUMBERS}
     arrays |= {n: text_array([getattr(p, n) for p in script.plays], rows) for n in PLAY_TEXTS}
+    arrays["details"] = text_array([_details(play) for play in script.plays], rows)
     setup = compact_json(msgspec.structs.replace(script, plays=[]))
     return write(arrays, {"format": FORMAT, **pin, "setup": setup})
 
@@ -114,9 +123,13 @@ def decode_script(data: bytes) -> tuple[Script, dict[str, str]]:
         pin = pin_of(table)
         check_format(pin.pop("format", None), FORMAT, "script.parquet")
         limits.PLAYS.check(table.num_rows)
-        plays = msgspec.convert(table.to_pylist(), list[Play])
+        rows = [
+            msgspec.json.decode(row.get("details") or "{}", type=dict[str, Any]) | row
+            for row in table.to_pylist()
+        ]
+        plays = msgspec.convert(rows, list[Play])
         script = msgspec.json.decode(pin.pop("setup"), type=Script)
-    except (KeyError, ValueError) as error:
+    except (KeyError, ValueError, TypeError) as error:
         raise RecordingError(f"script.parquet is not a script: {one_line(error)}") from error
     return msgspec.structs.replace(script, plays=plays), pin
 

@@ -20,6 +20,18 @@ Seed = Annotated[int, Meta(ge=0)]
 WARNING = "warning: "  # begins a note that is shown as the run goes, not only in its report
 
 
+Point = tuple[Int32, Int32]
+
+
+class Open(Struct, frozen=True, omit_defaults=True):
+    """The other values that a recording leaves possible for a play, the likeliest first."""
+
+    ticks: tuple[Tick, ...] = ()
+    levels: tuple[Level, ...] = ()
+    points: tuple[Point, ...] = ()
+    forms: tuple[Form, ...] = ()
+
+
 class Play(Struct, frozen=True, kw_only=True):
     """One card or ability. Its tick is the first on which its effect exists.
 
@@ -38,21 +50,23 @@ class Play(Struct, frozen=True, kw_only=True):
     uncertain: str | None = None
     assumed: str | None = None  # what the recording cannot show of it, where the likeliest is played
     evidence: str = ""
+    laid: bool = False  # the game has judged it and laid it on this point, so an engine need not judge again
+    tap: Point | None = None  # the point that the recording gave, where its frames show it laid on another
+    open: Open | None = None
 
     def as_command(self) -> dict[str, Any]:
-        """What an engine is told."""
-        return {
-            k: v for k, v in structs.asdict(self).items() if k not in ("uncertain", "assumed", "evidence")
-        }
+        """What was played."""
+        return {k: getattr(self, k) for k in ("tick", "side", "card", "x", "y", "level", "form", "kind")}
 
 
-class Tower(Struct, frozen=True):
-    """A tower that does not start whole. With 0 hp it starts fallen."""
+class Tower(Struct, frozen=True, omit_defaults=True):
+    """A tower that does not start with its troop's full hp. With 0 hp it starts fallen."""
 
     side: Side
     x: Int32
     y: Int32
     hp: Int32
+    max_hp: Int32 | None = None  # where that is not its troop's either
 
 
 class Stop(Struct, frozen=True):
@@ -99,6 +113,7 @@ class Script(Struct, frozen=True, kw_only=True):
     tower_troops: tuple[str, str] = (game.PRINCESS, game.PRINCESS)
     towers: list[Tower] = []
     random_from: int | None = None  # the first tick on which the client drew a random number
+    random_states: list[tuple[Tick, Seed]] = []  # the client's generator, from each tick on which it changed
     plays: list[Play] = []
     stop: Stop | None = None
     end: int | None = None  # the tick the battle ended on, if the recording shows it
@@ -107,8 +122,7 @@ class Script(Struct, frozen=True, kw_only=True):
     classified_by: str | None = None  # the card table's hash, if the recording came classified
     notes: list[str] = []
 
-    def setup(self) -> dict[str, Any]:
-        """All that an engine is told of this battle."""
+    def _facts(self) -> dict[str, Any]:
         return {
             "seed": self.seed,
             "tower_levels": self.tower_levels,
@@ -119,8 +133,20 @@ class Script(Struct, frozen=True, kw_only=True):
             "plays": [play.as_command() for play in self.plays],
         }
 
+    def setup(self) -> dict[str, Any]:
+        """All that an engine is told of this battle."""
+        plays = [{**play.as_command(), "laid": play.laid} for play in self.plays]
+        return {**self._facts(), "random_states": self.random_states, "plays": plays}
+
     def digest(self) -> str:
-        return digest_of(self.setup())
+        """Baselines and saved runs hold it, so what it covers cannot change."""
+        return digest_of(self._facts())
+
+    def as_given(self) -> "Script":
+        """Without the points and the tower hp that were read from the frames."""
+        plays = [structs.replace(p, x=p.tap[0], y=p.tap[1]) if p.tap else p for p in self.plays]
+        towers = [Tower(t.side, t.x, t.y, t.hp) for t in self.towers if t.hp != t.max_hp]
+        return structs.replace(self, plays=plays, towers=towers)
 
     def until(self, tick: int) -> "Script":
         """The script with nothing from past a tick."""
@@ -129,7 +155,13 @@ class Script(Struct, frozen=True, kw_only=True):
             return value if value is not None and value <= tick else None
 
         plays = [play for play in self.plays if play.tick <= tick]
-        return structs.replace(self, plays=plays, end=kept(self.end), random_from=kept(self.random_from))
+        return structs.replace(
+            self,
+            plays=plays,
+            end=kept(self.end),
+            random_from=kept(self.random_from),
+            random_states=[change for change in self.random_states if change[0] <= tick],
+        )
 
     def stopped(self, tick: int, reason: str) -> "Script":
         """The script with the earlier of its own stop and this one."""
