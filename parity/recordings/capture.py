@@ -258,17 +258,17 @@ def _lines(path: Path) -> Iterator[_Line]:
         if broken:
             raise RecordingError(broken)
         try:
-            line = decoder.decode(text)
+            line = decoder.decode(stream.utf8(text, f"line {number}"))
             if _Kind(line.record, line.event, line.active).holds_state():
                 yield line
-        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        except (msgspec.DecodeError, RecordingError, RecursionError) as error:
             broken = f"line {number} is not valid: {one_line(error)}"
             if isinstance(error, msgspec.ValidationError) and text.rstrip().endswith(b"}"):
                 if stream.decode(text, _Kind, f"line {number}").holds_state():
                     raise RecordingError(broken) from error
                 broken = None
     if broken:
-        raise stream.CutOff("in the middle of a line")
+        raise stream.CutOff(path.name, "in the middle of a line")
 
 
 def read_capture(path: Path, logs: Sequence[Path]) -> list[Recording]:
@@ -291,7 +291,7 @@ def read_capture(path: Path, logs: Sequence[Path]) -> list[Recording]:
                     battle = _Battle()
             battle.offer(state.tick, state)
     except stream.CutOff as error:
-        cut = "inside its gzip stream" if error.__cause__ else str(error)
+        cut = error.where
     if not battle.ticks and done:
         return done
     if not battle.ticks:

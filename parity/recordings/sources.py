@@ -184,8 +184,6 @@ def _read(source: Source) -> list[Recording]:
         return [bundle.unpack(path).recording()]
     if _is_capture(start) and b'"replay-fixture-' not in start:
         return read_capture(path, source.logs)
-    if start[:2] in (b"\xff\xfe", b"\xfe\xff"):
-        raise RecordingError("it is UTF-16 text; save it as UTF-8")
     msgpack = bool(start) and (0x80 <= start[0] <= 0x8F or start[0] == 0xDE)
     if not msgpack and start.lstrip()[:1] not in (b"{", b""):
         raise RecordingError("it is not a fixture, a capture, a trace or a bundle")
