@@ -5,26 +5,24 @@ from typing import Literal, Unpack
 
 from msgspec import Struct, structs
 
+from parity.api import bundle_checks
 from parity.api.inspecting import check_output, locate
 from parity.api.project import Common, PathLike, resolve
 from parity.engines.client import Engine
 from parity.fixtures.builder import build
-from parity.fixtures.store import Packed
-from parity.model import parquet
 from parity.model.errors import ParityError, RecordingError
-from parity.model.files import compact_json, digest_of, pretty_json, private_folder, safe_name, write_atomic
+from parity.model.files import pretty_json, private_folder, safe_name, write_atomic
 from parity.model.script import Settings
-from parity.model.table import COLUMNS
 from parity.recordings import bundle, sources, stream
 from parity.recordings.bundle import RESULT, SCRIPT, TRANSCRIPT, TRUTH, Altered, Bundle
 from parity.recordings.fetch import IGNORE_RULES
-from parity.recordings.recording import Recording
 from parity.reports import transcript
 from parity.runs import proof
 from parity.runs.job import replay
 from parity.runs.proof import Conformance, Finding
 from parity.runs.setup import Provenance, Setup
 from parity.runs.workspace import Workspace
+from parity.scoring.columns import WITHIN_250
 
 
 class Verification(Struct, kw_only=True):
@@ -85,9 +83,10 @@ def export(
     project, options = resolve(common)
     saved, found = locate(battle, run, common)
     table = {key: value for key, value in found.settings.items() if key == "cards.CARD_TABLE"}
-    fixture, finding = proof.finding_of(saved, found, until, table)
-    packed = Packed.of(fixture, found.card_table or "", fixture.recording_digest())
-    text = transcript.render(fixture.script, fixture.truth, finding).encode()
+    packed, finding = proof.finding_of(saved, found, until, table)
+    fixture = packed.open()
+    told = transcript.render(fixture.script, fixture.truth, finding)
+    finding.transcript, text = transcript.checksum(told), told.encode()
     data = bundle.pack(
         {SCRIPT: packed.script, TRUTH: packed.truth, RESULT: pretty_json(finding), TRANSCRIPT: text}
     )
@@ -108,53 +107,9 @@ def export(
     return target, beside
 
 
-def _check_transcript(stated: str, expected: str) -> None:
-    ours, theirs = transcript.blocks_of(expected), transcript.blocks_of(stated)
-    for index in range(max(len(ours), len(theirs))):
-        if ours[index : index + 1] != theirs[index : index + 1]:
-            part = transcript.part_name(index, ours[min(index, len(ours) - 1)][0])
-            raise Altered(TRANSCRIPT, f"{part} is not what the script, the truth and the result give")
-
-
-def _opened(opened: Bundle) -> tuple[Recording, Finding]:
-    """The members, once each is readable and they agree on what they describe."""
-    name = SCRIPT
-    try:
-        pins = [parquet.decode_script(opened.members[SCRIPT])[1]]
-        name = TRUTH
-        pins.append(parquet.decode_truth(opened.members[TRUTH])[1])
-        name = RESULT
-        recording, finding = opened.recording(), _finding(opened)
-    except RecordingError as error:
-        raise Altered(name, str(error)) from error
-    text = opened.members[TRANSCRIPT].decode(errors="replace")
-    for name, found, stated in (
-        (SCRIPT, digest_of(recording.script), finding.script_digest),
-        (TRUTH, recording.table.digest(tuple(COLUMNS)), finding.truth_digest),
-    ):
-        if found != stated:
-            raise Altered(RESULT if found in text else name, f"{RESULT} does not describe this {name}")
-    if pins[0] != pins[1] or pins[0].get("card_table") != finding.engine.card_table:
-        odd = [
-            name
-            for name, pin in zip((SCRIPT, TRUTH), pins, strict=True)
-            if pin.get("card_table") != finding.engine.card_table
-        ]
-        raise Altered(
-            odd[0] if len(odd) == 1 else RESULT, "the members name different card tables or recordings"
-        )
-    return recording, finding
-
-
 def _verify_bundle(path: Path, common: Common) -> str:
-    opened = bundle.unpack(path)
-    recording, finding = _opened(opened)
-    text = opened.members[TRANSCRIPT].decode(errors="replace")
-    # The engine and settings are in the transcript too, so a changed one is caught before it is asked for.
-    if edit := transcript.first_edit(text):
-        raise Altered(TRANSCRIPT, f"{edit} does not match its running checksum")
-    if transcript.blocks_of(text)[0][0][:4] != transcript.heading(recording.script, finding):
-        raise Altered(RESULT, f"it and {TRANSCRIPT} name different engines or settings")
+    contents = bundle_checks.contents_of(bundle.unpack(path))
+    recording, finding = contents.recording, contents.finding
     setup = _setup(common, finding.settings)
     with setup.engine:
         provenance = Provenance.of(recording.script)
@@ -163,21 +118,19 @@ def _verify_bundle(path: Path, common: Common) -> str:
         cards = setup.cards(provenance)
         proof.require_build(finding.engine, setup.engine.portable(cards.hash), "the bundle's result is from")
         fixture = build(recording, cards)
-        again = proof.stable(
-            replay(setup.engine, fixture, setup.settings(provenance), int(fixture.truth.ticks[-1]))[0]
+        again, paired = replay(
+            setup.engine, fixture, setup.settings(provenance), int(fixture.truth.ticks[-1])
         )
-    for field in again.__struct_fields__:
-        if compact_json(getattr(again, field)) != compact_json(getattr(finding.score, field)):
-            raise Altered(RESULT, f"the replay does not give its {field.replace('_', ' ')}")
-    if (finding.ending == "finished") != (recording.script.end is not None):
-        raise Altered(RESULT, "the script does not give its ending")
-    _check_transcript(text, transcript.render(recording.script, recording.table, finding))
+    held = "the checksums, the counts and the transcript hold"
+    if not bundle_checks.check_replay(contents, again, paired):
+        share = WITHIN_250.show(again.counts["tick"].no_towers)
+        held = (
+            "the checksums and the engine's rows hold, but the counts and sentences are another release's "
+            f"and are not vouched for: this one reads {share} within a quarter tile"
+        )
     first = again.first_difference
     outcome = f"first differs on tick {first.tick}" if first else "is identical to the recording"
-    return (
-        "the checksums, the counts and the transcript hold; "
-        f"over {again.frames:,} frames, {finding.engine} {outcome}"
-    )
+    return f"{held}; over {again.frames:,} frames, {finding.engine} {outcome}"
 
 
 def verify(file: PathLike, add: bool = False, force: bool = False, **common: Unpack[Common]) -> Verification:

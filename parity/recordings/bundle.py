@@ -8,11 +8,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+import msgspec
 from msgspec import Struct
 
 from parity.model import limits, parquet
 from parity.model.errors import RecordingError, one_line
-from parity.model.files import check_format, pretty_json
+from parity.model.files import check_format, digest, pretty_json
 from parity.recordings import stream
 from parity.recordings.recording import Recording
 
@@ -25,6 +26,16 @@ SCRIPT, TRUTH, RESULT, TRANSCRIPT = MEMBERS = (
     "result.json",
     "transcript.txt",
 )
+_PLAY_COLUMNS = (
+    "tick",
+    "side",
+    "card",
+    "x",
+    "y",
+    "level",
+    "form",
+    "kind",
+)  # first in a digest, in this order
 MEMBER_BYTES = limits.Limit(64 * limits.MIB, "bytes in a bundle's member")
 
 
@@ -50,6 +61,15 @@ class Bundle:
     def recording(self) -> Recording:
         script, _ = parquet.decode_script(self.members[SCRIPT])
         return Recording(script, parquet.decode_truth(self.members[TRUTH])[0], finished=True)
+
+
+def script_digest(data: bytes) -> str:
+    """Names a script by what its file holds, so a field that a later release adds does not change it."""
+    table = parquet.read(data, SCRIPT)
+    plays = [dict.fromkeys(_PLAY_COLUMNS) | row for row in table.to_pylist()]
+    return digest(
+        msgspec.json.encode([msgspec.json.decode(parquet.pin_of(table)["setup"]) | {"plays": plays}])
+    )
 
 
 def pack(members: Mapping[str, bytes]) -> bytes:

@@ -12,12 +12,12 @@ import numpy as np
 
 from parity.model import game
 from parity.model.errors import ParityError, one_line
-from parity.model.files import check_format
+from parity.model.files import check_format, compact_json
 from parity.model.script import Play, Script
 from parity.model.table import ABSENT, Entity, Table, padded
 from parity.reports.markdown import count_of, population_name
 from parity.runs.options import assignment
-from parity.runs.proof import Finding
+from parity.runs.proof import Finding, result_digest
 from parity.scoring.columns import WITHIN_250, percent
 
 FORMAT = "parity-transcript-1"
@@ -26,6 +26,9 @@ CHECK = "  check "
 CLOSING = "End"
 SHOT_TICKS = 20  # before a death, in which an attacker is looked for
 PLAY_TICKS = 20  # after a play, in which its own units appear
+DEATH = re.compile(
+    r"(?P<clock>[\d:.]+) (?:(?P<count>\d{1,6}) x )?(?P<event>(?:Blue|Red) .+? (?:dies|falls))\b[^;]*(?P<crowns>;.*)?"
+)
 
 
 def _tile(x: int, y: int) -> str:
@@ -109,20 +112,21 @@ def _play_line(number: int, play: Play) -> str:
     return f"Play {number} at {game.clock(play.tick)} (tick {play.tick}): {SIDES[play.side]} {action}"
 
 
-def heading(script: Script, finding: Finding) -> list[str]:
-    """The first lines: what was replayed, on what."""
+def replayed_on(finding: Finding) -> list[str]:
     settings = ", ".join(assignment(*item) for item in finding.settings.items()) or "the defaults"
     return [
-        FORMAT,
-        one_line(f"Recording: {population_name(script.origin, script.client)}"),
         one_line(f"Replayed on: {finding.engine}, by replay-parity {finding.harness}"),
         one_line(f"Settings: {settings}", 100_000),
     ]
 
 
 def _opening(script: Script, truth: Table, finding: Finding) -> Iterator[str]:
-    yield from heading(script, finding)
+    yield FORMAT
+    yield one_line(f"Recording: {population_name(script.origin, script.client)}")
+    yield from replayed_on(finding)
     yield f"Script {finding.script_digest}, truth {finding.truth_digest}, seed {script.seed}"
+    if rows := finding.score.engine_rows:
+        yield f"Result {result_digest(compact_json(finding))}, engine's rows {rows}"
     yield "Arena: 18 by 32 tiles, from Blue's back left corner; Blue defends low y. A tick is 50 ms."
     for side, name in enumerate(SIDES):
         deck = dict.fromkeys(one_line(play.card, 60) for play in script.plays if play.side == side)
@@ -204,10 +208,10 @@ def render(script: Script, truth: Table, finding: Finding) -> str:
         ]
         for head, start, end in zip(heads, starts, starts[1:], strict=False)
     ]
-    text, checksum = [], ""
+    text, running = [], ""
     for block in (*blocks, list(_closing(script, truth, finding))):
-        checksum = _sealed(checksum, block)
-        text.append("\n".join([*block, CHECK + checksum]))
+        running = _sealed(running, block)
+        text.append("\n".join([*block, CHECK + running]))
     return "\n\n".join(text) + "\n"
 
 
@@ -222,6 +226,27 @@ def blocks_of(text: str) -> list[tuple[list[str], str | None]]:
         else:
             lines.append(line.strip())
     return [*blocks, (lines, None)] if lines else blocks
+
+
+def checksum(text: str) -> str:
+    """The last running checksum, which vouches for all before it."""
+    return blocks_of(text)[-1][1] or ""
+
+
+def facts_of(text: str) -> list[list[str]]:
+    """Each block's first line, then its others sorted, each with how often it happens and no word of who dealt it.
+
+    Who dealt a death is inferred, as a cause is, and another release may infer it otherwise.
+    """
+    blocks = []
+    for lines, _ in blocks_of(text):
+        facts: Counter[str] = Counter()
+        for line in lines[1:]:
+            death = DEATH.fullmatch(line)
+            fact = f"{death['clock']} {death['event']}{death['crowns'] or ''}" if death else line
+            facts[fact] += int(death["count"] or 1) if death else 1
+        blocks.append([*lines[:1], *sorted(f"{fact} ({count})" for fact, count in facts.items())])
+    return blocks
 
 
 def part_name(index: int, lines: list[str]) -> str:
@@ -239,10 +264,10 @@ def check_is_transcript(text: str) -> None:
 def first_edit(text: str) -> str | None:
     """The first part of a transcript that its running checksum does not vouch for."""
     blocks = blocks_of(text) or [([], None)]
-    checksum = ""
+    running = ""
     for index, (lines, stated) in enumerate(blocks):
-        checksum = _sealed(checksum, lines)
-        if checksum != stated:
+        running = _sealed(running, lines)
+        if running != stated:
             return part_name(index, lines)
     return (
         None if part_name(len(blocks) - 1, blocks[-1][0]) == "the ending" else "the ending, which is missing"

@@ -1,18 +1,21 @@
 """Replays that prove themselves: conformance of one recording, and the finding that a bundle holds."""
 
-from typing import Literal
+from typing import Any, Literal
 
+import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
 import parity
 from parity.engines import releases
 from parity.fixtures.builder import Fixture, build
+from parity.fixtures.store import Packed
 from parity.model.errors import ParityError, one_line
-from parity.model.files import digest_of
+from parity.model.files import code_digest, digest_of
 from parity.model.results import Battle, Difference, Score
 from parity.model.script import Build, Script, Settings
-from parity.model.table import COLUMNS, SCORED
+from parity.model.table import SCORED, Table
+from parity.recordings.bundle import script_digest
 from parity.recordings.recording import Recording
 from parity.runs.job import replay
 from parity.runs.saved import SavedRun
@@ -21,9 +24,15 @@ from parity.scoring.score import Paired, score
 
 Ending = Literal["finished", "unfinished", "cut"]
 PAST_DIVERGENCE = 40  # ticks; more than three frames, however gappy the recording
+# Stored digests cover these columns whether a table has them or not, so neither list can change.
+ROW_COLUMNS = ("x", "y", "hp", "target", "path_n")
+TRUTH_COLUMNS = (
+    "x", "y", "hp", "max_hp", "target", "path_n", "state", "radius", "stun", "knockback", "buffs",
+    "attack_phase", "attack_progress", "attack_load", "contact", "route", "goal",
+)  # fmt: skip
 
 
-class Finding(Struct, kw_only=True, forbid_unknown_fields=True):
+class Finding(Struct, kw_only=True):
     """A bundle's result.json."""
 
     harness: str
@@ -33,6 +42,7 @@ class Finding(Struct, kw_only=True, forbid_unknown_fields=True):
     truth_digest: str
     ending: Ending
     score: Score
+    transcript: str = ""  # its last running checksum; a bundle without one has no digest of the engine's rows
 
 
 class Conformance(Struct, kw_only=True):
@@ -45,6 +55,25 @@ class Conformance(Struct, kw_only=True):
     difference: Difference | None = None
     not_compared: list[str] = []  # recorded columns that the engine does not give
     unplayed: str | None = None  # why the rest of the recording could not be replayed
+
+
+def harness() -> str:
+    return f"{parity.__version__}+{code_digest()[:8]}"
+
+
+def truth_digest(truth: Table) -> str:
+    return truth.digest((*TRUTH_COLUMNS, *sorted(truth.columns.keys() - set(TRUTH_COLUMNS))))
+
+
+def rows_digest(paired: Paired) -> str:
+    """Names what the engine played, in the columns that the recording has."""
+    truth, engine = paired.life.truth, paired.life.engine
+    return engine.digest([name for name in ROW_COLUMNS if name in truth.columns])
+
+
+def result_digest(result: bytes) -> str:
+    """Names a result.json for its transcript, and so leaves out the transcript's own checksum."""
+    return digest_of(msgspec.json.decode(result, type=dict[str, Any]) | {"transcript": ""})
 
 
 def require_build(wanted: Build, installed: Build, what: str) -> None:
@@ -115,14 +144,9 @@ def _shareable(script: Script, last_tick: int) -> Script:
     return replace(script, plays=plays, stop=None, notes=[], aliases={})
 
 
-def stable(result: Score) -> Score:
-    """The part of a score that a replay must give again."""
-    return replace(result, episodes=[], engine_rows="")
-
-
 def finding_of(
     saved: SavedRun, battle: Battle, until: int | Literal["divergence"] | None, client_table: Settings
-) -> tuple[Fixture, Finding]:
+) -> tuple[Packed, Finding]:
     """A saved battle as a bundle holds it. The run's own tables are scored again, up to the cut."""
     life, script = saved.pairs(battle).life, saved.script(battle)
     if until == "divergence":
@@ -148,13 +172,15 @@ def finding_of(
     ]
     ended = battle.engine_end if battle.engine_end is not None and battle.engine_end <= last else None
     cut = truth is not life.truth or battle.status == "prefix"
+    fixture, paired = Fixture(shared, truth), Paired.of(script, truth, engine)
+    packed = Packed.of(fixture, battle.card_table or "", fixture.recording_digest())
     finding = Finding(
-        harness=parity.__version__,
+        harness=harness(),
         engine=replace(saved.run.build, card_table=battle.card_table),
         settings=dict(sorted({**client_table, **saved.run.signature.overrides}.items())),
-        script_digest=digest_of(shared),
-        truth_digest=truth.digest(tuple(COLUMNS)),
+        script_digest=script_digest(packed.script),
+        truth_digest=truth_digest(truth),
         ending="cut" if cut else "unfinished" if shared.end is None else "finished",
-        score=stable(score(Paired.of(script, truth, engine), plays, ended)),
+        score=replace(score(paired, plays, ended), episodes=[], engine_rows=rows_digest(paired)),
     )
-    return Fixture(shared, truth), finding
+    return packed, finding

@@ -14,10 +14,11 @@ from parity.model.results import FORMAT, PAIRINGS, Battle, Run
 from parity.model.script import Script
 from parity.recordings.bundle import SCRIPT
 from parity.runs import pairs_file
-from parity.scoring.columns import COUNT_NAMES
 from parity.scoring.score import Paired
 
 RUN, REPORT, BATTLES = "run.json", "report.md", "battles"
+# Every release wrote these. A run that lacks any other count is from before it, and reads n/a there.
+REQUIRED_COUNTS = {"unit_ticks", "recorded", "engine_only", "exact", "within_250", "hp_exact", "agree"}
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,7 @@ def load(folder: Path) -> SavedRun:
         for battle in run.scored():
             tallies = [battle.counts.get(pairing) for pairing in PAIRINGS]
             if not all(
-                t and all(c.keys() >= set(COUNT_NAMES) for c in (t.all, t.no_towers, *t.cards.values()))
+                t and all(c.keys() >= REQUIRED_COUNTS for c in (t.all, t.no_towers, *t.cards.values()))
                 for t in tallies
             ):
                 raise ValueError(f"{battle.name} lacks counts")

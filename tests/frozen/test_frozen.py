@@ -1,0 +1,146 @@
+"""What earlier releases stored opens whole in every command that takes it."""
+
+import datetime
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from parity import api
+from parity.api.bundle_checks import PLAIN_COUNTS
+from parity.recordings import bundle
+from parity.reports import transcript
+from tests.small import edit_json
+
+FROZEN = Path(__file__).parent
+FIRST = FROZEN / "b4df26f"
+BUNDLES = sorted(FROZEN.glob("*/*.parity.zip"))
+SLOW = {"time.SPEED_TO_SUBTILES_PER_TICK": 17}
+SET_SLOW = ("--set", "time.SPEED_TO_SUBTILES_PER_TICK=17")
+
+
+@pytest.fixture
+def stored(here):
+    """A project as the first release left it."""
+    return shutil.copytree(FIRST, here, dirs_exist_ok=True)
+
+
+def result_of(path):
+    return json.loads(bundle.unpack(path).members[bundle.RESULT])
+
+
+def assert_scores_as_stored(battle, score):
+    assert battle.status == "whole"
+    for pairing, tally in score["counts"].items():
+        assert [battle.counts[pairing].all[n] for n in PLAIN_COUNTS] == [
+            tally["all"][n] for n in PLAIN_COUNTS
+        ]
+
+
+def resealed(text):
+    """A transcript whose running checksums are worked out again, as a forger would."""
+    parts, running = [], ""
+    for lines, _ in transcript.blocks_of(text):
+        running = transcript._sealed(running, lines)
+        parts.append("\n".join([*lines, transcript.CHECK + running]))
+    return "\n\n".join(parts)
+
+
+@pytest.mark.parametrize("path", BUNDLES, ids=lambda path: path.stem)
+def test_a_bundle_verifies_and_conforms_as_it_says(path, parity):
+    tick = result_of(path)["score"]["first_difference"]["tick"]
+    said = parity("verify", path).stdout
+    assert "the counts and the transcript hold" in said and f"first differs on tick {tick}" in said
+    assert f"first differs on tick {tick}," in parity("conform", path, status=1).stdout
+
+
+def test_a_bundle_is_imported_run_viewed_and_exported_again(parity, only):
+    path = FIRST / "misplaced.parity.zip"
+    parity("verify", path, "--import")
+    battle = only("recordings")
+    assert_scores_as_stored(battle, result_of(path)["score"])
+    assert (battle.plays[0].moved, battle.plays[1].refused) == ((3500, 4500), "OUT_OF_TERRITORY")
+    parity("explain", battle.name)
+    parity("view", battle.name)
+    parity("export", battle.name, "-o", "again.zip")
+    parity("verify", "again.zip")
+
+
+@pytest.mark.parametrize(
+    ("member", "before", "after"),
+    [
+        (bundle.RESULT, '"hp_exact": ', '"hp_exact": 1'),
+        (bundle.RESULT, '"cause": "walking"', '"cause": "contact"'),
+        (bundle.RESULT, '_TICK": 17', '_TICK": 18'),
+        (bundle.TRANSCRIPT, "plays LavaHound", "plays Golem"),
+        (bundle.TRANSCRIPT, "0:10.10 Blue Princess dies", "0:11.10 Blue Princess dies"),
+        (bundle.TRANSCRIPT, "59.3% within", "99.3% within"),
+    ],
+)
+def test_tampering_with_an_old_bundle_is_named(here, member, before, after):
+    members = dict(bundle.unpack(FIRST / "slow-step.parity.zip").members)
+    text = members[member].decode().replace(before, after)
+    members[member] = (resealed(text) if member == bundle.TRANSCRIPT else text).encode()
+    (here / "forged.zip").write_bytes(bundle.pack(members))
+    assert api.verify("forged.zip").altered == member
+
+
+def test_a_transcript_verifies(parity):
+    assert "VERIFIED" in parity("verify", FIRST / "slow-step.parity.txt").stdout
+
+
+def test_a_death_is_one_fact_whoever_is_said_to_have_dealt_it():
+    def facts(*lines):
+        return transcript.facts_of("\n".join(["Play 1", *lines]))
+
+    together = facts("0:10.10 2 x Red Bat dies, attacked by Blue Archer")
+    assert together == facts("0:10.10 Red Bat dies to Blue Zap", "0:10.10 Red Bat dies")
+    assert together != facts("0:10.10 Red Bat dies, attacked by Blue Archer")
+
+
+@pytest.mark.parametrize("name", ["tables", "seed32-001", "stated-client"])
+def test_a_fixture_whose_recording_is_gone_scores_as_it_did(name, only):
+    battle = only(shutil.copytree(FIRST / "fixtures" / name, name), settings=SLOW)
+    scores = {b["name"]: b for b in json.loads((FIRST / "run" / "run.json").read_text())["battles"]}
+    scores["stated-client"] = result_of(FIRST / "stated-client.parity.zip")["score"]
+    assert_scores_as_stored(battle, scores[name])
+
+
+def test_a_run_opens_in_every_command(stored, parity):
+    parity("report", "run")
+    assert "56.1%" in (stored / "run" / "report.md").read_text(encoding="utf-8")
+    assert "tick 146" in parity("explain", "tables", "--run", "run").stdout
+    parity("view", "tables", "--run", "run")
+    parity("export", "seed32-001", "--run", "run", "-o", "again.zip")
+    parity("verify", "again.zip")
+    parity("run", *SET_SLOW, "--out", "now")
+    assert "**No change**" in parity("compare", "run", "now").stdout
+
+
+def test_a_run_that_lacks_a_count_reads_not_applicable_there(stored):
+    def strip(run):
+        for tally in (tally for battle in run["battles"] for tally in battle["counts"].values()):
+            for counts in (tally["all"], tally["no_towers"], tally["certain"], *tally["cards"].values()):
+                del counts["path_n"], counts["path_ticks"]
+
+    edit_json(stored / "run" / "run.json", strip)
+    lines = api.report("run").read_text(encoding="utf-8").splitlines()
+    at = next(k for k, line in enumerate(lines) if line.startswith("|") and " path n " in line)
+    heading, row = ([cell.strip() for cell in lines[k].split("|")] for k in (at, at + 2))
+    assert row[heading.index("path n")] == "n/a"
+
+
+def test_a_baseline_holds_its_engine_and_no_other(stored, parity):
+    assert "losses: 0, gains: 0" in parity("check", "--strict", *SET_SLOW).stdout
+    assert "LOSS" in parity("check", "--set", "time.SPEED_TO_SUBTILES_PER_TICK=12", status=1).stdout
+
+
+def test_a_published_report_is_kept_and_superseded(stored):
+    folder = stored / "docs" / "reports"
+    api.publish("run", date=datetime.date(2027, 2, 1))
+    index = (folder / "README.md").read_text(encoding="utf-8").splitlines()
+    old, new = (next(line for line in index if stem in line) for stem in ("2027-01-01", "2027-02-01"))
+    assert "superseded" in old and "56.1%" in old and "**current**" in new and "no change" in new
+    name = "2027-01-01-parity.md"
+    assert (folder / name).read_bytes() == (FIRST / "docs" / "reports" / name).read_bytes()
