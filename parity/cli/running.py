@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from parity.cli import shared
-from parity.cli.shared import PATH, UNREADABLE, common, example, say, show
+from parity.cli.shared import DIFFERENT, PATH, UNREADABLE, common, example, say, show
 
 
 @click.command(epilog=example("parity fetch"))
@@ -81,7 +81,7 @@ def run(
     """Build, play, score and report.
 
     PATH is a recording or a folder of them; the default is recordings/. Exits 2 if a recording is
-    unreadable, after scoring the rest, or if nothing could be scored.
+    unreadable, after scoring the rest, or if nothing could be scored. Exits 1 if the engine fails on a battle.
     """
     from parity import api
     from parity.reports import summary
@@ -96,9 +96,9 @@ def run(
     )
     if not result.run.scored():
         say("Error: no battle could be scored")
-    sys.exit(
-        0 if result.run.scored() and all(b.status != "invalid" for b in result.run.battles) else UNREADABLE
-    )
+    if not result.run.scored() or any(battle.status == "invalid" for battle in result.run.battles):
+        sys.exit(UNREADABLE)
+    sys.exit(DIFFERENT if result.run.failed() else 0)
 
 
 @click.command(epilog=example("parity report reports/before"))

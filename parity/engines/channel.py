@@ -16,6 +16,7 @@ from parity.model.errors import EngineError, one_line
 
 MAX_REPLY = 2**30
 BUFFER = 2**20
+LOG_TAIL = 2**13
 
 
 def _pump(
@@ -73,20 +74,22 @@ class Channel:
         try:
             reply = self._replies.get(timeout=seconds)
         except queue.Empty:
-            raise EngineError(
-                f"the engine gave no answer in {seconds:g} s{self._last_words(logged)}"
-            ) from None
+            raise self._error(f"gave no answer in {seconds:g} s", logged) from None
         if reply.endswith(b"\n"):
             return reply
         try:
             how = f"died with status {self._process.wait(2)}"
         except subprocess.TimeoutExpired:
             how = "broke off its answer"
-        raise EngineError(f"the engine {how}{self._last_words(0)}")
+        raise self._error(how, 0)
 
-    def _last_words(self, since: int) -> str:
-        self._log.seek(max(since, self._log.seek(0, 2) - 2000))
+    def _error(self, what: str, since: int) -> EngineError:
+        """With the engine's last words in its message, and the end of its standard error as a note."""
+        self._log.seek(max(since, self._log.seek(0, 2) - LOG_TAIL))
         lines = self._log.read().decode(errors="replace").strip().splitlines()
         # Of a Python traceback, only the last line says what happened.
         traceback = any(line.startswith(("Traceback", '  File "')) for line in lines)
-        return f": {one_line(' '.join(lines[-1 if traceback else -3 :]))}" if lines else ""
+        words = f": {one_line(' '.join(lines[-1 if traceback else -3 :]))}" if lines else ""
+        error = EngineError(f"the engine {what}{words}")
+        error.add_note("\n".join(lines))
+        return error

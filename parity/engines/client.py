@@ -11,7 +11,7 @@ from parity.engines import protocol
 from parity.engines.card_table import Source, read_card_table
 from parity.engines.channel import Channel
 from parity.engines.launch import command_for
-from parity.engines.played import Played, read_reply
+from parity.engines.played import Played, breakdown, read_reply
 from parity.model.cards import CardTable
 from parity.model.errors import EngineError, EngineRefusal, one_line
 from parity.model.files import digest
@@ -47,9 +47,11 @@ class Engine:
         try:
             line = self._channel.ask(msgspec.json.encode(request), seconds)
             if len(line) < 2**16 and b'"error"' in line:
-                failure = msgspec.json.decode(line, type=dict[str, Any]).get("error")
-                if failure is not None:
-                    raise EngineRefusal(one_line(failure))
+                answer = msgspec.json.decode(line, type=protocol.Error)
+                if answer.error is not None:
+                    refusal = EngineRefusal(one_line(answer.error))
+                    refusal.add_note(str(answer.traceback or ""))
+                    raise refusal
             return msgspec.json.decode(line, type=reply_type)
         except (msgspec.DecodeError, UnicodeDecodeError) as error:
             self.close()
@@ -123,9 +125,24 @@ class Engine:
             return None
         return self._ask("limit", {"settings": settings, **script.setup()}, protocol.Limit).stop
 
-    def play(self, script: Script, settings: Settings, ticks: Ints, recorder: bool = False) -> Played:
-        """Plays a script and reads the board on the given ticks. `recorder` also reads what a capture holds."""
+    def _play(self, script: Script, settings: Settings, ticks: Ints, recorder: bool) -> Played:
         listed: Sequence[int] = ticks.tolist()
         script = script.until(listed[-1])
         reply = self._ask("play", {"settings": settings, **script.setup(), "ticks": listed}, protocol.Reply)
-        return read_reply(reply, len(script.plays), ticks, recorder)
+        return read_reply(reply, script.plays, ticks, recorder)
+
+    def play(self, script: Script, settings: Settings, ticks: Ints, recorder: bool = False) -> Played:
+        """Plays a script and reads the board on the given ticks. `recorder` also reads what a capture holds."""
+        played = self._play(script, settings, ticks, recorder)
+        if played.failure:
+            raise EngineError(f"the engine failed on tick {played.failure.tick}: {played.failure.reason}")
+        return played
+
+    def attempt(self, script: Script, settings: Settings, ticks: Ints) -> Played:
+        """As `play`, but a failure is part of the result, with empty boards from its tick on."""
+        try:
+            return self._play(script, settings, ticks, recorder=False)
+        except EngineError as error:
+            traceback = "\n".join(getattr(error, "__notes__", ()))
+            nothing = protocol.Reply(failure=breakdown(int(ticks[0]), str(error), traceback))
+            return read_reply(nothing, script.until(int(ticks[-1])).plays, ticks, recorder=False)

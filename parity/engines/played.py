@@ -1,5 +1,6 @@
 """Turns an engine's reply into a table on the ticks that were asked for."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import msgspec
@@ -8,7 +9,8 @@ import numpy as np
 from parity.engines.protocol import Frame, Native, Reply
 from parity.model import game
 from parity.model.errors import EngineError, RecordingError, one_line
-from parity.model.script import PlayResult
+from parity.model.results import Breakdown
+from parity.model.script import Play, PlayResult
 from parity.model.table import (
     ABSENT,
     COLUMNS,
@@ -24,6 +26,7 @@ from parity.recordings import royalesim_rows
 from parity.recordings.recording import Effect
 
 MAX_COORDINATE = 100 * game.HEIGHT  # far enough out to be garbage, near enough that squares fit
+TRACEBACK_LINES = 60
 
 
 @dataclass(frozen=True)
@@ -32,20 +35,43 @@ class Played:
     plays: list[PlayResult]
     end: int | None  # the tick on which the engine ended the battle
     effects: list[Effect] = field(default_factory=list)
+    failure: Breakdown | None = None
 
 
-def read_reply(reply: Reply, plays: int, ticks: Ints, recorder: bool) -> Played:
-    results = [PlayResult()] * plays if reply.plays is None else reply.plays
-    if len(results) != plays:
-        raise EngineError(f"the engine answered for {len(results)} plays of {plays}")
-    results = [msgspec.structs.replace(r, refused=one_line(r.refused)) if r.refused else r for r in results]
-    end = reply.end if reply.end is not None and reply.end <= ticks[-1] else None
+def breakdown(tick: int, reason: str, traceback: str) -> Breakdown:
+    """With the engine's words made fit to print. A traceback keeps its last lines and their indentation."""
+    lines = [line for line in traceback.splitlines() if line.strip()][-TRACEBACK_LINES:]
+    shown = (" " * min(len(line) - len(line.lstrip()), 80) + one_line(line) for line in lines)
+    return Breakdown(tick, one_line(reason), "\n".join(shown))
+
+
+def _results(reply: Reply, plays: Sequence[Play]) -> list[PlayResult]:
+    """Plays from the engine's end or failure on need no entry."""
+    given = reply.plays or []
+    stop = reply.failure.tick if reply.failure else reply.end
+    due = sum(stop is None or play.tick < stop for play in plays)
+    if len(given) > len(plays) or (reply.plays is not None and len(given) < due and not reply.failure):
+        raise EngineError(f"the engine answered for {len(given)} plays of {len(plays)}")
+    given = [msgspec.structs.replace(r, refused=one_line(r.refused)) if r.refused else r for r in given]
+    return given + [PlayResult()] * (len(plays) - len(given))
+
+
+def _cut(table: Table, stated: Breakdown) -> tuple[Table, Breakdown]:
+    """A failure begins on its stated tick, or on the first after the last board if that is earlier."""
+    lacking = table.ticks[table.frame.max(initial=-1) + 1 :]
+    tick = max(min([stated.tick, *lacking[:1].tolist()]), 0)
+    return table.select(table.ticks[table.frame] < tick), breakdown(tick, stated.reason, stated.traceback)
+
+
+def read_reply(reply: Reply, plays: Sequence[Play], ticks: Ints, recorder: bool) -> Played:
+    results, failure = _results(reply, plays), reply.failure
+    end = reply.end if reply.end is not None and reply.end <= ticks[-1] and not failure else None
     effects: list[Effect] = []
     try:
         if reply.native:
-            table, effects = _from_states(reply.native, reply.states, ticks, recorder)
-        elif reply.frames is not None:
-            table = _from_frames(reply.frames, ticks, end)
+            table, effects = _from_states(reply.native, reply.states, ticks, recorder, whole=not failure)
+        elif reply.frames is not None or failure:
+            table = _from_frames(reply.frames or [], ticks, end)
         else:
             raise EngineError("the engine's answer to play has no frames")
         table.check()
@@ -53,14 +79,20 @@ def read_reply(reply: Reply, plays: int, ticks: Ints, recorder: bool) -> Played:
         raise EngineError(f"the engine's frames are not valid: {error}") from error
     if len(table) and max(np.abs(table["x"]).max(), np.abs(table["y"]).max()) > MAX_COORDINATE:
         raise EngineError("the engine's frames are not valid: a position lies far outside the arena")
-    return Played(table, results, end, effects)
+    if failure:
+        table, failure = _cut(table, failure)
+    return Played(table, results, end, effects, failure)
 
 
 def _from_states(
-    native: Native, text: msgspec.Raw, ticks: Ints, recorder: bool
+    native: Native, text: msgspec.Raw, ticks: Ints, recorder: bool, whole: bool
 ) -> tuple[Table, list[Effect]]:
     row = royalesim_rows.row_type(tuple(native.entity_fields))
     states = msgspec.json.decode(text, type=royalesim_rows.states_type(row, recorder))
+    if len(states) > len(ticks) or (whole and len(states) < len(ticks)):
+        raise RecordingError(f"it gives {len(states)} states for {len(ticks)} ticks")
+    if not states:
+        return _from_frames([], ticks, None), []
     rows = royalesim_rows.Rows([state.entities for state in states], native.cards, native.unit_types)
     routes = np.array(native.routes, np.int32).reshape(-1, 5)
     contacts = np.array(native.contacts, np.int32).reshape(-1, 3)

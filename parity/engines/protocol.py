@@ -5,6 +5,7 @@ from typing import Any, Protocol
 import msgspec
 from msgspec import Struct
 
+from parity.model.results import Breakdown
 from parity.model.script import Int32, PlayResult, Settings, Side, Stop
 from parity.model.table import Kind
 
@@ -36,6 +37,13 @@ class Identity(Struct, frozen=True):
 
     def __str__(self) -> str:
         return f"{self.name} {self.version}"
+
+
+class Error(Struct):
+    """May answer any request."""
+
+    error: Any = None
+    traceback: Any = None
 
 
 class Census(Struct, frozen=True):
@@ -112,6 +120,7 @@ class Native(Struct):
 class Reply(Struct):
     plays: list[PlayResult] | None = None
     end: int | None = None
+    failure: Breakdown | None = None
     frames: list[Frame] | None = None
     native: Native | None = None
     states: msgspec.Raw = msgspec.Raw(b"[]")

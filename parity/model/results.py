@@ -13,7 +13,7 @@ FORMAT = "parity-run-1"
 Pairing = Literal["tick", "life"]
 Status = Literal["whole", "prefix", "unplayed", "invalid"]
 # Who is answerable for a battle that is not played whole.
-Limit = Literal["recording", "card", "adapter", "engine", "option"]
+Limit = Literal["recording", "card", "adapter", "engine", "option", "harness"]
 Counts = dict[str, int]
 
 PAIRINGS: tuple[Pairing, ...] = ("tick", "life")
@@ -29,6 +29,7 @@ CAUSES = {
     "status": "a stun, a slow or the like",
     "refused-play": "a play that the engine refused",
     "battle-end": "the engine ending the battle early",
+    "engine-failure": "the engine crashing, hanging or raising an error",
     "uncertain-play": "a play that the builder could not pin: perhaps no fault of the engine",
     "unknown": "the evidence does not say",
 }
@@ -111,6 +112,17 @@ class PlayRow(Struct, kw_only=True):
     assumed: str | None = None
     refused: str | None = None
     moved: tuple[int, int] | None = None
+    # What the engine would have said of a play that it laid unjudged. Neither costs a unit.
+    would_refuse: str | None = None
+    would_move: tuple[int, int] | None = None
+
+
+class Breakdown(Struct, frozen=True):
+    """A crash, a hang, an error or a garbled answer. No frame was given from its tick on."""
+
+    tick: int
+    reason: str
+    traceback: str = ""
 
 
 class Score(Struct, kw_only=True):
@@ -124,6 +136,8 @@ class Score(Struct, kw_only=True):
     frames: int = 0
     engine_end: int | None = None
     engine_rows: str = ""  # a digest of what the engine played
+    failure: Breakdown | None = None
+    unit_ticks_failed: int = 0  # recorded from the failure's tick on, without towers; scored as missing
 
 
 class Battle(Score, kw_only=True):
@@ -149,6 +163,13 @@ class Battle(Score, kw_only=True):
     @property
     def scored(self) -> bool:
         return self.status in ("whole", "prefix")
+
+    @property
+    def reached(self) -> int | None:
+        """The last tick that the engine played: `until`, unless it failed before."""
+        return (
+            min(self.until, self.failure.tick - 1) if self.failure and self.until is not None else self.until
+        )
 
 
 class Signature(Struct, kw_only=True):
@@ -193,3 +214,6 @@ class Run(Struct, kw_only=True):
 
     def scored(self) -> list[Battle]:
         return [battle for battle in self.battles if battle.scored]
+
+    def failed(self) -> list[Battle]:
+        return [battle for battle in self.battles if battle.failure]

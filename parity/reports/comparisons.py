@@ -66,6 +66,12 @@ def comparison(result: Comparison) -> str:
         f"**{'Changed' if result.changed else 'No change'}** on the recorded unit-ticks that both runs scored "
         f"(`{result.pairing}` pairing). Battles: {tally}.",
         f"**B plays less of {count_of(lost, 'battle')} than A, or none of it**; see below." * bool(lost),
+        md.bullets(
+            f"**{run} fails on {text(change.name)}**: its frames from tick {tick} on count as missing."
+            for change in result.battles
+            for run, tick in zip("AB", change.failure, strict=True)
+            if tick is not None
+        ),
         f"Only one engine gives {', '.join(result.columns_left_out)}, so that is not compared."
         * bool(result.columns_left_out),
         *(block for population in result.populations for block in _population(population)),

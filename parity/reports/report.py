@@ -17,6 +17,7 @@ LIMITS = {
     "card": "cards that the engine cannot load",
     "adapter": "limits of the adapter",
     "engine": "failures of the engine",
+    "harness": "failures of parity itself",
     "option": "the run's options",
 }
 NOT_SAID = (

@@ -55,11 +55,17 @@ def headline(run: Run) -> str:
 
 
 def shortfalls(battles: list[Battle]) -> Iterator[str]:
-    """One line for each battle that is not played whole, and for each warning."""
+    """One line for each battle that is not played whole and for each warning, and each failure in full."""
     for battle in battles:
         if battle.status != "whole":
             extent = f" up to tick {battle.until}" if battle.status == "prefix" else ""
             yield f"{battle.name}: {battle.status}{extent}: {one_line(battle.reason)}"
+        if failure := battle.failure:
+            if battle.scored:
+                yield (
+                    f"{battle.name}: FAILED, with no frame from tick {failure.tick} on: {one_line(failure.reason)}"
+                )
+            yield from (f"    {line}" for line in failure.traceback.splitlines())
         yield from (f"{battle.name}: {one_line(note)}" for note in battle.notes if note.startswith(WARNING))
 
 

@@ -35,6 +35,7 @@ class BattleChange(Struct):
     no_towers: tuple[Counts, Counts]
     divergence: tuple[int | None, int | None]
     script_changed: bool
+    failure: tuple[int | None, int | None]  # the tick on which each engine failed
 
 
 class Population(Struct):
@@ -111,13 +112,16 @@ def _up_to(run: SavedRun, battle: Battle, until: int, columns: set[str]) -> Scor
     life = run.pairs(battle).life
     engine = replace(life.engine, columns={k: v for k, v in life.engine.columns.items() if k not in unshared})
     paired = Paired.of(run.script(battle), life.truth.until(until), engine.until(until))
-    return score(paired, [play for play in battle.plays if play.tick <= until], battle.engine_end)
+    plays = [play for play in battle.plays if play.tick <= until]
+    return score(paired, plays, battle.engine_end, failure=battle.failure)
 
 
-def _verdict(a: Counts, b: Counts) -> Verdict:
+def _verdict(a: Counts, b: Counts, reached: tuple[int, int]) -> Verdict:
     exact = [counts["agree"] == counts["unit_ticks"] for counts in (a, b)]
     if exact[0] != exact[1]:
         return "newly exact" if exact[1] else "newly broken"
+    if reached[0] != reached[1]:  # failing sheds an engine's extra units, which is no gain
+        return "better" if reached[1] > reached[0] else "worse"
     signs = {
         int(np.sign(change)) for change in (agreement(b) - agreement(a), b["within_250"] - a["within_250"])
     } - {0}
@@ -200,7 +204,7 @@ def compare(a: SavedRun, b: SavedRun, pairing: Pairing | None = None) -> Compari
         x, y = (part.counts[chosen] for part in scores)
         began, then = (part.first_divergence.tick if part.first_divergence else None for part in scores)
         changed = first.script_digest != second.script_digest
-        verdict = _verdict(x.all, y.all)
+        verdict = _verdict(x.all, y.all, (min(first.reached or 0, until), min(second.reached or 0, until)))
         changes.append(
             BattleChange(
                 second.name,
@@ -212,6 +216,10 @@ def compare(a: SavedRun, b: SavedRun, pairing: Pairing | None = None) -> Compari
                 (x.no_towers, y.no_towers),
                 (began, then),
                 changed,
+                (
+                    first.failure.tick if first.failure else None,
+                    second.failure.tick if second.failure else None,
+                ),
             )
         )
         groups.setdefault((first.origin, first.client or ""), []).append((first, (x, y)))

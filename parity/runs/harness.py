@@ -113,7 +113,7 @@ class Harness:
         for (label, key), result in executor.map(job.play, jobs):
             if isinstance(result, Lost):
                 result = Failure(result.reason, refusal=False)
-            if key and isinstance(result, Outcome):
+            if key and isinstance(result, Outcome) and not result.score.failure:
                 self.cache.put(
                     key, _Entry(result.score, self.cache.put_bytes(result.pairs) if detailed else None)
                 )

@@ -4,13 +4,14 @@ It touches no file, so it runs alike in this process, in a helper and on a clust
 """
 
 import threading
+import traceback
 from dataclasses import dataclass
 from pathlib import Path
 
 from parity.engines.client import Engine
 from parity.fixtures.builder import Fixture
 from parity.fixtures.store import Packed
-from parity.model.errors import EngineError, EngineRefusal, ParityError
+from parity.model.errors import EngineError, EngineRefusal, ParityError, one_line
 from parity.model.files import code_digest
 from parity.model.results import Score
 from parity.model.script import Settings
@@ -48,8 +49,11 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Failure:
+    """In place of an outcome, where there is nothing to score."""
+
     reason: str
     refusal: bool  # the engine said no, and would again; a crash or a hang may not repeat
+    traceback: str = ""
 
 
 def hold(engine: Engine | None) -> None:
@@ -82,11 +86,14 @@ def mismatch(expected: Expected) -> str | None:
 def replay(
     engine: Engine, fixture: Fixture, settings: Settings, until: int, detailed: bool = True
 ) -> tuple[Score, Paired]:
+    """A detailed score holds the engine's failure. Counts alone are for ranking, so there a failure raises."""
     truth = fixture.truth.until(until)
     script = fixture.script.until(int(truth.ticks[-1]))
-    played = engine.play(script, settings, truth.ticks)
+    played = (engine.attempt if detailed else engine.play)(script, settings, truth.ticks)
     paired = Paired.of(script, truth, played.table)
-    result = score(paired, list(map(play_row, script.plays, played.plays)), played.end, causes=detailed)
+    result = score(
+        paired, list(map(play_row, script.plays, played.plays)), played.end, detailed, played.failure
+    )
     result.engine_rows = paired.life.engine.digest()
     return result, paired
 
@@ -98,7 +105,12 @@ def play(job: Job) -> Outcome | Failure:
         result, paired = replay(
             engine_for(job.engine), job.fixture.open(), job.settings, job.until, job.detailed
         )
+        return Outcome(result, pairs_file.encode(paired) if job.detailed else b"")
     except EngineError as error:
         refusal = isinstance(error, EngineRefusal)
         return Failure(f"the engine raised an error: {error}" if refusal else str(error), refusal)
-    return Outcome(result, pairs_file.encode(paired) if job.detailed else b"")
+    except ParityError:
+        raise
+    except Exception as error:  # such as running out of memory, which must not cost the other battles
+        reason = one_line(f"parity could not score it ({type(error).__name__}: {error})")
+        return Failure(reason, refusal=False, traceback=traceback.format_exc())

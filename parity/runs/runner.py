@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec import structs
 
 import parity
+from parity.engines.played import breakdown
 from parity.model.errors import ParityError, suggestion
 from parity.model.files import code_digest, digest, digest_of, safe_name
 from parity.model.results import Battle, Run, Score, Signature
@@ -125,6 +126,9 @@ def run(
             battle.notes.append(
                 f"{WARNING}it opens as {battles[first].name} does: the other seat, or a copy. Both are counted"
             )
+    for battle in battles:
+        if battle.limit == "engine":  # it failed when asked how far it can play
+            battle.failure = breakdown(0, battle.reason or "", "")
     if out is None:
         # The same inputs give the same folder, so a repeat costs no disk. An engine with no build may have changed.
         unique = None if harness.engine.identity.build else uuid.uuid4().hex
@@ -135,8 +139,9 @@ def run(
     orders = [(k, order_for(setup, item)) for k, item in enumerate(items) if item.reach.until is not None]
     for k, outcome in harness.play(orders, detailed=True, label="Playing battles"):
         if isinstance(outcome, Failure):
-            failed = replace(items[k], reach=Reach("unplayed", None, outcome.reason, "engine"))
+            failed = replace(items[k], reach=Reach("unplayed", None, outcome.reason, "harness"))
             battles[k] = describe(setup, failed)
+            battles[k].failure = breakdown(0, outcome.reason, outcome.traceback)
             continue
         script = packed(setup, items[k]).script
         folder = f"{safe_name(items[k].name)}-{digest(script, outcome.pairs)[:8]}"

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from parity.model import game
-from parity.model.results import PlayRow, Score
+from parity.model.results import Breakdown, Difference, Divergence, Episode, PlayRow, Score
 from parity.model.script import Play, PlayResult, Script
 from parity.model.table import Table
 from parity.scoring.divergence import Analysis
@@ -55,7 +55,13 @@ def play_row(play: Play, result: PlayResult | None = None) -> PlayRow:
     )
 
 
-def score(paired: Paired, plays: Sequence[PlayRow], engine_end: int | None, causes: bool = True) -> Score:
+def score(
+    paired: Paired,
+    plays: Sequence[PlayRow],
+    engine_end: int | None,
+    causes: bool = True,
+    failure: Breakdown | None = None,
+) -> Score:
     uncertain = next((play.tick for play in plays if play.uncertain), None)
     refusal = next((play.tick for play in plays if play.refused), None)
     life = judge(paired.life, engine_end)
@@ -76,4 +82,24 @@ def score(paired: Paired, plays: Sequence[PlayRow], engine_end: int | None, caus
         result.first_difference = analysis.first_difference()
         result.first_divergence = analysis.first_divergence()
         result.episodes = analysis.episodes()
+    if failure:
+        _charge(result, failure, paired.life.truth)
     return result
+
+
+def _charge(result: Score, failure: Breakdown, truth: Table) -> None:
+    """Every unit vanishes on a failure's tick, which the cause rules would read as so many deaths."""
+    result.failure = failure
+    lost = (truth.ticks >= failure.tick)[truth.frame] & ~truth.is_tower[truth.entity]
+    result.unit_ticks_failed = int(lost.sum())
+    began: list[tuple[Difference | Divergence | Episode, int]] = [(e, e.start) for e in result.episodes]
+    if result.first_difference:
+        began.append((result.first_difference, result.first_difference.tick))
+    if result.first_divergence:
+        began.append((result.first_divergence, result.first_divergence.onset))
+    for finding, tick in began:
+        if tick >= failure.tick:
+            finding.cause, finding.evidence = (
+                "engine-failure",
+                f"it gave no frame from tick {failure.tick} on",
+            )

@@ -70,22 +70,18 @@ def test_an_adapter_is_found_by_its_entry_point(real, parity, adapter, monkeypat
         ("Garbage", "<html>"),
     ],
 )
-def test_a_failing_engine_costs_one_battle_and_says_why(real, recorded, parity, adapter, name, words, jobs):
-    done = parity(
-        "run",
-        real,
-        recorded / "seed5-001",
-        "--engine",
-        adapter(name),
-        "--jobs",
-        jobs,
-        "--timeout",
-        3,
-        "--json",
-    )
-    assert [battle["status"] for battle in json.loads(done.stdout)["battles"]] == ["unplayed", "whole"]
-    (line,) = done.stderr.splitlines()
-    assert line.startswith("sample: unplayed: ") and words in line
+def test_a_failing_engine_has_its_battle_counted_as_missing_and_fails_the_run(
+    real, recorded, parity, adapter, name, words, jobs
+):
+    options = ("--engine", adapter(name), "--jobs", jobs, "--timeout", 3, "--json")
+    done = parity("run", real, recorded / "seed5-001", *options, status=1)
+    failed, sound = json.loads(done.stdout)["battles"]
+    counts = failed["counts"]["tick"]["no_towers"]
+    assert (counts["missing"], counts["unit_ticks"], failed["unit_ticks_failed"]) == (1934, 1934, 1934)
+    assert (failed["first_divergence"]["cause"], sound["failure"]) == ("engine-failure", None)
+    line, *traceback = done.stderr.splitlines()
+    assert line.startswith("sample: FAILED, with no frame from tick 0 on") and words in line
+    assert any("in fail" in line for line in traceback) == (name == "Raises")
 
 
 def test_a_helper_that_is_killed_costs_one_battle(real, recorded, adapter):
@@ -112,7 +108,7 @@ def test_an_engine_that_cannot_start_is_one_line(real, parity, spec, words):
 
 def frames_of(ticks, end=None):
     reply = Reply(frames=[Frame(tick, [Row("a", 0, "Knight", tick, 0)]) for tick in ticks], end=end)
-    return read_reply(reply, 0, np.arange(5), recorder=False).table["x"].tolist()
+    return read_reply(reply, [], np.arange(5), recorder=False).table["x"].tolist()
 
 
 def test_an_engine_table_that_is_too_long_too_short_or_ended():

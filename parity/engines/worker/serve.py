@@ -8,6 +8,7 @@ import os
 import queue
 import sys
 import threading
+import traceback
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -64,7 +65,7 @@ def main(kind: str, argument: str = "") -> None:
             data = reply if isinstance(reply, bytes) else json.dumps(reply).encode()
         except Exception as error:
             text = str(error) if type(error) is ValueError else f"{type(error).__name__}: {error}"
-            data = json.dumps({"error": text}).encode()
+            data = json.dumps({"error": text[:2000], "traceback": traceback.format_exc()[-3000:]}).encode()
         replies.write(data)
         replies.write(b"\n")
         replies.flush()
