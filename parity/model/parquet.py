@@ -21,6 +21,7 @@ from parity.model.table import ABSENT, COLUMNS, OUTSIDER, Entity, Ints, Kind, Ta
 FORMAT = "parity-fixture-1"
 PLAY_NUMBERS = ("tick", "side", "x", "y", "level")
 PLAY_TEXTS = ("card", "form", "kind", "uncertain", "assumed", "evidence")
+MAY_LIVE = ("may_live_from", "may_live_until")
 Pin = Mapping[str, str]
 
 
@@ -143,11 +144,13 @@ def table_arrays(table: Table, rows: Ints, prefix: str = "") -> dict[str, Any]:
     entity = column(table.entity)
     index = np.maximum(entity, -1)
     born = np.array([ABSENT if e.born is None else e.born for e in table.entities] + [ABSENT], np.int32)
+    spans = np.array([e.may_live or (ABSENT, ABSENT) for e in table.entities] + [(ABSENT, ABSENT)], np.int32)
+    sparse = {"born": born, **dict(zip(MAY_LIVE, spans.T, strict=True))}
     arrays = {
         "id": int_array(entity),
         "side": int_array(np.array([e.side for e in table.entities] + [ABSENT], np.int32)[index]),
         **{n: text_array([getattr(e, n) for e in table.entities], index) for n in ("card", "unit", "kind")},
-        **({"born": int_array(born[index])} if (born != ABSENT).any() else {}),
+        **{name: int_array(ticks[index]) for name, ticks in sparse.items() if (ticks != ABSENT).any()},
         **{name: int_array(column(table.columns[name])) for name in COLUMNS if name in table.columns},
     }
     return {prefix + name: array for name, array in arrays.items()}
@@ -166,15 +169,19 @@ def table_from(arrow: Any, ticks: Ints, prefix: str = "") -> tuple[Table, Ints]:
     if frame.max(initial=-1) >= len(ticks) or not np.array_equal(ticks[frame], tick[rows]):
         raise ValueError("a row lies on no frame")
     names = arrow.column_names
-    born = int_column(arrow, prefix + "born")[first] if prefix + "born" in names else [ABSENT] * len(first)
+    sparse = [
+        int_column(arrow, prefix + name)[first].tolist() if prefix + name in names else [ABSENT] * len(first)
+        for name in ("born", *MAY_LIVE)
+    ]
     texts = [text_column(arrow, prefix + name, first) for name in ("card", "unit", "kind")]
     entities = []
-    for side, at, card, unit, kind in zip(
-        int_column(arrow, prefix + "side")[first], born, *texts, strict=True
+    for side, born, earliest, latest, card, unit, kind in zip(
+        int_column(arrow, prefix + "side")[first], *sparse, *texts, strict=True
     ):
         if side not in (0, 1) or not isinstance(card, str) or kind not in (None, *get_args(Kind)):
             raise ValueError("an entity has no valid side, card or kind")
-        entities.append(Entity(int(side), card, unit, kind, None if at == ABSENT else int(at)))
+        may_live = None if ABSENT in (earliest, latest) else (earliest, latest)
+        entities.append(Entity(int(side), card, unit, kind, None if born == ABSENT else born, may_live))
     columns = {
         name: int_column(arrow, prefix + name)[rows]
         for name in COLUMNS

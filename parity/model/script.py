@@ -105,9 +105,13 @@ class Script(Struct, frozen=True, kw_only=True):
     source_format: str
     origin: Origin = "client"
     client: str | None = None
+    inferred_client: str | None = None  # where none is stated, the one whose hp the frames show
     made_by: Build | None = None
     settings: Settings = {}  # those an engine-made recording was played under
     seed: Seed = 0
+    shuffled: tuple[int, int] | None = (
+        None  # the sizes of shuffled decks, which use up the seed's first draws
+    )
     tower_levels: tuple[Level, Level] = (game.DEFAULT_LEVEL, game.DEFAULT_LEVEL)
     king_levels: tuple[Level, Level] | None = None  # where they are not the tower levels
     tower_troops: tuple[str, str] = (game.PRINCESS, game.PRINCESS)
@@ -118,6 +122,10 @@ class Script(Struct, frozen=True, kw_only=True):
     stop: Stop | None = None
     end: int | None = None  # the tick the battle ended on, if the recording shows it
     tracked: list[Group] | None = None  # the only groups that the truth follows
+    untracked_towers: list[Point] = []  # those that the truth does not follow
+    lapse: int = 0  # frames on end for which the recorder may lose sight of any unit
+    across_kinds: bool = False  # a troop may pair with a building that is put down in its place
+    card_aliases: dict[str, str] = {}  # cards whose units may be filed under another, each to that one
     aliases: dict[str, str] = {}  # unit names that the truth cannot tell apart, each to one of them
     classified_by: str | None = None  # the card table's hash, if the recording came classified
     notes: list[str] = []
@@ -136,7 +144,12 @@ class Script(Struct, frozen=True, kw_only=True):
     def setup(self) -> dict[str, Any]:
         """All that an engine is told of this battle."""
         plays = [{**play.as_command(), "laid": play.laid} for play in self.plays]
-        return {**self._facts(), "random_states": self.random_states, "plays": plays}
+        return {
+            **self._facts(),
+            "shuffled": self.shuffled,
+            "random_states": self.random_states,
+            "plays": plays,
+        }
 
     def digest(self) -> str:
         """Baselines and saved runs hold it, so what it covers cannot change."""
@@ -179,3 +192,5 @@ class PlayResult(Struct, frozen=True):
     refused: str | None = None
     x: int | None = None
     y: int | None = None
+    would_refuse: str | None = None  # of a laid play, what the engine would have said had it judged
+    would_move: tuple[int, int] | None = None

@@ -8,13 +8,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
+import msgspec
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, structs
 from numpy.typing import NDArray
 
 from parity.model import game, limits
 from parity.model.errors import RecordingError
-from parity.model.files import compact_json, digest
+from parity.model.files import digest
 
 Ints = NDArray[np.signedinteger]
 Mask = NDArray[np.bool_]
@@ -52,6 +53,9 @@ class Entity(Struct, frozen=True):
     unit: str | None = None  # what it is, when first seen
     kind: Kind | None = None
     born: int | None = None  # its true first tick, where the recording shows it late
+    # The first and last tick on which it may be alive, where the recording misses some of its rows.
+    # Between them, a frame without its row says nothing of it.
+    may_live: tuple[int, int] | None = None
 
     @property
     def is_tower(self) -> bool:
@@ -149,6 +153,24 @@ class Table:
         return np.array([entity.is_tower for entity in self.entities], bool)
 
     @cached_property
+    def partly_seen(self) -> Mask:
+        return np.array([entity.may_live is not None for entity in self.entities], bool)
+
+    @cached_property
+    def seen_ticks(self) -> tuple[Ints, Ints]:
+        """The ticks of each entity's first and last row."""
+        return self.ticks[self.frame[self.bounds[:-1]]], self.ticks[self.frame[self.bounds[1:] - 1]]
+
+    @cached_property
+    def possible_ticks(self) -> tuple[Ints, Ints]:
+        """The first and last tick on which each entity may be alive."""
+        first, last = (ticks.copy() for ticks in self.seen_ticks)
+        for k, entity in enumerate(self.entities):
+            if entity.may_live:
+                first[k], last[k] = entity.may_live
+        return first, last
+
+    @cached_property
     def _keys(self) -> Ints:
         return padded(self.entity.astype(np.int64) * len(self.ticks) + self.frame, np.iinfo(np.int64).max)
 
@@ -180,12 +202,25 @@ class Table:
 
     def until(self, tick: int) -> "Table":
         frames = int(np.searchsorted(self.ticks, tick, side="right"))
-        return self if frames == len(self.ticks) else self.select(self.frame < frames, self.ticks[:frames])
+        if frames == len(self.ticks):
+            return self
+        last = int(self.ticks[frames - 1])
+        entities = [
+            structs.replace(e, may_live=(e.may_live[0], min(e.may_live[1], last))) if e.may_live else e
+            for e in self.entities
+        ]
+        whole = Table(self.ticks, entities, self.entity, self.frame, self.columns)
+        return whole.select(self.frame < frames, self.ticks[:frames])
 
     def digest(self, columns: Sequence[str] = (*SCORED, "state", "max_hp")) -> str:
         """By default, names all that is scored."""
         arrays = [self.ticks, self.entity, self.frame, *(self[name] for name in columns)]
-        return digest(compact_json(self.entities), *(array.astype("<i4").tobytes() for array in arrays))
+        # Bundles and baselines hold this digest, so an entity that is seen whole adds no key to it.
+        entities = [
+            {key: value for key, value in structs.asdict(e).items() if key != "may_live" or value}
+            for e in self.entities
+        ]
+        return digest(msgspec.json.encode(entities), *(array.astype("<i4").tobytes() for array in arrays))
 
     def check(self) -> "Table":
         """Refuses a table from outside that is past a limit, or has an entity twice on a frame."""

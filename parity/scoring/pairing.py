@@ -5,22 +5,16 @@ Both tables have the same frames. Entities pair only within one side and card, l
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
 from parity.model import game
-from parity.model.script import Group
-from parity.model.table import Ints, Table, padded
-from parity.scoring.assign import assign_blocks, distance, solve
-
-BIRTH_TICK = game.TILE  # a tick between two births weighs as much as a tile between them
-APART = 2 * game.HEIGHT  # distances count up to this
-LATER_FRAMES = (10, 40)
-LATER_CAP = 2000
-# Each weight outweighs the lesser terms of a hundred pairs together.
-HP_WEIGHT, PLACE_WEIGHT = 2**19, 2**26
+from parity.model.script import Group, Script
+from parity.model.table import NO_TARGET, Ints, Mask, Table, padded, run_starts
+from parity.scoring.assign import assign_blocks, distance
+from parity.scoring.life_pairing import partners
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,12 +23,32 @@ class Pairs:
     engine: Table
     mate: Ints  # for each recorded row, the engine's row on that frame, or -1
     partner: Ints  # for each recorded entity, the engine's for life, or -1; all -1 in a per-tick pairing
+    life: "Pairs | None" = field(default=None, repr=False)  # the for-life pairs behind per-tick ones
 
     @cached_property
-    def lone_engine_rows(self) -> Ints:
+    def _unmated_rows(self) -> Ints:
         taken = np.zeros(len(self.engine) + 1, bool)
         taken[self.mate] = True
         return np.flatnonzero(~taken[:-1])
+
+    @cached_property
+    def unobserved_rows(self) -> Ints:
+        """The engine's rows on frames where their for-life partner may be alive but was not seen.
+
+        They are not scored. A recorded entity excuses its one partner, so no other unit hides in its gap.
+        """
+        if self.life:
+            return self.life.unobserved_rows
+        rows = self._unmated_rows
+        owner = self.partner_of_engine[self.engine.entity[rows]]
+        kept = np.append(self.truth.partly_seen, False)[owner]
+        rows, owner = rows[kept], owner[kept]
+        tick, (first, last) = self.engine.ticks[self.engine.frame[rows]], self.truth.possible_ticks
+        return np.asarray(rows[(first[owner] <= tick) & (tick <= last[owner])])
+
+    @cached_property
+    def lone_engine_rows(self) -> Ints:
+        return np.setdiff1d(self._unmated_rows, self.unobserved_rows, assume_unique=True)
 
     @cached_property
     def partner_of_engine(self) -> Ints:
@@ -42,23 +56,52 @@ class Pairs:
         inverse[self.partner] = np.arange(len(self.partner))
         return inverse[:-1]
 
+    @cached_property
+    def targets(self) -> tuple[Ints, Mask]:
+        """For each recorded row, the engine's entity that stands for its target, and whether that is dead.
 
-def classes(truth: Table, engine: Table, aliases: Mapping[str, str]) -> tuple[Ints, Ints]:
+        The stand-in is the target's mate on the frame, else its partner. A target without a row is alive
+        if it comes back. Where the recording leaves that open, it is alive if its partner is.
+        """
+        truth, target = self.truth, np.maximum(self.truth["target"], -1)
+        stand_in = padded(self.engine.entity, -1)[padded(self.mate, -1)[truth.target_row]]
+        stand_in = np.where(stand_in >= 0, stand_in, padded(self.partner, -1)[target])
+        dead = (truth["target"] != NO_TARGET) & (truth.target_row < 0)
+        rows = np.flatnonzero(dead & np.append(truth.partly_seen, False)[target])
+        unseen, frame = target[rows], truth.frame[rows]
+        partner, tick = (self.life or self).partner[unseen], truth.ticks[frame]
+        alive = tick <= truth.seen_ticks[1][unseen]
+        alive |= (tick <= truth.possible_ticks[1][unseen]) & (self.engine.row_at(partner, frame) >= 0)
+        stand_in[rows[alive]], dead[rows[alive]] = partner[alive], False
+        return stand_in, dead
+
+
+def _tower_place(x: int, y: int) -> tuple[int, int]:
+    return x * 3 // game.WIDTH, y * 2 // game.HEIGHT
+
+
+def classes(
+    truth: Table, engine: Table, aliases: Mapping[str, str], card_aliases: Mapping[str, str] | None = None
+) -> tuple[Ints, Ints]:
     """For each entity of both tables, a number that it shares with those it may pair with."""
-    both = [(table, k, entity) for table in (truth, engine) for k, entity in enumerate(table.entities)]
+    filed = card_aliases or {}
+    both = [
+        (table, k, entity, (entity.side, filed.get(entity.card, entity.card)))
+        for table in (truth, engine)
+        for k, entity in enumerate(table.entities)
+    ]
     named: dict[tuple[int, str], bool] = defaultdict(lambda: True)
     kinded: dict[tuple[int, str], bool] = defaultdict(lambda: True)
-    for _, _, entity in both:
-        named[entity.side, entity.card] &= entity.unit is not None
-        kinded[entity.side, entity.card] &= entity.kind is not None
+    for _, _, entity, group in both:
+        named[group] &= entity.unit is not None
+        kinded[group] &= entity.kind is not None
     numbers: dict[object, int] = {}
     result = []
-    for table, k, entity in both:
-        group = (entity.side, entity.card)
+    for table, k, entity, group in both:
         like: object = entity.kind if kinded[group] else None
         if entity.is_tower:
             row = table.bounds[k]
-            like = (int(table["x"][row]) * 3 // game.WIDTH, int(table["y"][row]) * 2 // game.HEIGHT)
+            like = _tower_place(int(table["x"][row]), int(table["y"][row]))
         elif named[group]:
             like = aliases.get(entity.unit or "", entity.unit)
         result.append(numbers.setdefault((group, like), len(numbers)))
@@ -66,52 +109,31 @@ def classes(truth: Table, engine: Table, aliases: Mapping[str, str]) -> tuple[In
     return numbered[: len(truth.entities)], numbered[len(truth.entities) :]
 
 
-def _nearest_row(table: Table, entity: Ints, frame: Ints) -> Ints:
-    """An entity's row on a frame; its first before it is born, and its last after it is gone."""
-    first, last = table.bounds[entity], table.bounds[entity + 1] - 1
-    row = table.row_at(entity, frame)
-    return np.where(row >= 0, row, np.where(frame < table.frame[first], first, last))
+def _join_kinds(tables: tuple[Table, Table], kinds: tuple[Ints, Ints]) -> None:
+    """Gives a building the class of a troop of its card that the other table puts down in its place.
 
-
-def _life_costs(truth: Table, engine: Table, t: Ints, e: Ints) -> Ints:
-    """The cost of each proposed pair: below 0 if it may pair, and 0, the cost of no pair, if not."""
-    first = truth.bounds[t]
-    frame = truth.frame[first]
-    gap = np.abs(truth.ticks[frame] - engine.ticks[engine.frame[engine.bounds[e]]]).astype(np.int64)
-    gap[truth.is_tower[t]] = 0
-
-    def apart(rows: Ints, others: Ints) -> Ints:
-        return distance(truth["x"][rows] - engine["x"][others], truth["y"][rows] - engine["y"][others])
-
-    there = _nearest_row(engine, e, frame)
-    place = gap * BIRTH_TICK + np.minimum(apart(first, there), APART)
-    cost = (place - game.LIFE_WINDOW * BIRTH_TICK - APART - 1) * PLACE_WEIGHT
-    cost += (truth["hp"][first] != engine["hp"][there]) * HP_WEIGHT
-    # Units born on one point with one hp are told apart by where they go, and where they end.
-    ends = (truth.bounds[t + 1] - 1, engine.bounds[e + 1] - 1)
-    for rows in (*(np.minimum(first + step, ends[0]) for step in LATER_FRAMES), ends[0]):
-        cost += np.minimum(apart(rows, _nearest_row(engine, e, truth.frame[rows])), LATER_CAP)
-    cost += truth.frame[ends[0]] != engine.frame[ends[1]]
-    return np.where(gap <= game.LIFE_WINDOW, cost, 0)
+    The Furnace was a building and is a troop, and an engine may still have the old one. This holds only
+    where the other table has no entity of the building's class, so a Tombstone never takes a Skeleton.
+    """
+    for own, other in ((0, 1), (1, 0)):
+        table, others = tables[own], tables[other]
+        x, y = (others[axis][others.bounds[:-1]] for axis in "xy")
+        for k in np.flatnonzero(~np.isin(kinds[own], kinds[other])).tolist():
+            entity, row = table.entities[k], table.bounds[k]
+            if entity.kind != "building":
+                continue
+            apart = distance(x - table["x"][row], y - table["y"][row])
+            together = np.abs(others.seen_ticks[0] - table.seen_ticks[0][k]) <= game.MAX_FRAME_GAP
+            near = np.flatnonzero(together & (apart <= game.FAR))
+            for candidate in near[np.argsort(apart[near], kind="stable")].tolist():
+                troop = others.entities[candidate]
+                if (troop.side, troop.card, troop.kind) == (entity.side, entity.card, "troop"):
+                    kinds[own][k] = kinds[other][candidate]
+                    break
 
 
 def pair_lives(truth: Table, engine: Table, kinds: tuple[Ints, Ints]) -> Pairs:
-    partner = np.full(len(truth.entities), -1)
-    members = [(np.flatnonzero(kinds[0] == k), np.flatnonzero(kinds[1] == k)) for k in np.intersect1d(*kinds)]
-    if members:
-        t = np.concatenate([np.repeat(mine, len(theirs)) for mine, theirs in members])
-        e = np.concatenate([np.tile(theirs, len(mine)) for mine, theirs in members])
-        sizes = np.cumsum([len(mine) * len(theirs) for mine, theirs in members])
-        for (mine, theirs), flat in zip(
-            members, np.split(_life_costs(truth, engine, t, e), sizes[:-1]), strict=True
-        ):
-            cost = flat.reshape(len(mine), len(theirs))
-            if len(mine) <= len(theirs):
-                rows, columns = np.arange(len(mine)), solve(cost[None])[0]
-            else:
-                rows, columns = solve(cost.T[None])[0], np.arange(len(theirs))
-            allowed = cost[rows, columns] < 0
-            partner[mine[rows[allowed]]] = theirs[columns[allowed]]
+    partner = partners(truth, engine, kinds)
     return Pairs(truth, engine, engine.row_at(partner[truth.entity], truth.frame), partner)
 
 
@@ -123,13 +145,15 @@ def pair_ticks(life: Pairs, kinds: tuple[Ints, Ints]) -> Pairs:
     for spare, (table, kind) in enumerate(zip((truth, engine), kinds, strict=True)):
         number = np.where(np.isin(kind, shared), np.searchsorted(shared, kind), len(shared) + spare)
         blocks.append((number * len(table.ticks))[table.entity] + table.frame)
+    unobserved = life.unobserved_rows
+    blocks[1][unobserved] = (len(shared) + 1) * len(engine.ticks) + engine.frame[unobserved]
     mate = assign_blocks(
         blocks[0], (truth["x"], truth["y"]), blocks[1], (engine["x"], engine["y"]), life.mate
     )
-    return Pairs(truth, engine, mate, np.full(len(truth.entities), -1))
+    return Pairs(truth, engine, mate, np.full(len(truth.entities), -1), life)
 
 
-def _unseen(life: Pairs) -> Ints:
+def _not_yet_shown(life: Pairs) -> Ints:
     """The engine's rows from before the recording first shows their partner, where it could not have.
 
     A capture shows some groups late, and shows nothing that stands outside the arena.
@@ -143,18 +167,55 @@ def _unseen(life: Pairs) -> Ints:
     return rows[(engine.frame[rows] < shown) & (outside | (engine.ticks[engine.frame[rows]] >= born))]
 
 
+def _too_brief(life: Pairs, script: Script) -> Ints:
+    """The rows of the engine's units that have no partner, and that the recorder could have missed whole.
+
+    Such units of one card that follow each other count as one, so a new id on each frame hides nothing.
+    """
+    engine, rows = life.engine, life.lone_engine_rows
+    if not script.lapse:
+        return rows[:0]
+    played: dict[tuple[int, str], int] = {(play.side, play.card): k for k, play in enumerate(script.plays)}
+    group = np.array([played.get((entity.side, entity.card), -1) for entity in engine.entities], np.int64)
+    rows = rows[((life.partner_of_engine < 0) & (group >= 0))[engine.entity[rows]]]
+    stride = len(engine.ticks) + 1
+    frames, place = np.unique(group[engine.entity[rows]] * stride + engine.frame[rows], return_inverse=True)
+    lengths = np.diff(run_starts(frames - np.arange(len(frames))), append=len(frames))
+    brief = np.repeat(lengths <= script.lapse, lengths)[place]
+    return rows[~np.isin(engine.entity[rows], engine.entity[rows[~brief]])]
+
+
+def _followed(engine: Table, script: Script) -> Table:
+    """Without the entities that the recording does not follow."""
+    if script.tracked is None and not script.untracked_towers:
+        return engine
+    groups = {(g.side, script.card_aliases.get(g.card, g.card)) for g in script.tracked or ()}
+    places = {_tower_place(*point) for point in script.untracked_towers}
+    points = zip(*(engine[axis][engine.bounds[:-1]].tolist() for axis in "xy"), strict=True)
+    followed = [
+        (script.tracked is None or (e.side, script.card_aliases.get(e.card, e.card)) in groups)
+        and not (e.is_tower and _tower_place(*point) in places)
+        for e, point in zip(engine.entities, points, strict=True)
+    ]
+    return engine.select(np.array(followed, bool)[engine.entity])
+
+
+def pair_battle(script: Script, truth: Table, engine: Table) -> tuple[Pairs, Pairs]:
+    """The per-tick pairs and the for-life pairs, over the part of the engine's table that is scored."""
+    engine = _followed(engine, script)
+    while True:
+        kinds = classes(truth, engine, script.aliases, script.card_aliases)
+        if script.across_kinds:
+            _join_kinds((truth, engine), kinds)
+        life = pair_lives(truth, engine, kinds)
+        left_out = np.union1d(_not_yet_shown(life), _too_brief(life, script))
+        if not len(left_out):
+            return pair_ticks(life, kinds), life
+        engine = engine.select(np.delete(np.arange(len(engine)), left_out))
+
+
 def pair(
     truth: Table, engine: Table, aliases: Mapping[str, str], tracked: Sequence[Group] | None
 ) -> tuple[Pairs, Pairs]:
-    """The per-tick pairs and the for-life pairs, over the part of the engine's table that is scored."""
-    if tracked is not None:
-        groups = {(group.side, group.card) for group in tracked}
-        followed = np.array([(entity.side, entity.card) in groups for entity in engine.entities], bool)
-        engine = engine.select(followed[engine.entity])
-    while True:
-        kinds = classes(truth, engine, aliases)
-        life = pair_lives(truth, engine, kinds)
-        unseen = _unseen(life)
-        if not len(unseen):
-            return pair_ticks(life, kinds), life
-        engine = engine.select(np.delete(np.arange(len(engine)), unseen))
+    groups = None if tracked is None else list(tracked)
+    return pair_battle(Script(source_format="", aliases=dict(aliases), tracked=groups), truth, engine)
