@@ -4,6 +4,8 @@ It stands where your engine goes, and simulates nothing: each troop stays where 
 hp, target or route is given. So it scores badly, and the columns it lacks read n/a.
 """
 
+import hashlib
+from pathlib import Path
 from typing import Any
 
 Json = dict[str, Any]
@@ -22,7 +24,9 @@ TOWERS = [
 class Statues:
     def identity(self) -> Json:
         # Results are cached under `build`, so it must change whenever the engine's behaviour may.
-        return {"name": "statues", "version": "1.0", "build": "1"}
+        # Here this file is the whole engine; a real one digests its binary and its data.
+        build = hashlib.sha256(Path(__file__).read_bytes()).hexdigest()[:16]
+        return {"name": "statues", "version": "1.0", "build": build}
 
     def census(self, request: Json) -> Json:
         if request["settings"]:

@@ -1,6 +1,30 @@
-"""`python -m parity`, the same as the `parity` command."""
+"""Starts the `parity` command, also as `python -m parity`. Ctrl-C is caught before anything is imported."""
 
-from parity.cli.main import main
+import signal
+import sys
+
+
+def main() -> None:
+    signals: list[int] = []
+
+    def interrupt(number: int, _: object) -> None:
+        signals.append(number)
+        raise KeyboardInterrupt
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        if signal.getsignal(number) != signal.SIG_IGN:  # as a shell sets it for a job in the background
+            signal.signal(number, interrupt)
+    try:
+        from parity.cli import main as commands
+
+        commands.main()
+    except (KeyboardInterrupt, Exception):
+        # A native module that is interrupted while it loads raises an ImportError in its place.
+        if not signals:
+            raise
+        print("Interrupted.", file=sys.stderr)
+        sys.exit(128 + signal.SIGINT)
+
 
 if __name__ == "__main__":
     main()

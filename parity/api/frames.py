@@ -30,6 +30,8 @@ def _frame(rows: Iterable[Mapping[str, Any] | msgspec.Struct]) -> "DataFrame":
 class RunResult(SavedRun):
     """A saved run. Frames hold counts, under the run's pairing unless another is given: add, then divide."""
 
+    from_cache: int = 0  # how many battles this call did not play again
+
     @property
     def report(self) -> Path:
         return self.folder / saved.REPORT

@@ -95,7 +95,7 @@ def run_selection(
             _write_manifest(harness, result.run.battles, found.duplicates)
     write_report(result, project.workspace, options.cache)
     project.workspace.mark_latest(result.folder)
-    return RunResult(result.folder, result.run)
+    return RunResult(result.folder, result.run, harness.from_cache)
 
 
 def load(folder: PathLike | None = None, project: Project | None = None) -> RunResult:

@@ -1,7 +1,6 @@
 """The `parity` command."""
 
 import io
-import signal
 import sys
 from typing import Any
 
@@ -44,7 +43,8 @@ class _Commands(click.Group):
 def cli() -> None:
     """Measure a Clash Royale engine against recorded battles.
 
-    Exit status: 0 done; 1 a check found a difference; 2 bad usage, or input that could not be read.
+    Exit status: 0 done; 1 a check found a difference, or the engine failed;
+    2 bad usage, or input that could not be read.
     """
 
 
@@ -52,5 +52,4 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     cli(prog_name="parity")

@@ -89,11 +89,11 @@ def run(
     result = api.run(*paths, out=out, name=name, battles=battles, cards=cards, **common(options))
     for line in summary.shortfalls(result.run.battles):
         say(line)
-    show(
-        as_json,
-        result.run,
-        f"{summary.headline(result.run)}\nReport: {api.Project().workspace.shown(result.report)}",
-    )
+    cached = summary.from_cache(result.from_cache, result.run)
+    if as_json and result.from_cache:
+        say(cached)
+    report = api.Project().workspace.shown(result.report)
+    show(as_json, result.run, f"{summary.headline(result.run)}\n{cached}\nReport: {report}")
     if not result.run.scored():
         say("Error: no battle could be scored")
     if not result.run.scored() or any(battle.status == "invalid" for battle in result.run.battles):

@@ -1,17 +1,15 @@
 """A child process that answers each line with a line, within a time limit."""
 
 import contextlib
-import os
 import queue
-import signal
 import subprocess
-import sys
 import tempfile
 import threading
 import weakref
 from collections.abc import Sequence
 from typing import IO
 
+from parity.engines.guard import Guard
 from parity.model.errors import EngineError, one_line
 
 MAX_REPLY = 2**30
@@ -34,14 +32,9 @@ def _pump(
     replies.put(b"")
 
 
-def _end(process: "subprocess.Popen[bytes]", requests: "queue.SimpleQueue[bytes]", log: IO[bytes]) -> None:
+def _end(guard: Guard, requests: "queue.SimpleQueue[bytes]", log: IO[bytes]) -> None:
     requests.put(b"")
-    if sys.platform == "win32":
-        subprocess.run(["taskkill", "/F", "/T", "/PID", str(process.pid)], capture_output=True, check=False)
-    else:  # with whatever it started, such as the engine behind a wrapper script
-        with contextlib.suppress(OSError):
-            os.killpg(process.pid, signal.SIGKILL)
-    process.wait()
+    guard.end()
     log.close()
 
 
@@ -65,7 +58,7 @@ class Channel:
         threading.Thread(
             target=_pump, args=(self._process, self._requests, self._replies), daemon=True
         ).start()
-        self.close = weakref.finalize(self, _end, self._process, self._requests, self._log)
+        self.close = weakref.finalize(self, _end, Guard(self._process), self._requests, self._log)
 
     def ask(self, request: bytes, seconds: float) -> bytes:
         """The reply. After an error the process is of no more use."""

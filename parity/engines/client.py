@@ -10,11 +10,12 @@ import msgspec
 from parity.engines import protocol
 from parity.engines.card_table import Source, read_card_table
 from parity.engines.channel import Channel
-from parity.engines.launch import command_for
+from parity.engines.code import CodeFiles, files_of_command
+from parity.engines.launch import command_for, is_royalesim
 from parity.engines.played import Played, breakdown, read_reply
 from parity.model.cards import CardTable
 from parity.model.errors import EngineError, EngineRefusal, one_line
-from parity.model.files import digest
+from parity.model.files import digest, digest_of
 from parity.model.script import Build, Script, Settings, Stop
 from parity.model.table import Ints
 
@@ -30,6 +31,9 @@ class Engine:
         self._command = command_for(spec, cache)
         self._channel: Channel | None = None
         self._first_identity: protocol.Identity | None = None
+        # Of royalesim we read the binary ourselves. Any other engine may depend on what we cannot see.
+        self.opaque = not is_royalesim(self._command)
+        self._code = CodeFiles()
 
     def __enter__(self) -> Self:
         return self
@@ -81,6 +85,8 @@ class Engine:
 
     def _ask(self, op: str, request: dict[str, Any], reply_type: type[T]) -> T:
         self._start()
+        if op != "files":
+            _ = self._first_files  # noted before any request can add to them
         seconds = self.timeout if op == "play" else max(self.timeout, 20)
         return self._exchange({"op": op, **request}, reply_type, seconds)
 
@@ -95,6 +101,30 @@ class Engine:
         if found.build and scripts:  # an edited wrapper is another build, whatever it says
             return msgspec.structs.replace(found, build=f"{found.build}+{digest(*scripts)[:8]}")
         return found
+
+    def _loaded_files(self) -> dict[str, str]:
+        listed = self._ask("files", {}, protocol.Files).files if "files" in self.identity.ops else []
+        return self._code.digests(listed)
+
+    @cached_property
+    def _first_files(self) -> dict[str, str]:
+        named = files_of_command(self._command) if self.spec.startswith("cmd:") else []
+        return self._code.digests(named) | self._loaded_files()
+
+    @cached_property
+    def fingerprint(self) -> str | None:
+        """What results are cached under: the stated build, and the code that can be seen at the start."""
+        build = self.identity.build
+        if not build or not self.opaque:
+            return build
+        return f"{build}+{digest_of(sorted(self._first_files.values()))[:8]}"
+
+    def later_files(self) -> dict[str, str]:
+        """The digest of each file that it has loaded since its start, such as a module imported in `play`."""
+        return {path: found for path, found in self._loaded_files().items() if path not in self._first_files}
+
+    def still_has(self, files: dict[str, str]) -> bool:
+        return self._code.digests(files) == files
 
     def portable(self, card_table: str) -> Build:
         """An engine that states no commit and no digest is known by its build."""

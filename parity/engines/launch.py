@@ -43,6 +43,10 @@ def command_for(spec: str, cache: Path) -> list[str]:
     )
 
 
+def is_royalesim(command: list[str]) -> bool:
+    return command[1:3] == [LAUNCHER, "royalesim"]
+
+
 def _words(command: str) -> list[str]:
     """A command line's words. No shell runs it, and on Windows a backslash is a path's."""
     try:

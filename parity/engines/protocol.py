@@ -52,6 +52,10 @@ class Census(Struct, frozen=True):
     summon_only: list[str] = []
 
 
+class Files(Struct):
+    files: list[str]
+
+
 class Limit(Struct):
     stop: Stop | None = None
 

@@ -54,6 +54,10 @@ def headline(run: Run) -> str:
     return "\n".join(filter(None, lines))
 
 
+def from_cache(count: int, run: Run) -> str:
+    return f"{count:,} of {count_of(len(run.scored()), 'result')} came from the cache."
+
+
 def shortfalls(battles: list[Battle]) -> Iterator[str]:
     """One line for each battle that is not played whole and for each warning, and each failure in full."""
     for battle in battles:

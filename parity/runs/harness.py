@@ -5,18 +5,16 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self, TypeVar
 
-from msgspec import Struct
-
 from parity.engines.client import Engine
 from parity.fixtures.store import Packed
 from parity.model.files import code_digest
-from parity.model.results import Score
 from parity.model.script import Settings
 from parity.runs import job
 from parity.runs.cluster import Cluster
 from parity.runs.job import Expected, Failure, Job, Outcome
 from parity.runs.options import Options
 from parity.runs.pool import Executor, Lost, Pool
+from parity.runs.result_cache import ResultCache
 from parity.runs.setup import Setup
 from parity.runs.workspace import Cache, Workspace
 
@@ -39,18 +37,14 @@ class Order:
     until: int
 
 
-class _Entry(Struct):
-    score: Score | None = None
-    pairs: str | None = None
-    refusal: str | None = None
-
-
 class Harness:
     def __init__(self, workspace: Workspace, options: Options, progress: Progress = quietly) -> None:
         self.workspace, self.options, self.progress = workspace, options, progress
         self.engine = Engine(options.engine, workspace.cache, options.timeout)
         self.setup = Setup(workspace, options, self.engine)
         self.cache = Cache(workspace, reading=options.cache)
+        self.results = ResultCache(self.cache, self.engine)
+        self.from_cache = 0  # how many results were not played
         self.pool = Pool(options.processes)
         self._cluster: Cluster | None = None
 
@@ -76,21 +70,6 @@ class Harness:
         job.hold(self.engine)
         return self._cluster or self.pool
 
-    def _key(self, order: Order, detailed: bool) -> str | None:
-        build = self.engine.identity.build
-        return (
-            Cache.key("play", self.engine.spec, build, order.checksum, order.settings, order.until, detailed)
-            if build
-            else None
-        )
-
-    def _cached(self, key: str | None) -> Outcome | Failure | None:
-        entry = self.cache.get(key, _Entry) if key else None
-        if entry and entry.refusal:
-            return Failure(entry.refusal, refusal=True)
-        pairs = self.cache.get_bytes(entry.pairs) if entry and entry.pairs else b""
-        return Outcome(entry.score, pairs) if entry and entry.score and pairs is not None else None
-
     def play(
         self, orders: list[tuple[K, Order]], detailed: bool, label: str
     ) -> Iterable[tuple[K, Outcome | Failure]]:
@@ -99,26 +78,28 @@ class Harness:
 
     def _play(self, orders: list[tuple[K, Order]], detailed: bool) -> Iterator[tuple[K, Outcome | Failure]]:
         executor = self._executor()
+        keys = [self.results.key(o.checksum, o.settings, o.until, detailed) for _, o in orders]
+
+        def afresh(places: Iterable[int]) -> Iterator[tuple[int, Outcome | Failure]]:
+            chosen = ((k, orders[k][1]) for k in places)
+            jobs = ((k, Job(self.expected, o.fixture(), o.settings, o.until, detailed)) for k, o in chosen)
+            for k, result in executor.map(job.play, jobs):
+                yield k, Failure(result.reason, refusal=False) if isinstance(result, Lost) else result
+
+        checked = dict(afresh(self.results.spot_checks(keys)))
+        self.results.confirm({keys[k]: result for k, result in checked.items()})
         due = []
-        for label, order in orders:
-            key = self._key(order, detailed)
-            if found := self._cached(key):
+        for k, (label, _) in enumerate(orders):
+            if k in checked:
+                self.results.put(keys[k], checked[k])
+                yield label, checked[k]
+            elif found := self.results.get(keys[k]):
+                self.from_cache += 1
                 yield label, found
             else:
-                due.append((label, key, order))
-        jobs = (
-            ((label, key), Job(self.expected, o.fixture(), o.settings, o.until, detailed))
-            for label, key, o in due
-        )
-        for (label, key), result in executor.map(job.play, jobs):
-            if isinstance(result, Lost):
-                result = Failure(result.reason, refusal=False)
-            if key and isinstance(result, Outcome) and not result.score.failure:
-                self.cache.put(
-                    key, _Entry(result.score, self.cache.put_bytes(result.pairs) if detailed else None)
-                )
-            elif key and isinstance(result, Failure) and result.refusal and not detailed:
-                self.cache.put(key, _Entry(refusal=result.reason))  # a sweep's many refused settings
-            yield label, result
+                due.append(k)
+        for k, result in afresh(due):
+            self.results.put(keys[k], result)
+            yield orders[k][0], result
         if due:
             self.cache.trim()

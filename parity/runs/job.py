@@ -5,7 +5,7 @@ It touches no file, so it runs alike in this process, in a helper and on a clust
 
 import threading
 import traceback
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from parity.engines.client import Engine
@@ -45,6 +45,7 @@ class Job:
 class Outcome:
     score: Score
     pairs: bytes = b""
+    later_files: dict[str, str] = field(default_factory=dict)  # see `Engine.later_files`
 
 
 @dataclass(frozen=True)
@@ -102,10 +103,10 @@ def play(job: Job) -> Outcome | Failure:
     if code_digest() != job.engine.harness:
         raise ParityError(f"a worker has the parity build {code_digest()}, not {job.engine.harness}")
     try:
-        result, paired = replay(
-            engine_for(job.engine), job.fixture.open(), job.settings, job.until, job.detailed
-        )
-        return Outcome(result, pairs_file.encode(paired) if job.detailed else b"")
+        engine = engine_for(job.engine)
+        result, paired = replay(engine, job.fixture.open(), job.settings, job.until, job.detailed)
+        files = {} if result.failure else engine.later_files()
+        return Outcome(result, pairs_file.encode(paired) if job.detailed else b"", files)
     except EngineError as error:
         refusal = isinstance(error, EngineRefusal)
         return Failure(f"the engine raised an error: {error}" if refusal else str(error), refusal)

@@ -17,6 +17,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
+from parity.engines.guard import Guard
 from parity.model.files import PACKAGE
 
 K = TypeVar("K")
@@ -44,7 +45,7 @@ class Executor(Protocol):
 class Pool:
     def __init__(self, size: int) -> None:
         self._size = size
-        self._helpers: list[subprocess.Popen[bytes]] = []
+        self._helpers: dict[subprocess.Popen[bytes], Guard] = {}
         self._idle: queue.SimpleQueue[subprocess.Popen[bytes]] = queue.SimpleQueue()
         self._threads = ThreadPoolExecutor(size)
 
@@ -71,16 +72,20 @@ class Pool:
         except queue.Empty:
             command = [sys.executable, "-c", BOOT, str(PACKAGE.parent), *sys.path]
             helper = subprocess.Popen(
-                command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=os.environ | ONE_THREAD
+                command,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                env=os.environ | ONE_THREAD,
+                start_new_session=True,
             )
-            self._helpers.append(helper)
+            self._helpers[helper] = Guard(helper)
         assert helper.stdin and helper.stdout
         try:
             pickle.dump((function, job), helper.stdin)
             helper.stdin.flush()
             result, error = pickle.load(helper.stdout)
         except (OSError, EOFError, pickle.UnpicklingError):
-            helper.kill()
+            self._helpers.pop(helper).end()
             return Lost(f"its worker process died with status {helper.wait()}")
         self._idle.put(helper)
         if error:
@@ -89,12 +94,14 @@ class Pool:
 
     def close(self) -> None:
         self._threads.shutdown(wait=False, cancel_futures=True)
-        for helper in self._helpers:
+        for helper in list(self._helpers):
             helper.terminate()
         self._threads.shutdown()
-        for helper in self._helpers:
+        while self._helpers:
+            helper, guard = self._helpers.popitem()
             with contextlib.suppress(OSError), helper:
                 helper.terminate()
+            guard.end()
 
 
 def _leave(*_: object) -> None:

@@ -1,6 +1,6 @@
 """Plays and scores a corpus into a saved run."""
 
-import uuid
+import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -94,7 +94,7 @@ def signature(harness: Harness, corpus: Corpus) -> Signature:
     return Signature(
         harness=f"{parity.__version__}+{code_digest()[:8]}",
         engine=str(identity),
-        engine_build=identity.build or "not stated",
+        engine_build=harness.engine.fingerprint or "not stated",
         card_table="+".join(tables) or harness.setup.cards(Provenance()).hash,
         overrides=options.settings,
         corpus=corpus.digest(),
@@ -111,8 +111,31 @@ def run(
     caps: Mapping[str, int] | None = None,
 ) -> SavedRun:
     """`caps` gives, by a recording's digest, a tick past which it is not to be scored."""
+    if out is not None:
+        saved.check_destination(out)
+        return saved.save(out, _measure(harness, selection, corpus, out, name, caps or {}))
+    # A folder is named by all that it holds, so a repeat costs no disk and another result replaces none.
+    with tempfile.TemporaryDirectory(prefix=".", dir=harness.workspace.reports) as scratch:
+        result = _measure(harness, selection, corpus, Path(scratch), name, caps or {})
+        out = harness.workspace.reports / f"{safe_name(name or 'run')}-{digest_of(result)[:8]}"
+        for path in list(Path(scratch).glob("*/*/*")):
+            target = out / path.relative_to(scratch)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            path.replace(target)
+    return saved.save(out, result)
+
+
+def _measure(
+    harness: Harness,
+    selection: Selection,
+    corpus: Corpus,
+    out: Path,
+    name: str | None,
+    caps: Mapping[str, int],
+) -> Run:
+    """Saves each battle's files in `out` as it is scored."""
     setup, options = harness.setup, harness.options
-    items = [_capped(item, caps or {}) for item in corpus.items]
+    items = [_capped(item, caps) for item in corpus.items]
     signed = signature(harness, corpus)
     filters = {
         "battle": list(selection.battles),
@@ -129,13 +152,6 @@ def run(
     for battle in battles:
         if battle.limit == "engine":  # it failed when asked how far it can play
             battle.failure = breakdown(0, battle.reason or "", "")
-    if out is None:
-        # The same inputs give the same folder, so a repeat costs no disk. An engine with no build may have changed.
-        unique = None if harness.engine.identity.build else uuid.uuid4().hex
-        key = digest_of(signed, filters, battles, options.engine, unique)
-        out = harness.workspace.reports / f"{safe_name(name or 'run')}-{key[:8]}"
-    else:
-        saved.check_destination(out)
     orders = [(k, order_for(setup, item)) for k, item in enumerate(items) if item.reach.until is not None]
     for k, outcome in harness.play(orders, detailed=True, label="Playing battles"):
         if isinstance(outcome, Failure):
@@ -147,7 +163,7 @@ def run(
         folder = f"{safe_name(items[k].name)}-{digest(script, outcome.pairs)[:8]}"
         saved.save_battle(out, folder, script, outcome.pairs)
         battles[k] = _with_score(battles[k], outcome.score, folder)
-    result = Run(
+    return Run(
         name=name,
         signature=signed,
         pairing=options.pairing,
@@ -158,7 +174,6 @@ def run(
         duplicates=corpus.duplicates,
         battles=battles,
     )
-    return saved.save(out, result)
 
 
 def _with_score(battle: Battle, score: Score, folder: str) -> Battle:

@@ -14,6 +14,10 @@ def percent(part: int, whole: int) -> str:
     return f"{tenths // 10}.{tenths % 10}%"
 
 
+# For each column that an engine may leave out, the count of the recorded unit-ticks in battles where it did.
+WITHHELD = {"hp_ticks": "hp_withheld", "target_ticks": "target_withheld", "path_ticks": "path_withheld"}
+
+
 @dataclass(frozen=True)
 class Column:
     title: str
@@ -22,7 +26,11 @@ class Column:
     meaning: str
 
     def fraction(self, counts: Counts) -> tuple[int, int]:
-        return sum(counts.get(name, 0) for name in self.counts), counts.get(self.over, 0)
+        """A column that the engine gives in some of these battles is wrong in the others."""
+        whole = counts.get(self.over, 0)
+        if not whole or any(name not in counts for name in self.counts):  # an older run lacks a later count
+            return 0, 0
+        return sum(counts[name] for name in self.counts), whole + counts.get(WITHHELD.get(self.over, ""), 0)
 
     def show(self, counts: Counts) -> str:
         return percent(*self.fraction(counts))
@@ -34,7 +42,7 @@ COLUMNS = (
     WITHIN_250,
     Column("≤500", ("within_500",), "unit_ticks", "both alive, and within half a tile"),
     Column("≤1000", ("within_1000",), "unit_ticks", "both alive, and within a tile"),
-    Column("≤250 moving", ("moving_within_250",), "moving_ticks", "as ≤250, without the frames where both are alive and either is deploying"),
+    Column("≤250 moving", ("moving_within_250",), "moving_ticks", "as ≤250, without the frames where both are alive and the recorded unit is deploying"),
     Column("hp exact", ("hp_exact",), "hp_ticks", "both alive, with equal hp"),
     Column("target", ("target",), "target_ticks", "both alive, and the targets are a pair or both none; a tower that a unit only walks towards, or a target just dead, agrees with none"),
     Column("raw target", ("target_raw",), "target_ticks", "as target, without those two allowances; only for comparison with published figures"),
@@ -52,6 +60,9 @@ FURTHER = {
     "engine_only": "unit-ticks alive in the engine alone",
     "agree": "both alive, and equal in every column that both give",
     "after_engine_end": "unit-ticks after the engine ended the battle",
+    "hp_withheld": "recorded unit-ticks with hp, in battles where the engine gives none",
+    "target_withheld": "the same for the target",
+    "path_withheld": "the same for path n",
 }
 COUNT_NAMES = tuple(
     dict.fromkeys(

@@ -1,7 +1,7 @@
 """Judges each unit-tick of a pairing, and counts.
 
-`unit_ticks = both_alive + alive_mismatch + missing + extra`. A value that either side does not give
-leaves its column's numerator and denominator.
+`unit_ticks = both_alive + alive_mismatch + missing + extra`. A value that the recording does not give
+leaves its column's numerator and denominator. One that the engine does not give is wrong, unless it gives none of that column.
 """
 
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from parity.model import game
 from parity.model.results import TIMELINE_STEP, Counts, Tally, add_counts
 from parity.model.table import ABSENT, NO_TARGET, Ints, Mask, Table, padded, run_starts
 from parity.scoring.assign import distance
-from parity.scoring.columns import COUNT_NAMES
+from parity.scoring.columns import COUNT_NAMES, WITHHELD
 from parity.scoring.pairing import Pairs
 
 GIVEN = {"hp": "hp_ticks", "target": "target_ticks", "path_n": "path_ticks"}
@@ -38,7 +38,7 @@ def _deploying(state: Ints) -> Mask:
 def judge(pairs: Pairs, engine_end: int | None) -> Verdicts:
     truth, engine, mate, lone_rows = pairs.truth, pairs.engine, pairs.mate, pairs.lone_engine_rows
     both = mate >= 0
-    theirs = {name: padded(engine[name], 0)[mate] for name in ("x", "y", "state", *GIVEN)}
+    theirs = {name: padded(engine[name], 0)[mate] for name in ("x", "y", *GIVEN)}
     apart = distance(truth["x"] - theirs["x"], truth["y"] - theirs["y"])
     always = np.ones(len(truth), bool)
     had_partner = (pairs.partner >= 0)[truth.entity]
@@ -54,15 +54,21 @@ def judge(pairs: Pairs, engine_end: int | None) -> Verdicts:
     always = np.ones(len(lone_rows), bool)
     had_partner = (pairs.partner_of_engine >= 0)[engine.entity[lone_rows]]
     lone = {"unit_ticks": always, "engine_only": always, "alive_mismatch": had_partner, "extra": ~had_partner}
-    # An engine with nothing on its board withholds no column: all that is recorded is simply missing.
-    for name, over in (*GIVEN.items(), ("state", "moving_ticks")):
+    for name, over in GIVEN.items():
+        # An engine with nothing on its board withholds no column: all that is recorded is simply missing.
         offered = name in truth.columns and (name in engine.columns or not len(engine))
-        flags[over] = (truth[name] != ABSENT) & (theirs[name] != ABSENT) & offered
-        lone[over] = (engine[name][lone_rows] != ABSENT) & offered
+        flags[over] = (truth[name] != ABSENT) & offered
+        flags[WITHHELD[over]] = (truth[name] != ABSENT) & (not offered)
+        lone[over] = always & offered
+    # What cannot move has no route, so an engine need not say so.
+    fixed = np.array([entity.is_tower or entity.kind == "building" for entity in engine.entities], bool)
+    unrouted = fixed[engine.entity] & (engine["path_n"] == ABSENT)
+    theirs["path_n"] = padded(np.where(unrouted, 0, engine["path_n"]), 0)[mate]
     flags["recorded_hp"] = flags["hp_ticks"]
     flags["hp_exact"] = both & flags["hp_ticks"] & (truth["hp"] == theirs["hp"])
     flags["path_n"] = both & flags["path_ticks"] & (truth["path_n"] == theirs["path_n"])
-    flags["moving_ticks"] &= ~(both & (_deploying(truth["state"]) | _deploying(theirs["state"])))
+    flags["moving_ticks"] = (truth["state"] != ABSENT) & ~(both & _deploying(truth["state"]))
+    lone["moving_ticks"] = always & ("state" in truth.columns)
     flags["moving_within_250"] = flags["moving_ticks"] & flags["within_250"]
     at_tower = np.append(truth.is_tower, False)[np.maximum(truth["target"], -1)]
     flags |= _targets(pairs, theirs["target"], at_tower, flags["target_ticks"])

@@ -5,12 +5,10 @@ import hashlib
 import importlib
 import json
 import os
-import queue
 import sys
-import threading
 import traceback
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 PROTOCOL = 1
 OPTIONAL = ("limit", "card_table", "ledger", "client_settings")
@@ -23,6 +21,8 @@ def load(kind: str, argument: str) -> tuple[Any, str]:
         from .royalesim_adapter import RoyaleSim
 
         return RoyaleSim(), ""
+    # Bytecode is stamped with the source's size and second, so a quick edit would run the old code.
+    sys.dont_write_bytecode = True
     sys.path.insert(0, str(Path.cwd()))
     name, _, attribute = argument.partition(":")
     module = importlib.import_module(name)
@@ -32,31 +32,40 @@ def load(kind: str, argument: str) -> tuple[Any, str]:
     return adapter, hashlib.sha256(attribute.encode() + source).hexdigest()[:8]
 
 
+def imported_files() -> list[str]:
+    """The file of each module imported so far, but for the standard library's."""
+    skipped = {*sys.stdlib_module_names, "parity_worker", "__main__"}
+    files = (
+        getattr(module, "__dict__", {}).get("__file__")
+        for name, module in list(sys.modules.items())
+        if name.partition(".")[0] not in skipped
+    )
+    return [file for file in files if isinstance(file, str)]
+
+
 def answer(adapter: Any, source: str, request: dict[str, Any]) -> Any:
     op = request.pop("op")
     if op == "identity":
         identity = dict(adapter.identity())
         if identity.get("build") and source:
             identity["build"] = f"{identity['build']}+{source}"
-        return {"protocol": PROTOCOL, "ops": [op for op in OPTIONAL if hasattr(adapter, op)], **identity}
+        ops = identity.pop("ops", [op for op in OPTIONAL if hasattr(adapter, op)])
+        return {"protocol": PROTOCOL, "ops": [*ops, "files"] if source else ops, **identity}
+    if op == "files":
+        own = adapter.files(request)["files"] if hasattr(adapter, "files") else []
+        return {"files": [*imported_files(), *map(str, own)]}
     return getattr(adapter, op)(request)
-
-
-def listen(source: BinaryIO, requests: "queue.SimpleQueue[bytes]") -> None:
-    """Ends the process once nobody is asking, even in the middle of a battle that hangs."""
-    for line in source:
-        requests.put(line)
-    os._exit(0)
 
 
 def main(kind: str, argument: str = "") -> None:
     # Whatever the engine prints, from Python or native code, goes to standard error.
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
-    requests: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-    threading.Thread(target=listen, args=(os.fdopen(os.dup(0), "rb"), requests), daemon=True).start()
+    # Nor can it take a request, should it read standard input.
+    requests = os.fdopen(os.dup(0), "rb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     adapter, source = None, ""
-    for line in iter(requests.get, b""):
+    for line in requests:
         try:
             if adapter is None:
                 adapter, source = load(kind, argument)
