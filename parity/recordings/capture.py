@@ -1,6 +1,7 @@
 """Raw captures, oracle and viewer: JSON Lines with one frame a line, read as a stream."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from operator import attrgetter
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,9 @@ from parity.model.errors import RecordingError, one_line
 from parity.model.script import WARNING, Build, Origin, Script, Seed, Side, Stop
 from parity.model.table import ABSENT, NO_TARGET, Entity, Ints, Kind, Table, resolve_targets
 from parity.recordings import stream
+from parity.recordings.changed_keys import rejoined
 from parity.recordings.identity import first_rows, lives
+from parity.recordings.late_reads import late_frames
 from parity.recordings.placements import read_logs
 from parity.recordings.recording import ROUTE_ENDS, Effect, Evidence, Recording, origin_of
 
@@ -68,10 +71,17 @@ class _Player(Struct, gc=False):
 
 class _State(Struct, gc=False):
     tick: int | None = None
-    entities: list[_Entity] = []
+    entities: list[_Entity] | None = None
     effects: list[_Effect] | None = None
-    elixir_raw: tuple[float | None, float | None] | None = None
-    players: list[_Player] = []
+    elixir_raw: list[float | None] | None = None
+    players: list[_Player] | None = None
+
+    def elixir(self) -> Sequence[float | None]:
+        """By side. Anything but a pair was not read."""
+        if self.elixir_raw and len(self.elixir_raw) == 2:
+            return self.elixir_raw
+        by_side = {player.side: player.elixir_raw for player in self.players or ()}
+        return by_side.get(0), by_side.get(1)
 
 
 class _Place(Struct):
@@ -113,7 +123,7 @@ class _Battle:
 
     def __init__(self) -> None:
         self.ticks: list[int] = []
-        self.repeated = self.backwards = self.last_repeats = self._rows = 0
+        self.repeated = self.backwards = self.empty = self.last_repeats = self._rows = 0
         self._ahead: tuple[int, _State] | None = None
         self._counts: list[int] = []
         self._pending: list[_Entity] = []
@@ -140,15 +150,17 @@ class _Battle:
             self.last_repeats += tick == self.ticks[-1]
             self.backwards += tick < self.ticks[-1]
             return
-        self._rows += len(state.entities)
         limits.TICKS.check(tick)
+        if not state.entities:  # a battle always has towers, so the recorder missed this frame
+            self.empty += 1
+            return
+        self._rows += len(state.entities)
         limits.PER_FRAME.check(max(len(state.entities), len(state.effects or ())))
         limits.ROWS.check(self._rows + len(self._effects))
         # Only a spell's own objects, plain, evolved or a hero's, can be a cast.
         spells = (e for e in state.effects or () if e.side in (0, 1) and e.card_id // 10**6 in (28, 13, 203))
         self._effects += [(len(self.ticks), effect) for effect in spells]
-        by_side = {player.side: player.elixir_raw for player in state.players}
-        self._elixir.append(state.elixir_raw or (by_side.get(0), by_side.get(1)))
+        self._elixir.append(state.elixir())
         self.ticks.append(tick)
         self.last_repeats = 0
         self._counts.append(len(state.entities))
@@ -208,27 +220,52 @@ class _Battle:
             Entity(int(side[a]), str(card[a]), kind=KINDS.get(int(kind[b])))
             for a, b in zip(first, last, strict=True)
         ]
+        table = Table.build(ticks, entities, entity, frame, {**columns, "address": handle}).check()
+        effects = [_effect(index, effect, bool(turned)) for index, effect in self._effects]
+        elixir = _ints(self._elixir, "elixir_raw")
+        logged = read_logs(logs, header.local_side_native)
+        evidence = Evidence(effects, np.where(elixir < 0, ABSENT, elixir), logged)
+        late = late_frames(table, evidence.elixir)
+        if late.any():
+            table, evidence = _relabelled(table, evidence, ticks + late)
+        joined = table if reused else rejoined(table)
         client = header.client.content_version if header.client else None
         origin, build = origin_of(client, header.origin)
         dropped = (
             WARNING * (self.backwards > NEW_BATTLE)
             + f"frames left out: {self.repeated} repeated, {self.backwards} out of order"
         )
+        mended = {
+            "frames with no entities, taken as missed": self.empty,
+            "frames read a tick late, moved to the tick that they show": int(late.sum()),
+            "keys that changed in mid-life": len(table.entities) - len(joined.entities),
+        }
+        notes = [dropped] if self.repeated or self.backwards else []
+        last_tick = int(table.ticks[-1])
         script = Script(
             source_format=source_format,
             origin=origin,
             client=client,
             made_by=header.made_by or build,
             seed=header.seed,
-            stop=Stop(self.ticks[-1] + 1, f"the capture is cut off {cut}") if cut else None,
-            end=self.ticks[-1] if self.last_repeats >= RESULTS_SCREEN else None,
-            notes=[dropped] if self.repeated or self.backwards else [],
+            stop=Stop(last_tick + 1, f"the capture is cut off {cut}") if cut else None,
+            end=last_tick if self.last_repeats >= RESULTS_SCREEN else None,
+            notes=notes + [f"{what}: {count}" for what, count in mended.items() if count],
         )
-        effects = [_effect(index, effect, bool(turned)) for index, effect in self._effects]
-        evidence = Evidence(
-            effects, _ints(self._elixir, "elixir_raw"), read_logs(logs, header.local_side_native)
-        )
-        return Recording(script, Table.build(ticks, entities, entity, frame, columns).check(), evidence)
+        return Recording(script, joined, evidence)
+
+
+def _relabelled(table: Table, evidence: Evidence, ticks: Ints) -> tuple[Table, Evidence]:
+    """With each frame on a new tick. Of two on one tick, the second is the one that was read in time."""
+    kept = np.diff(ticks, append=ticks[-1] + 1) > 0
+    place = np.cumsum(kept) - 1
+    rows = kept[table.frame]
+    columns = {name: values[rows] for name, values in table.columns.items()}
+    effects = [e._replace(frame=int(place[e.frame])) for e in evidence.effects if kept[e.frame]]
+    return (
+        Table.build(ticks[kept], table.entities, table.entity[rows], place[table.frame[rows]], columns),
+        replace(evidence, effects=effects, elixir=evidence.elixir[kept]),
+    )
 
 
 def _ints(values: Sequence[Any], field: str) -> Ints:
@@ -282,11 +319,14 @@ def read_capture(path: Path, logs: Sequence[Path]) -> list[Recording]:
                 header, battle = line, _Battle()
                 continue
             state = line.state or line
+            if state.tick is None and not state.entities:
+                battle.empty += 1
+                continue
             if state.tick is None or state.tick < 0:
                 raise RecordingError("a frame has no tick, or one below 0")
             if line.event:
                 source_format = "viewer"
-                if battle.ticks and state.tick < battle.ticks[-1] - NEW_BATTLE:
+                if battle.ticks and state.entities and state.tick < battle.ticks[-1] - NEW_BATTLE:
                     done.append(battle.finish(header, source_format, logs, None))
                     battle = _Battle()
             battle.offer(state.tick, state)

@@ -52,7 +52,8 @@ class Evidence:
 class Recording:
     """Card names are as the source spells them; a capture's are its numeric ids, as text.
 
-    A capture's script has no plays yet, and its table has the further columns `level`, `x2` and `y2`.
+    A capture's script has no plays yet, and its table has the further columns `level`, `x2`, `y2`
+    and `address`, which numbers the rows' ids.
     A RoyaleSim fixture's has `level`, and `summoned` for whether its maker took an entity for a play.
     """
 

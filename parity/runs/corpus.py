@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from parity.fixtures import store
-from parity.fixtures.builder import VERSION, build
+from parity.fixtures.builder import build
 from parity.fixtures.store import Packed, Pin
 from parity.model.errors import EngineError, ParityError, RecordingError, one_line
 from parity.model.files import digest_of
@@ -143,11 +143,10 @@ def _stored(setup: Setup, source: Source) -> Built | Source | str:
         if recording.exists():
             return next(iter(sources.find([recording])), "its recording is gone")
         cards = setup.cards(Provenance.of(pin.script))
-        if not pin.fits(cards):
+        if not pin.playable_on(cards):
             return (
-                f"the fixture is stale and its recording is gone: it is pinned to card table {pin.card_table} "
-                f"(hp {pin.hp_table}, builder {pin.builder}), "
-                f"not {cards.hash} (hp {cards.hp_digest}, builder {VERSION})"
+                f"the fixture is stale and its recording is gone: it is pinned to card table {pin.card_table}, "
+                f"not {cards.hash}"
             )
         store.read_packed(source.path, pin)
     except ParityError as error:

@@ -1,0 +1,129 @@
+"""Finds the frames of a capture that carry tick t and the contents of t + 1.
+
+A walking unit, an attack's timers and a side's elixir all advance evenly, so each tells how many ticks
+passed between two frames. Into a late frame that is one more than the labels say, and out of it one fewer.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from parity.model import game
+from parity.model.table import ABSENT, Ints, Mask, Table
+
+Floats = NDArray[np.float64]
+
+FULL_ELIXIR = 10 * game.ELIXIR
+SHORTEST_STEP = 15  # a tick; rounding blurs anything slower
+STEADY = 0.1  # how far a clock's rate after two frames may be from its rate before them
+WHOLE_TICKS = 0.2  # how far from a whole number of ticks a clock's advance may be
+SURE = 3  # the weight of a clock that a push or a pause cannot upset, where a walker's is 1
+LONGEST_RUN = 3  # late frames in a row
+# What the clocks say of the ticks between two frames, against the labels.
+FEWER, AS_LABELLED, MORE, UNKNOWN = -1, 0, 1, 2
+
+
+def late_frames(table: Table, elixir: Ints) -> Mask:
+    # Entry k is about the time between frames k - 1 and k, so there is one more than there are frames.
+    by_units = _step_votes(table) + _row_clock_votes(table)
+    # Elixir is read apart from the entities, so it speaks only where they say little.
+    votes = by_units + _elixir_votes(table.ticks, elixir) * (by_units.sum(axis=1, keepdims=True) < SURE)
+    weight = votes.max(axis=1)
+    verdict = np.where(2 * weight > votes.sum(axis=1), votes.argmax(axis=1) + FEWER, UNKNOWN)
+    sure = weight >= SURE
+    late = np.zeros(len(table.ticks), bool)
+    for first in np.flatnonzero(verdict == MORE):
+        following = verdict[first + 1 : first + 1 + LONGEST_RUN]
+        length = 1 + int(np.argmax(following != AS_LABELLED))
+        if following[length - 1] == FEWER and (length == 1 or (sure[first] and sure[first + length])):
+            late[first : first + length] = True
+        elif sure[first] and following[0] == UNKNOWN:
+            late[first] = True
+    # Where nothing moved before it, only the way out shows it. A board that stays frozen is no such sign.
+    way_out = (verdict[:-2] == UNKNOWN) & (verdict[1:-1] == FEWER) & (verdict[2:] == AS_LABELLED)
+    late[:-1] |= way_out & sure[1:-1]
+    return late
+
+
+def _votes(
+    ticks: Ints, frame: Ints, advance: Floats, before: Floats, after: Floats, weight: Ints | int
+) -> Ints:
+    """By frame, the weight of the clocks that say FEWER, AS_LABELLED and MORE of the time leading to it."""
+    rate = (before + after) / 2
+    error = advance / rate - (ticks[frame] - ticks[frame - 1])
+    nearest = np.rint(error)
+    clear = (np.abs(before - after) <= STEADY * rate) & (np.abs(error - nearest) <= WHOLE_TICKS)
+    clear &= np.abs(nearest) <= 1
+    cells = 3 * frame[clear] + nearest[clear].astype(np.int64) - FEWER
+    weights = np.broadcast_to(weight, frame.shape)[clear]
+    return np.bincount(cells, weights, 3 * (len(ticks) + 1)).astype(np.int64).reshape(-1, 3)
+
+
+def _followed_rows(table: Table) -> Ints:
+    """The rows whose entity is also on the frame before."""
+    return np.flatnonzero((np.diff(table.entity) == 0) & (np.diff(table.frame) == 1)) + 1
+
+
+def _floats(values: Ints) -> Floats:
+    return np.where(values == ABSENT, np.nan, values)
+
+
+def _step_votes(table: Table) -> Ints:
+    """A row says where its unit stood one tick earlier, which gives its speed."""
+    x, y, x2, y2 = (_floats(table[name]) for name in ("x", "y", "x2", "y2"))
+    step = np.hypot(x - x2, y - y2)
+    rows = _followed_rows(table)
+    rows = rows[(step[rows] >= SHORTEST_STEP) & (step[rows - 1] >= SHORTEST_STEP)]
+    moved = np.hypot(x[rows] - x[rows - 1], y[rows] - y[rows - 1])
+    frame = table.frame[rows]
+    one_tick = (x2[rows] == x[rows - 1]) & (y2[rows] == y[rows - 1])
+    none_unseen = table.ticks[frame] - table.ticks[frame - 1] == 1
+    before = np.where(one_tick, step[rows], step[rows - 1])
+    return _votes(table.ticks, frame, moved, before, step[rows], np.where(none_unseen | one_tick, SURE, 1))
+
+
+def _row_clock_votes(table: Table) -> Ints:
+    rows = _followed_rows(table)
+
+    def change(name: str) -> Floats:
+        values = _floats(table[name])
+        return values[rows] - values[rows - 1]
+
+    moved = np.hypot(change("x"), change("y"))
+    advances = [
+        np.where(table["x2"][rows] == ABSENT, moved, np.nan),
+        change("attack_progress"),
+        -change("attack_load"),
+    ]
+    votes = [_clock_votes(table.ticks, table.entity[rows], table.frame[rows], one, 1) for one in advances]
+    return np.asarray(sum(votes))
+
+
+def _elixir_votes(ticks: Ints, elixir: Ints) -> Ints:
+    """Costs are whole, so what is left over is regeneration, unless the bar was full in between."""
+    before, after = _floats(elixir[:-1].T), _floats(elixir[1:].T)
+    room = game.MAX_ELIXIR_PER_TICK * (np.diff(ticks) + 1)
+    gained = np.where(
+        (before + room < FULL_ELIXIR) & (after < FULL_ELIXIR), (after - before) % game.ELIXIR, np.nan
+    )
+    side, frame = np.indices(gained.shape).reshape(2, -1)
+    return _clock_votes(ticks, side, frame + 1, gained.ravel(), SURE)
+
+
+def _clock_votes(ticks: Ints, clock: Ints, frame: Ints, advance: Floats, weight: int) -> Ints:
+    """Each clock's advances come in order, and its rate is the median of three on either side of one.
+
+    A late frame makes one of them too long and the next too short, which leaves the median as it is.
+    """
+    running = advance >= SHORTEST_STEP
+    # A clock that stands still for just one frame may be showing one tick twice.
+    skipping = (advance == 0) & np.roll(running, 1) & np.roll(running, -1)
+    heard = running | skipping
+    clock, frame, advance = clock[heard], frame[heard], advance[heard]
+    rate = advance / (ticks[frame] - ticks[frame - 1])
+
+    def median_rate(direction: int) -> Floats:
+        a, b, c = (np.roll(rate, direction * k) for k in (1, 2, 3))
+        median = np.maximum(np.minimum(a, b), np.minimum(np.maximum(a, b), c))
+        return np.where((np.roll(clock, 3 * direction) == clock) & (median > 0), median, np.nan)
+
+    return _votes(ticks, frame, advance, median_rate(1), median_rate(-1), weight)
