@@ -26,7 +26,8 @@ def late_frames(table: Table, elixir: Ints) -> Mask:
     # Entry k is about the time between frames k - 1 and k, so there is one more than there are frames.
     by_units = _step_votes(table) + _row_clock_votes(table)
     # Elixir is read apart from the entities, so it speaks only where they say little.
-    votes = by_units + _elixir_votes(table.ticks, elixir) * (by_units.sum(axis=1, keepdims=True) < SURE)
+    by_elixir = _elixir_votes(table.ticks, elixir)
+    votes = by_units + by_elixir * (by_units.sum(axis=1, keepdims=True) < SURE)
     weight = votes.max(axis=1)
     verdict = np.where(2 * weight > votes.sum(axis=1), votes.argmax(axis=1) + FEWER, UNKNOWN)
     sure = weight >= SURE
@@ -38,9 +39,9 @@ def late_frames(table: Table, elixir: Ints) -> Mask:
             late[first : first + length] = True
         elif sure[first] and following[0] == UNKNOWN:
             late[first] = True
-    # Where nothing moved before it, only the way out shows it. A board that stays frozen is no such sign.
+    # Where no clock ran before it, only the way out shows it. Units that pause look the same; elixir never does.
     way_out = (verdict[:-2] == UNKNOWN) & (verdict[1:-1] == FEWER) & (verdict[2:] == AS_LABELLED)
-    late[:-1] |= way_out & sure[1:-1]
+    late[:-1] |= way_out & (by_elixir[1:-1, 0] > 0)
     return late
 
 
