@@ -1,0 +1,134 @@
+"""The frames of plain tables: which rows are one entity, and whom each targets."""
+
+from collections.abc import Collection, Mapping
+from typing import Literal
+
+import numpy as np
+
+from parity.model import game, limits
+from parity.model.errors import RecordingError, one_line
+from parity.model.table import ABSENT, COLUMNS, NO_TARGET, Entity, Ints, Mask, Table, resolve_targets
+from parity.recordings.identity import first_rows, lives
+from parity.recordings.sheet import NOT_RECORDED, Coded, Sheet, whole_number
+
+REQUIRED = ("tick", "id", "side", "card", "x", "y")
+OPTIONAL = ("unit", *COLUMNS)
+LEVEL_UP = 1.25  # a level adds a tenth to a unit's full hp; a step beyond this is to another unit
+NEXT_SIGHTING = 40  # ticks; most units outlive two frames that lie this close
+
+
+def read_ticks(sheet: Sheet) -> Ints:
+    ticks = sheet.ints("tick")
+    sheet.require("tick", ticks != ABSENT)
+    if ticks.min(initial=0) < 0:
+        raise sheet.fail(int(ticks.argmin()), "tick is below 0")
+    limits.TICKS.check(int(ticks.max(initial=0)))
+    return ticks
+
+
+def parse_side(text: str) -> int:
+    side = whole_number(text)
+    if side not in (0, 1, ABSENT):
+        raise ValueError("expected 0, which defends low y, or 1")
+    return side
+
+
+def _spelling_numbers(names: Coded[str]) -> Ints:
+    """One number for all spellings of a name, and 0 for none."""
+    numbers = {"": 0}
+    return names.numbered(lambda name: numbers.setdefault("".join(name.casefold().split()), len(numbers)))
+
+
+def _handles(sheet: Sheet, ids: Coded[str], filled: Mask) -> tuple[Ints, Ints]:
+    """Each row's id and its target's, as numbers."""
+    sheet.require("id", ids.where(bool) | ~filled)
+    if (refused := ids.where(lambda text: text == "-1") & filled).any():
+        raise sheet.fail(int(refused.argmax()), "id is -1, which as a target means none; give it another id")
+    numbers: dict[str, int] = {}
+    handle = ids.numbered(lambda text: numbers.setdefault(text, len(numbers)))
+    used = np.bincount(handle[filled], minlength=len(numbers)) > 0
+    aims = {text: number for text, number in numbers.items() if used[number]} | {"-1": NO_TARGET, "−1": NO_TARGET}
+    return handle, sheet.labels("target").numbered(lambda text: aims.get(text, ABSENT))
+
+
+def _handed_on(handle: Ints, unit: Ints, columns: Mapping[str, Ints]) -> Ints:
+    """For rows in order of id and frame, a number that rises where an id passes to another unit.
+
+    A Battle Ram's id may pass to a Barbarian. A Cannon Cart that breaks keeps its full hp, and is one unit.
+    """
+
+    def steps(values: Ints) -> tuple[Ints, Ints]:
+        return values[:-1], values[1:]
+
+    blank = np.broadcast_to(np.int32(ABSENT), len(handle))
+    (name, next_name), (full, next_full) = steps(unit), steps(columns.get("max_hp", blank))
+    (hp, next_hp), (state, next_state) = (steps(columns.get(column, blank)) for column in ("hp", "state"))
+    named, sized = (name > 0) & (next_name > 0), (full > 0) & (next_full > 0)
+    renamed = (name != next_name) & ~(sized & (full == next_full))
+    resized = (next_full < full) | (next_full > LEVEL_UP * full)
+    redeployed = np.isin(state, (game.WALKING, game.ATTACKING)) & (next_state == game.DEPLOYING)
+    another = np.where(named, renamed, np.where(sized, resized, redeployed & (next_hp > hp) & (hp > 0)))
+    return np.append(0, np.cumsum(another & (np.diff(handle) == 0)))[: len(handle)]
+
+
+def _check_lasting_ids(sheet: Sheet, table_rows: Ints, entity: Ints, frame: Ints, ticks: Ints) -> None:
+    """Refuses ids that number the rows or the sightings, and so follow no unit."""
+    soon_seen_again = np.append(np.diff(ticks) <= NEXT_SIGHTING, False)[frame]
+    fleeting = (np.bincount(entity)[entity] == 1) & soon_seen_again
+    if len(np.unique(frame[fleeting])) >= 3 and 2 * fleeting.sum() > soon_seen_again.sum():
+        raise sheet.fail(
+            int(table_rows[fleeting].min()),
+            "this id, like most, lasts one frame; an id must stay with one unit from frame to frame",
+        )
+
+
+def read_frames(sheet: Sheet, partial: Literal[True] | Collection[str]) -> Table:
+    """`partial` names the ids, or is True for all, whose rows may begin after birth and end before death."""
+    if not len(sheet):
+        raise RecordingError(f"{sheet.name} has no rows")
+    ids, cards, units = sheet.labels("id"), sheet.words("card", str), sheet.words("unit", str)
+    sheet.check_last_cell(ids.codes == ids.codes[-1])
+    row_ticks = read_ticks(sheet)
+    ticks = np.flatnonzero(np.bincount(row_ticks))
+    frame = np.searchsorted(ticks, row_ticks).astype(np.int32)
+    columns = {name: sheet.ints(name) for name in COLUMNS if name != "target" and name in sheet.columns}
+    side, card = sheet.words("side", parse_side).numbered(int), _spelling_numbers(cards)
+    given = {"card": card > 0, "side": side != ABSENT, "x": columns["x"] != ABSENT, "y": columns["y"] != ABSENT}
+    # A row with a tick alone marks a frame with nothing on it.
+    filled = np.logical_or.reduce([*given.values(), ids.where(lambda text: text.casefold() not in NOT_RECORDED)])
+    handle, columns["target"] = _handles(sheet, ids, filled)
+    for name, mask in given.items():
+        sheet.require(name, mask | ~filled)
+    dead = columns["hp"] == 0 if "hp" in columns else np.zeros(len(sheet), bool)  # some recorders keep them
+    listed = np.lexsort((dead, frame, handle))
+    listed = listed[filled[listed]]
+    order = listed[~dead[listed]]
+    # A row that stands twice is scored once. Two different rows for one id and tick are refused.
+    again = np.append(False, (np.diff(handle[order]) == 0) & (np.diff(frame[order]) == 0))[: len(order)]
+    repeats, originals = order[again], order[np.flatnonzero(again) - 1]
+    for values in (side, card, *columns.values()):
+        if len(clashes := repeats[values[repeats] != values[originals]]):
+            row = int(clashes[0])
+            raise sheet.fail(row, f"id {one_line(ids[row], 40)} has two different rows on tick {row_ticks[row]}")
+    rows = order[~again]
+    # For each row, the tick on which its id is next listed, if that is as dead.
+    falls = np.flatnonzero(dead[listed[1:]] & (np.diff(handle[listed]) == 0))
+    seen_dead = np.full(len(sheet), ABSENT, np.int32)
+    seen_dead[listed[falls]] = row_ticks[listed[falls + 1]]
+    columns = {name: columns.pop(name)[rows] for name in list(columns)}
+    handle, frame = handle[rows], frame[rows]
+    holder = _handed_on(handle, _spelling_numbers(units)[rows], columns)
+    entity = lives([handle, holder, side[rows], card[rows]], frame, ticks, columns, reused=False)
+    troop = ~cards.where(lambda name: name.casefold().endswith("tower"))[rows]
+    _check_lasting_ids(sheet, rows[troop], entity[troop], frame[troop], ticks)
+    limits.ENTITIES.check(int(entity.max(initial=-1)) + 1)
+    columns["target"] = resolve_targets(handle, frame, entity, columns["target"], ABSENT)
+    if partial is not True and (unknown := set(partial) - set(ids.values)):
+        raise RecordingError(f"battle.json names the track {one_line(min(unknown), 40)!r}, which no row has")
+    entities = []
+    for first, last in zip(rows[first_rows(entity, frame)], rows[first_rows(entity, -frame)], strict=True):
+        is_partial, death = partial is True or ids[first] in partial, int(seen_dead[last])
+        latest = int(ticks[-1]) if death == ABSENT else max(death - 1, int(row_ticks[last]))
+        span = (0 if is_partial else int(row_ticks[first]), latest) if is_partial or death != ABSENT else None
+        entities.append(Entity(int(side[first]), cards[first], units[first] or None, may_live=span))
+    return Table.build(ticks, entities, entity, frame, columns).check()
