@@ -10,7 +10,7 @@ from itertools import zip_longest
 from typing import Any
 
 from parity.model import parquet
-from parity.model.errors import RecordingError
+from parity.model.errors import ParityError, RecordingError
 from parity.model.results import PAIRINGS, Counts, Score
 from parity.recordings import stream
 from parity.recordings.bundle import RESULT, SCRIPT, TRANSCRIPT, TRUTH, Altered, Bundle, script_digest
@@ -23,7 +23,7 @@ from parity.scoring.score import Paired
 # What any release counts alike from the same pairs. The other counts follow rules that a release may refine.
 PLAIN_COUNTS = (
     "unit_ticks", "recorded", "both_alive", "engine_only", "alive_mismatch", "missing", "extra", "after_engine_end",
-    "exact", "within_250", "within_500", "within_1000", "hp_exact", "target", "target_raw", "path_n",
+    "exact", "within_250", "within_500", "within_1000", "hp_exact", "target", "target_raw",
     "walk_ticks", "walk_within_250", "walk_within_20",
 )  # fmt: skip
 
@@ -132,6 +132,14 @@ def check_replay(contents: Contents, again: Score, paired: Paired) -> bool:
     Where it does not, a bundle from another release still holds if it names the rows that the engine gave.
     """
     finding, stated = contents.finding, contents.finding.score
+    if (stated.failure and stated.failure.tick) != (again.failure and again.failure.tick):
+        # A crash or a hang may be the machine's doing, so it says nothing against the bundle.
+        now = (
+            f"fails on tick {again.failure.tick}: {again.failure.reason}"
+            if again.failure
+            else "does not fail"
+        )
+        raise ParityError(f"the bundle cannot be verified here, since the engine {now}, unlike in the bundle")
     if altered := _first_unlike(_played(stated), _played(again)):
         raise altered
     if finding.transcript and stated.engine_rows != proof.rows_digest(paired):

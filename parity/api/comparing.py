@@ -12,11 +12,11 @@ from parity.model.errors import ParityError
 from parity.model.files import write_atomic
 from parity.model.results import Pairing
 from parity.runs import baseline as baselines
-from parity.runs import bisection
+from parity.runs import bisection, gate
 from parity.runs import compare as comparing
 from parity.runs import sweep as sweeping
 from parity.runs.baseline import Check
-from parity.runs.saved import SavedRun
+from parity.runs.saved import SavedRun, refuse_failures
 
 
 def compare(
@@ -44,7 +44,7 @@ def check(
         )
     caps = {line.digest: line.until for line in held.lines}
     run = run_selection(selection(common, paths), {**common, "pairing": held.pairing}, caps=caps)
-    return baselines.check(held, run, strict)
+    return gate.check(held, run, strict)
 
 
 def update_baseline(*paths: PathLike, baseline: PathLike | None = None, **common: Unpack[Common]) -> Path:
@@ -53,13 +53,15 @@ def update_baseline(*paths: PathLike, baseline: PathLike | None = None, **common
     path = project.path(baseline or options.baseline)
     if path.exists() and b"parity-baseline-" not in path.read_bytes()[:4096] and path.read_bytes().strip():
         raise ParityError(f"{path} is not a baseline, and is not replaced")
-    run = run_selection(selection(common, paths), common).run
-    broken = [battle for battle in run.battles if battle.status == "invalid" or battle.limit == "engine"]
+    saved = run_selection(selection(common, paths), common)
+    run = saved.run
+    refuse_failures(run, "the baseline is not written")
+    broken = [battle for battle in run.battles if battle.status == "invalid"]
     for battle in broken if run.scored() else run.battles:
         raise ParityError(
             f"the baseline is not written, since {battle.name} is {battle.status}: {battle.reason}"
         )
-    write_atomic(path, baselines.encode(baselines.baseline_of(run)))
+    write_atomic(path, baselines.encode(saved))
     return path
 
 

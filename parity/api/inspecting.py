@@ -33,7 +33,13 @@ def locate(battle: PathLike, run: PathLike | None, common: Common) -> tuple[Save
         found = saved.battle(str(battle))
         if not rerun:
             return saved, found
-        saved = _run_alone(found.source, {**common, "engine": common.get("engine") or saved.run.engine_spec})
+        again: Common = {
+            **common,
+            "engine": common.get("engine") or saved.run.engine_spec,
+            "settings": saved.run.signature.overrides | (common.get("settings") or {}),
+            "pairing": common.get("pairing") or saved.run.pairing,
+        }
+        saved = _run_alone(found.source, again)
         return saved, saved.battle(found.name if len(saved.run.battles) > 1 else "")
     saved = _run_alone(battle, common)
     if len(saved.run.battles) > 1:

@@ -130,6 +130,8 @@ def _verify_bundle(path: Path, common: Common) -> str:
         )
     first = again.first_difference
     outcome = f"first differs on tick {first.tick}" if first else "is identical to the recording"
+    if again.failure:
+        outcome = f"fails on tick {again.failure.tick}"
     return f"{held}; over {again.frames:,} frames, {finding.engine} {outcome}"
 
 

@@ -5,15 +5,17 @@ from pathlib import Path
 
 import msgspec
 
-from parity.api.project import PathLike, Project
+from parity.api.project import PathLike, Project, resolve
 from parity.model.errors import ParityError, one_line
 from parity.model.files import check_format, safe_name, write_atomic
+from parity.model.privacy import shareable
 from parity.model.results import Run
+from parity.recordings import sources
 from parity.reports import index
 from parity.reports.population import populations
 from parity.reports.report import render
 from parity.runs import saved
-from parity.runs.baseline import baseline_of
+from parity.runs.baseline import totals_of
 from parity.runs.saved import SavedRun
 from parity.runs.workspace import Cache, Workspace
 from parity.scoring.columns import WITHIN_250
@@ -56,6 +58,18 @@ def _published(folder: Path) -> list[index.Published]:
     return [entry for entry in found if (folder / f"{entry.stem}.md").exists()]
 
 
+def _left_out(run: Run, project: Project) -> list[str]:
+    """The project's recordings that a run does not hold."""
+    paths = map(project.path, resolve({"project": project})[1].recordings)
+    held = {project.path(battle.source).resolve() for battle in run.battles}
+    names = {name.removesuffix(".b1") for name in (*run.duplicates, *(battle.name for battle in run.battles))}
+    return [
+        source.name
+        for source in sources.find([path for path in paths if path.exists()])
+        if source.path.resolve() not in held and source.name not in names
+    ]
+
+
 def publish(
     folder: PathLike | None = None,
     name: str | None = None,
@@ -69,11 +83,19 @@ def publish(
     name = name or run.name
     if not run.scored():
         raise ParityError("the run scored no battle, so there is nothing to publish")
+    saved.refuse_failures(run, "the run is not published")
     if run.filters and not name:
         flags = ", ".join(key.replace("_", " ") for key in run.filters)
         raise ParityError(
             f"the run is filtered ({flags}) and would pass for the whole corpus; give it a --name"
         )
+    if not run.filters and (left_out := _left_out(run, project)):
+        if not name:
+            raise ParityError(
+                f"the run leaves out {len(left_out):,} of the project's recordings, such as {left_out[0]}, and would "
+                "pass for them all; give it a --name, or name the corpus as `recordings` in parity.toml"
+            )
+        run = msgspec.structs.replace(run, filters={"recordings left out": len(left_out)})
     day = (date or datetime.date.today()).isoformat()
     stem, destination = f"{day}-{safe_name(name or 'parity')}", project.path(PUBLISHED)
     target, front = destination / f"{stem}.md", destination / "README.md"
@@ -96,11 +118,11 @@ def publish(
         battles=f"{len(run.scored())} of {len(run.battles)}",
         filtered=bool(run.filters),
         headlines={group.name: WITHIN_250.show(group.total(run.pairing)) for group in populations(run)},
-        baseline=baseline_of(run),
+        baseline=totals_of(run),
     )
     for chart, data in _charts(run, f"{stem}-").items():
         write_atomic(destination / chart, data)
-    write_atomic(destination / f"{stem}.index.json", msgspec.json.encode(entry) + b"\n")
+    write_atomic(destination / f"{stem}.index.json", msgspec.json.encode(shareable(entry)) + b"\n")
     write_atomic(target, page)
     write_atomic(front, index.render([*others, entry]).encode())
     return target

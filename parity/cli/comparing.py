@@ -37,11 +37,11 @@ def check(
 ) -> None:
     """Hold the engine to a committed baseline.
 
-    Exits 1 when a battle loses exact, within-250 or hp-exact unit-ticks, gains extra units, diverges
-    earlier, or is no longer played.
+    Exits 1 when a unit-tick that was right is now wrong, or when the engine has new extra units, fails,
+    stops giving a column, or plays a battle less far.
     """
     from parity import api
-    from parity.reports import summary
+    from parity.reports import verdicts
 
     if update:
         path = api.update_baseline(*paths, baseline=baseline, **common(options))
@@ -50,7 +50,7 @@ def check(
     result = api.check(*paths, baseline=baseline, strict=strict, **common(options))
     for finding in result.unreadable:
         say(f"{finding.battle}: invalid: {finding.what}")
-    show(as_json, result, summary.check(result))
+    show(as_json, result, verdicts.check(result))
     sys.exit(0 if result.passed else UNREADABLE if result.unreadable and not result.losses else DIFFERENT)
 
 

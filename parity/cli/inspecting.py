@@ -56,15 +56,15 @@ def view(battle: str, run: Path | None, out: Path | None, as_json: bool, **optio
 def conform(path: Path, as_json: bool, **options: Any) -> None:
     """Replay one recording, and stop at the first difference.
 
-    Exits 1 at a difference, and 2 if part of the recording cannot be replayed. A recording that an
-    engine made is replayed only on the build that played it.
+    Exits 1 at a difference, and 2 if part of the recording cannot be replayed or the engine does not
+    give a recorded column. A recording that an engine made is replayed only on the build that played it.
     """
     from parity import api
-    from parity.reports import summary
+    from parity.reports import verdicts
 
     results = api.conform(path, **common(options))
     several = {"identical": all(result.identical for result in results), "battles": results}
-    show(as_json, results[0] if len(results) == 1 else several, "\n".join(map(summary.conformance, results)))
+    show(as_json, results[0] if len(results) == 1 else several, "\n".join(map(verdicts.conformance, results)))
     differs = any(result.tick is not None for result in results)
     sys.exit(DIFFERENT if differs else 0 if several["identical"] else UNREADABLE)
 

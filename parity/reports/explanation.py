@@ -4,14 +4,16 @@ import os
 import shlex
 import subprocess
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from msgspec import Struct
 from tabulate import tabulate
 
 from parity.model import game
 from parity.model.errors import one_line
-from parity.model.results import Battle, Difference, Divergence, Episode, Link, PlayRow, Run
+from parity.model.results import Battle, Breakdown, Difference, Divergence, Episode, Link, PlayRow, Run
 from parity.model.table import ABSENT
+from parity.recordings.sources import stem
 from parity.reports.markdown import count_of, population_name
 from parity.runs.options import assignment
 from parity.runs.saved import SavedRun
@@ -47,6 +49,7 @@ class Explanation(Struct):
     plays: list[PlayRow]
     episodes: list[Episode]
     reproduce: str
+    failure: Breakdown | None = None
 
 
 def command_line(words: Sequence[str]) -> str:
@@ -55,7 +58,14 @@ def command_line(words: Sequence[str]) -> str:
 
 def _reproduce(run: Run, battle: Battle) -> str:
     words = ["parity", "run", f"./{battle.source}" if battle.source.startswith("-") else battle.source]
-    words += ["--engine", run.engine_spec]
+    # Named, so that the run is marked as filtered and cannot become the current report.
+    source = Path(battle.source)
+    words += [
+        "--battle",
+        source.resolve().name if source.is_dir() else stem(source),
+        "--engine",
+        run.engine_spec,
+    ]
     words += [word for item in run.signature.overrides.items() for word in ("--set", assignment(*item))]
     return command_line(words + ["--pairing", run.pairing] * (run.pairing != "tick"))
 
@@ -104,6 +114,7 @@ def explain(saved: SavedRun, battle: Battle) -> Explanation:
         plays=[play for play in battle.plays if play.tick <= horizon],
         episodes=battle.episodes,
         reproduce=_reproduce(saved.run, battle),
+        failure=battle.failure,
     )
 
 
@@ -111,6 +122,8 @@ def play_remarks(play: PlayRow) -> str:
     remarks = [
         play.refused and f"REFUSED by the engine: {play.refused}",
         play.moved and f"moved by the engine to {play.moved}",
+        play.would_refuse and f"laid as recorded, but the engine would refuse it: {play.would_refuse}",
+        play.would_move and f"laid as recorded, but the engine would move it to {play.would_move}",
         play.uncertain and f"uncertain: {play.uncertain}",
     ]
     return "; ".join(str(remark) for remark in remarks if remark)
@@ -146,6 +159,9 @@ def _side_by_side(window: Window) -> str:
 
 def _lines(story: Explanation) -> Iterator[str]:
     first, far = story.first_difference, story.first_divergence
+    if story.failure:
+        yield f"The engine fails on tick {story.failure.tick}, and gives no more frames: {story.failure.reason}"
+        yield ""
     if first is None:
         yield f"No difference: every recorded column agrees up to tick {story.until}."
         return

@@ -1,4 +1,4 @@
-"""Markdown building blocks. Whatever comes from a recording or an engine goes through `text`."""
+"""Markdown building blocks. Foreign words go through `text`, which drops their markup and their paths."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from tabulate import tabulate
 
 from parity.model.errors import one_line
+from parity.model.privacy import without_paths
 from parity.model.results import Counts
 from parity.model.script import Origin
 from parity.scoring.columns import COLUMNS
@@ -20,12 +21,11 @@ ENGINE_MADE = (
 
 
 def text(value: object) -> str:
-    return SPECIAL.sub(lambda match: "\\" + match[0], one_line(value)).translate(ENTITIES)
+    return SPECIAL.sub(lambda match: "\\" + match[0], without_paths(one_line(value))).translate(ENTITIES)
 
 
 def reason(value: str | None) -> str:
-    """An engine's message, without the folders of the machine that it ran on."""
-    return text(re.sub(r"(?<![\w:/])(?:[A-Za-z]:|~)?(?:[\\/]+[^\\/\s'\"]+)+[\\/]+(?=\S)", "", value or ""))
+    return text(value or "")
 
 
 def number(value: int | None) -> str:

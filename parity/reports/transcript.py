@@ -87,6 +87,8 @@ def _events(script: Script, truth: Table, finding: Finding) -> list[tuple[int, s
         events.append(
             (far.tick, f"ENGINE diverges: {SIDES[far.side]} {far.unit}. Cause: {far.cause}. {far.evidence}")
         )
+    if failure := finding.score.failure:
+        events.append((failure.tick, f"ENGINE fails, and gives no more frames: {failure.reason}"))
     return sorted(events, key=lambda event: event[0])
 
 
@@ -198,6 +200,8 @@ def render(script: Script, truth: Table, finding: Finding) -> str:
             row.uncertain and "The recording does not pin this play.",
             row.refused and f"ENGINE refuses it: {row.refused}",
             row.moved and f"ENGINE moves it to tile {_tile(*row.moved)}",
+            row.would_refuse and f"ENGINE lays it there, but would refuse it: {row.would_refuse}",
+            row.would_move and f"ENGINE lays it there, but would move it to tile {_tile(*row.would_move)}",
         ]
         heads.append([_play_line(number, play), *(f"  {one_line(remark)}" for remark in remarks if remark)])
     blocks = [

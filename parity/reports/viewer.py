@@ -13,10 +13,12 @@ from typing import Any
 
 import jinja2
 import numpy as np
+from msgspec import structs
 
 from parity.model import game
 from parity.model.errors import one_line
 from parity.model.files import compact_json
+from parity.model.privacy import shareable
 from parity.model.results import CAUSES, Battle, Run
 from parity.model.table import ABSENT, COLUMNS, Ints, Mask, Table, padded, run_starts
 from parity.reports.explanation import play_remarks
@@ -47,6 +49,7 @@ STATES = {
 
 
 def render(run: Run, battle: Battle, paired: Paired) -> str:
+    run, battle = shareable(structs.replace(run, battles=[])), shareable(battle)
     history = History(judge(paired.life, battle.engine_end), paired.tracks)
     stride, packed = _pack(battle, history)
     style = _source("viewer.css")

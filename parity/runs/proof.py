@@ -12,6 +12,7 @@ from parity.fixtures.builder import Fixture, build
 from parity.fixtures.store import Packed
 from parity.model.errors import ParityError, one_line
 from parity.model.files import code_digest, digest_of
+from parity.model.privacy import shareable
 from parity.model.results import Battle, Difference, Score
 from parity.model.script import Build, Script, Settings
 from parity.model.table import SCORED, Table
@@ -78,7 +79,7 @@ def result_digest(result: bytes) -> str:
 
 def require_build(wanted: Build, installed: Build, what: str) -> None:
     """Another build would draw a plausible battle that never happened."""
-    if not wanted.admits(installed):
+    if not shareable(wanted).admits(shareable(installed)):
         spec = releases.spec_for(wanted)
         remedy = f"add --engine {spec}" if spec else "give that build with --engine"
         raise ParityError(one_line(f"{what} {wanted}, but the engine is {installed}; {remedy}"))
@@ -101,6 +102,8 @@ def conform(setup: Setup, name: str, recording: Recording) -> Conformance:
         raise ParityError(f"{name} cannot be replayed: {reach.reason}")
     result, paired = replay(setup.engine, fixture, setup.settings(provenance), reach.until)
     differences = []
+    if failure := result.failure:
+        differences.append((failure.tick, f"the engine fails: {failure.reason}"))
     if first := result.first_difference:
         part = "the set-up: " if first.tick == 0 else ""
         differences.append(
@@ -119,17 +122,16 @@ def conform(setup: Setup, name: str, recording: Recording) -> Conformance:
     elif ended is None and fixture.script.end == last:
         differences.append((last, f"the ending: recorded ended on tick {last}, engine still playing"))
     tick, what = min(differences, key=lambda found: found[0], default=(None, None))
+    withheld = [c for c in SCORED if c in fixture.truth.columns and c not in paired.life.engine.columns]
     return Conformance(
         battle=name,
         engine=str(installed),
-        identical=tick is None and reach.status == "whole",
+        identical=tick is None and reach.status == "whole" and not withheld,
         frames=result.frames if tick is None else int((ticks <= tick).sum()),
         tick=tick,
         what=what and one_line(what),
         difference=first if first and first.tick == tick else None,
-        not_compared=[
-            c for c in SCORED if c in fixture.truth.columns and c not in paired.life.engine.columns
-        ],
+        not_compared=withheld,
         unplayed=reach.reason,
     )
 
@@ -141,7 +143,7 @@ def _shareable(script: Script, last_tick: int) -> Script:
         replace(play, evidence="", uncertain=play.uncertain and "the recording does not pin it")
         for play in script.plays
     ]
-    return replace(script, plays=plays, stop=None, notes=[], aliases={})
+    return shareable(replace(script, plays=plays, stop=None, notes=[], aliases={}))
 
 
 def finding_of(
@@ -149,6 +151,11 @@ def finding_of(
 ) -> tuple[Packed, Finding]:
     """A saved battle as a bundle holds it. The run's own tables are scored again, up to the cut."""
     life, script = saved.pairs(battle).life, saved.script(battle)
+    settings = dict(sorted({**client_table, **saved.run.signature.overrides}.items()))
+    for key in (key for key, value in (script.settings | settings).items() if shareable(value) != value):
+        raise ParityError(
+            f"the setting {key} names a path on this machine, so nobody else could replay the bundle"
+        )
     if until == "divergence":
         first = battle.first_divergence or battle.first_difference
         if first is None:
@@ -171,16 +178,22 @@ def finding_of(
         replace(row, uncertain=play.uncertain) for row, play in zip(battle.plays, shared.plays, strict=False)
     ]
     ended = battle.engine_end if battle.engine_end is not None and battle.engine_end <= last else None
+    failure = battle.failure if battle.failure and battle.failure.tick <= last else None
+    if failure and failure.tick <= truth.ticks[0] and truth is not life.truth:
+        raise ParityError(
+            f"the engine gave no frame of {battle.name}, so a cut might leave out what makes it fail; export it whole"
+        )
     cut = truth is not life.truth or battle.status == "prefix"
     fixture, paired = Fixture(shared, truth), Paired.of(script, truth, engine)
     packed = Packed.of(fixture, battle.card_table or "", fixture.recording_digest())
+    result = score(paired, plays, ended, failure=failure and replace(failure, traceback=""))
     finding = Finding(
         harness=harness(),
         engine=replace(saved.run.build, card_table=battle.card_table),
-        settings=dict(sorted({**client_table, **saved.run.signature.overrides}.items())),
+        settings=settings,
         script_digest=script_digest(packed.script),
         truth_digest=truth_digest(truth),
         ending="cut" if cut else "unfinished" if shared.end is None else "finished",
-        score=replace(score(paired, plays, ended), episodes=[], engine_rows=rows_digest(paired)),
+        score=replace(result, episodes=[], engine_rows=rows_digest(paired)),
     )
-    return packed, finding
+    return packed, shareable(finding)

@@ -76,6 +76,14 @@ def load(folder: Path) -> SavedRun:
         raise ParityError(f"{path} is damaged: {one_line(error)}") from error
 
 
+def refuse_failures(run: Run, consequence: str) -> None:
+    """A run from before failures were scored lists one as a battle that the engine left unplayed."""
+    for battle in run.battles:
+        if battle.failure or battle.limit == "engine":
+            reason = battle.failure.reason if battle.failure else battle.reason
+            raise ParityError(f"{consequence}, since {battle.name} failed: {reason}")
+
+
 def check_destination(folder: Path) -> None:
     """A run may replace an earlier run, and nothing else."""
     if folder.is_file():

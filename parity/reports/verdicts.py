@@ -1,0 +1,37 @@
+"""What `check` and `conform` print, as plain text."""
+
+from parity.model.errors import one_line
+from parity.reports.markdown import count_of
+from parity.runs.baseline import Check, Finding
+from parity.runs.proof import Conformance
+
+
+def _finding(finding: Finding) -> str:
+    where = [finding.battle, finding.card, finding.tick is not None and f"tick {finding.tick}"]
+    return one_line(f"{', '.join(str(part) for part in where if part)}: {finding.what}")
+
+
+def check(result: Check) -> str:
+    lines = [f"LOSS  {_finding(finding)}" for finding in result.losses]
+    lines += [f"gain  {_finding(finding)}" for finding in result.gains]
+    lines += [f"note  {one_line(note)}" for note in result.notes]
+    tally = (
+        f"{count_of(result.battles, 'battle')} in the baseline; losses: "
+        f"{len(result.losses)}, gains: {len(result.gains)}"
+    )
+    return "\n".join([*lines, f"{'PASSED' if result.passed else 'FAILED'}: {tally}"])
+
+
+def conformance(result: Conformance) -> str:
+    battle, frames = one_line(result.battle), count_of(result.frames, "frame")
+    if result.tick is not None:
+        return f"DIFFERENT: {battle} first differs on tick {result.tick}, after {frames}: {result.what}"
+    if result.identical:
+        return f"IDENTICAL: {battle}, {frames} compared on {one_line(result.engine)}"
+    lacks = [
+        result.not_compared and f"the engine does not give the recorded {', '.join(result.not_compared)}",
+        result.unplayed and f"the rest cannot be replayed: {result.unplayed}",
+    ]
+    return (
+        f"INCOMPLETE: {battle} matches for {frames}, but {' and '.join(str(lack) for lack in lacks if lack)}"
+    )
