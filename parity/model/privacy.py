@@ -12,7 +12,7 @@ _ROOT = r"""
     | (?: ~[\w.-]* | \.\.? | \$\w+ | %\w+% ) [\\/]
     | (?<!:(?=//)) /(?=\S)  # but not the slashes of another URL
 """
-_START = re.compile(rf"(?<![\w/\\)\]%]) (?:{_ROOT}) | (?<![/:]) /(?:home|Users)/", re.VERBOSE)
+_START = re.compile(rf"(?<![\w/\\)\]%]) (?:{_ROOT}) | (?<=\\[nt]) / | (?<=-[IL]) /", re.VERBOSE)
 _NEXT_START = re.compile(rf"""(?<=[\s'"`(\[=]) (?:{_ROOT})""", re.VERBOSE)
 _FILE = re.compile(r"[\w.+-]+\.[A-Za-z]\w{0,7}(?![\w-])")
 _HOMES = re.compile(r"[\\/](home|Users)[\\/]+$", re.IGNORECASE)

@@ -81,7 +81,7 @@ def _window(history: History, link: Link) -> Window:
     at = history.ticks.index(link.tick)
     rows = []
     for frame in range(max(at - BEFORE, 0), min(at + AFTER + 1, len(history.ticks))):
-        if moment := history.board(frame).get(link.track):
+        if (moment := history.board(frame).get(link.track)) and moment.frame == frame:
             differs = [name for bit, name in COLUMN_NAMES.items() if moment.differs & bit]
             rows.append(
                 Row(

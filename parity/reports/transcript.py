@@ -159,7 +159,7 @@ def _closing(script: Script, truth: Table, finding: Finding) -> Iterator[str]:
         standing[entity.side].append(
             _name(entity, int(truth["x"][row])).split(" ", 1)[1] + f" {hp}" * (hp != ABSENT)
         )
-    if script.tracked is None:
+    if script.tracked is None and not script.untracked_towers:
         crowns = [
             3 - len(standing[1 - s]) if any("king" in name for name in standing[1 - s]) else 3 for s in (0, 1)
         ]

@@ -12,18 +12,23 @@ from parity.scoring.score import Paired
 
 NAME = "pairs.parquet"
 OURS, THEIRS = "recorded_", "engine_"
+UNOBSERVED = "unobserved"  # marks the last rows: the engine's, where the recording missed their partner
 
 
 def encode(paired: Paired) -> bytes:
     truth, engine, tracks = paired.life.truth, paired.life.engine, paired.tracks
-    tick_mate = padded(engine.entity, ABSENT)[padded(paired.tick.mate, -1)[tracks.ours]]
+    unobserved = paired.life.unobserved_rows
+    recorded_rows = np.append(tracks.ours, np.full(len(unobserved), -1))
+    tick_mate = padded(engine.entity, ABSENT)[padded(paired.tick.mate, -1)[recorded_rows]]
     arrays = {
-        "tick": parquet.int_array(truth.ticks[tracks.frame]),
-        "track": parquet.int_array(tracks.track),
+        "tick": parquet.int_array(truth.ticks[np.append(tracks.frame, engine.frame[unobserved])]),
+        "track": parquet.int_array(np.append(tracks.track, tracks.of_engine[engine.entity[unobserved]])),
         "tick_mate": parquet.int_array(tick_mate),
-        **parquet.table_arrays(truth, tracks.ours, OURS),
-        **parquet.table_arrays(engine, tracks.theirs, THEIRS),
+        **parquet.table_arrays(truth, recorded_rows, OURS),
+        **parquet.table_arrays(engine, np.append(tracks.theirs, unobserved), THEIRS),
     }
+    if len(unobserved):
+        arrays[UNOBSERVED] = parquet.int_array(np.repeat([ABSENT, 1], [len(tracks.track), len(unobserved)]))
     return parquet.write(arrays, {"format": FORMAT, "ticks": compact_json(truth.ticks.tolist())})
 
 
@@ -41,7 +46,5 @@ def decode(data: bytes) -> Paired:
     nobody = np.full(len(truth.entities), -1)
     partner = nobody.copy()
     partner[track[track < len(partner)]] = np.flatnonzero(track < len(partner))
-    return Paired(
-        Pairs(truth, engine, engine.row_at(tick_mate, truth.frame), nobody),
-        Pairs(truth, engine, engine.row_at(partner[truth.entity], truth.frame), partner),
-    )
+    life = Pairs(truth, engine, engine.row_at(partner[truth.entity], truth.frame), partner)
+    return Paired(Pairs(truth, engine, engine.row_at(tick_mate, truth.frame), nobody, life), life)
