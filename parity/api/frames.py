@@ -9,12 +9,14 @@ import msgspec
 
 from parity.model import parquet
 from parity.model.results import Pairing
+from parity.reports.coverage import Coverage
 from parity.reports.population import populations
 from parity.runs import pairs_file, saved
 from parity.runs.bisection import Bisection
 from parity.runs.compare import Comparison
 from parity.runs.saved import SavedRun
 from parity.runs.sweep import Sweep
+from parity.scoring.columns import COUNT_NAMES
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -24,6 +26,16 @@ def _frame(rows: Iterable[Mapping[str, Any] | msgspec.Struct]) -> "DataFrame":
     import pandas
 
     return pandas.json_normalize([msgspec.to_builtins(row) for row in rows], sep="_")
+
+
+def _covering(coverage: Coverage) -> dict[str, float | None]:
+    part, whole = coverage.fraction
+    return {
+        "recorded_in_all": coverage.recorded,
+        "covered": coverage.covered,
+        "coverage": part / whole if whole else None,
+        "frames": coverage.frames,
+    }
 
 
 @dataclass(frozen=True)
@@ -36,12 +48,19 @@ class RunResult(SavedRun):
     def report(self) -> Path:
         return self.folder / saved.REPORT
 
-    def totals(self, pairing: Pairing | None = None) -> "DataFrame":
-        """Without towers, one row for each origin and client."""
+    def totals(self, pairing: Pairing | None = None, towers: bool = False) -> "DataFrame":
+        """One row for each origin and client, with the share of its recorded unit-ticks that it covers."""
         chosen = pairing or self.run.pairing
         return _frame(
-            {"origin": g.origin, "client": g.client, "battles": len(g.battles), **g.total(chosen)}
-            for g in populations(self.run)
+            {
+                "origin": g.origin,
+                "client": g.client,
+                "battles": len(g.battles),
+                **(g.total(chosen, "all" if towers else "no_towers") or dict.fromkeys(COUNT_NAMES, 0)),
+                **_covering(g.coverage(chosen)),
+                "failed": sum(bool(battle.failure) for battle in (*g.battles, *g.unplayed)),
+            }
+            for g in populations(self.run, unscored=True)
         )
 
     def battles(self, pairing: Pairing | None = None) -> "DataFrame":
@@ -56,6 +75,8 @@ class RunResult(SavedRun):
                 "first_difference": battle.first_difference.tick if battle.first_difference else None,
                 "first_divergence": battle.first_divergence.tick if battle.first_divergence else None,
                 "cause": battle.first_divergence.cause if battle.first_divergence else None,
+                **_covering(Coverage.of([battle], pairing or self.run.pairing)),
+                "failure": battle.failure.reason if battle.failure else None,
             }
             for battle in self.run.battles
         )

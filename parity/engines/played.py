@@ -52,7 +52,14 @@ def _results(reply: Reply, plays: Sequence[Play]) -> list[PlayResult]:
     due = sum(stop is None or play.tick < stop for play in plays)
     if len(given) > len(plays) or (reply.plays is not None and len(given) < due and not reply.failure):
         raise EngineError(f"the engine answered for {len(given)} plays of {len(plays)}")
-    given = [msgspec.structs.replace(r, refused=one_line(r.refused)) if r.refused else r for r in given]
+    given = [
+        msgspec.structs.replace(
+            r,
+            refused=r.refused and one_line(r.refused),
+            would_refuse=r.would_refuse and one_line(r.would_refuse),
+        )
+        for r in given
+    ]
     return given + [PlayResult()] * (len(plays) - len(given))
 
 

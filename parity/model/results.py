@@ -115,6 +115,8 @@ class PlayRow(Struct, kw_only=True):
     # What the engine would have said of a play that it laid unjudged. Neither costs a unit.
     would_refuse: str | None = None
     would_move: tuple[int, int] | None = None
+    # Of an open play whose effect agrees: each field that was changed, from and to. Empty if the default agrees.
+    settled: dict[str, tuple[Any, Any]] | None = None
 
 
 class Breakdown(Struct, frozen=True):

@@ -5,10 +5,12 @@ from itertools import zip_longest
 
 from msgspec import Struct
 
+from parity.model.results import Run
 from parity.reports import markdown as md
 from parity.reports.markdown import text
+from parity.reports.population import populations
 from parity.runs.baseline import Baseline, Line
-from parity.scoring.columns import percent
+from parity.scoring.columns import WITHIN_250, percent
 
 FORMAT = "parity-published-1"
 TITLE = "# Parity reports"
@@ -26,6 +28,18 @@ class Published(Struct):
     filtered: bool
     headlines: dict[str, str]  # the share within 250, by population
     baseline: Baseline
+    coverage: dict[str, str] = {}  # by population; the earliest reports lack it
+
+
+def headlines(run: Run) -> dict[str, str]:
+    rows = (group.headline(run.pairing) for group in populations(run, unscored=True))
+    return {name: WITHIN_250.show(total) for name, total in rows}
+
+
+def coverage(run: Run) -> dict[str, str]:
+    """Under the names that `headlines` gives."""
+    found = {g.headline(run.pairing)[0]: g.coverage(run.pairing) for g in populations(run, unscored=True)}
+    return {name: f"{part.share}, in {part.extent}" for name, part in found.items()}
 
 
 def _lines(report: Published, population: str) -> list[Line]:
@@ -40,6 +54,8 @@ def _change(report: Published, earlier: Published | None, population: str) -> st
         return ""
     now, before = _lines(report, population), _lines(earlier, population)
     scopes = [sorted((line.digest, line.script, line.until) for line in lines) for lines in (now, before)]
+    if not now:
+        return ""
     if scopes[0] != scopes[1] or report.baseline.pairing != earlier.baseline.pairing:
         return "not like for like"
     near, extra = (
@@ -60,7 +76,13 @@ def render(reports: Sequence[Published]) -> str:
     def rows(report: Published, status: str, earlier: Published | None) -> list[list[str]]:
         lead = [f"[{text(report.stem)}]({report.stem}.md)", status, text(report.engine), text(report.battles)]
         return [
-            [*(lead if k == 0 else [""] * 4), text(name), text(share), _change(report, earlier, name)]
+            [
+                *(lead if k == 0 else [""] * 4),
+                text(name),
+                text(share),
+                text(report.coverage.get(name, "not stated")),
+                _change(report, earlier, name),
+            ]
             for k, (name, share) in enumerate(report.headlines.items())
         ]
 
@@ -71,6 +93,7 @@ def render(reports: Sequence[Published]) -> str:
         "battles scored",
         "recordings",
         "≤250, no towers",
+        "recorded unit-ticks covered",
         "since the report before",
     ]
     main = [

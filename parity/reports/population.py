@@ -3,9 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from parity.model.results import Battle, Counts, Pairing, Run, add_counts
+from parity.model.results import PAIRINGS, Battle, Counts, Pairing, Run, add_counts
 from parity.model.script import Origin
+from parity.reports.coverage import Coverage
 from parity.reports.markdown import population_name
+
+TOWERS_ALONE = ", towers alone"
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,15 @@ class Population:
         chosen = (battle for battle in self.battles if battle.status == "whole" or not whole_only)
         return add_counts(getattr(battle.counts[pairing], part) for battle in chosen)
 
+    def coverage(self, pairing: Pairing) -> Coverage:
+        return Coverage.of([*self.battles, *self.unplayed], pairing)
+
+    def headline(self, pairing: Pairing) -> tuple[str, Counts]:
+        """Its row's name and counts: without towers, unless nothing else was recorded."""
+        if self.coverage(pairing).towers_alone:
+            return f"{self.name}{TOWERS_ALONE}", self.total(pairing, "all")
+        return self.name, self.total(pairing)
+
     def cards(self, pairing: Pairing) -> dict[str, Counts]:
         """The card with the most misses first."""
         names = {card for battle in self.battles for card in battle.counts[pairing].cards}
@@ -36,14 +48,16 @@ def misses(counts: Counts) -> int:
     return counts.get("unit_ticks", 0) - counts.get("within_250", 0)
 
 
-def populations(run: Run) -> list[Population]:
-    """Real battles first."""
-    scored = run.scored()
-    keys = sorted(
-        {(battle.origin, battle.client) for battle in scored}, key=lambda key: (key[0], key[1] or "")
-    )
-    unplayed = [battle for battle in run.battles if battle.status == "unplayed"]
+def populations(run: Run, unscored: bool = False) -> list[Population]:
+    """Real battles first. `unscored` adds the groups of which no battle was played."""
+    scored, unplayed = run.scored(), [battle for battle in run.battles if battle.status == "unplayed"]
+    keys = {(battle.origin, battle.client) for battle in scored + unplayed * unscored}
     return [
         Population(*key, *([b for b in part if (b.origin, b.client) == key] for part in (scored, unplayed)))
-        for key in keys
+        for key in sorted(keys, key=lambda key: (key[0], key[1] or ""))
     ]
+
+
+def both_pairings(run: Run) -> list[Pairing]:
+    """The run's own first."""
+    return sorted(PAIRINGS, key=lambda pairing: pairing != run.pairing)

@@ -3,10 +3,11 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from parity.model.results import CAUSES, PAIRINGS, Battle, CensusResult, Pairing, Run, add_counts
+from parity.model.results import CAUSES, Battle, CensusResult, Pairing, Run, add_counts
 from parity.reports import markdown as md
+from parity.reports.coverage import Coverage, battles_scored, open_plays
 from parity.reports.markdown import count_of, number, text
-from parity.reports.population import Population, misses, populations
+from parity.reports.population import Population, both_pairings, misses, populations
 from parity.runs.options import assignment
 from parity.scoring.columns import COLUMNS, COUNT_NAMES, WITHIN_250, percent
 
@@ -38,18 +39,26 @@ def chart_names(index: int, stem: str = "") -> tuple[str, str]:
 
 def render(run: Run, title: str = "Parity report", stem: str = "") -> str:
     """`stem` goes before the charts' file names."""
-    groups = populations(run)
+    groups, every = populations(run), populations(run, unscored=True)
     rows = [
-        [text(group.name), pairing, number(len(group.battles)), *md.score_cells(group.total(pairing))]
-        for group in groups
-        for pairing in _both(run.pairing)
+        [
+            text(name),
+            pairing,
+            number(len(group.battles)),
+            *md.score_cells(total),
+            group.coverage(pairing).share,
+        ]
+        for group in every
+        for pairing in both_pairings(run)
+        for name, total in [group.headline(pairing)]
     ]
     return md.document(
         f"# {text(title)}",
-        f"{text(run.signature.engine)} against {count_of(len(run.scored()), 'scored battle')} of {len(run.battles):,}.",
+        f"{text(run.signature.engine)}: {battles_scored(run)}.",
         "## Headline",
-        "Without towers, under both pairings.",
-        md.table(["recordings", "pairing", "battles", *md.SCORE_HEADINGS], rows),
+        "Without towers, under both pairings. `covers` is the share of all recorded unit-ticks that the engine played.",
+        md.table(["recordings", "pairing", "battles", *md.SCORE_HEADINGS, "covers"], rows),
+        md.bullets(f"{text(group.name)}: {group.coverage(run.pairing)}." for group in every),
         "No real battle was scored, so nothing here measures closeness to the game."
         * all(g.origin == "engine" for g in groups),
         *_signature(run),
@@ -57,7 +66,7 @@ def render(run: Run, title: str = "Parity report", stem: str = "") -> str:
         *(
             block
             for index, group in enumerate(groups)
-            for block in _population(group, run.pairing, chart_names(index, stem))
+            for block in _population(group, both_pairings(run), chart_names(index, stem))
         ),
         "## What these figures do not say",
         md.bullets(NOT_SAID),
@@ -66,10 +75,6 @@ def render(run: Run, title: str = "Parity report", stem: str = "") -> str:
         "1,000 to a tile. Percentages are rounded down, so 100.0% means all; n/a means that nothing gave the value.",
         md.table(["column", "counts", "over"], ([c.title, c.meaning, f"`{c.over}`"] for c in COLUMNS)),
     )
-
-
-def _both(first: Pairing) -> list[Pairing]:
-    return sorted(PAIRINGS, key=lambda pairing: pairing != first)
 
 
 def _signature(run: Run) -> Iterator[str]:
@@ -109,6 +114,14 @@ def _corpus(run: Run) -> Iterator[str]:
             for b in short
         )
         yield md.table(["battle", "status", "scored to tick", "ticks lost", "why"], rows)
+    failures = [
+        [text(b.name), number(b.failure.tick), number(b.unit_ticks_failed), md.reason(b.failure.reason)]
+        for b in run.scored()
+        if b.failure
+    ]
+    if failures:
+        yield "### Failures of the engine"
+        yield md.table(["battle", "no frame from tick", "unit-ticks counted as missing", "why"], failures)
     notes = [
         f"{text(name)} repeats {text(first)}, and counts once." for name, first in run.duplicates.items()
     ]
@@ -143,7 +156,8 @@ def census(result: CensusResult) -> Iterator[str]:
         yield md.table(["rejected card", "battles cut", "ticks lost", "why"], rows)
 
 
-def _population(group: Population, pairing: Pairing, charts: tuple[str, str]) -> Iterator[str]:
+def _population(group: Population, pairings: list[Pairing], charts: tuple[str, str]) -> Iterator[str]:
+    pairing = pairings[0]
     yield f"## {text(group.name)}"
     yield md.ENGINE_MADE if group.origin == "engine" else ""
     yield f"### Aggregate (`{pairing}` pairing)"
@@ -160,11 +174,15 @@ def _population(group: Population, pairing: Pairing, charts: tuple[str, str]) ->
     yield md.bullets(_exposure(group, pairing))
     yield f"![Share within 250 over battle time]({charts[0]})"
     yield "### Counts (both pairings)"
-    parts = [(p, part) for p in _both(pairing) for part in ("no_towers", "all")]
+    parts = [(p, part) for p in pairings for part in ("no_towers", "all")]
     totals = [group.total(*part) for part in parts]
     headings = ["count", *(f"{p}, {part.replace('_', ' ')}" for p, part in parts)]
     yield md.table(
-        headings, ([f"`{name}`", *(number(total.get(name, 0)) for total in totals)] for name in COUNT_NAMES)
+        headings,
+        (
+            [f"`{name}`", *(number(total[name]) if name in total else "n/a" for total in totals)]
+            for name in COUNT_NAMES
+        ),
     )
     yield from _causes(group)
     yield f"### Cards (`{pairing}` pairing)"
@@ -181,6 +199,8 @@ def _population(group: Population, pairing: Pairing, charts: tuple[str, str]) ->
         "to tick",
         *md.SCORE_HEADINGS[:3],
         "hp exact",
+        "covers",
+        "scored on",
         "first difference",
         "first divergence",
     ]
@@ -192,12 +212,20 @@ def _population(group: Population, pairing: Pairing, charts: tuple[str, str]) ->
         for what in (
             play.refused and f"refused: {play.refused}",
             play.moved and f"moved from ({play.x}, {play.y}) to {play.moved}",
+            play.would_refuse and f"laid as recorded; the engine would refuse it: {play.would_refuse}",
+            play.would_move
+            and f"laid as recorded; the engine would move it from ({play.x}, {play.y}) to {play.would_move}",
+            play.settled and "settled: " + ", ".join(f"{field} {a} to {b}" for field, (a, b) in play.settled.items()),
             play.uncertain and f"uncertain: {play.uncertain}",
         )
         if what and play.tick <= (battle.until or 0)
     ]
     if plays:
-        yield "### Plays refused, moved or uncertain"
+        yield "### Plays refused, moved, settled or uncertain"
+        yield (
+            "A play that is laid as recorded costs no unit: it is a finding about the engine's placement rules."
+            * any(play.would_refuse or play.would_move for battle in group.battles for play in battle.plays)
+        )
         yield md.table(["battle", "tick", "side", "card", "what"], plays)
 
 
@@ -208,6 +236,10 @@ def _exposure(group: Population, pairing: Pairing) -> Iterator[str]:
         f"Behind a refused play: {count_of(len(refused), 'battle')} and {count_of(behind, 'unit-tick')}. "
         "They are scored, and the play's units count as missing."
     )
+    if settled := open_plays(group.battles):
+        tallies = [battle.counts[pairing] for battle in group.battles]
+        lost = sum(misses(tally.no_towers) - misses(tally.certain) for tally in tallies)
+        yield f"{settled} Not within 250 behind an uncertain one: {count_of(lost, 'unit-tick')}."
     for limit, words in LIMITS.items():
         cut = [battle for battle in (*group.battles, *group.unplayed) if battle.limit == limit]
         if cut or limit == "adapter":
@@ -239,8 +271,10 @@ def _causes(group: Population) -> Iterator[str]:
         for cause, t in sorted(totals.items(), key=lambda item: (-misses(item[1]), item[0]))
     ]
     yield "### What goes wrong first (`life` pairing, no towers)"
-    steady = sum(battle.first_divergence is None for battle in group.battles)
-    yield f"Battles that never diverge: {steady:,} of {len(group.battles):,}."
+    steady = [battle for battle in group.battles if not battle.first_divergence and not battle.failure]
+    yield f"Battles that never diverge: {len(steady):,} of {len(group.battles):,}" + (
+        f", on {Coverage.of(steady, 'life').extent}." if steady else "."
+    )
     yield (
         md.table(
             [
@@ -296,12 +330,15 @@ def _worst(group: Population, card: str, pairing: Pairing) -> str:
 
 def _battle_row(battle: Battle, pairing: Pairing) -> list[str]:
     counts, first, far = battle.counts[pairing].no_towers, battle.first_difference, battle.first_divergence
+    coverage = Coverage.of([battle], pairing)
     return [
         text(battle.name),
-        battle.status,
+        "failed" if battle.failure else battle.status,
         number(battle.until),
         *md.score_cells(counts)[:3],
         percent(counts["hp_exact"], counts["hp_ticks"]),
+        coverage.share,
+        coverage.extent,
         f"{first.tick}: {text(first.card)}, {text(first.column)}, {text(first.cause)}" if first else "none",
         f"{far.tick} (onset {far.onset}): {text(far.card)}, {text(far.cause)}" if far else "never",
     ]

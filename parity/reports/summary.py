@@ -8,8 +8,9 @@ from parity.engines.check import EngineCheck
 from parity.model.errors import one_line
 from parity.model.results import Battle, CensusResult, Run
 from parity.model.script import WARNING
+from parity.reports.coverage import battles_scored, open_plays
 from parity.reports.markdown import count_of
-from parity.reports.population import populations
+from parity.reports.population import both_pairings, populations
 from parity.runs.baseline import Check, Finding
 from parity.runs.proof import Conformance
 from parity.scoring.columns import COLUMNS
@@ -27,27 +28,28 @@ def _table(rows: list[list[str]], headings: list[str], left: int) -> str:
 
 
 def headline(run: Run) -> str:
-    groups = populations(run)
+    groups = populations(run, unscored=True)
     rows = [
         [
-            group.name,
+            name,
             pairing,
             f"{len(group.battles):,}",
             f"{total.get('unit_ticks', 0):,}",
             *(c.show(total) for c in HEADLINE),
+            group.coverage(pairing).share,
         ]
         for group in groups
-        for pairing in sorted(group.battles[0].counts, key=lambda pairing: pairing != run.pairing)
-        for total in [group.total(pairing)]
+        for pairing in both_pairings(run)
+        for name, total in [group.headline(pairing)]
     ]
     titles = [column.title.replace("≤", "<=") for column in HEADLINE]
-    prefixes = sum(battle.status == "prefix" for battle in run.battles)
     lines = [
-        f"{one_line(run.signature.engine)}, without towers: "
-        f"{len(run.scored())} of {count_of(len(run.battles), 'battle')} scored"
-        + f", {prefixes} only in part"
-        * bool(prefixes),
-        _table(rows, ["recordings", "pairing", "battles", "unit-ticks", *titles], left=2) if rows else "",
+        f"{one_line(run.signature.engine)}, without towers: {battles_scored(run)}",
+        _table(rows, ["recordings", "pairing", "battles", "unit-ticks", *titles, "covers"], left=2)
+        if rows
+        else "",
+        *(f"{group.name}: {group.coverage(run.pairing)}." for group in groups),
+        open_plays(run.battles),
         "Engine-made battles measure drift between releases, not closeness to the game."
         * any(g.origin == "engine" for g in groups),
     ]

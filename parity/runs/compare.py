@@ -16,6 +16,7 @@ from parity.model.errors import ParityError
 from parity.model.results import Battle, Counts, Pairing, Score, Signature, Tally, add_counts
 from parity.model.script import Origin
 from parity.runs.saved import SavedRun
+from parity.scoring.columns import COUNT_NAMES
 from parity.scoring.metrics import GIVEN
 from parity.scoring.score import Paired, score
 
@@ -107,7 +108,8 @@ def _given(battle: Battle) -> set[str]:
 def _up_to(run: SavedRun, battle: Battle, until: int, columns: set[str]) -> Score:
     """An engine that withholds a column cannot be wrong in it, so only those that both runs give count."""
     unshared = _given(battle) - columns
-    if battle.until == until and not unshared:
+    counted_alike = battle.counts["life"].all.keys() >= set(COUNT_NAMES)  # not so by an earlier release
+    if battle.until == until and not unshared and counted_alike:
         return battle
     life = run.pairs(battle).life
     engine = replace(life.engine, columns={k: v for k, v in life.engine.columns.items() if k not in unshared})

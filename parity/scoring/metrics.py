@@ -1,7 +1,8 @@
 """Judges each unit-tick of a pairing, and counts.
 
 `unit_ticks = both_alive + alive_mismatch + missing + extra`. A value that the recording does not give
-leaves its column's numerator and denominator. One that the engine does not give is wrong, unless it gives none of that column.
+leaves its column's numerator and denominator. One that the engine does not give is wrong,
+unless it gives none of that column.
 """
 
 from dataclasses import dataclass

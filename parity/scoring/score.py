@@ -52,6 +52,8 @@ def play_row(play: Play, result: PlayResult | None = None) -> PlayRow:
         assumed=play.assumed,
         refused=result.refused if result else None,
         moved=moved,
+        would_refuse=result.would_refuse if result else None,
+        would_move=result.would_move if result else None,
     )
 
 

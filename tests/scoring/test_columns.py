@@ -1,5 +1,6 @@
 import pytest
 
+from parity.model.results import add_counts
 from parity.scoring.columns import COLUMNS, percent
 from tests.small import king, life, scored, tick, unit
 
@@ -54,7 +55,8 @@ def test_a_column_that_one_side_lacks_is_not_applicable(silent):
     row = shown(life(scored(*([bare, [unit()]] if silent == "recording" else [[unit()], bare]))))
     assert [row[t] for t in ("exact", "hp exact", "target", "path n", "≤250 moving")] == [
         "50.0%",
-        *["n/a"] * 4,
+        *["n/a"] * 3,
+        "n/a" if silent == "recording" else "50.0%",
     ]
 
 
@@ -77,11 +79,26 @@ def test_a_target_that_has_just_died_agrees_with_none():
     assert (life(result)["target"], life(result)["target_raw"], result.first_difference) == (150, 149, None)
 
 
-def test_moving_leaves_out_frames_where_either_side_deploys():
-    counts = life(
-        scored([unit(state=lambda t: 11 if t < 10 else 1)], [unit(state=lambda t: 4 if t < 20 else 1)])
-    )
-    assert (counts["moving_ticks"], counts["moving_within_250"]) == (80, 80)
+@pytest.mark.parametrize("state", [lambda t: 4 if t < 20 else 1, 4, None], ids=["late", "always", "none"])
+def test_moving_goes_by_the_recorded_state_whatever_the_engine_reports(state):
+    astray = unit(x=lambda t: 3500 + 1000 * (t >= 70), state=state)
+    counts = life(scored([unit(state=lambda t: 11 if t < 10 else 1)], [astray]))
+    assert (counts["moving_ticks"], counts["moving_within_250"]) == (90, 60)
+
+
+@pytest.mark.parametrize(("name", "title"), [("hp", "hp exact"), ("target", "target"), ("path_n", "path n")])
+def test_a_value_left_out_for_some_units_or_some_battles_is_wrong(name, title):
+    knight, giant, silent = unit(), unit("Giant"), unit("Giant", **{name: None})
+    result = scored([knight, giant], [knight, silent])
+    assert (shown(life(result))[title], life(result)["agree"]) == ("50.0%", 100)
+    assert (result.first_difference.card, result.first_difference.column) == ("Giant", name)
+    apart = add_counts([life(scored([knight], [knight])), life(scored([giant], [silent]))])
+    assert shown(apart)[title] == "50.0%"
+    assert shown(life(scored([knight], [knight, silent])))[title] == "50.0%"
+
+
+def test_a_building_need_not_say_that_it_has_no_route():
+    assert scored([unit(), king()], [unit(), king(path_n=None)]).first_difference is None
 
 
 def test_frames_with_nothing_on_one_side_or_on_both():
