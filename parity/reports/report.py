@@ -215,7 +215,8 @@ def _population(group: Population, pairings: list[Pairing], charts: tuple[str, s
             play.would_refuse and f"laid as recorded; the engine would refuse it: {play.would_refuse}",
             play.would_move
             and f"laid as recorded; the engine would move it from ({play.x}, {play.y}) to {play.would_move}",
-            play.settled and "settled: " + ", ".join(f"{field} {a} to {b}" for field, (a, b) in play.settled.items()),
+            play.settled
+            and "settled: " + ", ".join(f"{field} {a} to {b}" for field, (a, b) in play.settled.items()),
             play.uncertain and f"uncertain: {play.uncertain}",
         )
         if what and play.tick <= (battle.until or 0)

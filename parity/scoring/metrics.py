@@ -91,12 +91,9 @@ def judge(pairs: Pairs, engine_end: int | None) -> Verdicts:
 def _targets(pairs: Pairs, theirs: Ints, at_tower: Mask, given: Mask) -> dict[str, Mask]:
     truth, both = pairs.truth, pairs.mate >= 0
     ours = truth["target"]
-    # The engine's entity that stands for the recorded target: its mate on this frame, else its partner.
-    stand_in = padded(pairs.engine.entity, -1)[padded(pairs.mate, -1)[truth.target_row]]
-    stand_in = np.where(stand_in >= 0, stand_in, padded(pairs.partner, -1)[np.maximum(ours, -1)])
+    stand_in, ours_dead = pairs.targets
     theirs_none = both & (theirs == NO_TARGET)
     raw = (both & (theirs >= 0) & (theirs == stand_in)) | (theirs_none & (ours == NO_TARGET))
-    ours_dead = (ours != NO_TARGET) & (truth.target_row < 0)
     theirs_dead = both & (theirs >= 0) & (padded(pairs.engine.target_row, -1)[pairs.mate] < 0)
     goal = theirs_none & at_tower & ~ours_dead
     # With no recorded state, a tower may be a goal or a true target, and nothing says which.

@@ -11,7 +11,7 @@ from parity.model.table import Table
 from parity.scoring.divergence import Analysis
 from parity.scoring.history import History, Tracks
 from parity.scoring.metrics import judge, tally
-from parity.scoring.pairing import Pairs, pair
+from parity.scoring.pairing import Pairs, pair_battle
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,7 +21,7 @@ class Paired:
 
     @classmethod
     def of(cls, script: Script, truth: Table, engine: Table) -> "Paired":
-        return cls(*pair(truth, engine, script.aliases, script.tracked))
+        return cls(*pair_battle(script, truth, engine))
 
     @cached_property
     def tracks(self) -> Tracks:
