@@ -103,7 +103,10 @@ class RunResult(SavedRun):
         import pandas
 
         table = parquet.read(self.read(self.battle(battle), pairs_file.NAME), pairs_file.NAME)
-        return pandas.DataFrame(table.to_pandas()).convert_dtypes()
+        rows = pandas.DataFrame(table.to_pandas())
+        if pairs_file.UNOBSERVED in rows:
+            rows = rows[rows.pop(pairs_file.UNOBSERVED).isna()]
+        return rows.convert_dtypes()
 
 
 @dataclass(frozen=True)
