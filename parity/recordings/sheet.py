@@ -33,7 +33,7 @@ class Coded(Generic[T]):
     codes: Ints
 
     def __getitem__(self, row: int) -> T:
-        return self.values[self.codes[row]]
+        return self.values[int(self.codes[row])]
 
     def numbered(self, number: Callable[[T], int]) -> Ints:
         return np.array([number(value) for value in self.values], np.int32)[self.codes]
@@ -227,7 +227,8 @@ def _squared(name: str, data: bytes, header: _Header) -> bytes:
     """The records under the header, each with as many cells as there are headings."""
     width, squared = len(header.headings), io.TextIOWrapper(io.BytesIO(), "utf-8", newline="")
     writer = csv.writer(squared, delimiter=header.delimiter)
-    short_lines, line, cells = 0, 0, []
+    short_lines = line = 0
+    cells: list[str] = []
     for line, cells in _records(data, header):
         if "".join(cells[width:]).strip():
             raise RecordingError(f"{name}, line {line}: {len(cells)} cells under {width} headings")
@@ -272,7 +273,9 @@ def _read_csv(name: str, data: bytes, required: Sequence[str], optional: Sequenc
     for cells in columns.values():
         filled |= cells.where(bool)
     # The header stands again where two exports were joined.
-    rows = np.flatnonzero(filled & columns["tick"].where(lambda cell: _heading(cell.lstrip("\ufeff")) != "tick"))
+    rows = np.flatnonzero(
+        filled & columns["tick"].where(lambda cell: _heading(cell.lstrip("\ufeff")) != "tick")
+    )
     limits.ROWS.check(len(rows))
 
     def place(row: int) -> str:

@@ -47,7 +47,10 @@ def _handles(sheet: Sheet, ids: Coded[str], filled: Mask) -> tuple[Ints, Ints]:
     numbers: dict[str, int] = {}
     handle = ids.numbered(lambda text: numbers.setdefault(text, len(numbers)))
     used = np.bincount(handle[filled], minlength=len(numbers)) > 0
-    aims = {text: number for text, number in numbers.items() if used[number]} | {"-1": NO_TARGET, "−1": NO_TARGET}
+    aims = {text: number for text, number in numbers.items() if used[number]} | {
+        "-1": NO_TARGET,
+        "−1": NO_TARGET,
+    }
     return handle, sheet.labels("target").numbered(lambda text: aims.get(text, ABSENT))
 
 
@@ -93,9 +96,16 @@ def read_frames(sheet: Sheet, partial: Literal[True] | Collection[str]) -> Table
     frame = np.searchsorted(ticks, row_ticks).astype(np.int32)
     columns = {name: sheet.ints(name) for name in COLUMNS if name != "target" and name in sheet.columns}
     side, card = sheet.words("side", parse_side).numbered(int), _spelling_numbers(cards)
-    given = {"card": card > 0, "side": side != ABSENT, "x": columns["x"] != ABSENT, "y": columns["y"] != ABSENT}
+    given = {
+        "card": card > 0,
+        "side": side != ABSENT,
+        "x": columns["x"] != ABSENT,
+        "y": columns["y"] != ABSENT,
+    }
     # A row with a tick alone marks a frame with nothing on it.
-    filled = np.logical_or.reduce([*given.values(), ids.where(lambda text: text.casefold() not in NOT_RECORDED)])
+    filled = np.logical_or.reduce(
+        [*given.values(), ids.where(lambda text: text.casefold() not in NOT_RECORDED)]
+    )
     handle, columns["target"] = _handles(sheet, ids, filled)
     for name, mask in given.items():
         sheet.require(name, mask | ~filled)
@@ -109,7 +119,9 @@ def read_frames(sheet: Sheet, partial: Literal[True] | Collection[str]) -> Table
     for values in (side, card, *columns.values()):
         if len(clashes := repeats[values[repeats] != values[originals]]):
             row = int(clashes[0])
-            raise sheet.fail(row, f"id {one_line(ids[row], 40)} has two different rows on tick {row_ticks[row]}")
+            raise sheet.fail(
+                row, f"id {one_line(ids[row], 40)} has two different rows on tick {row_ticks[row]}"
+            )
     rows = order[~again]
     # For each row, the tick on which its id is next listed, if that is as dead.
     falls = np.flatnonzero(dead[listed[1:]] & (np.diff(handle[listed]) == 0))

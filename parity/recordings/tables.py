@@ -9,7 +9,21 @@ from msgspec import Struct
 
 from parity.model import game, limits
 from parity.model.errors import RecordingError, one_line, suggestion
-from parity.model.script import Build, Form, Group, Int32, Level, Origin, Play, Point, Script, Seed, Side, Tick, Tower
+from parity.model.script import (
+    Build,
+    Form,
+    Group,
+    Int32,
+    Level,
+    Origin,
+    Play,
+    Point,
+    Script,
+    Seed,
+    Side,
+    Tick,
+    Tower,
+)
 from parity.model.table import ABSENT, Table
 from parity.recordings import stream, table_frames
 from parity.recordings.recording import Recording, origin_of
@@ -171,5 +185,3 @@ def _plays(sheet: Sheet) -> list[tuple[Play, bool]]:
             raise sheet.fail(row, "this play stands twice")
         plays[play] = None
     return list(plays)
-
-
