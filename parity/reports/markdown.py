@@ -14,6 +14,7 @@ from parity.scoring.columns import COLUMNS
 # An underscore inside a word is plain already. The rest would start markup, a link or a mention.
 SPECIAL = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.|^[#+-]|(?<=^\d)[.)]")
 ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "@": "&#64;"})
+ASSUMED = ", taken for "
 ENGINE_MADE = (
     "These battles were played by an engine, not by the game. Their figures measure drift between "
     "engine releases, and say nothing about closeness to the game."
@@ -71,4 +72,4 @@ def population_name(origin: Origin, client: str | None) -> str:
     """As plain text."""
     if origin == "engine":
         return f"Engine-made, on {one_line(client or 'an unnamed engine', 60)}"
-    return f"The game, client {one_line(client or 'not stated', 60)}"
+    return f"The game, client {one_line(client, 60) if client else f'not stated{ASSUMED}16.402'}"

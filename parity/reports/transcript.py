@@ -14,8 +14,8 @@ from parity.model import game
 from parity.model.errors import ParityError, one_line
 from parity.model.files import check_format, compact_json
 from parity.model.script import Play, Script
-from parity.model.table import ABSENT, Entity, Table, padded
-from parity.reports.markdown import count_of, population_name
+from parity.model.table import ABSENT, Entity, Ints, Table
+from parity.reports.markdown import ASSUMED, count_of, population_name
 from parity.runs.options import assignment
 from parity.runs.proof import Finding, result_digest
 from parity.scoring.columns import WITHIN_250, percent
@@ -46,25 +46,30 @@ def _name(entity: Entity, x: int) -> str:
     )
 
 
+def frames_gone(table: Table) -> Ints:
+    """For each entity, the first frame on which it is known to be dead; past the last frame if there is none."""
+    return np.searchsorted(table.ticks, table.possible_ticks[1], side="right")
+
+
 def _events(script: Script, truth: Table, finding: Finding) -> list[tuple[int, str]]:
     """Spawns, deaths, crowns and the engine's parting, in order."""
     names = [_name(e, x) for e, x in zip(truth.entities, truth["x"][truth.bounds[:-1]].tolist(), strict=True)]
     ticks, target, state = truth.ticks[truth.frame], truth["target"], truth["state"]
     striking = np.flatnonzero((target >= 0) & ((state == game.ATTACKING) | (state == ABSENT)))
     found: Counter[tuple[int, int, str]] = Counter()
-    crowns = [0, 0]
-    for k in sorted(range(len(names)), key=lambda k: truth.frame[truth.bounds[k + 1] - 1]):
-        entity, first, last = truth.entities[k], truth.bounds[k], truth.bounds[k + 1] - 1
+    crowns, ends = [0, 0], frames_gone(truth)
+    for k in np.argsort(ends, kind="stable").tolist():
+        entity, first = truth.entities[k], truth.bounds[k]
         born = int(ticks[first])
         played = any(
             (p.side, p.card) == (entity.side, entity.card) and 0 <= born - p.tick < PLAY_TICKS - 1
             for p in script.plays
         )
-        if truth.frame[first] and not played:
+        if truth.possible_ticks[0][k] > truth.ticks[0] and not played:
             found[born, 0, f"{names[k]} appears"] += 1
-        if truth.frame[last] + 1 == len(truth.ticks):
+        if ends[k] == len(truth.ticks):
             continue
-        gone = int(truth.ticks[truth.frame[last] + 1])
+        gone = int(truth.ticks[ends[k]])
         attackers = truth.entity[striking[(target[striking] == k) & (ticks[striking] >= gone - SHOT_TICKS)]]
         by = ", ".join(sorted({names[a] for a in attackers.tolist()}))
         line = f"{names[k]} {'falls' if entity.is_tower else 'dies'}" + f", attacked by {by}" * bool(by)
@@ -95,7 +100,10 @@ def _events(script: Script, truth: Table, finding: Finding) -> list[tuple[int, s
 def _tower_damage(truth: Table, first_tick: int, next_tick: int) -> Iterator[str]:
     frames = np.maximum(np.searchsorted(truth.ticks, [first_tick, next_tick]) - 1, 0)
     for k in np.flatnonzero(truth.is_tower).tolist():
-        before, after = padded(truth["hp"], 0)[truth.row_at(np.array([k, k]), frames)].tolist()
+        rows = truth.rows_of(k)
+        # Its hp as last seen, since a frame that misses its row does not show it fallen.
+        seen = np.append(0, truth["hp"][rows])[np.searchsorted(truth.frame[rows], frames, side="right")]
+        before, after = np.where(frames < frames_gone(truth)[k], seen, 0).tolist()
         if ABSENT < after < before:
             name = _name(truth.entities[k], int(truth["x"][truth.bounds[k]]))
             yield f"  {name} takes {before - after} damage, to {after}"
@@ -154,7 +162,7 @@ def _closing(script: Script, truth: Table, finding: Finding) -> Iterator[str]:
     }
     yield f"{CLOSING} at {game.clock(last)} (tick {last}): {how[finding.ending]}"
     standing: dict[int, list[str]] = defaultdict(list)
-    for row in np.flatnonzero(truth.is_tower[truth.entity] & (truth.frame == len(truth.ticks) - 1)).tolist():
+    for row in (truth.bounds[1:] - 1)[truth.is_tower & (frames_gone(truth) == len(truth.ticks))].tolist():
         entity, hp = truth.entities[truth.entity[row]], int(truth["hp"][row])
         standing[entity.side].append(
             _name(entity, int(truth["x"][row])).split(" ", 1)[1] + f" {hp}" * (hp != ABSENT)
@@ -240,12 +248,13 @@ def checksum(text: str) -> str:
 def facts_of(text: str) -> list[list[str]]:
     """Each block's first line, then its others sorted, each with how often it happens and no word of who dealt it.
 
-    Who dealt a death is inferred, as a cause is, and another release may infer it otherwise.
+    Who dealt a death is inferred, as an unstated client is, and another release may infer either otherwise.
     """
     blocks = []
     for lines, _ in blocks_of(text):
         facts: Counter[str] = Counter()
         for line in lines[1:]:
+            line = line.partition(ASSUMED)[0]
             death = DEATH.fullmatch(line)
             fact = f"{death['clock']} {death['event']}{death['crowns'] or ''}" if death else line
             facts[fact] += int(death["count"] or 1) if death else 1

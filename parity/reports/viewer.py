@@ -23,7 +23,7 @@ from parity.model.results import CAUSES, Battle, Run
 from parity.model.table import ABSENT, COLUMNS, Ints, Mask, Table, padded, run_starts
 from parity.reports.explanation import play_remarks
 from parity.reports.markdown import population_name
-from parity.reports.transcript import SHOT_TICKS
+from parity.reports.transcript import SHOT_TICKS, frames_gone
 from parity.runs.options import assignment
 from parity.scoring.columns import WITHIN_250
 from parity.scoring.history import COLUMN_NAMES, History
@@ -180,7 +180,7 @@ def _series(history: History) -> Iterator[Ints]:
 
 def _deaths(table: Table, track_of: Ints) -> list[Ints]:
     """Who goes before the last frame, the first frame without each, and each attacker beside its victim."""
-    gone = table.frame[table.bounds[1:] - 1] + 1
+    gone = frames_gone(table)
     dead = np.flatnonzero(gone < len(table.ticks))
     target, state = table["target"], table["state"]
     rows = np.flatnonzero((target >= 0) & ((state == game.ATTACKING) | (state == ABSENT)))
