@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from parity.model.errors import printable
+
 if TYPE_CHECKING:
     from parity.api import Project
     from parity.api.project import Common
@@ -113,8 +115,8 @@ def common(options: dict[str, Any]) -> "Common":
 def show(as_json: bool, result: Any, text: str) -> None:
     from parity.model.files import pretty_json
 
-    click.echo(pretty_json(result) if as_json else text.rstrip("\n") + "\n", nl=False)
+    click.echo(pretty_json(result) if as_json else printable(text).rstrip("\n") + "\n", nl=False)
 
 
 def say(message: str) -> None:
-    click.echo(message, err=True)
+    click.echo(printable(message), err=True)

@@ -57,7 +57,7 @@ def comparison(result: Comparison) -> str:
             "new in B" if o.run == "b" else "gone from B",
             f"{0 if o.after is None else o.after + 1} to {o.until}",
             number(o.recorded),
-            md.reason(o.reason),
+            text(o.reason or ""),
         ]
         for o in result.outside
     ]

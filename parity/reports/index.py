@@ -43,8 +43,12 @@ def coverage(run: Run) -> dict[str, str]:
 
 
 def _lines(report: Published, population: str) -> list[Line]:
+    """By the name's beginning: the earliest reports did not say what an unstated client was taken for."""
     return [
-        line for line in report.baseline.lines if md.population_name(line.origin, line.client) == population
+        line
+        for line in report.baseline.lines
+        if (name := md.population_name(line.origin, line.client)) == population
+        or name.startswith(f"{population}, ")
     ]
 
 

@@ -110,12 +110,12 @@ def _corpus(run: Run) -> Iterator[str]:
     if short:
         yield "### Not played whole"
         rows = (
-            [text(b.name), b.status, number(b.until), number(b.ticks_unplayed), md.reason(b.reason)]
+            [text(b.name), b.status, number(b.until), number(b.ticks_unplayed), text(b.reason or "")]
             for b in short
         )
         yield md.table(["battle", "status", "scored to tick", "ticks lost", "why"], rows)
     failures = [
-        [text(b.name), number(b.failure.tick), number(b.unit_ticks_failed), md.reason(b.failure.reason)]
+        [text(b.name), number(b.failure.tick), number(b.unit_ticks_failed), text(b.failure.reason)]
         for b in run.scored()
         if b.failure
     ]

@@ -11,8 +11,6 @@ from parity.model.script import WARNING
 from parity.reports.coverage import battles_scored, open_plays
 from parity.reports.markdown import count_of
 from parity.reports.population import both_pairings, populations
-from parity.runs.baseline import Check, Finding
-from parity.runs.proof import Conformance
 from parity.scoring.columns import COLUMNS
 
 HEADLINE = [
@@ -104,36 +102,6 @@ def census(result: CensusResult) -> str:
         return "\n".join([*lines, "No battle of the corpus is cut short by a rejected card."])
     rows = [[one_line(cost.card, 60), f"{cost.battles:,}", f"{cost.ticks:,}"] for cost in result.costs]
     return "\n".join([*lines, _table(rows, ["costliest rejected card", "battles cut", "ticks lost"], left=1)])
-
-
-def _finding(finding: Finding) -> str:
-    where = [finding.battle, finding.card, finding.tick is not None and f"tick {finding.tick}"]
-    return one_line(f"{', '.join(str(part) for part in where if part)}: {finding.what}")
-
-
-def check(result: Check) -> str:
-    lines = [f"LOSS  {_finding(finding)}" for finding in result.losses]
-    lines += [f"gain  {_finding(finding)}" for finding in result.gains]
-    lines += [f"note  {_finding(finding)}" for finding in result.offset]
-    tally = (
-        f"{count_of(result.battles, 'battle')} in the baseline; losses: "
-        f"{len(result.losses)}, gains: {len(result.gains)}"
-    )
-    return "\n".join([*lines, f"{'PASSED' if result.passed else 'FAILED'}: {tally}"])
-
-
-def conformance(result: Conformance) -> str:
-    frames = count_of(result.frames, "frame")
-    if result.tick is not None:
-        return (
-            f"DIFFERENT: {result.battle} first differs on tick {result.tick}, after {frames}: {result.what}"
-        )
-    if result.identical:
-        caveat = f"; not compared, as the engine gives none: {', '.join(result.not_compared)}" * bool(
-            result.not_compared
-        )
-        return f"IDENTICAL: {result.battle}, {frames} compared on {one_line(result.engine)}{caveat}"
-    return f"INCOMPLETE: {result.battle} matches for {frames}, and the rest cannot be replayed: {result.unplayed}"
 
 
 def engine_check(result: EngineCheck) -> str:

@@ -158,18 +158,3 @@ def tally(verdicts: Verdicts, first_uncertain: int | None = None, first_refusal:
         after_refusal=0 if first_refusal is None else int(total[truth.ticks >= first_refusal].sum()),
         timeline=list(zip(*steps, strict=True)),
     )
-
-
-def first_ticks(verdicts: Verdicts, count: str) -> dict[str, int]:
-    """For each card, the first tick on which it falls short of a count, or adds to `engine_only`."""
-    truth, engine = verdicts.pairs.truth, verdicts.pairs.engine
-    if count == "engine_only":
-        table, rows = engine, verdicts.pairs.lone_engine_rows
-    else:
-        over = verdicts.recorded["hp_ticks" if count == "hp_exact" else "unit_ticks"]
-        table, rows = truth, np.flatnonzero(over & ~verdicts.recorded[count])
-    rows = rows[run_starts(table.entity[rows])]
-    latest_first = rows[np.argsort(-table.frame[rows])]
-    return {
-        table.entities[table.entity[row]].card: int(table.ticks[table.frame[row]]) for row in latest_first
-    }
