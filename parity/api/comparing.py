@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Unpack
 
+from msgspec import structs
+
 from parity.api.frames import BisectResult, CompareResult, SweepResult
 from parity.api.project import Common, PathLike, Project, open_harness, resolve, selection
 from parity.api.running import run_selection
@@ -44,7 +46,7 @@ def check(
         )
     caps = {line.digest: line.until for line in held.lines}
     run = run_selection(selection(common, paths), {**common, "pairing": held.pairing}, caps=caps)
-    return gate.check(held, run, strict)
+    return structs.replace(gate.check(held, run, strict), from_cache=run.from_cache)
 
 
 def update_baseline(*paths: PathLike, baseline: PathLike | None = None, **common: Unpack[Common]) -> Path:

@@ -12,13 +12,11 @@ from parity.model.privacy import shareable
 from parity.model.results import Run
 from parity.recordings import sources
 from parity.reports import index
-from parity.reports.population import populations
 from parity.reports.report import render
 from parity.runs import saved
 from parity.runs.baseline import totals_of
 from parity.runs.saved import SavedRun
 from parity.runs.workspace import Cache, Workspace
-from parity.scoring.columns import WITHIN_250
 
 PUBLISHED = Path("docs", "reports")
 
@@ -117,7 +115,8 @@ def publish(
         engine=run.signature.engine + ", with overrides" * bool(run.signature.overrides),
         battles=f"{len(run.scored())} of {len(run.battles)}",
         filtered=bool(run.filters),
-        headlines={group.name: WITHIN_250.show(group.total(run.pairing)) for group in populations(run)},
+        headlines=index.headlines(run),
+        coverage=index.coverage(run),
         baseline=totals_of(run),
     )
     for chart, data in _charts(run, f"{stem}-").items():

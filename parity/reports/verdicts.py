@@ -15,6 +15,8 @@ def check(result: Check) -> str:
     lines = [f"LOSS  {_finding(finding)}" for finding in result.losses]
     lines += [f"gain  {_finding(finding)}" for finding in result.gains]
     lines += [f"note  {one_line(note)}" for note in result.notes]
+    if result.from_cache:
+        lines.append(f"{count_of(result.from_cache, 'result')} came from the cache.")
     tally = (
         f"{count_of(result.battles, 'battle')} in the baseline; losses: "
         f"{len(result.losses)}, gains: {len(result.gains)}"

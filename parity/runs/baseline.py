@@ -67,6 +67,7 @@ class Check(Struct):
     gains: list[Finding]
     unreadable: list[Finding]
     notes: list[str]
+    from_cache: int = 0  # how many battles were not played again
 
 
 def _figures(counts: Counts) -> Figures:

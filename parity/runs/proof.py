@@ -168,9 +168,11 @@ def finding_of(
     truth, engine = (table if until is None else table.until(until) for table in (life.truth, life.engine))
     last = int(truth.ticks[-1])
     shared = _shareable(script, last)
+    shown = {(part.side, part.card) for part in (*truth.entities, *engine.entities)}
+    shown |= {(play.side, play.card) for play in shared.plays}
+    cards = {card for _, card in shown}
+    shared = replace(shared, card_aliases={k: v for k, v in shared.card_aliases.items() if k in cards})
     if shared.tracked is not None:
-        shown = {(entity.side, entity.card) for entity in (*truth.entities, *engine.entities)}
-        shown |= {(play.side, play.card) for play in shared.plays}
         shared = replace(
             shared, tracked=[group for group in shared.tracked if (group.side, group.card) in shown]
         )
