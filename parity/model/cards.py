@@ -39,6 +39,8 @@ class Unit(Struct, frozen=True, kw_only=True):
     speed: int  # native units a tick
     lifetime_ticks: int
     flying: bool
+    radius: int = 0
+    shielded: bool = False
 
 
 class Layout(Struct, frozen=True, kw_only=True):
@@ -53,6 +55,16 @@ class Layout(Struct, frozen=True, kw_only=True):
     stagger_ticks: int = 0
 
 
+class Hit(Struct, frozen=True, kw_only=True):
+    """What one hit of a spell takes from each kind of victim, by level. A few spells have several amounts."""
+
+    troop: list[list[int]]
+    building: list[list[int]]
+    tower: list[list[int]]
+    instant: bool  # it hits all in its reach once, on the tick of the cast
+    strikes: list[int]  # of a spell that picks its victims: the ticks after the cast on which it does
+
+
 class Card(Struct, frozen=True, kw_only=True):
     name: str
     display: str
@@ -64,6 +76,8 @@ class Card(Struct, frozen=True, kw_only=True):
     evolution_cycle: int = 0  # plain plays before each evolved one
     champion: bool = False
     button_cost: int = 0  # of a champion's ability, or of its hero form's
+    button_charges: int = 0  # presses for each play; 0 for no limit
+    button_ticks: int = 0  # for which a press holds its unit still
     variants: list[str] = []  # the cards that a play turns into
     entry_ticks: int = 0  # from the play to its first unit
     deploy_delay: int = 0  # ticks it deploys for beyond its deploy time
@@ -73,8 +87,12 @@ class Card(Struct, frozen=True, kw_only=True):
     roll_start: int = 0  # how far behind its point a rolling spell is thrown from
     lasts_ticks: int = 0  # of a pulsing area; other areas may end before their stated life
     schedule: list[tuple[int, int, int]] = []  # of a spell's spawns: ticks after the cast, dx, dy
-    damage: list[int] = []  # of a spell, by level
+    hit: Hit | None = None
     reach: int = 0  # of a spell
+    levels: tuple[int, int] = (1, game.MAX_LEVEL)  # the lowest and the highest that it can have
+    percents: list[int] = []  # by level: what scales its hp and damage
+    blows: list[int] = []  # all the damage that it or its units can deal, before scaling
+    blow_reach: int = 0  # the farthest from one of its units that they can
     anywhere: bool = False  # may be played on the enemy's half
     as_troop: bool = False  # a spell that puts a unit down as a troop card does
 
@@ -88,6 +106,8 @@ class CardTable(Struct, frozen=True, dict=True):
     cards: dict[str, Card]
     families: dict[str, int]  # of every unit in the table
     tower_hp: dict[str, list[int]]  # by level
+    tower_troops: dict[str, list[int]] = {}  # full hp by level
+    tower_blows: list[int] = []  # by level, of a princess or a king
 
     @cached_property
     def hp_digest(self) -> str:

@@ -9,11 +9,13 @@ WIDTH, HEIGHT = 18 * TILE, 32 * TILE
 SUBTILES = 18  # royalesim's subtiles to one native unit
 ROUTE_COLUMNS, ROUTE_ROWS = 36, 64  # routes run over half tiles
 RIVER = (15 * TILE, 17 * TILE)
+REGULAR_TICKS, OVERTIME_END = 3600, 6000
 DEFAULT_LEVEL = 11
 MAX_LEVEL = 20
 
 KING, PRINCESS = "KingTower", "PrincessTower"
 TOWER_CARDS = (KING, PRINCESS)
+TOWER_RADII = {KING: 1400, PRINCESS: 1000}
 # For each side: the king, the princess tower at low x, the one at high x.
 TOWER_POINTS = (
     ((9000, 3000), (3500, 6500), (14500, 6500)),
@@ -21,10 +23,11 @@ TOWER_POINTS = (
 )
 
 # The game's behaviour states.
-IDLE, WALKING, ATTACKING, DEPLOYING, JUMPING, UNDERGROUND, WAITING = 0, 1, 2, 4, 5, 6, 11
+IDLE, WALKING, ATTACKING, DEPLOYING, JUMPING, UNDERGROUND, CASTING, WAITING = 0, 1, 2, 4, 5, 6, 10, 11
 
 ELIXIR = 10_000  # a capture's `elixir_raw` for one elixir
 MAX_ELIXIR_PER_TICK = 540  # regeneration at triple speed
+TAP_WAITS = range(23, 39)  # the ticks that the game is seen to take from a tap to its effect
 MAX_FRAME_GAP = 12  # the longest run of ticks that a capture misses
 
 NEAR = 250  # the headline tolerance, and where a divergence has its onset

@@ -13,7 +13,7 @@ from parity.model.script import Side
 from parity.recordings import stream
 from parity.recordings.recording import Log, Tap
 
-NEW_BATTLE = 100
+NEW_BATTLE = 500  # ticks that a log falls back by between two battles; a stale tap falls back by less
 Tiles = Annotated[float, Meta(ge=-1, le=33)]
 
 

@@ -65,7 +65,7 @@ def deal(cards: CardTable, loadable: Sequence[str], seed: int, number: int, rng:
 def slots(deck: Sequence[Card], level: int, mixed_levels: bool, rng: random.Random) -> list[Slot]:
     """At most one evolution, and one hero where there is no champion."""
     forms: dict[str, Form] = {}
-    heroes = [card for card in deck if "hero" in card.ids and card.button_cost and not card.champion]
+    heroes = [card for card in deck if "hero" in card.ids and card.button_cost and card.kind != "spell"]
     if heroes and not any(card.champion for card in deck) and rng.random() < 0.5:
         forms[rng.choice(heroes).name] = "hero"
     evolving = [card for card in deck if card.evolution_cycle and card.name not in forms]
@@ -89,7 +89,7 @@ def point(card: Card, side: int, tick: int, rng: random.Random) -> tuple[int, in
 
 
 def invent(
-    deck: Sequence[Slot], side: Side, last_tick: int, buttons: bool, cards: CardTable, rng: random.Random
+    deck: Sequence[Slot], side: Side, last_tick: int, cards: CardTable, rng: random.Random
 ) -> list[Play]:
     hand, queue = list(deck[:HAND]), deque(deck[HAND:])
     plays: list[Play] = []
@@ -134,7 +134,7 @@ def invent(
         queue.append(slot)
         hand[hand.index(slot)] = queue.popleft()
         last = last if mirror else slot
-        has_button = buttons and card.button_cost and (card.champion or slot.form == "hero")
+        has_button = card.button_cost and (card.champion or slot.form == "hero")
         press = Play(tick=0, side=side, card=card.name, x=0, y=0, kind="ability")
         if has_button and rng.random() < 0.7 and not pay(press, tick + rng.randint(60, 140)):
             return plays[:-1]

@@ -18,7 +18,7 @@ from parity.model.files import write_atomic
 from parity.model.script import Script
 from parity.model.table import Ints, Table
 from parity.recordings import royalesim_rows
-from parity.runs import inventor, job, writers
+from parity.runs import capture_faults, inventor, job, writers
 from parity.runs.job import Expected
 from parity.scoring.score import play_row
 
@@ -40,7 +40,7 @@ class Recipe:
 
 
 def legal_script(engine: Engine, cards: CardTable, recipe: Recipe) -> Script:
-    """A script whose every play the engine takes where it is asked to. A capture cannot show an ability."""
+    """A script whose every play the engine takes where it is asked to."""
     rng = random.Random(f"{recipe.seed}/{recipe.number}")
     loadable = engine.census({}).loadable
     level, mixed = (rng.randint(11, 13), True) if rng.random() < 0.25 else (game.DEFAULT_LEVEL, False)
@@ -51,7 +51,7 @@ def legal_script(engine: Engine, cards: CardTable, recipe: Recipe) -> Script:
         )
         if len(deck) <= inventor.HAND:
             raise ParityError("the engine loads too few cards to make a deck")
-        plays += inventor.invent(deck, side, recipe.ticks - 100, recipe.format == "tables", cards, rng)
+        plays += inventor.invent(deck, side, recipe.ticks - 100, cards, rng)
     build = engine.portable(cards.hash)
     script = Script(
         source_format=recipe.format,
@@ -125,7 +125,12 @@ def record(engine: Engine, cards: CardTable, recipe: Recipe) -> tuple[Script, di
     )
     frames = kept_frames(last + 1, recipe.miss, random.Random(f"{recipe.seed}/{recipe.number}/frames"))
     if recipe.format == "capture":
-        return script, writers.capture(recipe.name, script, played, frames, cards)
+        rng = random.Random(f"{recipe.seed}/{recipe.number}/faults")
+        faults = capture_faults.draw(script, played.table, frames, cards, rng)
+        played = Played(
+            played.table, played.plays, played.end, capture_faults.real_objects(script, played, cards)
+        )
+        return script, writers.capture(recipe.name, script, played, frames, cards, faults)
     return script, writers.tables(recipe.name, script, played.table, frames)
 
 

@@ -5,6 +5,7 @@ import gzip
 import io
 import itertools
 from collections import defaultdict
+from collections.abc import Iterator
 from typing import Any
 
 import msgspec
@@ -15,11 +16,12 @@ from parity.model import game, parquet
 from parity.model.cards import CardTable
 from parity.model.files import pretty_json
 from parity.model.script import Script
-from parity.model.table import ABSENT, SCORED, Ints, Table, stable_order
+from parity.model.table import ABSENT, SCORED, Ints, Mask, Table, stable_order
 from parity.recordings.capture import RESULTS_SCREEN
 from parity.recordings.recording import USUAL_WAIT
 from parity.recordings.tables import Battle
 from parity.runs import inventor
+from parity.runs.capture_faults import Faults
 
 RECORDED = (*SCORED, "max_hp", "state", "route", "goal")  # what a real capture gives
 PLAY_COLUMNS = ("tick", "side", "card", "x", "y", "level", "form", "kind")
@@ -55,7 +57,7 @@ def _card_id(side: int, card: str, tick: int, script: Script, cards: CardTable) 
     return cards.cards[card].ids.get(forms[-1] if forms else "base", -1) if card in cards.cards else -1
 
 
-def _elixir(script: Script, last_tick: int, cards: CardTable) -> list[list[int]]:
+def _elixir(script: Script, last_tick: int, cards: CardTable, faults: Faults) -> list[list[int]]:
     spent: dict[tuple[int, int], int] = defaultdict(int)
     for play in script.plays:
         spent[play.tick, play.side] += inventor.cost(play, cards)
@@ -63,10 +65,25 @@ def _elixir(script: Script, last_tick: int, cards: CardTable) -> list[list[int]]
     for tick in range(1, last_tick + 1):
         gained = (min(level + inventor.regeneration(tick), inventor.FULL) for level in levels[-1])
         levels.append([level - spent[tick, side] for side, level in enumerate(gained)])
+    for play, late in faults.shown_late.items():  # the elixir falls when the group is shown
+        for pair in levels[play.tick : play.tick + late]:
+            pair[play.side] = min(pair[play.side] + inventor.cost(play, cards), inventor.FULL)
     return levels
 
 
-def _boards(script: Script, table: Table, frames: Ints, cards: CardTable) -> dict[int, list[dict[str, Any]]]:
+def _withheld(table: Table, faults: Faults) -> Mask:
+    """The first rows of the groups that are shown late."""
+    born = table.frame[table.bounds[:-1]]
+    shown_from = born.copy()
+    for play, late in faults.shown_late.items():
+        members = [(entity.side, entity.card) == (play.side, play.card) for entity in table.entities]
+        shown_from[np.array(members) & (born == play.tick)] += late
+    return np.asarray(table.frame < shown_from[table.entity])
+
+
+def _boards(
+    script: Script, table: Table, frames: Ints, cards: CardTable, faults: Faults
+) -> dict[int, list[dict[str, Any]]]:
     """The table must have a frame for every tick, so that each row knows where it stood the tick before."""
     born = table.frame[table.bounds[:-1]].tolist()
     ids = [
@@ -79,7 +96,7 @@ def _boards(script: Script, table: Table, frames: Ints, cards: CardTable) -> dic
     }
     columns |= {"behavior_state": table["state"], "x2": table["x"][before], "y2": table["y"][before]}
     columns |= {"generation_key": table.entity, "frame": table.frame}
-    rows = np.flatnonzero(np.isin(table.frame, frames))
+    rows = np.flatnonzero(np.isin(table.frame, frames) & ~_withheld(table, faults))
     rows = rows[stable_order(table.frame[rows])]
     boards = defaultdict(list)
     for values in zip(*(column[rows].tolist() for column in columns.values()), strict=True):
@@ -88,6 +105,8 @@ def _boards(script: Script, table: Table, frames: Ints, cards: CardTable) -> dic
         }
         key = row["generation_key"]
         row |= {"id": f"e{key}", "side": table.entities[key].side, "card_id": ids[key]}
+        if row["frame"] >= faults.new_keys.get(key, len(table.ticks)):
+            row["generation_key"] += len(table.entities)
         if "target" in row:
             row["target"] = f"e{row['target']}" if row["target"] >= 0 else None
         node, goal = (max(row.pop(name, 0), 0) for name in ("route", "goal"))
@@ -99,9 +118,29 @@ def _boards(script: Script, table: Table, frames: Ints, cards: CardTable) -> dic
     return boards
 
 
-def capture(name: str, script: Script, played: Played, frames: Ints, cards: CardTable) -> dict[str, bytes]:
-    boards = _boards(script, played.table, frames, cards)
-    elixir = _elixir(script, int(frames[-1]), cards)
+def _taps(script: Script, faults: Faults) -> Iterator[dict[str, Any]]:
+    for play in script.plays:
+        if play.side in faults.logged_sides and play.kind != "ability":
+            x, y = (game.WIDTH - play.x, play.y) if play.side == 0 else (play.x, game.HEIGHT - play.y)
+            yield {
+                "side": play.side,
+                "card": "Mirror" if play.kind == "mirror" else play.card,
+                "tick": play.tick - faults.waits.get(play, USUAL_WAIT),
+                "requested": [x / game.TILE, y / game.TILE],
+            }
+
+
+def capture(
+    name: str, script: Script, played: Played, frames: Ints, cards: CardTable, faults: Faults | None = None
+) -> dict[str, bytes]:
+    faults = faults or Faults()
+    shown = [
+        (tick, tick + (tick in faults.late_reads)) for tick in frames.tolist()
+    ]  # as labelled, and as read
+    if script.end:
+        shown += [(script.end + k * faults.results_run_on, script.end) for k in range(1, RESULTS_SCREEN + 1)]
+    boards = _boards(script, played.table, np.array([read for _, read in shown]), cards, faults)
+    elixir = _elixir(script, int(frames[-1]), cards, faults)
     effects = defaultdict(list)
     for effect in played.effects:
         number = _card_id(effect.side, effect.card, effect.frame, script, cards)
@@ -113,26 +152,15 @@ def capture(name: str, script: Script, played: Played, frames: Ints, cards: Card
         "client": {"content_version": script.client},
         **{"origin": script.origin, "made_by": script.made_by, "seed": script.seed},
     }
-    ticks = frames.tolist() + [script.end] * (RESULTS_SCREEN if script.end else 0)
     states = (
-        {"tick": t, "entities": boards[t], "effects": effects[t], "elixir_raw": elixir[t]} for t in ticks
+        {"tick": tick, "entities": boards[read], "effects": effects[read], "elixir_raw": elixir[read]}
+        for tick, read in shown
     )
     lines = itertools.chain([header], ({"record": "frame", "state": state} for state in states))
-    taps = []
-    for play in script.plays:
-        x, y = (game.WIDTH - play.x, play.y) if play.side == 0 else (play.x, game.HEIGHT - play.y)
-        taps.append(
-            {
-                "side": play.side,
-                "card": play.card,
-                "tick": play.tick - USUAL_WAIT,
-                "requested": [x / game.TILE, y / game.TILE],
-            }
-        )
     encoder = msgspec.json.Encoder()
     return {
         f"{name}.native.oracle.jsonl.gz": gzip.compress(
             encoder.encode_lines(lines), compresslevel=6, mtime=0
         ),
-        f"placements-{name}.jsonl": encoder.encode_lines(taps),
+        f"placements-{name}.jsonl": encoder.encode_lines(_taps(script, faults)),
     }
