@@ -17,7 +17,7 @@ from parity.runs import baseline as baselines
 from parity.runs import bisection, gate
 from parity.runs import compare as comparing
 from parity.runs import sweep as sweeping
-from parity.runs.baseline import Check
+from parity.runs.gate import Check
 from parity.runs.saved import SavedRun, refuse_failures
 
 

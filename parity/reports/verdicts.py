@@ -2,7 +2,7 @@
 
 from parity.model.errors import one_line
 from parity.reports.markdown import count_of
-from parity.runs.baseline import Check, Finding
+from parity.runs.gate import Check, Finding
 from parity.runs.proof import Conformance
 
 

@@ -53,23 +53,6 @@ class Baseline(Struct, omit_defaults=True):
     settings: Settings | None = None
 
 
-class Finding(Struct):
-    battle: str
-    card: str | None
-    tick: int | None
-    what: str
-
-
-class Check(Struct):
-    passed: bool
-    battles: int
-    losses: list[Finding]
-    gains: list[Finding]
-    unreadable: list[Finding]
-    notes: list[str]
-    from_cache: int = 0  # how many battles were not played again
-
-
 def _figures(counts: Counts) -> Figures:
     return counts["exact"], counts["within_250"], counts["hp_exact"], counts["engine_only"], counts["agree"]
 

@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from msgspec import Struct
+
 from parity.model.privacy import shareable
 from parity.model.results import Battle
 from parity.model.script import Settings
-from parity.runs.baseline import FIGURES, NOTHING, Baseline, Check, Finding, Line, line_of, verdicts_of
+from parity.runs.baseline import FIGURES, NOTHING, Baseline, Line, line_of, verdicts_of
 from parity.runs.options import assignment
 from parity.runs.saved import SavedRun
 from parity.runs.shortfalls import EXTRA, HELD, UnitTicks, shortfalls
@@ -21,6 +23,23 @@ WORDS = {
     EXTRA: "extra",
     "agree": "agreeing",
 }
+
+
+class Finding(Struct):
+    battle: str
+    card: str | None
+    tick: int | None
+    what: str
+
+
+class Check(Struct):
+    passed: bool
+    battles: int
+    losses: list[Finding]
+    gains: list[Finding]
+    unreadable: list[Finding]
+    notes: list[str]
+    from_cache: int = 0  # how many battles were not played again
 
 
 @dataclass(frozen=True)
