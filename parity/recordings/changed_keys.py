@@ -50,14 +50,13 @@ def rejoined(table: Table) -> Table:
         if frames[kept].isdisjoint(frames[joined]):
             frames[kept] |= frames[joined]
             owner[owner == joined] = kept
-    return renumbered(table, owner)
+    columns = {**table.columns, "target": targets_as(table, owner)}
+    return Table.build(table.ticks, table.entities, owner[table.entity], table.frame, columns)
 
 
-def renumbered(table: Table, owner: Ints) -> Table:
-    target = np.where(table["target"] >= 0, owner[np.maximum(table["target"], 0)], table["target"])
-    return Table.build(
-        table.ticks, table.entities, owner[table.entity], table.frame, {**table.columns, "target": target}
-    )
+def targets_as(table: Table, number: Ints) -> Ints:
+    """The target column, with each entity under a new number."""
+    return np.where(table["target"] >= 0, number[np.maximum(table["target"], 0)], table["target"])
 
 
 def _velocity(table: Table, row: int, neighbour: int) -> complex | None:

@@ -1,6 +1,7 @@
 """Finds recordings under paths, tells their formats apart by content, and reads them."""
 
 import contextlib
+import functools
 import hashlib
 import os
 import re
@@ -9,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import msgspec
 
@@ -19,15 +20,24 @@ from parity.model.script import Script
 from parity.recordings import bundle, royalesim_fixture, stream, tables, trace
 from parity.recordings.capture import read_capture
 from parity.recordings.recording import Recording
+from parity.recordings.seats import merged
 
 # In a folder, a file with one of these endings is a recording even when it cannot be read as one.
-ENDINGS = (".json", ".jsonl", ".gz", ".msgpack", ".zip")
-NOT_RECORDINGS = re.compile(
-    r"\..*|placements-.*|manifest\.json|.*\.(parity|index)\.json|.*\.(md|txt|html)", re.IGNORECASE
-)
+ENDINGS = (".json", ".jsonl", ".msgpack", ".zip", *stream.COMPRESSED_ENDINGS)
+COMPRESSED = f"({'|'.join(map(re.escape, stream.COMPRESSED_ENDINGS))})"
+LOG = re.compile(rf"placements-.*\.(jsonl?|txt){COMPRESSED}?", re.IGNORECASE)
+# Hidden files, the notes that a folder keeps about itself, and a corpus's list of its battles.
+UNREMARKABLE = re.compile(r"\..*|__MACOSX|(readme|licen[sc]e)\b.*|manifest\.json|parity\.toml", re.IGNORECASE)
+REPORTS = re.compile(r".*\.((parity|index)\.json|md|html)", re.IGNORECASE)
+WORKBOOK = re.compile(r".*\.(xls[xmb]?|ods|numbers)", re.IGNORECASE)
+TABLE = re.compile(rf".*\.(csv|tsv|parquet){COMPRESSED}?", re.IGNORECASE)
 BASELINE = re.compile(rb'"format"\s*:\s*"parity-baseline-')
-SUFFIXES = re.compile(r"(\.(native|oracle|replay|parity|jsonl?|msgpack|zip|gz))+$", re.IGNORECASE)
+SUFFIXES = re.compile(
+    rf"(\.(native|oracle|replay|parity|jsonl?|txt|msgpack|zip)|{COMPRESSED})+$", re.IGNORECASE
+)
 SAME_BATTLE_SECONDS = 10
+HEAD_BYTES = 2**16  # that a file's format is told from
+SAVE_AS_CSV = "a workbook is not read; save its sheets as plays.csv and frames.csv"
 
 
 @dataclass(frozen=True)
@@ -36,11 +46,16 @@ class Source:
 
     name: str
     path: Path
-    kind: Literal["file", "tables", "fixture"]
+    kind: Literal["file", "tables", "fixture", "seats"]
     logs: tuple[Path, ...] = ()
+    seats: tuple[
+        tuple["Source", int], ...
+    ] = ()  # the files of one battle, each with that battle's place in it
 
     def digest(self) -> str:
         """Names the bytes that reading it would see."""
+        if self.seats:
+            return digest_of([(source.digest(), part) for source, part in self.seats])
         files = [self.path, *self.logs]
         if self.kind != "file":
             files = sorted(p for p in self.path.iterdir() if p.is_file() and not p.name.startswith("."))
@@ -63,15 +78,37 @@ class _Document(_Format):
     header: _Format | None = None
 
 
+class Survey(NamedTuple):
+    sources: list[Source]
+    unread: dict[str, str]  # each other file, from the folder that was given, with why it is not read
+
+
 def find(paths: Iterable[Path]) -> list[Source]:
+    return survey(paths).sources
+
+
+def survey(paths: Iterable[Path]) -> Survey:
     """Every recording under the paths, each once and under a name of its own."""
     found: dict[Path, Source] = {}
+    others: dict[Path, Path] = {}
     for path in paths:
         if not path.exists():
             raise ParityError(f"{path} does not exist")
         for source in _walk(path, set()) if path.is_dir() else [_named_file(path)]:
-            found.setdefault(source.path.resolve(), source)
-    sources = list(found.values())
+            if isinstance(source, Source):
+                found.setdefault(source.path.resolve(), source)
+            else:
+                others[source] = path.resolve().name / source.relative_to(path)
+    used = found.keys() | {log.resolve() for source in found.values() for log in source.logs}
+    unread = {
+        one_line(shown.as_posix(), 200): _why_unread(path)
+        for path, shown in others.items()
+        if Path(os.path.realpath(path)) not in used
+    }
+    return Survey(_named_apart(list(found.values())), unread)
+
+
+def _named_apart(sources: list[Source]) -> list[Source]:
     # Where two share a name, the file's full name tells them apart, then its folder's.
     for longer in (lambda s: s.path.name, lambda s: f"{s.path.resolve().parent.name}/{s.path.name}"):
         uses = Counter(source.name for source in sources)
@@ -92,37 +129,65 @@ def _folder_source(folder: Path) -> Source | None:
     return None
 
 
+def _own_files(folder: Source) -> set[str]:
+    """The names of the files that a folder's battle is read from."""
+    if folder.kind == "fixture":
+        return {bundle.SCRIPT, bundle.TRUTH, "pin.json"}
+    found = tables.table_files(folder.path, "battle", (".json",))
+    found += tables.table_files(folder.path, "frames") + tables.table_files(folder.path, "plays")
+    return {path.name for path in found if not WORKBOOK.fullmatch(path.name)}
+
+
 def _named_file(path: Path) -> Source:
     """One of a folder's tables stands for the folder."""
-    if re.fullmatch(r"(frames|plays|script|truth)\.(csv|parquet)(\.gz)?|battle\.json", path.name.lower()):
-        return _folder_source(path.parent) or _file_source(path)
-    return _file_source(path)
+    folder = _folder_source(path.parent)
+    return folder if folder and path.name in _own_files(folder) else _file_source(path)
 
 
-def _walk(folder: Path, seen: set[Path]) -> Iterator[Source]:
+def _walk(folder: Path, seen: set[Path]) -> Iterator[Source | Path]:
+    """The recordings, and the files that are none."""
     is_saved_run = (folder / "run.json").is_file() and (folder / "report.md").is_file()
     if folder.resolve() in seen or is_saved_run:
         return
     seen.add(folder.resolve())
     if source := _folder_source(folder):
         yield source
-        return
+    own = _own_files(source) if source else set()
     for path in sorted(folder.iterdir()):
+        if path.name in own or UNREMARKABLE.fullmatch(path.name):
+            continue
         if path.is_dir():
-            yield from () if path.name.startswith((".", "__MACOSX")) else _walk(path, seen)
-        elif path.is_file() and _is_candidate(path):
-            yield _file_source(path)
+            yield from _walk(path, seen)
+            continue
+        start = b""
+        with contextlib.suppress(RecordingError):
+            start = stream.head(path, HEAD_BYTES) if path.is_file() else b""
+        if not BASELINE.search(start):
+            yield _file_source(path) if _is_candidate(path, start, by_ending=not source) else path
 
 
-def _is_candidate(path: Path) -> bool:
-    if NOT_RECORDINGS.fullmatch(path.name):
+def _is_candidate(path: Path, start: bytes, by_ending: bool) -> bool:
+    """Beside a battle's tables, only its content makes a file a recording."""
+    if not path.is_file() or any(kind.fullmatch(path.name) for kind in (LOG, REPORTS, TABLE)):
         return False
-    start = b""
-    with contextlib.suppress(RecordingError):
-        start = stream.head(path)
-    if path.name.lower().endswith(ENDINGS):
-        return not BASELINE.search(start)
-    return _is_capture(start) or b"replay-fixture-" in start or trace.FORMAT.encode() in start
+    if by_ending and path.name.lower().endswith(ENDINGS):
+        return True
+    names_a_format = b"replay-fixture-" in start or trace.FORMAT.encode() in start
+    return _is_capture(start) or (names_a_format and (start.lstrip()[:1] == b"{" or _is_msgpack(start)))
+
+
+def _why_unread(path: Path) -> str:
+    if not path.is_file():
+        return "it is a broken link, or no plain file"
+    if not os.access(path, os.R_OK):
+        return "there is no permission to read it"
+    if LOG.fullmatch(path.name):
+        return "it is the placements log of no capture beside it"
+    if WORKBOOK.fullmatch(path.name):
+        return SAVE_AS_CSV
+    if TABLE.fullmatch(path.name):
+        return "only tables named plays and frames are read, in a folder for each battle"
+    return "it is not a fixture, a capture, a trace or a bundle"
 
 
 def stem(path: Path) -> str:
@@ -134,7 +199,7 @@ def battle_name(source: Source, part: int, parts: int) -> str:
 
 
 def _file_source(path: Path) -> Source:
-    logs = sorted(path.parent.glob("placements-*.jsonl*"))
+    logs = sorted(log for log in path.parent.glob("placements-*") if LOG.fullmatch(log.name))
     return Source(stem(path), path, "file", tuple(log for log in logs if _may_belong(log, path)))
 
 
@@ -167,6 +232,10 @@ def _is_capture(start: bytes) -> bool:
     return start.lstrip()[:1] == b"{" and bool(re.search(rb'"(record|event)"\s*:\s*"', start))
 
 
+def _is_msgpack(start: bytes) -> bool:
+    return bool(start) and (0x80 <= start[0] <= 0x8F or start[0] == 0xDE)
+
+
 def read(source: Source) -> list[Recording]:
     """The battles in a file or a folder of plain tables."""
     recordings = _read(source)
@@ -179,12 +248,18 @@ def _read(source: Source) -> list[Recording]:
     path = source.path
     if source.kind == "tables":
         return [tables.read_tables(path)]
-    start = stream.head(path, 2**16)
+    if source.kind == "seats":
+        seats = [_read(seat)[part] for seat, part in source.seats]
+        both = functools.reduce(merged, seats)
+        return [replace(both, script=both.script.noting(f"read from {len(seats)} recordings of it, as one"))]
+    if WORKBOOK.fullmatch(path.name):
+        raise RecordingError(SAVE_AS_CSV)
+    start = stream.head(path, HEAD_BYTES)
     if start.startswith(bundle.MAGIC):
         return [bundle.unpack(path).recording()]
     if _is_capture(start) and b'"replay-fixture-' not in start:
         return read_capture(path, source.logs)
-    msgpack = bool(start) and (0x80 <= start[0] <= 0x8F or start[0] == 0xDE)
+    msgpack = _is_msgpack(start)
     if not msgpack and start.lstrip()[:1] not in (b"{", b""):
         raise RecordingError("it is not a fixture, a capture, a trace or a bundle")
     data = stream.whole(path)

@@ -7,14 +7,14 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from parity.fixtures import store
-from parity.fixtures.builder import build
+from parity.fixtures.builder import CAPTURES, build
 from parity.fixtures.store import Packed, Pin
 from parity.model.errors import EngineError, ParityError, RecordingError, one_line
 from parity.model.files import digest_of
 from parity.model.results import Battle, CardCost, CensusResult
-from parity.recordings import sources
+from parity.recordings import bundle, royalesim_fixture, sources, stream
 from parity.recordings.sources import Source
-from parity.runs import job
+from parity.runs import copies, job
 from parity.runs.harness import Harness, Order
 from parity.runs.job import Expected
 from parity.runs.options import Options
@@ -50,6 +50,7 @@ class Item:
 class Corpus:
     items: list[Item]
     duplicates: dict[str, str] = field(default_factory=dict)
+    unread: dict[str, str] = field(default_factory=dict)  # files that hold no recording, with why
 
     def digest(self) -> str:
         return digest_of(sorted(item.pin.recording_digest for item in self.items if item.pin))
@@ -155,6 +156,7 @@ def _stored(setup: Setup, source: Source) -> Built | Source | str:
 
 
 def prepare(harness: Harness, found: Sequence[Source]) -> Corpus:
+    """Each battle once, from the best of its recordings or from both of its seats."""
     setup = harness.setup
     setup.check_settings()
     setup.cards(Provenance())  # once here, not in every helper
@@ -165,13 +167,35 @@ def prepare(harness: Harness, found: Sequence[Source]) -> Corpus:
             results[stored] = _current(setup, stored)
         else:
             results[source] = stored
+    items = _items(harness, results, "Building fixtures")
+    built = [item for item in items if item.pin]
+    places = copies.battles(
+        [item.pin for item in built if item.pin],
+        lambda k: packed(setup, built[k]).open(),
+        Cache(setup.workspace),
+    )
+    battles = [sorted((built[k] for k in battle), key=_by_name) for battle in places]
+    seats = {_joined(group): group for battle in battles for group in _seats(battle)}
+    joined = _items(harness, {source: _current(setup, source) for source in seats}, "Joining seats")
+    merged = {
+        _content(seat): replace(item, name=seats[item.source][0].name)
+        for item in joined
+        if item.pin
+        for seat in seats[item.source]
+    }
+    kept = [(min((merged.get(_content(i), i) for i in battle), key=_by_merit), battle) for battle in battles]
+    return _corpus(kept + [(item, [item]) for item in items if not item.pin])
+
+
+def _items(harness: Harness, results: dict[Source, Built | str | None], label: str) -> list[Item]:
+    """The sources' battles. A source with no result yet is built."""
     due = [
         (s, _Request(harness.workspace, harness.options, harness.expected, s))
         for s in results
         if results[s] is None
     ]
     job.hold(harness.engine)
-    for source, result in harness.progress(harness.pool.map(_build_job, due), len(due), "Building fixtures"):
+    for source, result in harness.progress(harness.pool.map(_build_job, due), len(due), label):
         results[source] = result.reason if isinstance(result, Lost) else result
     items = []
     for source, result in results.items():
@@ -179,8 +203,8 @@ def prepare(harness: Harness, found: Sequence[Source]) -> Corpus:
             if isinstance(part, _Unbuilt):
                 items.append(Item(part.name, source, Reach("invalid", reason=part.reason, limit="recording")))
             else:
-                items.append(Item(part[1].name, source, _reach(setup, part[1]), *part))
-    return _without_duplicates(items)
+                items.append(Item(part[1].name, source, _reach(harness.setup, part[1]), *part))
+    return items
 
 
 def _reach(setup: Setup, pin: Pin) -> Reach:
@@ -190,19 +214,49 @@ def _reach(setup: Setup, pin: Pin) -> Reach:
         return Reach("unplayed", reason=str(error), limit="engine")
 
 
-def _without_duplicates(items: list[Item]) -> Corpus:
-    """Real battles come first. Of two copies, the one that plays further is kept, then the shorter name."""
-    corpus = Corpus([])
-    first: dict[str, str] = {}
-    for item in sorted(items, key=lambda item: (-(item.reach.until or 0), len(item.name), item.name)):
-        if item.pin and item.pin.recording_digest in first:
-            corpus.duplicates[item.name] = first[item.pin.recording_digest]
+def _seats(battle: Sequence[Item]) -> list[list[Item]]:
+    """Those of a battle's recordings that can be read as one: its captures, and its RoyaleSim fixtures."""
+    groups: dict[str, dict[object, Item]] = {}
+    for item in battle:
+        assert item.pin
+        kind = item.pin.script.source_format
+        if item.source.kind != "file" or stream.head(item.source.path).startswith(bundle.MAGIC):
             continue
-        if any(item.name == other.name for other in corpus.items):
-            item = replace(item, name=f"{item.name}-{len(corpus.items)}")
-        if item.pin:
-            first[item.pin.recording_digest] = item.name
-        corpus.items.append(item)
+        if kind in (*CAPTURES, royalesim_fixture.FORMAT):
+            groups.setdefault("capture" if kind in CAPTURES else kind, {}).setdefault(_content(item), item)
+    return [list(group.values()) for group in groups.values() if len(group) > 1]
+
+
+def _content(item: Item) -> object:
+    """The same for two copies of one seat's recording."""
+    assert item.pin
+    return item.pin.recording_digest, item.pin.script.digest(), item.pin.script.stop
+
+
+def _joined(seats: Sequence[Item]) -> Source:
+    parts = tuple((item.source, item.pin.part) for item in seats if item.pin)
+    return Source("+".join(item.name for item in seats), seats[0].source.path, "seats", seats=parts)
+
+
+def _by_name(item: Item) -> tuple[int, str]:
+    return len(item.name), item.name
+
+
+def _by_merit(item: Item) -> tuple[object, ...]:
+    """The recording that plays furthest, then the one with most rows, then the one with fewest guesses."""
+    assert item.pin
+    guesses = sum(bool(play.uncertain or play.assumed or play.open) for play in item.pin.script.plays)
+    return -(item.reach.until or 0), -item.pin.unit_ticks, guesses, _by_name(item)
+
+
+def _corpus(battles: Sequence[tuple[Item, Sequence[Item]]]) -> Corpus:
+    """From each battle's chosen item and all of its recordings. Real battles come first."""
+    corpus, names = Corpus([]), set[str]()
+    for item, recordings in sorted(battles, key=lambda battle: _by_name(battle[0])):
+        name = f"{item.name}-{len(names)}" if item.name in names else item.name
+        names.add(name)
+        corpus.items.append(replace(item, name=name))
+        corpus.duplicates |= {other.name: name for other in recordings if other.name != item.name}
     corpus.items.sort(
         key=lambda item: (not item.pin, item.pin is not None and item.pin.script.origin, item.name)
     )

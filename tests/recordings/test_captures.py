@@ -206,10 +206,6 @@ def test_joined_captures_are_two_battles_and_a_bad_one_costs_only_itself(frames,
     ]
 
 
-def test_one_battle_in_two_formats_is_warned_of(frames, real, here, parity):
-    assert "Both are counted" in parity("run", real, write_oracle(here / "real.jsonl", frames)).stderr
-
-
 def test_a_baseline_in_a_folder_is_told_from_a_capture_by_its_content(frames, here, parity):
     (here / "mixed").mkdir()
     write_oracle(here / "mixed" / "baseline-match.jsonl", frames)
