@@ -12,7 +12,7 @@ from parity.fixtures.store import Packed, Pin
 from parity.model.errors import EngineError, ParityError, RecordingError, one_line
 from parity.model.files import digest_of
 from parity.model.results import Battle, CardCost, CensusResult
-from parity.recordings import bundle, royalesim_fixture, sources, stream
+from parity.recordings import bundle, royalesim_fixture, sources, stream, tables
 from parity.recordings.sources import Source
 from parity.runs import copies, job
 from parity.runs.harness import Harness, Order
@@ -243,10 +243,18 @@ def _by_name(item: Item) -> tuple[int, str]:
 
 
 def _by_merit(item: Item) -> tuple[object, ...]:
-    """The recording that plays furthest, then the one with most rows, then the one with fewest guesses."""
+    """The recording that plays furthest, then by most rows, fewest guesses and the fullest format."""
     assert item.pin
+    kind = item.pin.script.source_format
     guesses = sum(bool(play.uncertain or play.assumed or play.open) for play in item.pin.script.plays)
-    return -(item.reach.until or 0), -item.pin.unit_ticks, guesses, _by_name(item)
+    return (
+        -(item.reach.until or 0),
+        -item.pin.unit_ticks,
+        guesses,
+        kind in CAPTURES,
+        kind == tables.FORMAT,
+        _by_name(item),
+    )
 
 
 def _corpus(battles: Sequence[tuple[Item, Sequence[Item]]]) -> Corpus:
