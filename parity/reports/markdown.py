@@ -25,10 +25,6 @@ def text(value: object) -> str:
     return SPECIAL.sub(lambda match: "\\" + match[0], without_paths(one_line(value))).translate(ENTITIES)
 
 
-def reason(value: str | None) -> str:
-    return text(value or "")
-
-
 def number(value: int | None) -> str:
     return "" if value is None else f"{value:,}"
 

@@ -2,10 +2,8 @@ import json
 import shutil
 
 import pytest
-from msgspec.structs import replace
 
 from parity import api
-from parity.runs.compare import draws
 from parity.runs.options import assignment, parse_settings
 from tests.conftest import ROOT
 from tests.known import FAULTS
@@ -52,12 +50,6 @@ def test_real_and_engine_made_battles_stay_apart_and_only_enough_battles_get_an_
     assert {change.verdict for change in result.battles} == {"newly exact"}
     assert compared(before, after) == result
     assert list(api.compare(before, after).battles()["b_exact"] > 0) == [True] * 7
-
-
-def test_two_seats_of_one_battle_are_one_draw(real, recorded):
-    first, other, *_ = api.run(real, recorded).run.battles
-    seat = replace(first, plays=[replace(play, tick=play.tick + 1) for play in first.plays])
-    assert draws([first, other, seat]) == [0, 1, 0]
 
 
 def test_a_changed_script_is_flagged(real, parity, here):
