@@ -8,7 +8,7 @@ from msgspec import Meta, Struct
 
 from parity.model import game, limits
 from parity.model.errors import RecordingError, one_line
-from parity.model.script import Form, Int32, Level, Play, Script, Side, Tick, Tower
+from parity.model.script import Form, Int32, Level, Open, Play, Script, Side, Tick, Tower
 from parity.model.table import ABSENT, Entity, Ints, Table, resolve_targets
 from parity.recordings import stream
 from parity.recordings.recording import ROUTE_ENDS, Recording, origin_of
@@ -21,9 +21,17 @@ RUNS = {
     "attack_progress_ms": "attack_progress",
     "attack_load_timer_ms": "attack_load",
 }
-ROLES = {"spawned": 0, "summon": 1}
+ROLES = {"spawned": 0, "summon": 1, "unknown_object": 2}
+GENERATOR = "xorshift32"  # the client's, and the only one that an engine is told of
+# A deploy's `source` or `pos_source` where its point is one that the game laid it on, not a tap.
+LAID = ("creation_point", "laid_point", "recovered_tile", "effect", "observed_spawn")
+AT_ITS_TAP = ("observed_spawn_centroid", "tap_request_no_unit_observed")
+# Why the maker lists under `unresolved` something that is no play: a unit's own object, or a refused tap.
+NO_PLAY = re.compile("no elixir drop|not cast|refused|not in the caster's recorded deck|outside this capture")
+ESTIMATE = (1, -1, 2, -2, 3, -3)  # how far from the truth a tick estimated from a tap usually is
 Point = tuple[Int32, Int32]
 Cell = Annotated[int, Meta(ge=0, le=100)]
+State = Annotated[int, Meta(ge=0, lt=2**32)]
 Runs = list[Int32 | None]
 
 
@@ -49,6 +57,12 @@ class _Deploy(Struct):
     mirrored: _Named | None = None
     form: Form | None = None
     form_row: str | None = None
+    count: int = 1
+    source: str | None = None
+    pos_source: str | None = None
+    level_source: str | None = None
+    first_seen_gap: int = 1
+    tap: Point | dict[str, Any] | None = None
 
 
 class _Entity(Struct):
@@ -98,13 +112,20 @@ class _Table(Struct):
 
 
 class _Random(Struct):
-    changes: list[tuple[int, int]] = []
+    algorithm: str = GENERATOR
+    first: tuple[Tick, State] | None = None
+    changes: list[tuple[Tick, State]] = []
+
+    def states(self) -> list[tuple[int, int]]:
+        listed = [self.first, *self.changes] if self.first else self.changes
+        return sorted(listed, key=lambda change: change[0]) if GENERATOR in self.algorithm else []
 
 
 class _Unresolved(Struct):
     tick: int | None = None
     tap_tick: int | None = None
     card: Any = None
+    why: str = ""
 
 
 class _Fixture(Struct):
@@ -131,13 +152,13 @@ def read_fixture(data: bytes) -> Recording:
         raise RecordingError("the fixture holds no frame")
     limits.PLAYS.check(len(fixture.deploys))
     table, dropped = _table(fixture.truth, fixture.deploys)
-    script = _script(fixture)
+    script = _script(fixture, int(table.ticks[0]), int(table.ticks[-1]))
     return Recording(
         script.noting(f"frames left out: {dropped} repeated or out of order") if dropped else script, table
     )
 
 
-def _script(fixture: _Fixture) -> Script:
+def _script(fixture: _Fixture, first_tick: int, last_tick: int) -> Script:
     def level(side: int, king: bool) -> int | None:
         levels = (t.level for t in fixture.towers if t.side == side and (t.slot == 0) == king)
         return next((n for n in levels if 0 < n <= game.MAX_LEVEL), None)
@@ -167,6 +188,7 @@ def _script(fixture: _Fixture) -> Script:
         ),
         towers=_towers(fixture.towers),
         random_from=min((tick for tick, _ in fixture.rng.changes), default=None) if fixture.rng else None,
+        random_states=fixture.rng.states() if fixture.rng else [],
         plays=sorted(
             (_play(deploy, modes[deploy.side], (a, b)[deploy.side]) for deploy in fixture.deploys),
             key=lambda play: (play.tick, play.side),
@@ -182,6 +204,8 @@ def _script(fixture: _Fixture) -> Script:
             script = script.stopped(int(dated[1]) if dated else 0, one_line(reason))
     for tap in fixture.unresolved:
         tick = tap.tick or tap.tap_tick
+        if NO_PLAY.search(tap.why) or not first_tick <= (tick or first_tick) <= last_tick:
+            continue
         what = f"the fixture could not resolve a play of {one_line(tap.card, 40)}"
         script = script.stopped(tick, f"{what} at tick {tick}") if tick else script.noting(what)
     return script
@@ -203,6 +227,9 @@ def _play(deploy: _Deploy, levels: _Levels, tower_level: int) -> Play:
     point = deploy.destination or deploy.members_tile or deploy.pos
     if point is None and deploy.kind != "ability":
         raise RecordingError(f"the deploy at tick {deploy.tick} has no pos")
+    given, laid = point, _is_laid(deploy)
+    if not laid and deploy.pos_source in AT_ITS_TAP and isinstance(deploy.tap, tuple):
+        point = (game.tile_centre(deploy.tap[0]), game.tile_centre(deploy.tap[1]))
     copied = deploy.mirrored.card if deploy.kind == "mirror" and deploy.mirrored else None
     card = copied or deploy.card or f"card id {deploy.card_id}"
     if deploy.form == "base" and (deploy.form_row or "").startswith(
@@ -212,18 +239,57 @@ def _play(deploy: _Deploy, levels: _Levels, tower_level: int) -> Play:
     open_tick = (deploy.tick_evidence or "").startswith(
         ("range", "first-seen")
     ) or deploy.timing == "estimated"
+    level = deploy.level or levels.per_card.get(card) or levels.mode or tower_level
+    # The frames give no level for a spell, so the maker takes its side's usual one.
+    assumed = deploy.level_source == "side mode"
+    others = sorted(
+        {*levels.per_card.values(), level - 1, level + 1} - {level}, key=lambda n: (abs(n - level), n)
+    )
+    left_open = Open(
+        ticks=tuple(tick for tick in _possible_ticks(deploy) if tick != deploy.tick and tick > 0),
+        levels=tuple(n for n in others if assumed and 0 < n <= game.MAX_LEVEL),
+    )
     return Play(
         tick=deploy.tick,
         side=deploy.side,
         card=card,
         x=point[0] if point else 0,
         y=point[1] if point else 0,
-        level=deploy.level or levels.per_card.get(card) or levels.mode or tower_level,
+        level=level,
         form=deploy.form or "base",
         kind="mirror" if copied else "ability" if deploy.kind == "ability" else "card",
         uncertain="the fixture's maker could not pin its tick" if open_tick else None,
+        assumed="level" if assumed else None,
         evidence=one_line(deploy.tick_evidence or "given by the fixture"),
+        laid=laid,
+        tap=given if given != point else None,
+        open=left_open if left_open != Open() else None,
     )
+
+
+def _is_laid(deploy: _Deploy) -> bool:
+    """A group's centroid is not the point that it was laid around."""
+    if deploy.kind == "ability":
+        return False
+    seen = (
+        deploy.source in LAID
+        or deploy.pos_source in LAID
+        or (deploy.source == "centroid" and deploy.count == 1)
+    )
+    return bool(deploy.destination or deploy.members_tile) or (seen and deploy.pos_source not in AT_ITS_TAP)
+
+
+def _possible_ticks(deploy: _Deploy) -> list[int]:
+    evidence = deploy.tick_evidence or ""
+    if deploy.timing == "estimated":
+        return [deploy.tick + error for error in ESTIMATE]
+    if stated := re.match(r"range \[(\d{1,5}), (\d{1,5})\]", evidence):
+        return list(range(int(stated[1]), min(int(stated[2]), int(stated[1]) + game.MAX_FRAME_GAP) + 1))
+    undated = evidence.startswith("first-seen") or re.fullmatch(
+        r"first frame of .*\(frame gap \d+\)", evidence
+    )
+    gap = min(deploy.first_seen_gap, game.MAX_FRAME_GAP) if undated else 0
+    return list(range(deploy.tick - gap + 1, deploy.tick + 1))
 
 
 def _expand(runs: Runs | None, entity: _Entity, name: str) -> Ints:

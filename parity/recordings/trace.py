@@ -17,6 +17,9 @@ from parity.recordings.recording import Recording
 FORMAT = "royalegym-trace"
 VERSION = 1
 HAND = 4
+EACH_SHUFFLED = 1  # the one shuffle mode that draws from the battle's own generator
+MOST_DELAY = 100  # ticks
+USUAL_DEPLOY = 19  # ticks of deploy that most units have left on their first frame
 
 
 class _Card(Struct):
@@ -26,6 +29,7 @@ class _Card(Struct):
 
 class _Setup(Struct):
     decks: tuple[list[int], list[int]]
+    shuffle: int = 0
     forms: tuple[list[int], list[int]] | None = None
     levels: tuple[list[Level], list[Level]] | None = None
 
@@ -61,7 +65,7 @@ class _Step(Struct, array_like=True):
 class _Frame(Struct, array_like=True):
     tick: int
     entities: msgspec.Raw
-    elixir: Any
+    elixir: tuple[int, int]
     crowns: Any
     hands: tuple[list[int], list[int]]
     state_hash: Any = None
@@ -133,7 +137,37 @@ def read_trace(data: bytes, msgpack: bool) -> Recording:
         raise RecordingError(
             f"a step of the trace names a card or slot that is not there: {one_line(error)}"
         ) from error
-    return Recording(msgspec.structs.replace(script, plays=plays), table)
+    decks = header.setup.decks
+    shuffled = (len(decks[0]), len(decks[1])) if header.setup.shuffle == EACH_SHUFFLED else None
+    return Recording(msgspec.structs.replace(script, plays=plays, shuffled=shuffled), table)
+
+
+def _delay(side: int, trace: _Trace, frames: list[_Frame], boards: list[list[Any]]) -> tuple[int, set[int]]:
+    """The ticks that a side's commands wait, which no header states, and the frames on which its elixir falls.
+
+    A command is paid for as it runs. Where frames are sparse, the new units' deploy timers settle a tie.
+    """
+    ticks = [frame.tick for frame in frames]
+    paid = {k for k in range(1, len(frames)) if frames[k].elixir[side] < frames[k - 1].elixir[side]}
+    born = {
+        frames[k].tick + row.deploy_ticks - USUAL_DEPLOY
+        for k in paid
+        for row in boards[k]
+        if row.team == side and row.deploy_ticks
+    }
+    accepted = [
+        step.tick + 1
+        for step in trace.steps
+        for command, status in zip(step.commands, step.statuses, strict=False)
+        if command.team == side and not status
+    ]
+    limits.PLAYS.check(len(accepted))
+
+    def fit(delay: int) -> tuple[int, int]:
+        due = [tick + delay for tick in accepted]
+        return sum(bisect.bisect_left(ticks, tick) in paid for tick in due), sum(tick in born for tick in due)
+
+    return max(range(MOST_DELAY + 1), key=fit), paid
 
 
 def _plays(
@@ -148,11 +182,15 @@ def _plays(
     usual = [Counter(n for (team, card), n in lowest.items() if team == s and card >= 0) for s in (0, 1)]
     plays: list[Play] = []
     played: Counter[tuple[int, int]] = Counter()
+    delays = [_delay(side, trace, frames, boards) for side in (0, 1)]
     for step in trace.steps:
         before = frames[max(bisect.bisect_right(ticks, step.tick) - 1, 0)]
         for k, command in enumerate(step.commands):
             side = command.team
-            if step.statuses[k]:
+            delay, paid = delays[side]
+            tick = step.tick + 1 + delay
+            # A delayed command is judged again when it is due, and may be dropped.
+            if step.statuses[k] or (delay and bisect.bisect_left(ticks, tick) not in paid):
                 continue
             limits.PLAYS.check(len(plays) + 1)
             x, y = (
@@ -161,7 +199,7 @@ def _plays(
             )
             if command.hand_slot >= HAND:
                 name = trace.header.cards[before.abilities[side][command.hand_slot - HAND][3]].name
-                plays.append(Play(tick=step.tick + 1, side=side, card=name, x=0, y=0, kind="ability"))
+                plays.append(Play(tick=tick, side=side, card=name, x=0, y=0, kind="ability"))
                 continue
             number = step.card_ids[k] if step.card_ids else before.hands[side][command.hand_slot]
             card = trace.header.cards[number]
@@ -174,7 +212,8 @@ def _plays(
                 level = setup.levels[side][place]
             else:
                 level = usual[side].most_common(1)[0][0] if usual[side] else tower_levels[side]
+            laid = bool(step.landed) and not delay  # a delayed command's `landed` is only its tap
             plays.append(
-                Play(tick=step.tick + 1, side=side, card=card.name, x=x, y=y, level=level, form=form)
+                Play(tick=tick, side=side, card=card.name, x=x, y=y, level=level, form=form, laid=laid)
             )
     return sorted(plays, key=lambda play: (play.tick, play.side))

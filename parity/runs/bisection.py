@@ -114,10 +114,10 @@ def bisect(
 
 
 def _probe(spec: str, first: SavedRun, other: SavedRun, origin: Origin) -> Probe:
-    reached = {battle.recording_digest: battle.until or 0 for battle in other.run.scored()}
+    reached = {battle.recording_digest: battle.reached or 0 for battle in other.run.scored()}
     chosen = [battle for battle in first.run.scored() if battle.origin == origin]
     unplayed = [
-        battle.name for battle in chosen if reached.get(battle.recording_digest, -1) < (battle.until or 0)
+        battle.name for battle in chosen if reached.get(battle.recording_digest, -1) < (battle.reached or 0)
     ]
     comparable = any(battle.recording_digest in reached for battle in chosen)
     changes = (

@@ -16,6 +16,7 @@ from parity.model.files import code_digest
 from parity.model.results import Score
 from parity.model.script import Settings
 from parity.runs import pairs_file
+from parity.runs.settling import settle, settled_row
 from parity.scoring.score import Paired, play_row, score
 
 _local = threading.local()
@@ -90,11 +91,10 @@ def replay(
     """A detailed score holds the engine's failure. Counts alone are for ranking, so there a failure raises."""
     truth = fixture.truth.until(until)
     script = fixture.script.until(int(truth.ticks[-1]))
-    played = (engine.attempt if detailed else engine.play)(script, settings, truth.ticks)
-    paired = Paired.of(script, truth, played.table)
-    result = score(
-        paired, list(map(play_row, script.plays, played.plays)), played.end, detailed, played.failure
-    )
+    play = engine.attempt if detailed else engine.play
+    script, played, paired, changes = settle(lambda trial, ticks: play(trial, settings, ticks), script, truth)
+    rows = list(map(settled_row, map(play_row, script.plays, played.plays), script.plays, changes))
+    result = score(paired, rows, played.end, detailed, played.failure)
     result.engine_rows = paired.life.engine.digest()
     return result, paired
 

@@ -11,8 +11,8 @@ from parity.engines.protocol import Setting
 from parity.model.errors import ParityError, suggestion
 from parity.model.results import Counts, Score, Signature, add_counts
 from parity.model.script import Origin, Settings
-from parity.runs.compare import agreement, draws
-from parity.runs.corpus import Item, describe, order_for
+from parity.runs.compare import agreement
+from parity.runs.corpus import Item, order_for
 from parity.runs.harness import Harness, Order
 from parity.runs.job import Failure
 from parity.runs.options import assignment
@@ -170,7 +170,7 @@ def sweep(harness: Harness, selection: Selection, patterns: Sequence[str], value
         if outcome.score.engine_rows != base[items[k].name].engine_rows:
             distinct.add(c)
     before = [_slim(base[item.name], harness) for item in items]
-    half = _halves(harness, items)
+    half = _halves(items)
     trials = [
         _trial(harness, candidates[c], before, [tried[c][k] for k in range(len(items))], half, c in distinct)
         for c in tried
@@ -198,12 +198,10 @@ def sweep(harness: Harness, selection: Selection, patterns: Sequence[str], value
     )
 
 
-def _halves(harness: Harness, items: Sequence[Item]) -> list[int]:
+def _halves(items: Sequence[Item]) -> list[int]:
     """Each battle's half, dealt in the order of the recordings' digests; all 0 with too few."""
-    battles = [describe(harness.setup, item) for item in items]
-    draw = draws(battles)
-    dealt = sorted(set(draw), key=lambda k: battles[k].recording_digest or "")
-    return [dealt.index(k) % 2 if len(dealt) >= MIN_DRAWS else 0 for k in draw]
+    digests = [item.pin.recording_digest if item.pin else "" for item in items]
+    return [sorted(digests).index(digest) % 2 if len(items) >= MIN_DRAWS else 0 for digest in digests]
 
 
 def _trial(

@@ -15,6 +15,8 @@ def diagnose(history: History, moment: Moment, plays: Sequence[PlayRow], engine_
     scene = Scene(history, moment, plays)
     if engine_end is not None and scene.tick > engine_end:
         return Cause("battle-end", f"The engine ends the battle on tick {engine_end}; the recording plays on")
+    if moment.withheld:
+        return Cause("unknown", "The engine gives this value for other units, but not for this one")
     if blamed := _by_play(scene):
         return blamed
     cause = _by_tables(scene)

@@ -124,4 +124,6 @@ def _detail(history: History, moment: Moment, column: int) -> str:
         {HP: body.hp, TARGET: history.label(body.target), POSITION: body.point}.get(column, body.path_n)
         for body in (moment.ours, moment.theirs)
     )
+    if moment.withheld:
+        return "recorded given, engine not given"
     return f"recorded {ours}, engine {'another ' if ours == theirs else ''}{theirs}"

@@ -64,6 +64,14 @@ class Moment(NamedTuple):
         return list(filter(None, (self.ours, self.theirs)))
 
     @property
+    def withheld(self) -> bool:
+        """Whether it differs in a value that the engine does not give."""
+        values = (
+            {HP: self.theirs.hp, TARGET: self.theirs.target, PATH: self.theirs.path_n} if self.theirs else {}
+        )
+        return any(self.differs & bit and value == ABSENT for bit, value in values.items())
+
+    @property
     def is_copy(self) -> bool:
         """A clone, or a skeleton that a Skeleton King raises."""
         return self.bodies[0].max_hp == 1

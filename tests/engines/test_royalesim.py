@@ -101,14 +101,11 @@ def test_copies_are_filed_under_clone(engine):
 @pytest.mark.parametrize(
     ("battle", "tick", "words"),
     [
-        (script("Knight", ("Knight", {"level": 12})), 20, "two levels"),
-        (script("Giant", ("Knight", {"form": "ev1"})), 20, "out of its cycle"),
         (script(("Prince", {"form": "hero"})), 10, "cannot load Prince"),
         (script(("Miner", {"level": 2})), 10, "at level 2"),
         (script("Giant", ("Knight", {"kind": "mirror"})), 20, "cannot mirror"),
         (script(("Monk", {"kind": "ability"})), 10, "no button"),
-        (script(tower_troops=("Cannoneer", "PrincessTower")), 0, "tower troop"),
-        (script(king_levels=(12, 11)), 0, "king's level"),
+        (script(tower_troops=("Ballista", "PrincessTower")), 0, "no tower troop Ballista"),
         (script(random_from=500), 500, "random stream"),
     ],
 )

@@ -93,3 +93,59 @@ def test_fetch_replaces_no_file_of_the_users(tmp_path):
     (tmp_path / fetch.NAME).write_text("mine")
     with pytest.raises(ParityError, match="another file"):
         fetch.fetch(tmp_path)
+
+
+def skeletons(data):
+    return data["deploys"][2]
+
+
+def test_a_tap_on_the_king_is_played_on_the_tile_that_its_members_show(real, only):
+    edit_json(real, lambda data: skeletons(data).pop("members_tile"))
+    battle = only(real)
+    assert (battle.first_difference, battle.plays[2].x, battle.plays[2].y) == (None, 8500, 500)
+
+
+def test_a_groups_centroid_is_played_at_its_taps_tile(real, only):
+    def change(data):
+        del skeletons(data)["members_tile"]
+        skeletons(data).update(
+            pos=[8485, 1554], pos_source="observed_spawn_centroid", tap=[8100, 900], keys=[]
+        )
+        for entity in data["truth"]["entities"][8:11]:
+            del entity["role"]
+
+    edit_json(real, change)
+    assert only(real).first_difference is None
+
+
+@pytest.mark.parametrize(
+    ("entry", "until"),
+    [
+        ({"why": "a Heal object with no elixir drop of its cost (1) on its side"}, 1440),
+        ({"why": "the card is not in the caster's recorded deck"}, 1440),
+        ({"why": "anything", "tick": 2000}, 1440),
+        ({"why": "no projectile in the effects stream and no id / position"}, 499),
+    ],
+)
+def test_what_is_unresolved_ends_the_prefix_only_if_it_may_be_a_play(real, only, entry, until):
+    edit_json(real, lambda data: data.update(unresolved=[{"tick": 500, "card": "Heal", **entry}]))
+    assert only(real).until == until
+
+
+def test_towers_start_at_a_full_hp_that_is_no_troops(real, only):
+    def change(data):
+        data["tower_troops"]["0"] = None
+        for tower, entity in zip(data["towers"][1:3], data["truth"]["entities"][1:3], strict=True):
+            assert (entity["side"], entity["hp"]) == (0, [3052, entity["n"]])
+            tower.update(hp=2500, max_hp=2500)
+            entity.update(max_hp=2500, hp=[2500, entity["n"]])
+
+    edit_json(real, change)
+    battle = only(real)
+    assert battle.first_difference is None and any("2500 hp, not 3052" in note for note in battle.notes)
+
+
+def test_a_tick_that_the_maker_left_open_is_settled(real, only):
+    edit_json(real, lambda data: data["deploys"][0].update(tick=173, tick_evidence="range [172, 173]"))
+    battle = only(real)
+    assert (battle.first_difference, battle.plays[0].settled) == (None, {"tick": (173, 172)})

@@ -6,13 +6,14 @@ import msgspec
 import pytest
 import royalesim
 
-DECK = ["Knight", "Skeletons", "Tombstone", "Archer", "Minions", "Fireball", "Witch", "Goblins"]
+DECK = ["Knight", "Skeletons", "Tombstone", "Hunter", "Minions", "Fireball", "Witch", "Goblins"]
 
 
-def trace(ticks=600):
+def trace(ticks=600, delay=0, stride=1):
     battle = royalesim.Battle(None, [[0, 1, 2], [0, 2, 1]], level=11)
     names = [row[0] for row in json.loads(battle.catalogue_json())]
     decks = [[names.index(card) for card in DECK]] * 2
+    battle.set_command_delay_ticks(delay, delay)
     battle.reset(7, decks, 1, 0, None, None, [])
 
     def frame():
@@ -20,7 +21,7 @@ def trace(ticks=600):
         return [
             state["tick"],
             state["entities"],
-            [0, 0],
+            [player["elixir_milli"] for player in state["players"]],
             [0, 0],
             [player["hand"] for player in state["players"]],
             "",
@@ -38,12 +39,12 @@ def trace(ticks=600):
         )
         frames.append(frame())
     header = {
-        **{"format": "royalegym-trace", "version": 1, "seed": 7, "setup": {"decks": decks}},
+        **{"format": "royalegym-trace", "version": 1, "seed": 7, "setup": {"decks": decks, "shuffle": 1}},
         **{"cards": [{"name": name} for name in names], "entity_fields": royalesim.ENTITY_FIELDS},
         **{"build_digest": "a27d006f0b6dfb0c", "cards_json_fnv1a64": "803ec02c7eac9fd3"},
         "unit_types": json.loads(battle.unit_types_json()),
     }
-    return {"header": header, "steps": steps, "frames": frames}
+    return {"header": header, "steps": steps, "frames": frames[::stride]}
 
 
 @pytest.fixture
@@ -67,3 +68,10 @@ def test_a_trace_conforms_only_on_the_build_that_played_it(traced, parity, relea
     assert all(
         words in refusal for words in ("a27d006f0b6dfb0c", "royalesim 0.1.33", "--engine royalesim==0.1.42")
     )
+
+
+@pytest.mark.parametrize(("delay", "stride"), [(22, 1), (3, 10), (0, 10)])
+def test_a_delay_of_commands_is_read_from_the_frames(only, here, delay, stride):
+    (here / "late.msgpack").write_bytes(msgspec.msgpack.encode(trace(delay=delay, stride=stride)))
+    battle = only("late.msgpack")
+    assert battle.first_difference is None and {play.tick % 40 for play in battle.plays} == {delay + 1}

@@ -61,7 +61,7 @@ def test_an_interrupted_run_leaves_no_run_and_the_next_resumes(recorded, here, a
     (here / "slow").touch()
     begun = here / "begun.txt"
     process = start("run", recorded, "--engine", adapter("Slow"), "--jobs", 2, "--out", "run")
-    wait_for(lambda: list(here.glob("run/battles/*/pairs.parquet")))
+    wait_for(lambda: len(list(here.glob("run/battles/*/pairs.parquet"))) > 1)
     os.killpg(process.pid, getattr(signal, sign))
     _, said = process.communicate()
     assert b"Traceback" not in said and not (here / "run" / "run.json").exists()

@@ -1,13 +1,16 @@
-"""The adapter for royalesim, through its documented calls alone."""
+"""The adapter for royalesim."""
 
 import contextlib
 import difflib
 import json
+import traceback
 from typing import Any
 
 from . import royalesim_build as build
 from .royalesim_build import sim
-from .royalesim_match import Game, Match, first_limit
+from .royalesim_game import PRINCESS, TOWER_TROOPS, Game
+from .royalesim_limits import first_limit
+from .royalesim_match import Match
 
 Json = dict[str, Any]
 
@@ -70,7 +73,7 @@ class RoyaleSim:
     def census(self, request: Json) -> Json:
         game = self.game(request)
         rejected = {}
-        for card in json.loads(build.table_text(game.battle))["cards"]:
+        for card in game.table["cards"]:
             if card["name"] not in game.cards:
                 rejected[card["name"]] = game.rejection(card["name"])
         units = {unit for name in game.cards for _, unit, _ in game.units(name, 11)}
@@ -82,11 +85,14 @@ class RoyaleSim:
 
     def card_table(self, request: Json) -> Json:
         game = self.game(request)
+        tower_hp = [game.tower_hp(level) for level in LEVELS]
+        troops = [PRINCESS, *(troop for troop in TOWER_TROOPS if troop in game.table["units"])]
         return {
             "text": build.table_text(game.battle),
             "catalogue": game.cards,
             "units": {name: [game.units(name, level) for level in LEVELS] for name in game.cards},
-            "tower_hp": [game.tower_hp(level) for level in LEVELS],
+            "tower_hp": tower_hp,
+            "tower_troops": {troop: [game.troop_hp(troop, hp) for _, hp in tower_hp] for troop in troops},
         }
 
     def ledger(self, request: Json) -> Json:
@@ -123,17 +129,24 @@ class RoyaleSim:
         states: list[bytes] = []
         routes: list[int] = []
         contacts: list[int] = []
-        for frame, tick in enumerate(request["ticks"]):
-            match.run_to(tick)
-            state = battle.state_json()
-            states.append(state[state.index(b'"entities"') :])  # all that comes before is about the players
-            for uid, _, _, _, _, _, route in battle.debug_units():
-                if route:
-                    node, goal = route[-1], route[0]
-                    routes += (frame, uid, len(route), node[1] * 36 + node[0], goal[1] * 36 + goal[0])
-            for contact in battle.debug_contact():
-                if contact[1]:
-                    contacts += (frame, contact[0], contact[1])
+        failure = None
+        try:
+            for frame, tick in enumerate(request["ticks"]):
+                match.run_to(tick)
+                state = battle.state_json()
+                states.append(
+                    state[state.index(b'"entities"') :]
+                )  # all that comes before is about the players
+                for uid, _, _, _, _, _, route in battle.debug_units():
+                    if route:
+                        node, goal = route[-1], route[0]
+                        routes += (frame, uid, len(route), node[1] * 36 + node[0], goal[1] * 36 + goal[0])
+                for contact in battle.debug_contact():
+                    if contact[1]:
+                        contacts += (frame, contact[0], contact[1])
+        except Exception as error:
+            reason = f"{type(error).__name__}: {error}"
+            failure = {"tick": match.tick + 1, "reason": reason, "traceback": traceback.format_exc()}
         native = {
             "entity_fields": sim.ENTITY_FIELDS,
             "spell_fields": sim.SPELL_FIELDS,
@@ -144,4 +157,5 @@ class RoyaleSim:
         }
         last = json.loads(battle.state_json())
         head = {"plays": match.results, "end": last["tick"] if last["game_over"] else None, "native": native}
-        return b"".join([json.dumps(head)[:-1].encode(), b', "states": [{', b",{".join(states), b"]}"])
+        opening = json.dumps({**head, "failure": failure})[:-1].encode()
+        return b"".join([opening, b', "states": [', b"{" * bool(states), b",{".join(states), b"]}"])

@@ -9,6 +9,8 @@ from typing import Any
 import royalesim
 
 sim: Any = royalesim  # a compiled module with no stubs
+TOWER_ORDER = [[0, 1, 2], [0, 1, 2]]
+SUBTILES = 18  # to one native unit
 
 
 def _entries(ledger_text: str) -> dict[str, dict[str, Any]]:

@@ -1,198 +1,137 @@
-"""Plays a script through royalesim's hand of cards, and says which scripts cannot be played so."""
+"""Plays a script on royalesim: through its hand of cards where that serves, and else by editing a snapshot."""
 
 import json
-from collections import Counter
+from collections import Counter, deque
 from typing import Any
 
-from .hand import HAND, plan_deck
-from .royalesim_build import sim
+from . import royalesim_snapshot as snapshots
+from .hand import HAND
+from .royalesim_build import SUBTILES, sim
+from .royalesim_deck import BASE, EVOLVED, Entry, any_deck, dealing_deck, entry_for
+from .royalesim_game import PRINCESS, Game
+from .royalesim_snapshot import Point, TowerStats
 
 Json = dict[str, Any]
 
-FORMS = {"base": 0, "ev1": 1, "hero": 2}
-TOWER_ORDER = [[0, 1, 2], [0, 1, 2]]
-LEVEL = 11
-SUBTILES = 18
+TILE = 1000 * SUBTILES
 JAMMED = "the adapter cannot deal this card after an earlier refusal"
+REFUSED_POINT = ("WATER", "NO_DEPLOY", "OUT_OF_TERRITORY", "OCCUPIED")
+# Side 0's tiles, on one of which a play is made before it is moved to a point that the engine refuses.
+OWN_TILES = [(column, row) for row in (11, 13, 9) for column in (9, 6, 12, 3, 15)]
 
 
-class Game:
-    """A battle object under one set of settings, with its catalogue."""
-
-    def __init__(self, overrides: dict[str, str]) -> None:
-        self._overrides = overrides
-        self.battle = sim.Battle(None, TOWER_ORDER, calibration_overrides=overrides, level=LEVEL)
-        rows = json.loads(self.battle.catalogue_json())
-        self.cards = {
-            row[0]: {"id": k, **dict(zip(sim.CATALOGUE_FIELDS, row, strict=False))}
-            for k, row in enumerate(rows)
-        }
-        self._objections: dict[tuple[str, int, int], str | None] = {}
-
-    def rejection(self, card: str) -> str:
-        try:
-            sim.Battle([card], TOWER_ORDER, calibration_overrides=self._overrides, level=LEVEL)
-        except ValueError as error:
-            return str(error)
-        return "not in the engine's catalogue"
-
-    def units(self, card: str, level: int) -> list[tuple[str, str, int]]:
-        """Role, name and hp of all that a card puts down; nothing at a level that it lacks."""
-        try:
-            return list(self.battle.unit_hitpoints(self.cards[card]["id"], level))
-        except ValueError:
-            return []
-
-    def tower_hp(self, level: int) -> list[int]:
-        """Full hp of the king and of a princess tower; 0 at a level that they lack."""
-        try:
-            self.battle.reset(0, [[0] * HAND] * 2, 0, 0, None, None, [], tower_levels=[level, level])
-        except ValueError:
-            return [0, 0]
-        return list(json.loads(self.battle.state_json())["players"][0]["tower_max_hp"][:2])
-
-    def objection(self, card: str, form: int, level: int) -> str | None:
-        """Why the engine will not have a card in a deck in that form and at that level."""
-        if (card, form, level) not in self._objections:
-            other = 1 if self.cards[card]["id"] == 0 else 0
-            decks = [[self.cards[card]["id"], other, other, other], [other] * HAND]
-            forms, levels = [[form, 0, 0, 0], []], [[level, LEVEL, LEVEL, LEVEL], []]
-            try:
-                self.battle.reset(0, decks, 0, 0, None, None, [], forms=forms, levels=levels)
-                self._objections[card, form, level] = None
-            except ValueError as error:
-                self._objections[card, form, level] = str(error)
-        return self._objections[card, form, level]
+def _centre(column: int, row: int) -> Point:
+    return column * TILE + TILE // 2, row * TILE + TILE // 2
 
 
-def _dealt(play: Json) -> tuple[str, int, int]:
-    """The hand card behind a play, with its form and level."""
-    if play["kind"] == "mirror":
-        return "Mirror", 0, play["level"] - 1
-    return play["card"], FORMS[play["form"]], play["level"]
-
-
-def _deck(game: Game, plays: list[Json]) -> list[tuple[str, int, int]] | None:
-    """One side's deck, as cards with their forms and levels."""
-    dealt = [_dealt(play) for play in plays if play["kind"] != "ability"]
-    entries = {entry[0]: entry for entry in sorted(dealt)}  # a card's highest form marks it
-    plain = (name for name, card in game.cards.items() if not card["champion"])
-    filler = next((name for name in plain if name not in entries), next(iter(game.cards)))
-    heroes = {name for name, form, _ in dealt if form == FORMS["hero"]}
-    names = plan_deck([name for name, _, _ in dealt], heroes, filler)
-    return None if names is None else [entries.get(name, (name, 0, LEVEL)) for name in names]
-
-
-def first_limit(game: Game, request: Json) -> Json | None:
-    """The first thing in a script that cannot be done through the engine's public calls."""
-    found = []
-    if list(request["tower_troops"]) != ["PrincessTower"] * 2:
-        found.append((0, "the adapter cannot set up a tower troop"))
-    if request["king_levels"] != request["tower_levels"]:
-        found.append((0, "the adapter cannot set a king's level apart from its towers'"))
-    found += [
-        (0, f"the engine has no tower of level {n}")
-        for n in request["tower_levels"]
-        if not game.tower_hp(n)[0]
-    ]
-    if request["random_from"] is not None:
-        found.append((request["random_from"], "the adapter cannot follow the client's random stream"))
-    for side in (0, 1):
-        plays = [play for play in request["plays"] if play["side"] == side]
-        for count, play in enumerate(plays):
-            reason = _obstacle(game, plays[:count], play)
-            if reason:
-                found.append((play["tick"], reason))
-                break
-    return dict(zip(("tick", "reason"), min(found), strict=True)) if found else None
-
-
-def _obstacle(game: Game, earlier: list[Json], play: Json) -> str | None:
-    """What keeps the adapter from making a play after its side's earlier ones."""
-    name = play["card"]
-    cards = [other for other in earlier if other["kind"] != "ability"]
-    if play["tick"] < 1:
-        return "the adapter cannot make a play before the first tick"
-    buttons = {p["card"] for p in (*cards, play) if p["form"] == "hero" or game.cards[p["card"]]["champion"]}
-    if play["kind"] == "ability":
-        played = name in buttons and any(other["card"] == name for other in cards)
-        return (
-            None if played else f"the adapter has no button for {name}: no hero or champion of it was played"
-        )
-    if len(buttons) > sim.ABILITY_BUTTONS:
-        return "the adapter cannot deal that many heroes and champions"
-    if game.cards[name]["variants"]:
-        return f"the adapter cannot choose the form of {name}, which follows the player's elixir"
-    card, form, level = _dealt(play)
-    if card not in game.cards or (play["kind"] == "mirror" and (not cards or cards[-1]["card"] != name)):
-        return f"the adapter cannot mirror {name}: it is not its side's last play"
-    objection = game.objection(card, form, level)
-    if objection:
-        return f"the engine cannot load {card} at level {level} as {play['form']}: {objection}"
-    same = [entry for entry in map(_dealt, cards) if entry[0] == card]
-    if any(entry[2] != level for entry in same):
-        return f"the adapter cannot play {card} at two levels"
-    forms = [entry[1] for entry in same] + [form]
-    if FORMS["hero"] in forms:
-        if len(set(forms)) > 1:
-            return f"the adapter cannot play {card} both as a hero and not"
-    elif FORMS["ev1"] in forms:
-        period = game.cards[card]["evo_cycle"] + 1
-        if forms != [int(k % period == period - 1) for k in range(len(forms))]:
-            return f"the adapter cannot play the evolution of {card} out of its cycle"
-    heroes = Counter(other["card"] for other in (*cards, play) if other["form"] == "hero")
-    if max(heroes.values(), default=0) > 1 and _deck(game, [*cards, play]) is None:
-        return "the adapter cannot deal a hero again so soon"
-    return None
+def _tile(point: Point) -> Point:
+    return point[0] // TILE, point[1] // TILE
 
 
 class Match:
     """One script being played. `results` has one entry for each play made so far."""
 
     def __init__(self, game: Game, request: Json) -> None:
-        self._game, self._request = game, request
+        self.game, self._request = game, request
         self._plays: list[Json] = request["plays"]
         self.results: list[Json] = []
-        self._tick = 0
         self._start()
+
+    @property
+    def _editable(self) -> bool:
+        return snapshots.support().problem is None
+
+    # The set-up.
 
     def _start(self) -> bool:
         """Begins the battle with decks that leave out the plays refused so far, if there are such decks."""
-        game, request = self._game, self._request
+        game, request = self.game, self._request
         refused = {k for k, result in enumerate(self.results) if result["refused"]}
-        wanted = [play for k, play in enumerate(self._plays) if k not in refused]
-        planned = [_deck(game, [play for play in wanted if play["side"] == side]) for side in (0, 1)]
-        decks = [deck for deck in planned if deck is not None]
-        if len(decks) < 2:
+        wanted = [
+            [p for k, p in enumerate(self._plays) if k not in refused and p["side"] == s] for s in (0, 1)
+        ]
+        if refused and not all(dealing_deck(game, plays) for plays in wanted):
             return False
-        tower_hp = self._tower_hp() if request["towers"] else None
+        decks = [any_deck(game, plays) for plays in wanted]
+        tower_hp, towers = self._tower_hp(), self._unusual_towers()
+        shuffled = request.get("shuffled") and game.shuffled(request["seed"], request["shuffled"])
         game.battle.reset(
             request["seed"],
-            [[game.cards[name]["id"] for name, _, _ in deck] for deck in decks],
+            [[game.cards[entry.card]["id"] for entry in deck] for deck in decks],
             0,
             0,
             None,
             tower_hp,
             [],
-            forms=[[form for _, form, _ in deck] for deck in decks],
-            levels=[[level for _, _, level in deck] for deck in decks],
+            forms=[[entry.form for entry in deck] for deck in decks],
+            levels=[[entry.level for entry in deck] for deck in decks],
             tower_levels=list(request["tower_levels"]),
         )
-        self._tick = 0
+        if towers or shuffled:
+            with snapshots.editing(game.battle) as snapshot:
+                for (side, number), (record, stats, hp) in towers.items():
+                    snapshot.set_tower(side, number, stats, hp)
+                    if record is not None:
+                        snapshot.set_tower_record(side, number, record)
+                if shuffled:
+                    snapshot.take_generator(shuffled)
+        self.tick = 0
+        self._decks = [{entry.card: entry for entry in deck} for deck in decks]
+        self._plain_plays: Counter[tuple[int, str]] = Counter()  # since each card's last evolved one
+        followed = request.get("random_states") and snapshots.support().random_stream
+        self._random_states = deque(request["random_states"] if followed else ())
         return True
 
-    def _tower_hp(self) -> list[list[int]]:
-        full = [self._game.tower_hp(level) for level in self._request["tower_levels"]]
+    def _stated_towers(self) -> dict[tuple[int, int], Json]:
+        """By side and the engine's number for the tower."""
+        places = sim.Battle.tower_positions()
+        return {
+            (
+                tower["side"],
+                places[tower["side"]].index((tower["x"] * SUBTILES, tower["y"] * SUBTILES)),
+            ): tower
+            for tower in self._request["towers"]
+        }
+
+    def _tower_hp(self) -> list[list[int]] | None:
+        if not self._request["towers"]:
+            return None
+        full = [self.game.tower_hp(level) for level in self._request["tower_levels"]]
         hp = [[king, princess, princess] for king, princess in full]
-        for tower in self._request["towers"]:
-            points = sim.Battle.tower_positions()[tower["side"]]
-            hp[tower["side"]][points.index((tower["x"] * SUBTILES, tower["y"] * SUBTILES))] = tower["hp"]
+        for (side, number), tower in self._stated_towers().items():
+            hp[side][number] = tower["hp"]
         return hp
 
+    def _unusual_towers(self) -> dict[tuple[int, int], tuple[int | None, TowerStats, int]]:
+        """The standing towers that `reset` cannot make: each one's troop's record, its figures and its hp."""
+        request, stated = self._request, self._stated_towers()
+        found = {}
+        for side, number in ((side, number) for side in (0, 1) for number in range(3)):
+            tower, troop = stated.get((side, number), {}), request["tower_troops"][side] if number else None
+            level = request["tower_levels" if number else "king_levels"][side]
+            usual = troop in (None, PRINCESS) and level == request["tower_levels"][side]
+            if tower.get("hp") != 0 and (tower.get("max_hp") or not usual):
+                stats = self.game.tower_stats(level, troop)
+                stats = stats._replace(hp=tower.get("max_hp") or stats.hp)
+                record = None if troop is None or troop == PRINCESS else self.game.tower_records[troop]
+                found[side, number] = record, stats, tower.get("hp", stats.hp)
+        return found
+
+    # Time.
+
     def _step_to(self, tick: int) -> None:
-        if tick > self._tick:
-            self._game.battle.step([], tick - self._tick)
-            self._tick = tick
+        """The client's generator takes each recorded state once that state's tick has been played."""
+        battle = self.game.battle
+        while self.tick < tick:
+            due = None
+            while self._random_states and self._random_states[0][0] <= self.tick:
+                due = self._random_states.popleft()[1]
+            if due is not None and (snapshot := snapshots.Snapshot(battle)).client_generator != due:
+                snapshot.client_generator = due
+                snapshot.load_into(battle)
+            until = min(tick, self._random_states[0][0]) if self._random_states else tick
+            battle.step([], until - self.tick)
+            self.tick = until
 
     def run_to(self, tick: int) -> None:
         while len(self.results) < len(self._plays) and self._plays[len(self.results)]["tick"] <= tick:
@@ -207,28 +146,102 @@ class Match:
             self.results.append(result)
         self._step_to(tick)
 
+    # Plays.
+
     def _make(self, play: Json) -> Json:
         self._step_to(play["tick"] - 1)
-        battle, cards = self._game.battle, self._game.cards
-        state = json.loads(battle.state_json())
-        player = state["players"][play["side"]]
-        card = cards[play["card"]]["id"]
+        state = json.loads(self.game.battle.state_json())
         if state["game_over"]:
             return {"refused": "GAME_OVER"}
+        side, card = play["side"], self.game.cards[play["card"]]["id"]
+        player, point = state["players"][side], (play["x"] * SUBTILES, play["y"] * SUBTILES)
         if play["kind"] == "ability":
             buttons = [row[3] for row in player["abilities"]]
-            if card not in buttons:
-                return {"refused": "NO_HERO"}
-            slot = HAND + buttons.index(card)
-        else:
-            if play["kind"] == "mirror" and player["mirror_target"] != card:
+            return (
+                self._command(side, HAND + buttons.index(card), point)
+                if card in buttons
+                else {"refused": "NO_HERO"}
+            )
+        entry = entry_for(play)
+        if play["kind"] == "mirror" and player["mirror_target"] != card:
+            if not play.get("laid") or not self._editable:
                 return {"refused": "NOTHING_TO_MIRROR"}
-            dealt = cards[_dealt(play)[0]]["id"]
-            if dealt not in player["hand"]:
-                return {"refused": JAMMED}
-            slot = player["hand"].index(dealt)
-        command = (play["side"], slot, play["x"] * SUBTILES, play["y"] * SUBTILES)
-        _, reason, _, x, y = battle.step([command], 0)[0][:5]
+            entry = Entry(
+                play["card"], BASE, play["level"]
+            )  # the copy is the card itself, at the copy's level
+        slot = self._slot(side, entry, player["hand"])
+        if slot is None:
+            return {"refused": JAMMED}
+        result = self._command(side, slot, point)
+        if play.get("laid"):
+            result = self._lay(play, slot, point, result)
+        if not result["refused"]:
+            self._plain_plays[side, entry.card] = (entry.form != EVOLVED) * (
+                self._plain_plays[side, entry.card] + 1
+            )
+        return result
+
+    def _slot(self, side: int, entry: Entry, hand: list[int]) -> int | None:
+        """The slot of the hand that plays an entry, after an edit if need be."""
+        card, held = self.game.cards[entry.card], self._decks[side].get(entry.card)
+        evolves = (
+            held is not None
+            and held.form == EVOLVED
+            and self._plain_plays[side, entry.card] >= card["evo_cycle"]
+        )
+        as_wanted = held is not None and held.level == entry.level and evolves == (entry.form == EVOLVED)
+        if card["id"] in hand and (as_wanted or not self._editable):
+            return hand.index(card["id"])
+        if not self._editable:
+            return None
+        record = self.game.record(entry.card)
+        with snapshots.editing(self.game.battle) as snapshot:
+            slot = snapshot.deal(side, entry.card, record, entry.level, entry.form == EVOLVED)
+        self._decks[side][entry.card] = (held or entry)._replace(level=entry.level)
+        self._plain_plays[side, entry.card] = card["evo_cycle"] * (entry.form == EVOLVED)
+        return slot
+
+    def _command(self, side: int, slot: int, point: Point) -> Json:
+        _, reason, _, x, y = self.game.battle.step([(side, slot, *point)], 0)[0][:5]
         if reason:
             return {"refused": sim.DEPLOY_REASONS[reason]}
         return {"refused": None, "x": x // SUBTILES, "y": y // SUBTILES}
+
+    def _lay(self, play: Json, slot: int, point: Point, judged: Json) -> Json:
+        """Puts a play that the engine refused or moved where the game laid it, if that can be done."""
+        battle, side = self.game.battle, play["side"]
+        if judged["refused"]:
+            if judged["refused"] not in REFUSED_POINT or not self._editable:
+                return judged
+            before = battle.save()
+            tiles = (_centre(column, 31 - row if side else row) for column, row in OWN_TILES)
+            legal = next((tile for tile in tiles if not battle.check_deploy(side, slot, *tile)), point)
+            made = self._command(side, slot, legal)
+            beyond = judged["refused"] == "OUT_OF_TERRITORY"
+            if made["refused"] or not self._move(play, made, point, beyond):
+                battle.load(before)
+                return judged
+            finding = {"would_refuse": judged["refused"]}
+        else:
+            kept = _tile((judged["x"] * SUBTILES, judged["y"] * SUBTILES)) == _tile(point)
+            if kept or not self._editable or not self._move(play, judged, point):
+                return judged
+            finding = {"would_move": [judged["x"], judged["y"]]}
+        return {"refused": None, "x": play["x"], "y": play["y"], **finding}
+
+    def _move(self, play: Json, made: Json, point: Point, beyond: bool = False) -> bool:
+        """Moves the play just made, before its units stand, to a point's tile."""
+        battle, side, card = self.game.battle, play["side"], self.game.cards[play["card"]]
+        source, target = (made["x"] * SUBTILES, made["y"] * SUBTILES), _centre(*_tile(point))
+        if card["footprint_tiles"] and card["footprint_tiles"] % 2 == 0:  # it stands on its tile's low corner
+            target = (target[0] - TILE // 2, target[1] - TILE // 2)
+        name = self.game.form_name(play["card"], play["form"])
+        # The engine holds a formation on its own half while the lane's tower stands, which it did not in the game.
+        formations = self.game.formation(side, name, source), self.game.formation(side, name, target, beyond)
+        snapshot = snapshots.Snapshot(battle)
+        # A spell or a tunneller waits as one entry on its point, and has no formation.
+        moved = any(
+            snapshot.move_formation(side, a, b, target) for a, b in (formations, ([source], [target]))
+        )
+        snapshot.load_into(battle)
+        return moved

@@ -1,0 +1,206 @@
+"""Settles what a recording leaves open about a play: its tick in a gap, its level, its tile or its form.
+
+A Zap with no stated level is played at its side's usual one. If the units under it then lose other hp than
+in the recording, the other levels are tried, and the one under which they agree is taken. Only values that the
+fixture lists are tried, and if none agrees the default stays.
+"""
+
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from msgspec.structs import replace
+
+from parity.engines.played import Played
+from parity.model import game
+from parity.model.errors import EngineError
+from parity.model.results import PlayRow
+from parity.model.script import Open, Play, Script
+from parity.model.table import Ints, Mask, Table, padded
+from parity.scoring.metrics import judge
+from parity.scoring.pairing import Pairs
+from parity.scoring.score import Paired
+
+Player = Callable[[Script, Ints], Played]
+Changes = dict[str, tuple[Any, Any]]  # by field: the fixture's value, and the one taken
+
+EFFECT_TICKS = 240  # the longest that a spell acts
+EFFECT_REACH = 7 * game.TILE  # the widest area, and the radius of a unit at its edge
+ROLL = 12 * game.TILE  # how far along the lane a spell may roll
+PROOF_TICKS = game.MAX_FRAME_GAP + 3  # a wrong tick in a gap agrees for less than this longer than another
+TRIAL_TICKS = 80
+MOST_TRIALS = 60
+ROUNDS = 3  # times that a play may be changed, on average
+NEVER = 2**30
+
+
+class _Differences:
+    """The rows of both tables on which a replay is not the recording."""
+
+    def __init__(self, pairs: Pairs) -> None:
+        self._pairs = pairs
+        engine_only = np.zeros(len(pairs.engine), bool)
+        engine_only[pairs.lone_engine_rows] = True
+        self._wrong = (~judge(pairs, None).recorded["agree"], engine_only)
+
+    def first(self, play: Play | None = None) -> int:
+        """The tick of the first difference: in the battle, or in a play's own effect."""
+        ticks = [
+            table.ticks[table.frame[wrong if play is None else wrong & _effect(table, play)]]
+            for table, wrong in zip((self._pairs.truth, self._pairs.engine), self._wrong, strict=True)
+        ]
+        return int(np.concatenate(ticks).min(initial=NEVER))
+
+
+def _earliest(play: Play) -> int:
+    return min(play.tick, *(play.open.ticks if play.open else ()), NEVER)
+
+
+def _effect(table: Table, play: Play) -> Mask:
+    """The rows that a play acts on: its card's units and their targets, and for a while what stands near it."""
+    tick = table.ticks[table.frame] - _earliest(play)
+    own = np.array([(e.side, e.card) == (play.side, play.card) for e in table.entities], bool)[table.entity]
+    rows = padded(own.astype(np.int8), 0)
+    rows[table.target_row[own]] = 1
+    points = [(play.x, play.y)]
+    if play.kind == "ability":  # it acts where its champion stands
+        first = np.flatnonzero(own & (tick >= 0) & (tick <= game.MAX_FRAME_GAP))[-1:]
+        points = list(zip(table["x"][first].tolist(), table["y"][first].tolist(), strict=True))
+    near = np.zeros(len(table), bool)
+    for x, y in points:
+        dx, dy = np.abs(table["x"] - x), np.abs(table["y"] - y)
+        near |= (np.hypot(dx, dy) <= EFFECT_REACH) | ((dx <= 3 * game.TILE) & (dy <= ROLL))
+    born = (table.ticks[table.frame[table.bounds[:-1]]] - _earliest(play))[table.entity]
+    puts_down_units = play.kind != "ability" and (own & (born >= 0) & (born <= 2 * game.MAX_FRAME_GAP)).any()
+    return np.asarray(
+        (tick >= 0) & ((rows[:-1] > 0) | (near & (tick <= EFFECT_TICKS) & (not puts_down_units)))
+    )
+
+
+def _variants(play: Play, left_open: Open) -> Iterator[Play]:
+    """Every other combination of the open values, the likeliest first."""
+    options: list[list[dict[str, Any]]] = [
+        [{}, *({"tick": tick} for tick in left_open.ticks)],
+        [{}, *({"level": level} for level in left_open.levels)],
+        [{}, *({"x": x, "y": y} for x, y in left_open.points)],
+        [{}, *({"form": form} for form in left_open.forms)],
+    ]
+    ranks = itertools.product(*(range(min(len(values), MOST_TRIALS)) for values in options))
+    for rank in sorted(itertools.islice(ranks, 10**5), key=lambda r: (np.count_nonzero(r), sum(r)))[
+        1:MOST_TRIALS
+    ]:
+        yield replace(
+            play, **{k: v for values, n in zip(options, rank, strict=True) for k, v in values[n].items()}
+        )
+
+
+def _in_order(script: Script, plays: Sequence[Play]) -> Script:
+    return replace(script, plays=sorted(plays, key=lambda play: (play.tick, play.side)))
+
+
+def _window(truth: Table, first_tick: int, last_tick: int) -> Table:
+    start, end = np.searchsorted(truth.ticks, [first_tick, last_tick])
+    part = truth.select((truth.frame >= start) & (truth.frame < end))
+    return Table(truth.ticks[start:end], part.entities, part.entity, part.frame - start, part.columns)
+
+
+def _best_rival(player: Player, script: Script, window: Table, play: Play, listed: Play) -> tuple[Play, int]:
+    """Of a play's other values, the one whose effect agrees longest, and the tick on which it first differs."""
+    assert listed.open
+    best, longest = play, -1
+    for variant in (listed, *_variants(listed, listed.open)):
+        if variant == play:
+            continue
+        trial = _in_order(script, [variant if other == play else other for other in script.plays])
+        try:
+            played = player(trial, window.ticks)
+        except EngineError:  # such as a level that the card does not have
+            continue
+        agrees = _Differences(Paired.of(trial, window, played.table).tick).first(listed)
+        if agrees > longest and not played.failure:
+            best, longest = variant, agrees
+        if longest == NEVER:
+            break
+    return best, longest
+
+
+class Settled(NamedTuple):
+    script: Script
+    played: Played
+    paired: Paired
+    changes: list[Changes | None]  # for each play; None where nothing is open, or no value agrees
+
+
+def settle(player: Player, script: Script, truth: Table) -> Settled:
+    listed = {play: play for play in script.plays if play.open}  # each as it now stands, to the fixture's
+    rivals: dict[tuple[Play, int], tuple[Play, int]] = {}
+    for rounds_left in range(ROUNDS * len(listed), -1, -1):
+        played = player(script, truth.ticks)
+        paired = Paired.of(script, truth, played.table)
+        if played.failure or not listed:
+            return Settled(script, played, paired, [None] * len(script.plays))
+        differences = _Differences(paired.tick)
+        horizon = differences.first()
+        wrong = {play: differences.first(entry) for play, entry in listed.items()}
+        # A late difference is the play's own only if nothing else differs before it.
+        doubted = [
+            p for p, tick in wrong.items() if tick < NEVER and tick <= max(p.tick + EFFECT_TICKS, horizon)
+        ]
+        unsettled, mended = set(), None
+        for play in sorted(doubted, key=lambda play: (wrong[play], -play.tick)):
+            entry, tick = listed[play], wrong[play]
+            if (play, tick) not in rivals:
+                window = _window(truth, _earliest(entry) - game.MAX_FRAME_GAP, tick + TRIAL_TICKS)
+                rivals[play, tick] = _best_rival(player, script, window, play, entry)
+            rival, agrees = rivals[play, tick]
+            if agrees > tick + PROOF_TICKS and rounds_left:
+                mended = play, rival
+                break
+            if play == entry and (agrees >= tick or tick <= play.tick + PROOF_TICKS):
+                unsettled.add(play)
+        if mended is None:
+            break
+        play, rival = mended
+        listed[rival] = listed.pop(play)
+        script = _in_order(script, [rival if other == play else other for other in script.plays])
+        # Trials that this play spoilt may now succeed.
+        rivals = {
+            key: found for key, found in rivals.items() if key[1] + TRIAL_TICKS < _earliest(listed[rival])
+        }
+    changes = [_changes(listed[p], p) if p in listed and p not in unsettled else None for p in script.plays]
+    return Settled(script, played, paired, changes)
+
+
+def _changes(listed: Play, taken: Play) -> Changes:
+    before, after = listed.as_command(), taken.as_command()
+    return {name: (before[name], after[name]) for name in before if before[name] != after[name]}
+
+
+def settled_row(row: PlayRow, play: Play, changes: Changes | None) -> PlayRow:
+    """A settled play is in doubt no longer. One whose open values all disagree is, whatever its fixture says."""
+    if changes is not None:
+        return replace(row, settled=changes, uncertain=None, assumed=None)
+    if play.open:
+        return replace(
+            row, uncertain=row.uncertain or f"its {row.assumed or 'tick'} is open, and no value agrees"
+        )
+    return row
+
+
+def as_settled(script: Script, rows: Sequence[PlayRow]) -> Script:
+    """A fixture's script as a run played it, with nothing open, and its plays in the order of the run's rows."""
+    taken = {
+        (row.settled.get("tick", (row.tick,))[0], row.side, row.card, row.kind): row.settled
+        for row in rows
+        if row.settled is not None
+    }
+    plays = []
+    for play in script.plays:
+        changes = taken.get((play.tick, play.side, play.card, play.kind))
+        if changes is not None:
+            play = replace(
+                play, **{name: new for name, (_, new) in changes.items()}, uncertain=None, assumed=None
+            )
+        plays.append(replace(play, open=None))
+    return _in_order(script, plays) if any(taken.values()) else replace(script, plays=plays)
