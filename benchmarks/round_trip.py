@@ -1,6 +1,6 @@
-"""Records battles, writes them as raw captures, splits those, and counts the plays that come back right.
+"""Records battles as raw captures, splits and scores them on the engine that made them, and counts what comes back.
 
-python -m benchmarks.round_trip [--battles 40] [--seed 1]
+python -m benchmarks.round_trip [--battles 40] [--seed 2] [--miss 0.18] [--frames-alone]
 """
 
 import argparse
@@ -8,125 +8,139 @@ import gzip
 import re
 import tempfile
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import numpy as np
-from msgspec.structs import replace
 from tabulate import tabulate
 
+from parity import api
 from parity.engines.client import Engine
 from parity.fixtures.builder import build
 from parity.model.cards import CardTable
-from parity.model.script import Play, Script
+from parity.model.results import Battle
+from parity.model.script import Open, Play, Script
 from parity.recordings import sources
-from parity.runs.job import replay
 from parity.runs.recorder import Recipe, record
 from parity.scoring.columns import percent
+
+SAME_PLAY = 20  # ticks apart
+CUT_LEAD = 60  # ticks by which a cut may come before the play that it is for
 
 
 @dataclass
 class Result:
-    plays: int = 0
+    """The plays before each battle's cut, by how the builder gave them back."""
+
     right: int = 0
-    uncertain: int = 0
+    left_open: int = 0  # not as played, but with what was played among its open values
+    elsewhere: int = 0  # a spell read from its victims, on another point
     wrong: list[tuple[str, str, bool]] = field(default_factory=list)  # card, how, whether it was marked
-    otherwise: list[bool] = field(default_factory=list)  # a wrong level or form, and whether it was marked
-    cards: set[str] = field(default_factory=set)
-    battles: int = 0
-    exact: int = 0
+    cut_by: list[str] = field(default_factory=list)  # for each battle; empty if it is whole
 
     @property
-    def marked(self) -> int:
-        return sum(marked for _, _, marked in self.wrong)
+    def plays(self) -> int:
+        return self.right + self.left_open + self.elsewhere + len(self.wrong)
 
 
-def lays_the_same(engine: Engine, script: Script, true: Play, found: Play) -> bool:
-    ticks = np.array([true.tick, true.tick + 60])
-    moved = replace(
-        script, plays=[replace(p, x=found.x, y=found.y) if p is true else p for p in script.plays]
-    )
-    return (true.x, true.y) == (found.x, found.y) or len(
-        {engine.play(s, {}, ticks).table.digest() for s in (script, moved)}
-    ) == 1
+def save(files: dict[str, bytes], folder: Path, frames_alone: bool) -> Path:
+    """Writes a capture and its log, or its frames with no elixir and no log."""
+    (name, data), (log, taps) = files.items()
+    if frames_alone:
+        data = gzip.compress(re.sub(rb',"elixir_raw":\[[^]]*\]', b"", gzip.decompress(data)), 1)
+    else:
+        (folder / log).write_bytes(taps)
+    (folder / name).write_bytes(data)
+    return folder / name
 
 
-def trip(engine: Engine, cards: CardTable, recipe: Recipe, aids: bool, result: Result) -> None:
-    """Without `aids` the capture has no elixir and no placements log, and spells with no object do not count."""
-    script, files = record(engine, cards, recipe)
-    (name, data), log = files.items()
-    text = gzip.decompress(data)
-    with tempfile.TemporaryDirectory() as scratch:
-        (Path(scratch) / name).write_bytes(text if aids else re.sub(rb',"elixir_raw":\[[^]]*\]', b"", text))
-        if aids:
-            (Path(scratch) / log[0]).write_bytes(log[1])
-        fixture = build(sources.read(sources.find([Path(scratch)])[0])[0], cards)
-    found = list(fixture.script.plays)
-    stop = fixture.script.stop
-    for true in script.plays:
-        card = cards.cards[true.card]
-        shows = b'"card_id":%d,"x"' % card.ids[true.form] in text
-        if not aids and card.kind == "spell" and not card.as_troop and not shows:
+def _faults(played: Play, found: Play, left_open: Open) -> list[str]:
+    possible = {
+        "tick": played.tick in (found.tick, *left_open.ticks),
+        "point": (played.x, played.y) in ((found.x, found.y), *left_open.points),
+        "level": played.level in (found.level, *left_open.levels) or "nothing was in its reach" in found.evidence,
+        "form": played.form in (found.form, *left_open.forms),
+        "kind": played.kind == found.kind,
+    }
+    return [name for name, fits in possible.items() if not fits]
+
+
+def compare(played: Script, split: Script, result: Result) -> None:
+    cut = split.stop.tick if split.stop else None
+    found = list(split.plays)
+    for play in played.plays:
+        near = [p for p in found if (p.side, p.card) == (play.side, play.card) and abs(p.tick - play.tick) < SAME_PLAY]
+        match = min(near, key=lambda p: abs(p.tick - play.tick), default=None)
+        if match:
+            found.remove(match)
+        if cut is not None and play.tick >= cut:
             continue
-        near = [
-            p for p in found if (p.side, p.card) == (true.side, true.card) and abs(p.tick - true.tick) < 20
-        ]
-        result.plays += 1
-        result.cards.add(true.card)
-        if not near:
-            result.wrong.append((true.card, "not found", stop is not None and stop.tick <= true.tick + 12))
-            continue
-        play = near[0]
-        found.remove(play)
-        result.uncertain += bool(play.uncertain)
-        faults = ["tick"] if play.tick != true.tick else []
-        faults += [] if lays_the_same(engine, script, true, play) else ["tile"]
-        if faults:
-            result.wrong.append((true.card, " and ".join(faults), bool(play.uncertain)))
-        result.right += not faults
-        if (play.level, play.form, play.kind) != (true.level, true.form, true.kind):
-            result.otherwise.append(bool(play.uncertain))
-    result.plays += len(found)
-    result.wrong += [(play.card, "never played", bool(play.uncertain)) for play in found]
-    result.battles += 1
-    if not stop and not engine.limit(fixture.script, {}):
-        result.exact += replay(engine, fixture, {}, int(fixture.truth.ticks[-1]))[0].first_difference is None
+        faults = _faults(play, match, match.open or Open()) if match else ["not found"]
+        if match and faults == ["point"] and "its victims" in match.evidence:
+            result.elsewhere += 1
+        elif faults or not match:
+            result.wrong.append((play.card, " and ".join(faults), bool(match and match.uncertain)))
+        elif _faults(play, match, Open()):
+            result.left_open += 1
+        else:
+            result.right += 1
+    result.wrong += [(p.card, "never played", bool(p.uncertain)) for p in found if cut is None or p.tick < cut]
+    result.cut_by.append("" if cut is None else _cut_by(played, split, cut))
 
 
-def measure(engine: Engine, cards: CardTable, recipes: list[Recipe], aids: bool) -> Result:
+def _cut_by(played: Script, split: Script, cut: int) -> str:
+    """The play that the builder could not give back."""
+    for play in (play for play in played.plays if 0 <= play.tick - cut <= CUT_LEAD):
+        if not any((p.side, p.card) == (play.side, play.card) and abs(p.tick - play.tick) < SAME_PLAY for p in split.plays):
+            return f"the ability of {play.card}" if play.kind == "ability" else play.card
+    return "no lost play"
+
+
+def measure(engine: Engine, cards: CardTable, recipes: Sequence[Recipe], folder: Path, frames_alone: bool = False) -> Result:
+    """Leaves the captures in the folder."""
     result = Result()
     for recipe in recipes:
-        trip(engine, cards, recipe, aids, result)
+        script, files = record(engine, cards, recipe)
+        (source,) = sources.find([save(files, folder, frames_alone)])
+        compare(script, build(sources.read(source)[0], cards).script, result)
     return result
+
+
+def report(result: Result, battles: Sequence[Battle]) -> None:
+    counts = [battle.counts["tick"].no_towers if battle.scored else {} for battle in battles]
+    exact, scored = (sum(count.get(name, 0) for count in counts) for name in ("exact", "unit_ticks"))
+    recorded = scored + sum(battle.unit_ticks_unplayed for battle in battles)
+    print(f"exact: {exact:,} of {scored:,} unit-ticks, {100 * exact / scored:.2f}%")
+    print(f"scored: {scored:,} of {recorded:,} recorded unit-ticks, {percent(scored, recorded)}")
+    print(f"whole: {sum(battle.status == 'whole' for battle in battles)} of {len(battles)} battles")
+    print(f"with a difference: {[b.name for b in battles if b.first_difference] or 'none'}")
+    print(
+        f"plays before the cut: {result.plays}; right: {result.right}; among the open values: {result.left_open}; "
+        f"read from their victims on another point: {result.elsewhere}; wrong: {len(result.wrong)}"
+    )
+    rows = [(*key, count) for key, count in sorted(Counter(result.wrong).items())]
+    print(tabulate(rows, ["card", "wrong", "marked", "plays"]))
+    lost: Counter[str] = Counter()
+    for cause, battle in zip(result.cut_by, battles, strict=True):
+        lost[cause or "the run"] += battle.unit_ticks_unplayed
+    cuts = [(cause, result.cut_by.count(cause), percent(n, recorded)) for cause, n in lost.most_common() if n]
+    print(tabulate(cuts, ["cut by", "battles", "of recorded unit-ticks"]))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--battles", type=int, default=40)
-    parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--miss", type=float, action="append")
+    parser.add_argument("--seed", type=int, default=2)
+    parser.add_argument("--miss", type=float, default=0.18)
+    parser.add_argument("--frames-alone", action="store_true", help="with no elixir and no taps")
     args = parser.parse_args()
-    with Engine("royalesim", Path(".parity")) as engine:
-        cards = engine.card_table({})
-        for miss in args.miss or (0.0, 0.18):
-            for aids in (False, True):
-                recipes = [Recipe(args.seed, k, miss=miss, format="capture") for k in range(args.battles)]
-                result = measure(engine, cards, recipes, aids)
-                unused = [
-                    c.name for c in cards.cards.values() if c.name not in result.cards and c.kind != "spell"
-                ]
-                print(f"\n{miss:.0%} of frames missed, {'with elixir and taps' if aids else 'frames alone'}")
-                print(f"right: {result.right} of {result.plays} plays, {percent(result.right, result.plays)}")
-                print(
-                    f"wrong and marked: {result.marked} of {len(result.wrong)}; marked in all: {result.uncertain}"
-                )
-                print(
-                    f"wrong in level or form: {len(result.otherwise)}, of which marked: {sum(result.otherwise)}"
-                )
-                print(f"replayed whole and exact: {result.exact} of {result.battles} battles")
-                print(f"cards used: {len(result.cards)}; troops and buildings not used: {unused or 'none'}")
-                rows = [(*key, count) for key, count in sorted(Counter(result.wrong).items())]
-                print(tabulate(rows, ["card", "wrong", "marked", "plays"]), flush=True)
+    recipes = [Recipe(args.seed, k, miss=args.miss, format="capture") for k in range(args.battles)]
+    with tempfile.TemporaryDirectory() as scratch, Engine("royalesim", Path(".parity")) as engine:
+        folder = Path(scratch) / "captures"
+        folder.mkdir()
+        result = measure(engine, engine.card_table({}), recipes, folder, args.frames_alone)
+        run = api.run(folder, project=api.Project(Path(scratch))).run
+    report(result, sorted(run.battles, key=lambda battle: battle.name))
 
 
 if __name__ == "__main__":
