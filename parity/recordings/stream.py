@@ -84,7 +84,7 @@ def head(path: Path, size: int = 4096) -> bytes:
     """The first bytes, as many as there are before any cut. UTF-16 text comes as UTF-8."""
     data = b""
     with contextlib.suppress(CutOff), opened(path) as file:
-        while len(data) < size and (more := file.read1(size)):
+        while len(data) < size and (more := file.read1(io.DEFAULT_BUFFER_SIZE)):
             data += more
     if data.startswith(UTF16_MARKS):
         return data.decode("utf-16", "ignore").encode()

@@ -8,21 +8,10 @@ import pytest
 
 from parity.fixtures.builder import build
 from parity.recordings.capture import read_capture
-from tests.recordings.boards import board
+from tests.recordings.boards import board, walk, walker
 from tests.small import write_oracle
 
-KNIGHT, TOMBSTONE = 26000000, 27000009
-
-
-def walker(tick, key=1, card_id=KNIGHT, x=3500, start=0, **more):
-    y = 8000 + 60 * (tick - start)
-    place = {"x": x, "y": y, "x2": x, "y2": y - 60}
-    values = {"side": 0, "card_id": card_id, "level": 11, "hp": 81, "max_hp": 81, "behavior_state": 1}
-    return {"id": f"at{key}", "generation_key": key, **place, **values, "target": None, **more}
-
-
-def walk(ticks=range(60), units=lambda tick: [walker(tick)], elixir=True):
-    return [board(tick, units(tick), [20_000 + 178 * tick] * 2 if elixir else None) for tick in ticks]
+TOMBSTONE = 27000009
 
 
 @pytest.fixture
