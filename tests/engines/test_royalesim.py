@@ -160,7 +160,7 @@ def test_a_contributors_build_is_scored_and_a_rebuild_misses_the_cache(real, own
     first = api.run(engine=spec).run
     assert_known_answers(first.battles[0])
     plays = []
-    monkeypatch.setattr(Engine, "play", lambda *args, real=Engine.play: plays.append(1) or real(*args))
+    monkeypatch.setattr(Engine, "attempt", lambda *args, real=Engine.attempt: plays.append(1) or real(*args))
     api.run(engine=spec)
     with next(package.glob("royalesim.*")).open("ab") as binary:
         binary.write(b"rebuilt")
