@@ -58,7 +58,8 @@ def _faults(played: Play, found: Play, left_open: Open) -> list[str]:
     possible = {
         "tick": played.tick in (found.tick, *left_open.ticks),
         "point": (played.x, played.y) in ((found.x, found.y), *left_open.points),
-        "level": played.level in (found.level, *left_open.levels) or "nothing was in its reach" in found.evidence,
+        "level": played.level in (found.level, *left_open.levels)
+        or "nothing was in its reach" in found.evidence,
         "form": played.form in (found.form, *left_open.forms),
         "kind": played.kind == found.kind,
     }
@@ -69,7 +70,11 @@ def compare(played: Script, split: Script, result: Result) -> None:
     cut = split.stop.tick if split.stop else None
     found = list(split.plays)
     for play in played.plays:
-        near = [p for p in found if (p.side, p.card) == (play.side, play.card) and abs(p.tick - play.tick) < SAME_PLAY]
+        near = [
+            p
+            for p in found
+            if (p.side, p.card) == (play.side, play.card) and abs(p.tick - play.tick) < SAME_PLAY
+        ]
         match = min(near, key=lambda p: abs(p.tick - play.tick), default=None)
         if match:
             found.remove(match)
@@ -84,19 +89,26 @@ def compare(played: Script, split: Script, result: Result) -> None:
             result.left_open += 1
         else:
             result.right += 1
-    result.wrong += [(p.card, "never played", bool(p.uncertain)) for p in found if cut is None or p.tick < cut]
+    result.wrong += [
+        (p.card, "never played", bool(p.uncertain)) for p in found if cut is None or p.tick < cut
+    ]
     result.cut_by.append("" if cut is None else _cut_by(played, split, cut))
 
 
 def _cut_by(played: Script, split: Script, cut: int) -> str:
     """The play that the builder could not give back."""
     for play in (play for play in played.plays if 0 <= play.tick - cut <= CUT_LEAD):
-        if not any((p.side, p.card) == (play.side, play.card) and abs(p.tick - play.tick) < SAME_PLAY for p in split.plays):
+        if not any(
+            (p.side, p.card) == (play.side, play.card) and abs(p.tick - play.tick) < SAME_PLAY
+            for p in split.plays
+        ):
             return f"the ability of {play.card}" if play.kind == "ability" else play.card
     return "no lost play"
 
 
-def measure(engine: Engine, cards: CardTable, recipes: Sequence[Recipe], folder: Path, frames_alone: bool = False) -> Result:
+def measure(
+    engine: Engine, cards: CardTable, recipes: Sequence[Recipe], folder: Path, frames_alone: bool = False
+) -> Result:
     """Leaves the captures in the folder."""
     result = Result()
     for recipe in recipes:

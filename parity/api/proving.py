@@ -56,7 +56,8 @@ def conform(path: PathLike, **common: Unpack[Common]) -> list[Conformance]:
         raise ParityError(f"{path} holds {len(found)} recordings; conform takes one")
     source = found[0]
     is_bundle = source.kind == "file" and stream.head(source.path).startswith(bundle.MAGIC)
-    setup = _setup(common, _finding(bundle.unpack(source.path)).settings if is_bundle else None)
+    finding = _finding(bundle.unpack(source.path)) if is_bundle else None
+    setup = _setup(common, finding.settings if finding else None)
     with setup.engine:
         setup.check_settings()
         if source.kind == "fixture":
@@ -65,7 +66,7 @@ def conform(path: PathLike, **common: Unpack[Common]) -> list[Conformance]:
             recordings = sources.read(source)
             names = [sources.battle_name(source, part, len(recordings)) for part in range(len(recordings))]
             return [
-                proof.conform(setup, name, recording)
+                proof.conform(setup, name, recording, finding.engine.card_table if finding else None)
                 for name, recording in zip(names, recordings, strict=True)
             ]
         except RecordingError as error:
@@ -112,7 +113,7 @@ def _verify_bundle(path: Path, common: Common) -> str:
     recording, finding = contents.recording, contents.finding
     setup = _setup(common, finding.settings)
     with setup.engine:
-        provenance = Provenance.of(recording.script)
+        provenance = Provenance.of(recording.script, finding.engine.card_table)
         unpinned = structs.replace(finding.engine, card_table=None)
         proof.require_build(unpinned, setup.engine.portable(""), "the bundle's result is from")
         cards = setup.cards(provenance)

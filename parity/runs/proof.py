@@ -1,5 +1,6 @@
 """Replays that prove themselves: conformance of one recording, and the finding that a bundle holds."""
 
+from collections.abc import Sequence
 from typing import Any, Literal
 
 import msgspec
@@ -13,13 +14,14 @@ from parity.fixtures.store import Packed
 from parity.model.errors import ParityError, one_line
 from parity.model.files import code_digest, digest_of
 from parity.model.privacy import shareable
-from parity.model.results import Battle, Difference, Score
+from parity.model.results import Battle, Difference, PlayRow, Score
 from parity.model.script import Build, Script, Settings
 from parity.model.table import SCORED, Table
 from parity.recordings.bundle import script_digest
 from parity.recordings.recording import Recording
 from parity.runs.job import replay
 from parity.runs.saved import SavedRun
+from parity.runs.settling import as_settled
 from parity.runs.setup import Provenance, Setup
 from parity.scoring.score import Paired, score
 
@@ -85,8 +87,10 @@ def require_build(wanted: Build, installed: Build, what: str) -> None:
         raise ParityError(one_line(f"{what} {wanted}, but the engine is {installed}; {remedy}"))
 
 
-def conform(setup: Setup, name: str, recording: Recording) -> Conformance:
-    provenance = Provenance.of(recording.script)
+def conform(setup: Setup, name: str, recording: Recording, table: str | None = None) -> Conformance:
+    """`table` is the hash of the card table that a bundle was played on."""
+    recording = setup.with_inferred_client(recording)
+    provenance = Provenance.of(recording.script, table)
     cards = setup.cards(provenance)
     installed = setup.engine.portable(cards.hash)
     if recording.script.origin == "engine":
@@ -97,7 +101,7 @@ def conform(setup: Setup, name: str, recording: Recording) -> Conformance:
         require_build(recording.script.made_by, installed, f"{name} was played by")
     fixture = build(recording, cards)
     ticks = fixture.truth.ticks
-    reach = setup.reach(fixture.script, int(ticks[0]), int(ticks[-1]))
+    reach = setup.reach(fixture.script, int(ticks[0]), int(ticks[-1]), provenance)
     if reach.until is None:
         raise ParityError(f"{name} cannot be replayed: {reach.reason}")
     result, paired = replay(setup.engine, fixture, setup.settings(provenance), reach.until)
@@ -136,12 +140,12 @@ def conform(setup: Setup, name: str, recording: Recording) -> Conformance:
     )
 
 
-def _shareable(script: Script, last_tick: int) -> Script:
-    """With nothing from past the cut, and none of the free text in which a recorder may name files or players."""
-    script = script.until(last_tick)
+def _as_shared(script: Script, rows: Sequence[PlayRow], last_tick: int) -> Script:
+    """As the run played it, with nothing from past the cut and no free text, in which a recorder may name players."""
+    script = as_settled(script, rows).until(last_tick)
     plays = [
-        replace(play, evidence="", uncertain=play.uncertain and "the recording does not pin it")
-        for play in script.plays
+        replace(play, evidence="", uncertain=row.uncertain and "the recording does not pin it")
+        for play, row in zip(script.plays, rows, strict=False)
     ]
     return shareable(replace(script, plays=plays, stop=None, notes=[], aliases={}))
 
@@ -167,7 +171,7 @@ def finding_of(
         raise ParityError(f"the first frame of {battle.name} is on tick {life.truth.ticks[0]}, after the cut")
     truth, engine = (table if until is None else table.until(until) for table in (life.truth, life.engine))
     last = int(truth.ticks[-1])
-    shared = _shareable(script, last)
+    shared = _as_shared(script, battle.plays, last)
     shown = {(part.side, part.card) for part in (*truth.entities, *engine.entities)}
     shown |= {(play.side, play.card) for play in shared.plays}
     cards = {card for _, card in shown}
@@ -177,7 +181,8 @@ def finding_of(
             shared, tracked=[group for group in shared.tracked if (group.side, group.card) in shown]
         )
     plays = [
-        replace(row, uncertain=play.uncertain) for row, play in zip(battle.plays, shared.plays, strict=False)
+        replace(row, uncertain=play.uncertain, settled=None)
+        for row, play in zip(battle.plays, shared.plays, strict=False)
     ]
     ended = battle.engine_end if battle.engine_end is not None and battle.engine_end <= last else None
     failure = battle.failure if battle.failure and battle.failure.tick <= last else None

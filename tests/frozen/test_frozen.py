@@ -48,11 +48,16 @@ def resealed(text):
 
 
 @pytest.mark.parametrize("path", BUNDLES, ids=lambda path: path.stem)
-def test_a_bundle_verifies_and_conforms_as_it_says(path, parity):
+def test_a_bundle_verifies(path, parity):
     tick = result_of(path)["score"]["first_difference"]["tick"]
     said = parity("verify", path).stdout
     assert "the counts and the transcript hold" in said and f"first differs on tick {tick}" in said
-    assert f"first differs on tick {tick}," in parity("conform", path, status=1).stdout
+
+
+def test_a_bundle_conforms_under_its_own_settings_and_card_table(parity):
+    said = parity("conform", FIRST / "stated-client.parity.zip", "--json", status=1).stdout
+    assert json.loads(said)["tick"] == 146
+    assert api.conform(FIRST / "stated-client.parity.zip", settings=dict.fromkeys(SLOW, 18))[0].identical
 
 
 def test_a_bundle_is_imported_run_viewed_and_exported_again(parity, only):

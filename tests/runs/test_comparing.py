@@ -182,7 +182,7 @@ def test_battles_lost_to_a_crash_head_the_comparison_without_the_machines_paths(
     real, recorded, parity, adapter
 ):
     parity("run", real, recorded / "seed5-001", "--out", "a")
-    parity("run", real, recorded / "seed5-001", "--out", "b", "--engine", adapter("Raises"))
+    parity("run", real, recorded / "seed5-001", "--out", "b", "--engine", adapter("Raises"), status=1)
     page = parity("compare", "a", "b").stdout
-    assert "B plays less of 1 battle" in page.split("##")[0]
-    assert "buffs.csv" in page and "someone" not in page
+    assert "B fails on sample" in page.split("##")[0]
+    assert "someone" not in page

@@ -1,15 +1,13 @@
 """The gate, on hand-made battles of 100 frames."""
 
 import pytest
-from msgspec.structs import replace
 
-from parity.model.results import Battle, Breakdown, CensusResult, Run, Signature
-from parity.model.script import Build, Script
+from parity.model.results import Battle, Breakdown
 from parity.model.table import SCORED
 from parity.reports import verdicts
 from parity.runs import baseline, gate, pairs_file, saved
 from parity.runs.shortfalls import HELD
-from parity.scoring.score import Paired, score
+from tests.reports.test_royaleviser import battle_of
 from tests.small import king, table, unit
 
 
@@ -22,25 +20,11 @@ def checked(tmp_path):
     """Writes a baseline under one engine's units, and checks another's."""
 
     def run_of(name, recorded, engine, settings):
-        paired = Paired.of(Script(source_format="tables"), table(recorded), table(engine))
-        result = score(paired, [], None)
-        battle = Battle(
-            name="b", status="whole", until=99, recording_digest="d", script_digest="s", folder="b"
+        run, _, paired = battle_of(
+            table(recorded), table(engine), name="b", recording_digest="d", script_digest="s", folder="b"
         )
-        battle = replace(battle, counts=result.counts, first_divergence=result.first_divergence)
+        run.signature.overrides = settings
         saved.save_battle(tmp_path / name, "b", b"", pairs_file.encode(paired))
-        signature = Signature(
-            harness="", engine="", engine_build="", card_table="", overrides=settings, corpus="", mode=""
-        )
-        census = CensusResult(engine="", card_table="", loadable=[], rejected={}, summon_only=[], costs=[])
-        run = Run(
-            signature=signature,
-            pairing="tick",
-            engine_spec="",
-            build=Build(""),
-            census=census,
-            battles=[battle],
-        )
         return saved.SavedRun(tmp_path / name, run)
 
     def check(recorded, before, after, settings=None, totals_only=False, also=(), strict=False):
