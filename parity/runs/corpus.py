@@ -64,13 +64,15 @@ class _Request:
     source: Source
 
 
-def _index_key(source_digest: str) -> str:
-    return digest_of("battles", source_digest, store.builder_digest())
+def _index_key(source_digest: str, inferred_by: Setup | None) -> str:
+    """A client that is read from the hp holds only for the card tables that it was tried on."""
+    tried = Cache.key(inferred_by.reference.identity.build) if inferred_by else None
+    return digest_of("battles", source_digest, store.builder_digest(), tried)
 
 
 def _build(setup: Setup, source: Source) -> Iterator[tuple[Path, Pin, Packed] | _Unbuilt]:
     before = source.digest()
-    recordings = sources.read(source)
+    recordings = [setup.with_inferred_client(recording) for recording in sources.read(source)]
     if source.digest() != before:
         raise RecordingError("it changed while it was being read")
     provenances = [Provenance.of(recording.script) for recording in recordings]
@@ -83,7 +85,8 @@ def _build(setup: Setup, source: Source) -> Iterator[tuple[Path, Pin, Packed] | 
             yield _Unbuilt(name, str(error))
             continue
         yield folder, *store.save(folder, fixture, cards, name, source.path, before, part)
-    Cache(setup.workspace).put(_index_key(before), provenances)
+    inferred = any(provenance.client is None or provenance.inferred_client for provenance in provenances)
+    Cache(setup.workspace).put(_index_key(before, setup if inferred else None), provenances)
 
 
 def _build_job(request: _Request) -> Built | str:
@@ -116,7 +119,11 @@ def _current(setup: Setup, source: Source) -> Built | None:
     """A source's fixtures, if every one is there, whole, and pinned to what it would be built from now."""
     with contextlib.suppress(ParityError):
         source_digest = source.digest()
-        provenances = Cache(setup.workspace).get(_index_key(source_digest), list[Provenance]) or []
+        listed = (
+            Cache(setup.workspace).get(_index_key(source_digest, by), list[Provenance])
+            for by in (None, setup)
+        )
+        provenances = next(filter(None, listed), [])
         found: Built = []
         for part, provenance in enumerate(provenances):
             cards = setup.cards(provenance)
@@ -124,11 +131,8 @@ def _current(setup: Setup, source: Source) -> Built | None:
                 setup.workspace.fixtures, cards.hash, sources.battle_name(source, part, len(provenances))
             )
             pin = store.read_pin(folder)
-            if not pin.fits(cards) or (pin.source_digest, pin.part, pin.builder_code) != (
-                source_digest,
-                part,
-                store.builder_digest(),
-            ):
+            made_from = (pin.source_digest, pin.part, pin.builder_code, Provenance.of(pin.script))
+            if not pin.fits(cards) or made_from != (source_digest, part, store.builder_digest(), provenance):
                 return None
             store.read_packed(folder, pin)
             found.append((folder, pin))
@@ -143,7 +147,7 @@ def _stored(setup: Setup, source: Source) -> Built | Source | str:
         recording = (source.path / pin.source).resolve()
         if recording.exists():
             return next(iter(sources.find([recording])), "its recording is gone")
-        cards = setup.cards(Provenance.of(pin.script))
+        cards = setup.cards(_provenance(source, pin))
         if not pin.playable_on(cards):
             return (
                 f"the fixture is stale and its recording is gone: it is pinned to card table {pin.card_table}, "
@@ -203,13 +207,18 @@ def _items(harness: Harness, results: dict[Source, Built | str | None], label: s
             if isinstance(part, _Unbuilt):
                 items.append(Item(part.name, source, Reach("invalid", reason=part.reason, limit="recording")))
             else:
-                items.append(Item(part[1].name, source, _reach(harness.setup, part[1]), *part))
+                items.append(Item(part[1].name, source, _reach(harness.setup, source, part[1]), *part))
     return items
 
 
-def _reach(setup: Setup, pin: Pin) -> Reach:
+def _provenance(source: Source, pin: Pin) -> Provenance:
+    """A fixture whose recording is gone cannot be built again, so it keeps its card table."""
+    return Provenance.of(pin.script, table=pin.card_table if source.kind == "fixture" else None)
+
+
+def _reach(setup: Setup, source: Source, pin: Pin) -> Reach:
     try:
-        return setup.reach(pin.script, pin.first_tick, pin.last_tick)
+        return setup.reach(pin.script, pin.first_tick, pin.last_tick, _provenance(source, pin))
     except EngineError as error:
         return Reach("unplayed", reason=str(error), limit="engine")
 
@@ -284,7 +293,7 @@ def packed(setup: Setup, item: Item) -> Packed:
 
 def order_for(setup: Setup, item: Item) -> Order:
     assert item.pin and item.reach.until is not None
-    settings = setup.settings(Provenance.of(item.pin.script))
+    settings = setup.settings(_provenance(item.source, item.pin))
     return Order(item.pin.checksum, functools.partial(packed, setup, item), settings, item.reach.until)
 
 
@@ -296,8 +305,9 @@ def describe(setup: Setup, item: Item) -> Battle:
     )
     battle.source = setup.workspace.shown(item.source.path)
     if pin:
-        script, provenance = pin.script, Provenance.of(pin.script)
-        battle.origin, battle.client, battle.made_by = script.origin, script.client, script.made_by
+        script, provenance = pin.script, _provenance(item.source, pin)
+        battle.origin, battle.made_by = script.origin, script.made_by
+        battle.client = script.client or script.inferred_client
         battle.card_table, battle.classified_by = pin.card_table, script.classified_by
         battle.recording_digest, battle.script_digest = pin.recording_digest, script.digest()
         battle.settings, battle.notes = setup.settings(provenance), script.notes + setup.notes(provenance)
