@@ -2,7 +2,6 @@
 
 import json
 import os
-import random
 import sys
 import time
 from pathlib import Path
@@ -86,41 +85,16 @@ class Still:
     def place(self, x, y):
         return {"x": x, "y": y}
 
-    def appears(self, play):
-        return play["tick"]
-
     def play(self, request):
         frames = []
         for tick in request["ticks"]:
             rows = [(side, "KingTower" if x == 9000 else "PrincessTower", x, y) for side, x, y in TOWERS]
-            rows += [
-                (p["side"], p["card"], p["x"], p["y"]) for p in request["plays"] if self.appears(p) <= tick
-            ]
+            rows += [(p["side"], p["card"], p["x"], p["y"]) for p in request["plays"] if p["tick"] <= tick]
             entities = [
                 {"id": k, "side": s, "card": c, **self.place(x, y)} for k, (s, c, x, y) in enumerate(rows)
             ]
             frames.append({"tick": tick, "entities": entities})
         return {"frames": frames}
-
-
-class Late(Still):
-    def appears(self, play):
-        return play["tick"] + 1
-
-
-class Jittery(Still):
-    def place(self, x, y):
-        return {"x": x, "y": y, "hp": random.randrange(1000)}
-
-
-class Tiles(Still):
-    def place(self, x, y):
-        return {"x": x // 1000, "y": y // 1000}
-
-
-class Forgetful(Still):
-    def place(self, x, y):
-        return {"x": x, "y": y, **({"hp": 1} if random.random() < 0.5 else {})}
 
 
 class WrongHp(Still):

@@ -1,19 +1,21 @@
 """Tests an adapter: what it must get right before any score of its engine can be believed."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 from msgspec import Struct
 
+from parity.engines import check_battles as battles
+from parity.engines import check_rules as rules
 from parity.engines.client import Engine
-from parity.model import game
 from parity.model.cards import CardTable
-from parity.model.errors import EngineError
-from parity.model.script import Play, Script
-from parity.model.table import ABSENT, Table
+from parity.model.errors import EngineError, EngineRefusal
+from parity.model.script import Script
+from parity.model.table import COLUMNS, Ints, Table
 
-TICKS = np.arange(260)
-NEAR_ITS_POINT = 1500
+QUIET_TICKS = np.arange(260)
+FIGHT_TICKS = np.arange(0, battles.FIGHT_TICKS, 4)
+LONG_TICKS = np.arange(0, battles.PAST_ANY_END + 101, 100)
 
 
 class Test(Struct):
@@ -25,118 +27,76 @@ class EngineCheck(Struct):
     engine: str
     passed: bool
     tests: list[Test]
+    notes: list[str] = []  # the engine's own failures, which are no fault of the adapter
 
 
-def _scripts(loadable: list[str], cards: CardTable) -> tuple[Script, Script]:
-    """Two battles of the plainest troops that the engine loads."""
-    troops = [card for card in cards.cards.values() if card.name in loadable and card.kind == "troop"]
-    plain = [
-        card for card in troops if card.layout.count == 1 and len(card.units) == 1 and not card.tunnel_speed
-    ]
-    names = [card.name for card in plain or [c for c in troops if not c.tunnel_speed and not c.entry_ticks]]
-    if not names:
-        raise EngineError("its census lists no troop under its name in the card table, such as Knight")
-
-    def battle(seed: int, points: list[tuple[int, int]]) -> Script:
-        plays = [
-            Play(
-                tick=100 + 17 * k,
-                side=1 if y > game.HEIGHT // 2 else 0,
-                card=names[(k + seed) % len(names)],
-                x=x,
-                y=y,
-            )
-            for k, (x, y) in enumerate(points)
-        ]
-        return Script(source_format="check", seed=seed, plays=plays)
-
-    return battle(0, [(3500, 12500), (4500, 19500)]), battle(
-        1, [(14500, 20500), (13500, 10500), (6500, 9500)]
-    )
+def _first(name: str, problems: Iterable[str | None]) -> Test:
+    return Test(name, next(filter(None, problems), None))
 
 
-def _on_time(script: Script, table: Table) -> str | None:
-    for play in script.plays:
-        rows = [
-            table.bounds[k]
-            for k, e in enumerate(table.entities)
-            if (e.side, e.card) == (play.side, play.card)
-        ]
-        if not rows:
-            return f"side {play.side}'s {play.card} of tick {play.tick} never appears"
-        born = min(int(table.ticks[table.frame[row]]) for row in rows)
-        if born != play.tick:
-            return f"the {play.card} of tick {play.tick} first appears on tick {born}; a play's tick is its first frame"
-    return None
+class _Examination:
+    def __init__(self, engine: Engine, second: Engine, cards: CardTable) -> None:
+        self.engine, self.second, self.cards = engine, second, cards
+        self.notes: list[str] = []
 
+    def _hard(self, script: Script, ticks: Ints) -> list[tuple[Script, Table]]:
+        """As much of a battle as the adapter says it can play; nothing if the engine fails on it."""
+        if stop := self.engine.limit(script, {}):
+            ticks = ticks[ticks < stop.tick]
+        try:
+            return [(script, self.engine.play(script, {}, ticks).table)] if len(ticks) else []
+        except EngineRefusal as error:
+            self.notes.append(f"a battle was left out, as the engine failed on it: {error}")
+            return []
 
-def _in_range(script: Script, table: Table) -> str | None:
-    x, y = table["x"], table["y"]
-    if not len(table):
-        return "its frames are empty"
-    if x.max() <= 2 * game.WIDTH // game.TILE and y.max() <= 2 * game.HEIGHT // game.TILE:
-        return "its positions look like tiles; they must be native units, 1,000 to a tile"
-    if (
-        min(x.min(), y.min()) < -game.TILE
-        or x.max() > game.WIDTH + game.TILE
-        or y.max() > game.HEIGHT + game.TILE
-    ):
-        return f"its positions reach ({x.max()}, {y.max()}); the arena is 18,000 by 32,000"
-    towers = {
-        (e.side, e.card, x[row], y[row])
-        for e, row in zip(table.entities, table.bounds, strict=False)
-        if e.is_tower
-    }
-    for side, points in enumerate(game.TOWER_POINTS):
-        for k, point in enumerate(points):
-            if (side, game.TOWER_CARDS[k > 0], *point) not in towers:
-                return f"side {side} has no {game.TOWER_CARDS[k > 0]} at {point}"
-    for entity, row in zip(table.entities, table.bounds, strict=False):
-        plays = [play for play in script.plays if (play.side, play.card) == (entity.side, entity.card)]
-        if not entity.is_tower and not plays:
-            return f"it shows a {entity.card} for side {entity.side}, which was not played"
-        if plays and np.hypot(x[row] - plays[0].x, y[row] - plays[0].y) > NEAR_ITS_POINT:
-            return f"the {entity.card} played at ({plays[0].x}, {plays[0].y}) appears at ({x[row]}, {y[row]})"
-    hp, full = table["hp"], table["max_hp"]
-    if ((hp != ABSENT) & ((hp < 0) | ((full != ABSENT) & (hp > full)))).any():
-        return "an hp lies below 0, or above its max_hp"
-    return None
+    def _differs(self, engine: Engine, script: Script, table: Table) -> str | None:
+        again = engine.play(script, {}, table.ticks).table
+        if again.digest(tuple(COLUMNS)) == table.digest(tuple(COLUMNS)):
+            return None
+        return "the tables differ; draw every random number from the request's seed, and keep nothing between battles"
+
+    def _thinned(self, script: Script, table: Table) -> str | None:
+        boards = table.select(table.frame % 7 == 0), self.engine.play(script, {}, table.ticks[::7]).table
+        rows = [sorted(zip(t.ticks[t.frame], t["x"], t["y"], strict=True)) for t in boards]
+        return None if rows[0] == rows[1] else "the boards differ"
+
+    def tests(self) -> Iterator[Test]:
+        engine, cards = self.engine, self.cards
+        names = engine.census({}).loadable
+        loadable = [card for card in cards.cards.values() if card.name in names]
+        script, other = battles.quiet(loadable)
+        played = engine.play(script, {}, QUIET_TICKS)
+        table = played.table
+        yield _first(
+            "takes legal plays", (r.refused and f"it refused one: {r.refused}" for r in played.plays)
+        )
+        yield Test("the same table twice", self._differs(engine, script, table))
+        quiet = [(script, table), (other, engine.play(other, {}, QUIET_TICKS).table)]
+        yield Test("the same table after another battle", self._differs(engine, script, table))
+        yield Test("the same table in another process", self._differs(self.second, script, table))
+        yield Test("the same board whichever ticks are asked for", self._thinned(script, table))
+        yield Test("plays land on their tick", rules.on_time(script, table))
+        yield Test("units and coordinates in range", rules.in_range(script, table))
+        yield Test("a tick is 50 ms", rules.tick_length([table for _, table in quiet], cards))
+        fights = [found for fight in battles.fights(loadable) for found in self._hard(fight, FIGHT_TICKS)]
+        yield _first("the same fights in another process", (self._differs(self.second, *f) for f in fights))
+        every = quiet + fights
+        yield _first(
+            "units go by the card played", (rules.filed_under_plays(*battle, cards) for battle in every)
+        )
+        yield _first("only units are entities", (rules.only_units(*battle, cards) for battle in every))
+        yield _first("a column for all units or none", (rules.whole_columns(table) for _, table in every))
+        every += self._hard(battles.overlong(script, cards.cards[script.plays[0].card]), LONG_TICKS)
+        yield _first("a board for every tick, to the end", (rules.every_board(table) for _, table in every))
 
 
 def check_engine(start: Callable[[], Engine], cards: CardTable) -> EngineCheck:
-    tests: list[Test] = []
     with start() as engine, start() as second:
-        name = str(engine.identity)
         stable = engine.identity == second.identity
-        tests.append(Test("stable identity", None if stable else "two starts of it give two identities"))
+        tests = [Test("stable identity", None if stable else "two starts of it give two identities")]
+        examination = _Examination(engine, second, cards)
         try:
-            script, other = _scripts(engine.census({}).loadable, cards)
-            played = engine.play(script, {}, TICKS)
-            table = played.table
-
-            def differs(again: Engine) -> str | None:
-                return (
-                    None
-                    if again.play(script, {}, TICKS).table.digest() == table.digest()
-                    else "the tables differ"
-                )
-
-            refused = next((result.refused for result in played.plays if result.refused), None)
-            tests.append(Test("takes legal plays", refused and f"it refused one: {refused}"))
-            tests.append(Test("the same table twice", differs(engine)))
-            engine.play(other, {}, TICKS)
-            tests.append(Test("the same table after another battle", differs(engine)))
-            tests.append(Test("the same table in another process", differs(second)))
-            sparse = table.select(table.frame % 7 == 0)
-            thinned = engine.play(script, {}, TICKS[::7]).table
-            same = sorted(zip(sparse.frame, sparse["x"], sparse["y"], strict=True)) == sorted(
-                zip(thinned.frame * 7, thinned["x"], thinned["y"], strict=True)
-            )
-            tests.append(
-                Test("the same board whichever ticks are asked for", None if same else "the boards differ")
-            )
-            tests.append(Test("plays land on their tick", _on_time(script, table)))
-            tests.append(Test("units and coordinates in range", _in_range(script, table)))
+            tests.extend(examination.tests())
         except EngineError as error:
             tests.append(Test("answers every request", str(error)))
-    return EngineCheck(name, not any(test.problem for test in tests), tests)
+    return EngineCheck(str(engine.identity), not any(t.problem for t in tests), tests, examination.notes)

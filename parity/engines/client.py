@@ -165,7 +165,7 @@ class Engine:
         """Plays a script and reads the board on the given ticks. `recorder` also reads what a capture holds."""
         played = self._play(script, settings, ticks, recorder)
         if played.failure:
-            raise EngineError(f"the engine failed on tick {played.failure.tick}: {played.failure.reason}")
+            raise EngineRefusal(f"on tick {played.failure.tick}: {played.failure.reason}")
         return played
 
     def attempt(self, script: Script, settings: Settings, ticks: Ints) -> Played:

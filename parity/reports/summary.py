@@ -109,4 +109,5 @@ def engine_check(result: EngineCheck) -> str:
         f"FAIL  {test.name}: {one_line(test.problem)}" if test.problem else f"ok    {test.name}"
         for test in result.tests
     ]
+    lines += [f"note  {one_line(note)}" for note in result.notes]
     return "\n".join([*lines, f"{'PASSED' if result.passed else 'FAILED'}: {one_line(result.engine)}"])

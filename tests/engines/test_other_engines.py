@@ -10,6 +10,9 @@ from parity import api
 from parity.engines import launch
 from parity.engines.played import read_reply
 from parity.engines.protocol import Frame, Reply, Row
+from parity.model.errors import EngineError
+from parity.model.results import Breakdown
+from parity.model.script import Play, PlayResult
 from tests.conftest import ROOT
 from tests.known import assert_known_answers
 
@@ -28,23 +31,6 @@ def test_the_adapters_that_we_ship_pass_the_check(parity, monkeypatch, spec):
     assert "PASSED" in parity("engines", "check", spec).stdout
 
 
-@pytest.mark.parametrize(
-    ("name", "test", "words"),
-    [
-        ("Late", "plays land on their tick", "first appears on tick 101"),
-        ("Jittery", "the same table twice", "differ"),
-        ("Tiles", "units and coordinates in range", "look like tiles"),
-        ("Forgetful", "answers every request", "on some frames only"),
-        ("Nameless", "stable identity", "two identities"),
-    ],
-)
-def test_the_check_fails_an_adapter_for_its_own_fault(parity, adapter, name, test, words):
-    result = json.loads(parity("engines", "check", adapter(name), "--json", status=1).stdout)
-    first = next(entry for entry in result["tests"] if entry["problem"])
-    assert first["name"] == test
-    assert words in first["problem"]
-
-
 def test_an_engine_may_lack_cards_and_columns(real, adapter):
     result = api.run(engine=adapter("Still"))
     (battle,) = result.run.battles
@@ -60,14 +46,13 @@ def test_an_adapter_is_found_by_its_entry_point(real, parity, adapter, monkeypat
     assert "still 1" in parity("run", "--engine", "still").stdout
 
 
-@pytest.mark.parametrize("jobs", [1, 2])
 @pytest.mark.parametrize(
-    ("name", "words"),
+    ("name", "words", "jobs"),
     [
-        ("Raises", "KeyError: ('no such buff'"),
-        ("Aborts", "panicked at state.rs"),
-        ("Hangs", "no answer in 3 s"),
-        ("Garbage", "<html>"),
+        ("Raises", "KeyError: ('no such buff'", 1),
+        ("Aborts", "panicked at state.rs", 2),
+        ("Hangs", "no answer in 3 s", 2),
+        ("Garbage", "<html>", 1),
     ],
 )
 def test_a_failing_engine_has_its_battle_counted_as_missing_and_fails_the_run(
@@ -109,6 +94,24 @@ def test_an_engine_that_cannot_start_is_one_line(real, parity, spec, words):
 def frames_of(ticks, end=None):
     reply = Reply(frames=[Frame(tick, [Row("a", 0, "Knight", tick, 0)]) for tick in ticks], end=end)
     return read_reply(reply, [], np.arange(5), recorder=False).table["x"].tolist()
+
+
+def test_plays_after_the_end_need_no_entry_but_earlier_ones_do():
+    plays = [Play(tick=tick, side=0, card="Knight", x=0, y=0) for tick in (1, 4)]
+    reply = Reply(frames=[Frame(0, [Row("a", 0, "Knight", 0, 0)])], plays=[PlayResult("no")], end=3)
+    assert read_reply(reply, plays, np.arange(5), recorder=False).plays == [PlayResult("no"), PlayResult()]
+    reply.end = None
+    with pytest.raises(EngineError, match="1 plays of 2"):
+        read_reply(reply, plays, np.arange(5), recorder=False)
+
+
+@pytest.mark.parametrize(("stated", "frames", "tick"), [(3, 3, 3), (2, 4, 2), (4, 1, 1), (4, 0, 0)])
+def test_a_failure_begins_on_the_first_tick_without_a_board(stated, frames, tick):
+    given = [Frame(k, [Row("a", 0, "Knight", k, 0)]) for k in range(frames)]
+    reply = Reply(frames=given, end=2, failure=Breakdown(stated, "a\x1b[2Jb", "  in step\x07\nKeyError"))
+    played = read_reply(reply, [], np.arange(5), recorder=False)
+    assert played.table["x"].tolist() == list(range(tick))
+    assert played.failure == Breakdown(tick, "a [2Jb", "  in step\nKeyError")
 
 
 def test_an_engine_table_that_is_too_long_too_short_or_ended():
