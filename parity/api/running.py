@@ -46,13 +46,14 @@ def census(*paths: PathLike, **common: Unpack[Common]) -> CensusResult:
         return corpus.take_census(harness.setup, corpus.prepare(harness, sources.find(chosen)))
 
 
-def _write_manifest(harness: Harness, battles: list[Battle], duplicates: dict[str, str]) -> None:
+def _write_manifest(harness: Harness, battles: list[Battle], found: corpus.Corpus) -> None:
     listed = [{name: getattr(battle, name) for name in MANIFEST_FIELDS} for battle in battles]
     manifest = {
         "format": parquet.FORMAT,
         "engine": str(harness.engine.identity),
         "battles": listed,
-        "duplicates": duplicates,
+        "duplicates": found.duplicates,
+        "unread": found.unread,
     }
     folder = harness.workspace.fixtures / harness.setup.cards(Provenance()).hash
     write_atomic(folder / "manifest.json", pretty_json(manifest))
@@ -60,11 +61,15 @@ def _write_manifest(harness: Harness, battles: list[Battle], duplicates: dict[st
 
 def build(*paths: PathLike, **common: Unpack[Common]) -> list[Battle]:
     """Builds the fixtures and the manifest, and says how far the engine could play each battle."""
+    return build_corpus(paths, common)[0]
+
+
+def build_corpus(paths: Sequence[PathLike], common: Common) -> tuple[list[Battle], corpus.Corpus]:
     with open_harness(**common) as harness:
         found = runner.select(harness, selection(common, paths))
         battles = [corpus.describe(harness.setup, item) for item in found.items]
-        _write_manifest(harness, battles, found.duplicates)
-    return battles
+        _write_manifest(harness, battles, found)
+    return battles, found
 
 
 def run(
@@ -92,7 +97,7 @@ def run_selection(
         found = runner.select(harness, chosen)
         result = runner.run(harness, chosen, found, None if out is None else project.path(out), name, caps)
         if not result.run.filters:
-            _write_manifest(harness, result.run.battles, found.duplicates)
+            _write_manifest(harness, result.run.battles, found)
     write_report(result, project.workspace, options.cache)
     project.workspace.mark_latest(result.folder)
     return RunResult(result.folder, result.run, harness.from_cache)

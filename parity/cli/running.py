@@ -46,11 +46,11 @@ def census(paths: tuple[Path, ...], as_json: bool, **options: Any) -> None:
 @shared.as_json
 def build(paths: tuple[Path, ...], as_json: bool, **options: Any) -> None:
     """Split recordings into fixtures, and write the manifest."""
-    from parity import api
+    from parity.api.running import build_corpus
     from parity.reports import summary
 
-    battles = api.build(*paths, **common(options))
-    for line in summary.shortfalls(battles):
+    battles, found = build_corpus(paths, common(options))
+    for line in (*summary.shortfalls(battles), *summary.passed_over(found.unread, found.duplicates)):
         say(line)
     show(as_json, {"battles": battles}, summary.manifest(battles))
     sys.exit(UNREADABLE if any(battle.status == "invalid" for battle in battles) else 0)
@@ -87,7 +87,10 @@ def run(
     from parity.reports import summary
 
     result = api.run(*paths, out=out, name=name, battles=battles, cards=cards, **common(options))
-    for line in summary.shortfalls(result.run.battles):
+    for line in (
+        *summary.shortfalls(result.run.battles),
+        *summary.passed_over(result.run.unread, result.run.duplicates),
+    ):
         say(line)
     cached = summary.from_cache(result.from_cache, result.run)
     if as_json and result.from_cache:

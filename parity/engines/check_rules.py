@@ -13,7 +13,8 @@ from parity.model.table import ABSENT, Table
 NEAR_ITS_POINT = 1500
 OFF_THE_CLOCK = 1.25  # a factor that no rounding explains
 USUAL_TICKS_MS = (1000 / 60, 20, 25, 1000 / 30, 100)
-LANDED = 60  # ticks after a play by which all of its own units stand
+LANDED = 25  # ticks after a play by which all of its own units stand
+FLYING_SHOT = 250  # native units a tick; twice the pace of the fastest troop
 BRIEF = 60  # ticks; longer than a shot is in the air
 
 
@@ -101,22 +102,25 @@ def filed_under_plays(script: Script, table: Table, cards: CardTable) -> str | N
 
 
 def only_units(script: Script, table: Table, cards: CardTable) -> str | None:
-    """Shots show as brief entities that keep appearing under a tower, or a card that spawns nothing."""
+    """A shot is a brief entity that flies, has no hp to lose, or appears late under a card that spawns nothing."""
     first, last = table.seen_ticks
+    born, gone = table.bounds[:-1], table.bounds[1:] - 1
+    flown = np.hypot(table["x"][gone] - table["x"][born], table["y"][gone] - table["y"][born])
     strays = []
     for k, entity in enumerate(table.entities):
         card = cards.cards.get(entity.card)
-        if not entity.is_tower and (
-            not card or not all(unit.played for unit in card.units) or "Clone" in card.name
-        ):
+        if card and "Clone" in card.name:
             continue
         if card and card.kind == "spell" and not card.units:
             return f"it shows an entity of the spell {card.name}; give troops, buildings and towers only"
+        life = last[k] - first[k]
+        if life >= BRIEF or last[k] == table.ticks[-1]:
+            continue
         starts = [p.tick for p in script.plays if (p.side, p.card) == (entity.side, entity.card)]
-        own = any(0 <= first[k] - start <= LANDED for start in starts)
-        if card and (card.kind == "spell" or card.entry_ticks or card.tunnel_speed):
-            continue  # its units come when they come
-        if not own and last[k] - first[k] < BRIEF and last[k] < table.ticks[-1]:
+        late = not any(0 <= first[k] - start <= LANDED for start in starts)
+        spawns = card and (card.kind == "spell" or card.entry_ticks or not all(u.played for u in card.units))
+        lifeless = "hp" in table.columns and table["hp"][born[k]] <= 1
+        if flown[k] > FLYING_SHOT * life or (late and (lifeless or not spawns)):
             strays.append(entity.card)
     if len(strays) < 2:
         return None

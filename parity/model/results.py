@@ -160,6 +160,7 @@ class Battle(Score, kw_only=True):
     unit_ticks_unplayed: int = 0  # recorded, without towers
     notes: list[str] = []
     source: str = ""
+    seats: list[str] = []  # the other recordings that were read as one with its source
     folder: str | None = None  # in the saved run
 
     @property
@@ -212,6 +213,7 @@ class Run(Struct, kw_only=True):
     filters: dict[str, Any] = {}
     census: CensusResult
     duplicates: dict[str, str] = {}  # each to the battle that it repeats
+    unread: dict[str, str] = {}  # files that hold no recording, each with why
     battles: list[Battle]
 
     def scored(self) -> list[Battle]:

@@ -125,6 +125,7 @@ def _corpus(run: Run) -> Iterator[str]:
     notes = [
         f"{text(name)} repeats {text(first)}, and counts once." for name, first in run.duplicates.items()
     ]
+    notes += [f"{text(name)} was not read: {text(why)}." for name, why in run.unread.items()]
     for battle in run.battles:
         notes += [f"{text(battle.name)}: {text(note)}." for note in battle.notes]
         if battle.classified_by not in (None, battle.card_table):

@@ -13,6 +13,7 @@ from parity.reports.markdown import count_of
 from parity.reports.population import both_pairings, populations
 from parity.scoring.columns import COLUMNS
 
+LISTED_FILES = 10
 HEADLINE = [
     column
     for column in COLUMNS
@@ -71,6 +72,14 @@ def shortfalls(battles: list[Battle]) -> Iterator[str]:
                 )
             yield from (f"    {line}" for line in failure.traceback.splitlines())
         yield from (f"{battle.name}: {one_line(note)}" for note in battle.notes if note.startswith(WARNING))
+
+
+def passed_over(unread: dict[str, str], duplicates: dict[str, str]) -> Iterator[str]:
+    yield from (f"{name}: not read: {why}" for name, why in list(unread.items())[:LISTED_FILES])
+    if len(unread) > LISTED_FILES:
+        yield f"and {count_of(len(unread) - LISTED_FILES, 'more file')} not read; the report and the manifest list all"
+    if duplicates:
+        yield f"{count_of(len(duplicates), 'recording')} of a battle that is there already; each battle counts once"
 
 
 def manifest(battles: list[Battle]) -> str:

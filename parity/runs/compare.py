@@ -11,7 +11,6 @@ from typing import Any, Literal
 import numpy as np
 from msgspec import Struct, structs
 
-from parity.model import game
 from parity.model.errors import ParityError
 from parity.model.results import Battle, Counts, Pairing, Score, Signature, Tally, add_counts
 from parity.model.script import Origin
@@ -23,7 +22,6 @@ from parity.scoring.score import Paired, score
 Verdict = Literal["same", "better", "worse", "mixed", "newly exact", "newly broken"]
 SAMPLES, SEED = 10_000, 0
 MIN_DRAWS = 5
-OPENING = 4  # plays by which two seats' recordings are known for one battle
 
 
 class BattleChange(Struct):
@@ -80,26 +78,6 @@ def agreement(counts: Counts) -> int:
     return counts.get("agree", 0) - counts.get("engine_only", 0)
 
 
-def draws(battles: Sequence[Battle]) -> list[int]:
-    """For each battle, the first that is the same battle: two seats' recordings open with the same plays."""
-    seen: dict[object, list[int]] = {}
-    result = []
-    for k, battle in enumerate(battles):
-        opening = sorted((play.side, play.card, play.tick) for play in battle.plays[:OPENING])
-        alike = seen.setdefault(tuple(play[:2] for play in opening), [])
-        ticks = [[play.tick for play in battles[j].plays[:OPENING]] for j in (k, *alike)]
-        near = [
-            max(map(abs, np.subtract(ticks[0], other)), default=0) <= game.MAX_FRAME_GAP
-            for other in ticks[1:]
-        ]
-        if len(opening) > 1 and any(near):
-            result.append(alike[near.index(True)])
-        else:
-            alike.append(k)
-            result.append(k)
-    return result
-
-
 def _given(battle: Battle) -> set[str]:
     """The optional columns that were scored."""
     return {column for column, over in GIVEN.items() if battle.counts["life"].all[over]}
@@ -132,11 +110,10 @@ def _verdict(a: Counts, b: Counts, reached: tuple[int, int]) -> Verdict:
     return "mixed" if len(signs) > 1 else "better" if 1 in signs else "worse"
 
 
-def _interval(tallies: Sequence[tuple[Tally, Tally]], draw: Sequence[int]) -> tuple[float, float] | None:
+def _interval(tallies: Sequence[tuple[Tally, Tally]]) -> tuple[float, float] | None:
     """A seeded paired bootstrap over battles: the ticks of one battle are not independent."""
-    index = np.unique(draw, return_inverse=True)[1]
-    gain = np.bincount(index, [b.no_towers["within_250"] - a.no_towers["within_250"] for a, b in tallies])
-    recorded = np.bincount(index, [a.no_towers["recorded"] for a, _ in tallies])
+    gain = np.array([b.no_towers["within_250"] - a.no_towers["within_250"] for a, b in tallies])
+    recorded = np.array([a.no_towers["recorded"] for a, _ in tallies])
     if len(gain) < MIN_DRAWS:
         return None
     weights = np.random.default_rng(SEED).multinomial(len(gain), [1 / len(gain)] * len(gain), SAMPLES)
@@ -146,7 +123,6 @@ def _interval(tallies: Sequence[tuple[Tally, Tally]], draw: Sequence[int]) -> tu
 
 def _population(battles: Sequence[Battle], tallies: Sequence[tuple[Tally, Tally]]) -> Population:
     cards = sorted({card for pair in tallies for tally in pair for card in tally.cards})
-    draw = draws(battles)
 
     def total(side: int, card: str | None) -> Counts:
         return dict(
@@ -157,10 +133,10 @@ def _population(battles: Sequence[Battle], tallies: Sequence[tuple[Tally, Tally]
         origin=battles[0].origin,
         client=battles[0].client,
         battles=len(battles),
-        draws=len(set(draw)),
+        draws=len(battles),
         a=total(0, None),
         b=total(1, None),
-        interval=_interval(tallies, draw),
+        interval=_interval(tallies),
         cards={card: (total(0, card), total(1, card)) for card in cards},
     )
 

@@ -12,10 +12,8 @@ from parity.engines.played import breakdown
 from parity.model.errors import ParityError, suggestion
 from parity.model.files import code_digest, digest, digest_of, safe_name
 from parity.model.results import Battle, Run, Score, Signature
-from parity.model.script import WARNING
 from parity.recordings import sources
 from parity.runs import saved
-from parity.runs.compare import draws
 from parity.runs.corpus import Corpus, Item, describe, order_for, packed, prepare, take_census
 from parity.runs.harness import Harness
 from parity.runs.job import Failure
@@ -33,17 +31,15 @@ class Selection:
 
 def select(harness: Harness, selection: Selection) -> Corpus:
     harness.setup.check_settings()
-    found = sources.find(selection.paths)
+    found, unread = sources.survey(selection.paths)
     if not found:
         where = ", ".join(harness.workspace.shown(path) for path in selection.paths)
+        passed = "; ".join(f"{name}: {why}" for name, why in list(unread.items())[:3])
+        where += f" (not read: {passed})" * bool(passed)
         raise ParityError(f"no recording in {where}; `parity fetch` downloads the public one")
     names = [source.name for source in found]
-    wanted = selection.battles
-    chosen = [
-        s for s in found if not wanted or s.kind == "fixture" or any(n.startswith(s.name) for n in wanted)
-    ]
-    corpus = prepare(harness, chosen)
-    wanted = [corpus.duplicates.get(name, name) for name in wanted]
+    corpus = prepare(harness, found)  # all of them, since any may be the other seat of a chosen battle
+    wanted = [corpus.duplicates.get(name, name) for name in selection.battles]
     for name in wanted:
         if not any(name in (item.name, item.source.name) for item in corpus.items):
             raise ParityError(f"no battle is named {name!r}{suggestion(name, names)}")
@@ -59,7 +55,9 @@ def select(harness: Harness, selection: Selection) -> Corpus:
     if harness.options.whole_only:
         items = [_left_out(item) if item.reach.status == "prefix" else item for item in items]
     kept = {item.name for item in items}
-    return Corpus(items, {name: same for name, same in sorted(corpus.duplicates.items()) if same in kept})
+    return Corpus(
+        items, {name: same for name, same in sorted(corpus.duplicates.items()) if same in kept}, unread
+    )
 
 
 def _card(harness: Harness, text: str) -> str:
@@ -144,11 +142,6 @@ def _measure(
     }
     filters |= {"one battle alone": selection.alone, "a baseline's ticks": items != corpus.items}
     battles = [describe(setup, item) for item in items]
-    for battle, first in zip(battles, draws(battles), strict=True):
-        if battles[first] is not battle and battle.origin == "client":
-            battle.notes.append(
-                f"{WARNING}it opens as {battles[first].name} does: the other seat, or a copy. Both are counted"
-            )
     for battle in battles:
         if battle.limit == "engine":  # it failed when asked how far it can play
             battle.failure = breakdown(0, battle.reason or "", "")
@@ -172,6 +165,7 @@ def _measure(
         filters={key: value for key, value in filters.items() if value},
         census=take_census(setup, corpus),
         duplicates=corpus.duplicates,
+        unread=corpus.unread,
         battles=battles,
     )
 
