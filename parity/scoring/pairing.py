@@ -4,15 +4,15 @@ Both tables have the same frames. Entities pair only within one side and card, l
 """
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
 from parity.model import game
-from parity.model.script import Group, Script
-from parity.model.table import NO_TARGET, Ints, Mask, Table, padded, run_starts
+from parity.model.script import Script
+from parity.model.table import NO_TARGET, UNKNOWN_OBJECT, Ints, Mask, Table, padded, run_starts
 from parity.scoring.assign import assign_blocks, distance
 from parity.scoring.life_pairing import partners
 
@@ -102,6 +102,8 @@ def classes(
         if entity.is_tower:
             row = table.bounds[k]
             like = _tower_place(int(table["x"][row]), int(table["y"][row]))
+        elif entity.unit == UNKNOWN_OBJECT:
+            like = (UNKNOWN_OBJECT, table is truth)
         elif named[group]:
             like = aliases.get(entity.unit or "", entity.unit)
         result.append(numbers.setdefault((group, like), len(numbers)))
@@ -120,7 +122,7 @@ def _join_kinds(tables: tuple[Table, Table], kinds: tuple[Ints, Ints]) -> None:
         x, y = (others[axis][others.bounds[:-1]] for axis in "xy")
         for k in np.flatnonzero(~np.isin(kinds[own], kinds[other])).tolist():
             entity, row = table.entities[k], table.bounds[k]
-            if entity.kind != "building":
+            if entity.kind != "building" or entity.unit == UNKNOWN_OBJECT:
                 continue
             apart = distance(x - table["x"][row], y - table["y"][row])
             together = np.abs(others.seen_ticks[0] - table.seen_ticks[0][k]) <= game.MAX_FRAME_GAP
@@ -212,10 +214,3 @@ def pair_battle(script: Script, truth: Table, engine: Table) -> tuple[Pairs, Pai
         if not len(left_out):
             return pair_ticks(life, kinds), life
         engine = engine.select(np.delete(np.arange(len(engine)), left_out))
-
-
-def pair(
-    truth: Table, engine: Table, aliases: Mapping[str, str], tracked: Sequence[Group] | None
-) -> tuple[Pairs, Pairs]:
-    groups = None if tracked is None else list(tracked)
-    return pair_battle(Script(source_format="", aliases=dict(aliases), tracked=groups), truth, engine)
