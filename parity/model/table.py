@@ -24,9 +24,7 @@ Kind = Literal["troop", "building"]
 ABSENT = -(2**31)  # a value that was not given; a null in Parquet
 NO_TARGET = -1
 OUTSIDER = -2  # a target that is not in the table
-UNKNOWN_OBJECT = (
-    "unknown object"  # the unit of a recorded entity that its maker could not name; it never pairs
-)
+UNKNOWN_UNIT = "unknown object"  # the unit of a recorded entity that its maker could not name; it never pairs
 
 COLUMNS = {
     "x": "position, 1,000 to a tile",

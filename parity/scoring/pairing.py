@@ -12,7 +12,7 @@ import numpy as np
 
 from parity.model import game
 from parity.model.script import Script
-from parity.model.table import NO_TARGET, UNKNOWN_OBJECT, Ints, Mask, Table, padded, run_starts
+from parity.model.table import NO_TARGET, UNKNOWN_UNIT, Ints, Mask, Table, padded, run_starts
 from parity.scoring.assign import assign_blocks, distance
 from parity.scoring.life_pairing import partners
 
@@ -102,8 +102,8 @@ def classes(
         if entity.is_tower:
             row = table.bounds[k]
             like = _tower_place(int(table["x"][row]), int(table["y"][row]))
-        elif entity.unit == UNKNOWN_OBJECT:
-            like = (UNKNOWN_OBJECT, table is truth)
+        elif entity.unit == UNKNOWN_UNIT:
+            like = (UNKNOWN_UNIT, table is truth)
         elif named[group]:
             like = aliases.get(entity.unit or "", entity.unit)
         result.append(numbers.setdefault((group, like), len(numbers)))
@@ -122,7 +122,7 @@ def _join_kinds(tables: tuple[Table, Table], kinds: tuple[Ints, Ints]) -> None:
         x, y = (others[axis][others.bounds[:-1]] for axis in "xy")
         for k in np.flatnonzero(~np.isin(kinds[own], kinds[other])).tolist():
             entity, row = table.entities[k], table.bounds[k]
-            if entity.kind != "building" or entity.unit == UNKNOWN_OBJECT:
+            if entity.kind != "building" or entity.unit == UNKNOWN_UNIT:
                 continue
             apart = distance(x - table["x"][row], y - table["y"][row])
             together = np.abs(others.seen_ticks[0] - table.seen_ticks[0][k]) <= game.MAX_FRAME_GAP

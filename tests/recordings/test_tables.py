@@ -7,7 +7,7 @@ import pytest
 
 from parity.fixtures.builder import build
 from parity.model.errors import RecordingError
-from parity.recordings import sources
+from parity.recordings import fetch, sources
 from tests.known import assert_known_answers
 from tests.small import write_tables
 
@@ -143,17 +143,35 @@ def test_an_engines_name_as_the_client_overrules_the_stated_origin(tables, cards
     assert built(tables, cards).script.origin == "engine"
 
 
-def test_an_unread_column_and_units_with_no_play_are_warned_of_and_not_blamed_on_the_engine(
-    tables, parity, only
-):
+def test_an_unread_column_is_warned_of_and_units_with_no_play_end_the_prefix(tables, parity, only):
     rewrite(
         tables, lambda t: t.replace("x,y", "x,y,lvl").replace("603,0,Skeletons,8500,500\n", ""), ["plays.csv"]
     )
     said = parity("run", tables).stderr
     assert "not read: lvl" in said and "no play puts down: side 0's Skeletons" in said
-    assert only(tables).first_divergence.cause == "unknown"
+    battle = only(tables)
+    assert (battle.status, battle.until, battle.first_difference) == ("prefix", 602, None)
 
 
 def test_rows_of_the_dead_at_0_hp_are_not_scored(tables, only):
     rewrite(tables, lambda t: t + "1440,99,0,Prince,Prince,3500,24000,0,1920,-1,0,0\n", ["frames.csv"])
     assert_known_answers(only(tables))
+
+
+def test_the_real_battle_with_one_troop_row_in_five_missing_is_exact(tables, only):
+    rng = random.Random(0)
+    rewrite(
+        tables,
+        lambda t: "".join(
+            row for row in t.splitlines(True) if re.search("Tower|tick", row) or rng.random() > 0.2
+        ),
+        ["frames.csv"],
+    )
+    for counts in only(tables).counts.values():
+        assert 1500 < counts.no_towers["agree"] == counts.no_towers["unit_ticks"] < 1600
+
+
+def test_the_second_real_battle_is_exact(sample, only):
+    battle = only(sample.parent / fetch.JUMPS)
+    assert (battle.status, battle.origin) == ("whole", "client")
+    assert [(c.all["exact"], c.all["unit_ticks"]) for c in battle.counts.values()] == [(281, 281)] * 2

@@ -6,7 +6,8 @@ import pytest
 from scipy.optimize import linear_sum_assignment
 
 from parity.model.script import Group, Script
-from parity.model.table import Table
+from parity.model.table import UNKNOWN_UNIT, Entity, Table
+from parity.scoring import life_pairing
 from parity.scoring.score import Paired, score
 from tests.small import life, scored, table, tick, unit
 
@@ -146,3 +147,41 @@ def test_frames_before_a_late_shown_group_are_not_scored_but_an_early_engine_is(
 def test_what_a_partial_recording_does_not_track_is_left_out():
     counts = tick(scored([unit()], [unit(), unit(x=9000), unit("Giant")], tracked=[Group(0, "Knight")]))
     assert (counts["exact"], counts["extra"]) == (100, 100)
+
+
+def test_a_troop_pairs_with_a_building_that_is_put_down_in_its_place():
+    spirit = unit("Furnace", x=5000, alive=range(40, 100))
+    recorded, engine = [unit("Furnace", y=8000), spirit], [unit("Furnace", y=8000, kind="building"), spirit]
+    for result in (scored(recorded, engine, across_kinds=True), scored(engine, recorded, across_kinds=True)):
+        assert life(result)["exact"] == tick(result)["exact"] == life(result)["unit_ticks"] == 160
+    assert life(scored(engine[:1], [spirit], across_kinds=True))["both_alive"] == 0
+
+
+@pytest.mark.parametrize("cards", [("GlobalClone", "Clone"), ("Clone", "GlobalClone"), ("GlobalClone",) * 2])
+def test_a_global_clones_copies_pair_under_either_card(cards):
+    script = {"card_aliases": {"GlobalClone": "Clone"}, "tracked": [Group(0, cards[0])]}
+    counts = life(scored([unit(cards[0])], [unit(cards[1])], **script))
+    assert counts["exact"] == counts["unit_ticks"] == 100
+
+
+def test_an_unknown_object_never_pairs():
+    assert tick(scored([unit(unit=UNKNOWN_UNIT)], [unit()]))["missing"] == 100
+
+
+def test_a_class_too_large_for_the_exact_assignment_pairs_as_that_would(monkeypatch):
+    rng, count = np.random.default_rng(0), 300
+    born, x, y = rng.integers(0, 400, count), rng.integers(0, 18000, count), rng.integers(0, 32000, count)
+
+    def swarm(members, shift):
+        entities, columns = (
+            [Entity(0, "Skeletons")] * len(members),
+            {"x": x[members] + shift, "y": y[members]},
+        )
+        return Table.build(np.arange(400), entities, np.arange(len(members)), born[members], columns)
+
+    truth, engine = swarm(np.arange(count), 0), swarm(np.arange(count - 20), 7)
+    exact = Paired.of(SCRIPT, truth, engine).life.partner
+    monkeypatch.setattr(life_pairing, "EXACT_PAIRS", 100)
+    monkeypatch.setattr(life_pairing, "BATCH", 2 * count)
+    assert Paired.of(SCRIPT, truth, engine).life.partner.tolist() == exact.tolist()
+    assert np.count_nonzero(exact >= 0) == count - 20

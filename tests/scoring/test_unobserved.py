@@ -1,0 +1,171 @@
+"""A unit that was not observed is not dead, and an engine gains nothing by that."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from msgspec import structs
+
+from parity.fixtures.builder import build
+from parity.model import parquet
+from parity.model.script import Play, Script
+from parity.model.table import ABSENT, Table
+from parity.recordings.recording import Recording
+from parity.recordings.tables import read_tables
+from parity.runs import pairs_file
+from parity.scoring.score import Paired, score
+from tests.small import capture_frames, king, life, table, tick, unit, write_oracle
+
+GAP = {*range(40), *range(50, 100)}
+FIFTHS = {t for t in range(60) if t % 5}
+
+
+@pytest.fixture
+def against(cards):
+    """Scores an engine's units against a recording that has been through the builder."""
+
+    def scores(recorded, engine, **script):
+        plays = [
+            Play(tick=0, side=u.side, card=u.card, x=3500, y=8500) for u in recorded if "Tower" not in u.card
+        ]
+        given = Script(source_format="test", plays=list(dict.fromkeys(plays)), **script)
+        fixture = build(Recording(given, table(recorded)), cards)
+        return score(Paired.of(fixture.script, fixture.truth, table(engine)), [], None)
+
+    return scores
+
+
+def both(result, *names):
+    assert [life(result)[name] for name in names] == [tick(result)[name] for name in names]
+    return [life(result)[name] for name in names]
+
+
+def test_a_unit_that_comes_back_was_never_dead(against):
+    assert both(against([unit(alive=GAP)], [unit()]), "agree", "unit_ticks") == [90, 90]
+
+
+def test_a_gap_hides_one_unit_and_no_other(against):
+    assert both(against([unit(alive=GAP)], [unit(), unit(alive=range(42, 48))]), "extra", "exact") == [6, 90]
+    astray = unit(x=lambda t: 9000 if 40 <= t < 50 else 5000)
+    stand_in = unit(x=lambda t: 5000 if 40 <= t < 50 else 3500)
+    assert both(against([unit(alive=GAP), unit(x=5000)], [stand_in, astray]), "exact", "unit_ticks") == [
+        180,
+        190,
+    ]
+
+
+def test_one_gap_does_not_excuse_a_late_death(against):
+    assert both(against([unit(alive=GAP - {98, 99})], [unit()]), "engine_only") == [2]
+
+
+def test_a_recorder_that_often_loses_units_excuses_a_few_frames_at_each_end(against):
+    assert both(against([unit(alive=FIFTHS)], [unit(alive=range(61))]), "agree", "unit_ticks") == [48, 48]
+    assert both(against([unit(alive=FIFTHS)], [unit()]), "engine_only") == [36]
+
+
+def test_an_extra_unit_cannot_hide_behind_a_new_id_on_each_frame(against):
+    flicker = [unit(x=9000, alive={t}) for t in range(20, 40)]
+    assert both(against([unit(alive=FIFTHS)], [unit(alive=range(60)), *flicker]), "extra") == [20]
+    assert both(against([unit(alive=FIFTHS)], [unit(alive=range(60)), flicker[0]]), "extra") == [0]
+
+
+@pytest.mark.parametrize(("aim", "agreeing"), [(1, 100), (-1, 90), (2, 90)])
+def test_a_target_that_is_merely_unseen_must_still_be_the_engines(against, aim, agreeing):
+    recorded = [unit(target=1), unit("Giant", side=1, alive=GAP), unit("Pekka", side=1, alive=GAP)]
+    engine = [unit(target=lambda t: 1 if t in GAP else aim), unit("Giant", side=1), unit("Pekka", side=1)]
+    result = against(recorded, engine)
+    assert [counts.cards["Knight"]["target"] for counts in result.counts.values()] == [agreeing] * 2
+
+
+def test_a_difference_goes_on_across_a_gap(against):
+    result = against([unit(alive=GAP)], [unit(x=lambda t: 3500 + 30 * max(t - 20, 0))])
+    assert [(episode.start, episode.end) for episode in result.episodes] == [(21, 99)]
+    assert (result.first_divergence.onset, len(result.first_divergence.chain)) == (29, 1)
+
+
+def test_a_tower_that_is_not_followed_is_not_extra(against):
+    result = against([king()], [king(), king(0)], untracked_towers=[(9000, 3000)])
+    assert result.counts["tick"].all["unit_ticks"] == 100
+
+
+def test_a_script_and_truth_that_say_nothing_of_gaps_score_them_as_deaths():
+    result = score(
+        Paired.of(Script(source_format="test"), table([unit(alive=GAP)]), table([unit()])), [], None
+    )
+    assert life(result)["alive_mismatch"] == 10
+
+
+@pytest.fixture(scope="module")
+def right(recorded, engine, cards):
+    """Engine-made recordings, each with the engine's replay of it on every tick."""
+    battles = []
+    for folder in sorted(recorded.iterdir())[:3]:
+        recording = read_tables(folder)
+        script = build(recording, cards).script
+        battles.append((recording, engine.play(script, {}, recording.table.ticks).table))
+    return battles
+
+
+def thinned(source, rng):
+    """The rows to keep, and whether the recording must say that its tracks are partial."""
+    way, rows = rng.integers(5), len(source)
+    if way == 0:  # at random
+        return rng.random(rows) > rng.uniform(0.02, 0.7), False
+    if way == 1:  # in turn
+        return (source.frame + source.entity) % rng.integers(2, 9) > 0, False
+    if way == 2:  # in bursts
+        return np.repeat(rng.random(rows) > 0.2, rng.integers(2, 12))[:rows], False
+    place = np.arange(rows) - source.bounds[source.entity]
+    lengths = np.diff(source.bounds)
+    start, stop = np.sort(rng.integers(0, lengths, (2, len(lengths))), axis=0)[:, source.entity]
+    if way == 3:  # one stretch in the middle of each life
+        return (place <= start) | (place >= stop), False
+    return (start <= place) & (place <= stop) & ((rng.random(rows) > 0.3) | (place == start)), True
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_no_way_of_thinning_a_right_recordings_rows_charges_the_engine(right, cards, seed):
+    rng = np.random.default_rng(seed)
+    recording, played = right[seed % len(right)]
+    source = recording.table
+    kept, partial = thinned(source, rng)
+    if partial:
+        source = source.with_entities([structs.replace(e, may_live=(0, 700)) for e in source.entities])
+        kept = thinned(source, np.random.default_rng(seed))[0]
+    source = source.select(kept)
+    # A target that no row shows is an id that the reader does not know.
+    columns = {**source.columns, "target": np.where(source["target"] < -1, ABSENT, source["target"])}
+    source = Table(source.ticks, source.entities, source.entity, source.frame, columns)
+    fixture = build(replace(recording, table=source), cards)
+    truth = parquet.decode_truth(parquet.encode_truth(fixture.truth, {}))[0]
+    paired = Paired.of(fixture.script, truth, played.until(truth.ticks[-1]))
+    reopened = pairs_file.decode(pairs_file.encode(paired))
+    again = Paired.of(fixture.script, reopened.life.truth, reopened.life.engine)
+    assert fixture.script.stop is None
+    for pairs in (paired, reopened, again):
+        for counts in score(pairs, [], None, causes=False).counts.values():
+            assert counts.all["agree"] == counts.all["unit_ticks"] == len(truth) > 0
+
+
+def test_a_cut_inside_a_gap_is_no_death(cards):
+    script = Script(source_format="test", plays=[Play(tick=0, side=0, card="Knight", x=3500, y=8500)])
+    fixture = build(Recording(script, table([unit(alive=GAP)])), cards)
+    result = score(Paired.of(fixture.script, fixture.truth.until(45), table([unit()]).until(45)), [], None)
+    assert both(result, "agree", "unit_ticks") == [40, 40]
+
+
+def test_a_capture_that_loses_troops_charges_nothing(real_fixture, cards, here, only):
+    frames, rng = capture_frames(real_fixture, cards), np.random.default_rng(0)
+    shown = set()
+    for frame in frames:
+        keys = [entity["generation_key"] for entity in frame["entities"]]
+        lost = [key for key in keys if key in shown and rng.random() < 0.2]
+        frame["entities"] = [
+            e for e in frame["entities"] if e["card_id"] < 0 or e["generation_key"] not in lost
+        ]
+        shown.update(keys)
+    battle = only(write_oracle(here / "thin.jsonl", frames))
+    assert battle.status == "whole"
+    assert all(
+        1500 < c.no_towers["agree"] == c.no_towers["unit_ticks"] < 1600 for c in battle.counts.values()
+    )
