@@ -169,6 +169,19 @@ def _not_yet_shown(life: Pairs) -> Ints:
     return rows[(engine.frame[rows] < shown) & (outside | (engine.ticks[engine.frame[rows]] >= born))]
 
 
+def _gone_before_shown(life: Pairs) -> Ints:
+    """The rows of the engine's units that live and die while the recording does not yet show their group."""
+    truth, engine = life.truth, life.engine
+    first, last = engine.seen_ticks
+    hidden = np.zeros(len(engine.entities), bool)
+    for entity, shown in zip(truth.entities, truth.seen_ticks[0].tolist(), strict=True):
+        if entity.born is not None and entity.may_live:
+            within = (life.partner_of_engine < 0) & (first >= entity.born) & (last < shown)
+            for k in np.flatnonzero(within).tolist():
+                hidden[k] |= (engine.entities[k].side, engine.entities[k].card) == (entity.side, entity.card)
+    return np.flatnonzero(hidden[engine.entity])
+
+
 def _too_brief(life: Pairs, script: Script) -> Ints:
     """The rows of the engine's units that have no partner, and that the recorder could have missed whole.
 
@@ -210,7 +223,7 @@ def pair_battle(script: Script, truth: Table, engine: Table) -> tuple[Pairs, Pai
         if script.across_kinds:
             _join_kinds((truth, engine), kinds)
         life = pair_lives(truth, engine, kinds)
-        left_out = np.union1d(_not_yet_shown(life), _too_brief(life, script))
+        left_out = np.concatenate([_not_yet_shown(life), _gone_before_shown(life), _too_brief(life, script)])
         if not len(left_out):
             return pair_ticks(life, kinds), life
         engine = engine.select(np.delete(np.arange(len(engine)), left_out))

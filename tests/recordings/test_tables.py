@@ -127,15 +127,12 @@ def test_without_tracked_the_engines_other_units_are_extra(tables, only):
     assert only(tables).counts["tick"].no_towers["extra"] == 98
 
 
-def test_a_refused_play_is_listed_and_later_plays_go_on(tables, only):
+def test_a_play_that_the_engine_would_refuse_is_laid_and_listed(tables, only):
     rewrite(tables, lambda t: t.replace("Giant,3499,24499", "Giant,3499,10499"), ["plays.csv"])
     battle = only(tables)
-    assert [bool(play.refused) for play in battle.plays] == [False] * 4 + [True, False]
-    assert (battle.status, battle.first_divergence.cause) == ("whole", "refused-play")
-    assert (
-        battle.counts["life"].no_towers["missing"],
-        battle.counts["life"].cards["Musketeer"]["exact"],
-    ) == (98, 13)
+    assert [bool(play.would_refuse) for play in battle.plays] == [False] * 4 + [True, False]
+    assert (battle.status, any(play.refused for play in battle.plays)) == ("whole", False)
+    assert battle.counts["life"].cards["Giant"]["both_alive"] == 98
 
 
 def test_an_engines_name_as_the_client_overrules_the_stated_origin(tables, cards):

@@ -141,7 +141,7 @@ def full_hp(cards, card, level):
 
 
 def test_levels_are_read_from_the_frames(typed, cards):
-    towers = f"10,t,0,PrincessTower,3500,6500,{cards.tower_hp['PrincessTower'][12]}\n"
+    towers = f"10,t,0,PrincessTower,3500,6500,{cards.tower_troops['Cannoneer'][12]}\n"
     towers += f"10,g,0,KingTower,9000,3000,{cards.tower_hp['KingTower'][13]}\n"
     frames = walk(more=f",{full_hp(cards, 'Knight', 9)}")
     frames += walk("m", ticks=range(15, 20), more=f",{full_hp(cards, 'Knight', 14)}")
@@ -150,6 +150,7 @@ def test_levels_are_read_from_the_frames(typed, cards):
     assert [play.level for play in script.plays] == [9, 14, 12, 9]
     assert [play.open for play in script.plays] == [None, None, Open(levels=(9,)), None]
     assert (script.tower_levels, script.king_levels) == ((12, 11), (13, 11))
+    assert script.tower_troops == ("Cannoneer", "PrincessTower")
 
 
 def test_a_stated_level_stands_and_a_balance_change_is_no_other_level(typed, cards):
@@ -161,8 +162,9 @@ def test_a_stated_level_stands_and_a_balance_change_is_no_other_level(typed, car
 
 @pytest.mark.parametrize(("card", "stop"), [("Giant", 300), ("Knight", 300), ("Tombstone", None)])
 def test_a_unit_that_no_play_puts_down_ends_the_script(typed, card, stop):
-    frames = walk() + walk("t", "Tombstone") + walk("late", card, range(300, 305))
-    script = typed(head() + frames, PLAYS + "10,0,Tombstone,9500,9500\n").script
+    frames = walk(more=",Knight") + walk("t", "Tombstone", more=",Tombstone")
+    frames += walk("late", card, range(300, 305), more="," + card.replace("Tombstone", "Skeleton"))
+    script = typed(head(",unit") + frames, PLAYS + "10,0,Tombstone,9500,9500\n").script
     assert (script.stop and script.stop.tick) == stop
 
 

@@ -83,6 +83,22 @@ def test_a_difference_goes_on_across_a_gap(against):
     assert (result.first_divergence.onset, len(result.first_divergence.chain)) == (29, 1)
 
 
+def test_a_member_that_dies_before_its_group_is_shown_is_not_extra(against):
+    engine = [
+        unit(alive=range(15, 100)),
+        unit(x=5000, alive=range(15, 19)),
+        unit(x=7000, alive=range(15, 21)),
+    ]
+    assert both(against([unit(alive=range(20, 100), born=15)], engine), "exact", "extra") == [80, 6]
+
+
+def test_a_unit_stands_from_the_tick_of_its_play(against):
+    assert both(against([unit("Giant", alive=range(9, 100))], [unit("Giant")]), "agree", "unit_ticks") == [
+        91,
+        91,
+    ]
+
+
 def test_a_tower_that_is_not_followed_is_not_extra(against):
     result = against([king()], [king(), king(0)], untracked_towers=[(9000, 3000)])
     assert result.counts["tick"].all["unit_ticks"] == 100
