@@ -304,6 +304,8 @@ def describe(setup: Setup, item: Item) -> Battle:
         name=item.name, status=reach.status, reason=reach.reason, limit=reach.limit, until=reach.until
     )
     battle.source = setup.workspace.shown(item.source.path)
+    others = {seat.path for seat, _ in item.source.seats} - {item.source.path}
+    battle.seats = sorted(map(setup.workspace.shown, others))
     if pin:
         script, provenance = pin.script, _provenance(item.source, pin)
         battle.origin, battle.made_by = script.origin, script.made_by

@@ -44,7 +44,8 @@ def test_a_placements_log_does_not_move_what_the_frames_show(frames, only, here,
 
 def test_a_viewer_capture_holds_several_battles_and_reuses_ids(real_fixture, cards, here):
     frames = capture_frames(real_fixture, cards, keyed=False)
-    first, second = api.run(write_viewer(here / "frames-two.jsonl", frames + frames[:600])).run.battles
+    later = [{**frame, "tick": frame["tick"] + 20} for frame in frames[:600]]
+    first, second = api.run(write_viewer(here / "frames-two.jsonl", frames + later)).run.battles
     assert_known_answers(first)
     assert (first.name, second.name, len(second.plays), second.first_difference) == (
         "frames-two.b1",
@@ -98,15 +99,13 @@ def test_a_group_shown_late_is_dated_by_its_deploy_and_not_held_against_the_engi
     assert ([play.tick for play in battle.plays], battle.first_difference) == (PLAY_TICKS, None)
 
 
-def test_a_play_that_gaps_leave_open_is_uncertain_and_the_engine_is_not_blamed(frames, here):
+def test_a_play_that_gaps_leave_open_is_uncertain_until_the_run_settles_it(frames, here):
     kept = [frame for frame in frames if not 1326 <= frame["tick"] <= 1329 and frame["tick"] < 1345]
     kept += [frame for frame in frames if frame["tick"] > 1380][::40]
-    result = api.run(write_oracle(here / "real.jsonl", kept))
-    (battle,) = result.run.battles
-    assert "its tick may be any from" in battle.plays[4].uncertain
-    assert battle.first_difference.cause == "uncertain-play"
-    assert battle.counts["tick"].certain["exact"] == battle.counts["tick"].certain["unit_ticks"] > 1800
-    assert "uncertain: its tick may be" in result.report.read_text(encoding="utf-8")
+    path = write_oracle(here / "real.jsonl", kept)
+    assert "its tick may be any from" in api.build(path)[0].plays[4].uncertain
+    (battle,) = api.run(path).run.battles
+    assert (battle.plays[4].settled["tick"][1], battle.first_difference) == (PLAY_TICKS[4], None)
 
 
 def with_elixir(frames, cards, real_fixture, more):
@@ -185,12 +184,14 @@ def test_a_file_that_inflates_past_the_limit_is_refused(only, here):
 
 
 def test_of_two_taps_for_one_drop_the_likelier_is_played_as_uncertain_even_from_a_cut_log(
-    frames, cards, real_fixture, only, here
+    frames, cards, real_fixture, here
 ):
     taps = [{"card": "Zap", "tick": tick, "requested": [x, 12.5]} for tick, x in ((1270, 9.5), (1303, 2.5))]
     log = write_lines(here / "placements-real.jsonl", taps)
     log.write_bytes(log.read_bytes() + b'{"card": "Gol')
-    battle = only(write_oracle(here / "real.jsonl", with_elixir(frames, cards, real_fixture, [(1329, 0, 2)])))
+    (battle,) = api.build(
+        write_oracle(here / "real.jsonl", with_elixir(frames, cards, real_fixture, [(1329, 0, 2)]))
+    )
     assert [(p.x, p.uncertain) for p in battle.plays if p.card == "Zap"] == [
         (15500, "2 taps fit its elixir drop")
     ]

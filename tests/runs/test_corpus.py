@@ -1,6 +1,7 @@
 """Each battle counts once, and no two count as one."""
 
 import json
+from pathlib import Path
 
 import pytest
 
@@ -44,7 +45,8 @@ def test_a_second_seat_pins_a_play_for_as_long_as_it_is_there(real_fixture, card
     assert [(play.tick, play.uncertain) for play in run.battles[0].plays] == [
         (tick, None) for tick in PLAY_TICKS
     ]
-    assert run.duplicates == {"b": "a"}
+    assert (run.duplicates, [Path(seat).name for seat in run.battles[0].seats]) == ({"b": "a"}, ["b.jsonl"])
+    assert api.run(battles=["b"]).run.battles[0].until == 1440
 
     (joined,) = here.glob("fixtures/*/a-b-*/truth.parquet")
     built = joined.stat().st_mtime_ns
@@ -62,6 +64,12 @@ def test_two_seats_fixtures_are_one_battle(real, here):
     run = api.run().run
     assert_known_answers(*run.battles)
     assert run.duplicates == {"sample": "a"}
+
+
+def test_a_file_that_was_not_read_is_named_in_the_terminal_and_the_report(real, parity, here):
+    real.with_name("scenes.xlsx").write_bytes(b"PK")
+    assert "recordings/scenes.xlsx: not read: a workbook" in parity("run", "--out", "out").output
+    assert "scenes.xlsx was not read" in (here / "out" / "report.md").read_text(encoding="utf-8")
 
 
 def scene(*units, ticks=range(100), kind="oracle", **script):
