@@ -105,7 +105,8 @@ def test_a_play_that_gaps_leave_open_is_uncertain_until_the_run_settles_it(frame
     path = write_oracle(here / "real.jsonl", kept)
     assert "its tick may be any from" in api.build(path)[0].plays[4].uncertain
     (battle,) = api.run(path).run.battles
-    assert (battle.plays[4].settled["tick"][1], battle.first_difference) == (PLAY_TICKS[4], None)
+    assert battle.plays[4].settled["tick"][1] == PLAY_TICKS[4]
+    assert battle.counts["tick"].certain["exact"] == battle.counts["tick"].certain["unit_ticks"] > 1800
 
 
 def with_elixir(frames, cards, real_fixture, more):
