@@ -12,6 +12,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
+from msgspec.structs import replace
 from tabulate import tabulate
 
 from parity import api
@@ -34,7 +36,7 @@ class Result:
 
     right: int = 0
     left_open: int = 0  # not as played, but with what was played among its open values
-    elsewhere: int = 0  # a spell read from its victims, on another point
+    elsewhere: int = 0  # on another point, from which it does the same
     wrong: list[tuple[str, str, bool]] = field(default_factory=list)  # card, how, whether it was marked
     cut_by: list[str] = field(default_factory=list)  # for each battle; empty if it is whole
 
@@ -66,7 +68,20 @@ def _faults(played: Play, found: Play, left_open: Open) -> list[str]:
     return [name for name, fits in possible.items() if not fits]
 
 
-def compare(played: Script, split: Script, result: Result) -> None:
+def _does_the_same(engine: Engine, script: Script, played: Play, found: Play) -> bool:
+    ticks = played.tick + np.array([0, 60])
+
+    def outcome(point: tuple[int, int], laid: bool) -> str:
+        moved = replace(played, x=point[0], y=point[1], laid=laid)
+        plays = [moved if play is played else play for play in script.plays]
+        return engine.play(replace(script, plays=plays), {}, ticks).table.digest()
+
+    expected = outcome((played.x, played.y), played.laid)
+    points = [(found.x, found.y), *(found.open.points if found.open else ())]
+    return any(outcome(point, found.laid) == expected for point in points)
+
+
+def compare(engine: Engine, played: Script, split: Script, result: Result) -> None:
     cut = split.stop.tick if split.stop else None
     found = list(split.plays)
     for play in played.plays:
@@ -81,7 +96,7 @@ def compare(played: Script, split: Script, result: Result) -> None:
         if cut is not None and play.tick >= cut:
             continue
         faults = _faults(play, match, match.open or Open()) if match else ["not found"]
-        if match and faults == ["point"] and "its victims" in match.evidence:
+        if match and faults == ["point"] and _does_the_same(engine, played, play, match):
             result.elsewhere += 1
         elif faults or not match:
             result.wrong.append((play.card, " and ".join(faults), bool(match and match.uncertain)))
@@ -114,7 +129,7 @@ def measure(
     for recipe in recipes:
         script, files = record(engine, cards, recipe)
         (source,) = sources.find([save(files, folder, frames_alone)])
-        compare(script, build(sources.read(source)[0], cards).script, result)
+        compare(engine, script, build(sources.read(source)[0], cards).script, result)
     return result
 
 
@@ -128,7 +143,7 @@ def report(result: Result, battles: Sequence[Battle]) -> None:
     print(f"with a difference: {[b.name for b in battles if b.first_difference] or 'none'}")
     print(
         f"plays before the cut: {result.plays}; right: {result.right}; among the open values: {result.left_open}; "
-        f"read from their victims on another point: {result.elsewhere}; wrong: {len(result.wrong)}"
+        f"on another point that does the same: {result.elsewhere}; wrong: {len(result.wrong)}"
     )
     rows = [(*key, count) for key, count in sorted(Counter(result.wrong).items())]
     print(tabulate(rows, ["card", "wrong", "marked", "plays"]))

@@ -26,6 +26,7 @@ TOWER_POINTS = (
 IDLE, WALKING, ATTACKING, DEPLOYING, JUMPING, UNDERGROUND, CASTING, WAITING = 0, 1, 2, 4, 5, 6, 10, 11
 
 ELIXIR = 10_000  # a capture's `elixir_raw` for one elixir
+FULL_ELIXIR = 10 * ELIXIR
 MAX_ELIXIR_PER_TICK = 540  # regeneration at triple speed
 TAP_WAITS = range(23, 39)  # the ticks that the game is seen to take from a tap to its effect
 MAX_FRAME_GAP = 12  # the longest run of ticks that a capture misses

@@ -13,7 +13,7 @@ from parity.model.script import Form, Play, Side
 
 HAND = 4
 LOCKOUT = 90  # ticks before the first play
-START, FULL = 6 * game.ELIXIR, 10 * game.ELIXIR
+START = 6 * game.ELIXIR
 SPEED_UPS = (2400, 4800)
 REGENERATION = 178
 LANES, LANE_TICKS = (3, 14), 1200
@@ -103,7 +103,7 @@ def invent(
         while dither:
             dither -= tick >= earliest and elixir >= cost(play, cards)
             tick += 1
-            elixir = min(elixir + regeneration(tick), FULL)
+            elixir = min(elixir + regeneration(tick), game.FULL_ELIXIR)
         elixir -= cost(play, cards)
         plays.append(replace(play, tick=tick))
         return tick <= last_tick

@@ -63,11 +63,11 @@ def _elixir(script: Script, last_tick: int, cards: CardTable, faults: Faults) ->
         spent[play.tick, play.side] += inventor.cost(play, cards)
     levels = [[inventor.START] * 2]
     for tick in range(1, last_tick + 1):
-        gained = (min(level + inventor.regeneration(tick), inventor.FULL) for level in levels[-1])
+        gained = (min(level + inventor.regeneration(tick), game.FULL_ELIXIR) for level in levels[-1])
         levels.append([level - spent[tick, side] for side, level in enumerate(gained)])
     for play, late in faults.shown_late.items():  # the elixir falls when the group is shown
         for pair in levels[play.tick : play.tick + late]:
-            pair[play.side] = min(pair[play.side] + inventor.cost(play, cards), inventor.FULL)
+            pair[play.side] = min(pair[play.side] + inventor.cost(play, cards), game.FULL_ELIXIR)
     return levels
 
 
