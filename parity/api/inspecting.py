@@ -1,6 +1,7 @@
 """Explain and view."""
 
 import contextlib
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
@@ -15,8 +16,8 @@ from parity.reports.explanation import Explanation
 from parity.runs.saved import SavedRun
 
 
-def _run_alone(path: PathLike, common: Common) -> SavedRun:
-    return running.run_selection(replace(selection(common, [path]), alone=True), common)
+def _run_alone(paths: Sequence[PathLike], common: Common) -> SavedRun:
+    return running.run_selection(replace(selection(common, paths), alone=True), common)
 
 
 def locate(battle: PathLike, run: PathLike | None, common: Common) -> tuple[SavedRun, Battle]:
@@ -39,9 +40,9 @@ def locate(battle: PathLike, run: PathLike | None, common: Common) -> tuple[Save
             "settings": saved.run.signature.overrides | (common.get("settings") or {}),
             "pairing": common.get("pairing") or saved.run.pairing,
         }
-        saved = _run_alone(found.source, again)
+        saved = _run_alone([found.source, *found.seats], again)
         return saved, saved.battle(found.name if len(saved.run.battles) > 1 else "")
-    saved = _run_alone(battle, common)
+    saved = _run_alone([battle], common)
     if len(saved.run.battles) > 1:
         names = ", ".join(battle.name for battle in saved.run.battles[:3])
         raise ParityError(
@@ -52,7 +53,7 @@ def locate(battle: PathLike, run: PathLike | None, common: Common) -> tuple[Save
 
 def explain(battle: PathLike, run: PathLike | None = None, **common: Unpack[Common]) -> Explanation:
     """Where a battle first goes wrong, and the chain that leads there."""
-    return explanation.explain(*locate(battle, run, common))
+    return explanation.explain(*locate(battle, run, common), Path(resolve(common)[0].root))
 
 
 def check_output(path: Path, marker: bytes) -> None:

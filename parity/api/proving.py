@@ -97,7 +97,7 @@ def export(
         if target.suffix != ".txt"
         else target.with_name(f"{target.name}.txt")
     )
-    inputs = [project.path(path).resolve() for path in (found.source, *options.recordings)]
+    inputs = [project.path(path).resolve() for path in (found.source, *found.seats, *options.recordings)]
     if target.exists() and any(map(target.resolve().is_relative_to, inputs)):
         raise ParityError(f"{target} is one of your recordings; choose another name with -o")
     if beside.is_file() and transcript.first_edit(beside.read_bytes().decode(errors="replace")):

@@ -59,7 +59,7 @@ def _published(folder: Path) -> list[index.Published]:
 def _left_out(run: Run, project: Project) -> list[str]:
     """The project's recordings that a run does not hold."""
     paths = map(project.path, resolve({"project": project})[1].recordings)
-    held = {project.path(battle.source).resolve() for battle in run.battles}
+    held = {project.path(path).resolve() for battle in run.battles for path in (battle.source, *battle.seats)}
     names = {name.removesuffix(".b1") for name in (*run.duplicates, *(battle.name for battle in run.battles))}
     return [
         source.name

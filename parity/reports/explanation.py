@@ -13,7 +13,7 @@ from parity.model import game
 from parity.model.errors import one_line
 from parity.model.results import Battle, Breakdown, Difference, Divergence, Episode, Link, PlayRow, Run
 from parity.model.table import ABSENT
-from parity.recordings.sources import stem
+from parity.recordings import sources
 from parity.reports.markdown import count_of, population_name
 from parity.runs.options import assignment
 from parity.runs.saved import SavedRun
@@ -56,16 +56,13 @@ def command_line(words: Sequence[str]) -> str:
     return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
 
 
-def _reproduce(run: Run, battle: Battle) -> str:
-    words = ["parity", "run", f"./{battle.source}" if battle.source.startswith("-") else battle.source]
-    # Named, so that the run is marked as filtered and cannot become the current report.
-    source = Path(battle.source)
-    words += [
-        "--battle",
-        source.resolve().name if source.is_dir() else stem(source),
-        "--engine",
-        run.engine_spec,
-    ]
+def _reproduce(run: Run, battle: Battle, root: Path) -> str:
+    paths = [battle.source, *battle.seats]
+    words = ["parity", "run", *(f"./{path}" if path.startswith("-") else path for path in paths)]
+    # Naming the battle marks the run as filtered, so it cannot become the current report.
+    found = sources.find(root / path for path in paths if (root / path).exists())
+    words += [word for source in found for word in ("--battle", source.name)]
+    words += ["--engine", run.engine_spec]
     words += [word for item in run.signature.overrides.items() for word in ("--set", assignment(*item))]
     return command_line(words + ["--pairing", run.pairing] * (run.pairing != "tick"))
 
@@ -94,7 +91,8 @@ def _window(history: History, link: Link) -> Window:
     return Window(link.unit, link.side, rows)
 
 
-def explain(saved: SavedRun, battle: Battle) -> Explanation:
+def explain(saved: SavedRun, battle: Battle, root: Path = Path()) -> Explanation:
+    """`root` is the project's folder, from which the run names its recordings."""
     life = saved.pairs(battle).life
     history = History(judge(life, battle.engine_end), Tracks.of(life))
     first, far = battle.first_difference, battle.first_divergence
@@ -113,7 +111,7 @@ def explain(saved: SavedRun, battle: Battle) -> Explanation:
         windows=[_window(history, link) for link in starts.values()],
         plays=[play for play in battle.plays if play.tick <= horizon],
         episodes=battle.episodes,
-        reproduce=_reproduce(saved.run, battle),
+        reproduce=_reproduce(saved.run, battle, root),
         failure=battle.failure,
     )
 

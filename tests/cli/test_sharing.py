@@ -4,9 +4,14 @@ import json
 import shlex
 import shutil
 
+import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from parity import api
+from parity.fixtures import store
+from parity.fixtures.builder import Fixture
+from parity.model.script import Open, Play, Script
 from parity.recordings import bundle
 from tests.frozen.test_frozen import FIRST, SET_SLOW, SLOW, resealed
 from tests.small import edit_json
@@ -138,3 +143,33 @@ def test_a_bundle_is_vouched_for_by_the_engines_rows_where_another_release_count
     for member, data in ((bundle.TRANSCRIPT, reworded), (bundle.RESULT, recounted)):
         path.write_bytes(bundle.pack(members | {member: data}))
         assert api.verify(path).altered == member
+
+
+def test_a_bundle_holds_a_play_as_the_run_settled_it(here, engine, cards):
+    giant = Play(tick=20, side=1, card="Giant", x=3500, y=20500)
+    script = Script(source_format="tables", plays=[giant])
+    truth = engine.play(script, {}, np.arange(120)).table
+    loose = replace(script, plays=[replace(giant, tick=22, open=Open(ticks=(21, 20)))])
+    store.save(here / "loose", Fixture(loose, truth), cards, "loose", here / "gone", "", 0)
+    path, _ = api.export("loose")
+    assert bundle.unpack(path).recording().script.plays == [giant]
+    assert "is identical" in api.verify(path).detail
+
+
+def test_a_setting_that_names_a_path_is_not_exported(project):
+    edit_json(
+        project / "run" / "run.json", lambda run: run["signature"]["overrides"].update(data="/home/jo/data")
+    )
+    with pytest.raises(api.ParityError, match="data names a path"):
+        api.export("tables", "run")
+
+
+def test_control_characters_in_a_stored_name_do_not_reach_the_terminal(project, parity):
+    edit_json(
+        project / "run" / "run.json", lambda run: run["battles"][1].update(name="tables\x1b]0;x\x07\x9b")
+    )
+    said = (
+        parity("explain", "tables", "--run", "run").output
+        + parity("explain", "zz", "--run", "run", status=2).output
+    )
+    assert said.replace("\n", "").isprintable()

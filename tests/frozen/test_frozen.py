@@ -47,6 +47,15 @@ def resealed(text):
     return "\n\n".join(parts)
 
 
+# First, since a run fills the cache of card tables and `verify` only reads it.
+@pytest.mark.parametrize("name", ["tables", "seed32-001", "stated-client"])
+def test_a_fixture_whose_recording_is_gone_scores_as_it_did(name, only):
+    battle = only(shutil.copytree(FIRST / "fixtures" / name, name), settings=SLOW)
+    scores = {b["name"]: b for b in json.loads((FIRST / "run" / "run.json").read_text())["battles"]}
+    scores["stated-client"] = result_of(FIRST / "stated-client.parity.zip")["score"]
+    assert_scores_as_stored(battle, scores[name])
+
+
 @pytest.mark.parametrize("path", BUNDLES, ids=lambda path: path.stem)
 def test_a_bundle_verifies(path, parity):
     tick = result_of(path)["score"]["first_difference"]["tick"]
@@ -102,14 +111,6 @@ def test_a_death_is_one_fact_whoever_is_said_to_have_dealt_it():
     together = facts("0:10.10 2 x Red Bat dies, attacked by Blue Archer")
     assert together == facts("0:10.10 Red Bat dies to Blue Zap", "0:10.10 Red Bat dies")
     assert together != facts("0:10.10 Red Bat dies, attacked by Blue Archer")
-
-
-@pytest.mark.parametrize("name", ["tables", "seed32-001", "stated-client"])
-def test_a_fixture_whose_recording_is_gone_scores_as_it_did(name, only):
-    battle = only(shutil.copytree(FIRST / "fixtures" / name, name), settings=SLOW)
-    scores = {b["name"]: b for b in json.loads((FIRST / "run" / "run.json").read_text())["battles"]}
-    scores["stated-client"] = result_of(FIRST / "stated-client.parity.zip")["score"]
-    assert_scores_as_stored(battle, scores[name])
 
 
 def test_a_run_opens_in_every_command(stored, parity):
