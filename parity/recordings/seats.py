@@ -11,8 +11,6 @@ from typing import TypeVar
 
 import numpy as np
 from msgspec.structs import replace
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from parity.model import game
 from parity.model.script import Open, Play, Script, Stop
@@ -53,11 +51,13 @@ def _holds_until(seat: Recording) -> int:
 
 
 def _merged_table(a: Table, b: Table) -> Table:
+    from scipy.sparse import coo_array, csgraph  # slow to import, and only two seats need it
+
     ticks = np.union1d(a.ticks, b.ticks)
     both = [*a.entities, *b.entities]
     ones, others = np.array(shared_entities(a, b), np.int64).reshape(-1, 2).T
     links = coo_array((np.ones(len(ones)), (ones, others + len(a.entities))), shape=(len(both), len(both)))
-    count, owner = connected_components(links, directed=False)
+    count, owner = csgraph.connected_components(links, directed=False)
     seats = ((a, owner[: len(a.entities)]), (b, owner[len(a.entities) :]))
     entity = np.concatenate([owners[table.entity] for table, owners in seats])
     frame = np.concatenate([np.searchsorted(ticks, table.ticks)[table.frame] for table, _ in seats])

@@ -37,7 +37,7 @@ SUFFIXES = re.compile(
 )
 SAME_BATTLE_SECONDS = 10
 HEAD_BYTES = 2**16  # that a file's format is told from
-SAVE_AS_CSV = "a workbook is not read; save its sheets as plays.csv and frames.csv"
+SAVE_AS_CSV = "it is a workbook; save its sheets as plays.csv and frames.csv"
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,6 @@ import functools
 from collections.abc import Callable, Sequence
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from parity.fixtures.builder import Fixture
 from parity.fixtures.sameness import same_battle, sample
@@ -25,6 +24,8 @@ def battles(pins: Sequence[Pin], fixture: Callable[[int], Fixture], cache: Cache
 
 
 def _sorted(pins: Sequence[Pin], fixture: Callable[[int], Fixture], cache: Cache) -> list[list[int]]:
+    from scipy.sparse import csr_array  # slow to import, and a corpus that is unchanged never needs it
+
     def sample_of(k: int) -> Ints:
         key = Cache.key("sample", pins[k].checksum)
         return np.frombuffer(

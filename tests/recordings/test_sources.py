@@ -92,7 +92,7 @@ def test_every_other_file_is_named_with_why(capture):
     found, unread = sources.survey([folder])
     assert [source.name for source in found] == ["a"]
     assert {name.partition("/")[2]: why.split()[:4] for name, why in unread.items()} == {
-        "battles.xlsx": ["a", "workbook", "is", "not"],
+        "battles.xlsx": ["it", "is", "a", "workbook;"],
         "logs/placements-b.jsonl": ["it", "is", "the", "placements"],
         "notes.txt": ["it", "is", "not", "a"],
         "tracks.tsv": ["only", "tables", "named", "plays"],

@@ -68,7 +68,7 @@ def test_two_seats_fixtures_are_one_battle(real, here):
 
 def test_a_file_that_was_not_read_is_named_in_the_terminal_and_the_report(real, parity, here):
     real.with_name("scenes.xlsx").write_bytes(b"PK")
-    assert "recordings/scenes.xlsx: not read: a workbook" in parity("run", "--out", "out").output
+    assert "recordings/scenes.xlsx: not read: it is a workbook" in parity("run", "--out", "out").output
     assert "scenes.xlsx was not read" in (here / "out" / "report.md").read_text(encoding="utf-8")
 
 
