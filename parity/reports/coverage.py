@@ -41,6 +41,7 @@ class Coverage:
     paired: int  # those on which it has the unit too, which is all that the walk columns see
     withheld: dict[str, int]  # by column, those in battles where the engine gives none of it
     frames: int
+    span: int  # the ticks over which those frames lie
     cards: int
     ticks: tuple[int, int]  # played, and recorded
 
@@ -56,6 +57,7 @@ class Coverage:
             paired=total.get("both_alive", 0),
             withheld={name: n for name, over in GIVEN.items() if (n := total.get(WITHHELD[over], 0))},
             frames=sum(battle.frames for battle in battles),
+            span=sum(battle.until or 0 for battle in battles),
             cards=len(cards - set(game.TOWER_CARDS)),
             ticks=(
                 sum(max(battle.reached or 0, 0) for battle in battles),
@@ -86,7 +88,7 @@ class Coverage:
         unit = "recorded tick" if self.towers_alone else "recorded unit-tick"
         clauses = [f"covers {part:,} of {count_of(whole, unit)} ({self.share})"]
         if self.frames:
-            clauses[0] += f", in {self.extent} over {count_of(self.ticks[0], 'tick')}"
+            clauses[0] += f", scored on {self.extent} over {count_of(self.span, 'tick')}"
         if self.paired < self.covered:
             clauses.append(f"the engine has the unit on {self.paired:,}")
         clauses += [f"it gives no {name} on {count:,}" for name, count in self.withheld.items()]

@@ -63,7 +63,10 @@ def test_the_frames_before_a_failure_count_and_the_rest_are_missing(toy, parity)
 
 def test_a_short_battle_says_how_short_and_towers_alone_have_a_row(toy, parity):
     record(toy / "glimpse", ticks=range(0, 301, 10))
-    assert "in 31 frames of 1 card over 300 ticks" in parity("run", "glimpse", "--engine", "toy:Toy").stdout
+    assert (
+        "scored on 31 frames of 1 card over 300 ticks"
+        in parity("run", "glimpse", "--engine", "toy:Toy").stdout
+    )
     assert "never diverge: 1 of 1, on 31 frames of 1 card" in api.load().report.read_text(encoding="utf-8")
     record(toy / "towers", card=None)
     row = parity("run", "towers", "--engine", "toy:WrongEngine").stdout.splitlines()[3]
