@@ -10,7 +10,7 @@ OMITTED = "<path>"
 _ROOT = r"""
     file:/+ | [A-Za-z]:[\\/](?!/) | \\{2,}(?=\w)  # a file's URL, a drive, a network share
     | (?: ~[\w.-]* | \.\.? | \$\w+ | %\w+% ) [\\/]
-    | (?<!:(?=//)) /(?=\S)  # but not the slashes of another URL
+    | (?<!:(?=//)) /(?=\S) (?!\w+>)  # but not the slashes of another URL, or a closing tag
 """
 _START = re.compile(rf"(?<![\w/\\)\]%]) (?:{_ROOT}) | (?<=\\[nt]) / | (?<=-[IL]) /", re.VERBOSE)
 _NEXT_START = re.compile(rf"""(?<=[\s'"`(\[=]) (?:{_ROOT})""", re.VERBOSE)

@@ -30,6 +30,7 @@ def test_no_part_of_a_paths_folders_is_left(said, shared):
     [
         "hp 3/4 and/or n/a",
         "1 / 2",
+        "<b>x </b>",
         "see https://example.org/home/a/b",
         "season/final.b2",
         "(1, 2)/3",
