@@ -14,6 +14,10 @@ from parity.scoring.history import COLUMN_NAMES, HP, POSITION, PRESENCE, TARGET,
 from parity.scoring.leads import Step
 from parity.scoring.scene import Cause
 
+# Tracing one run looks at every track, so their product is bounded. A battle of 500 units has 4,000 runs traced.
+TRACING_BUDGET, FEWEST_TRACED = 2_000_000, 100
+UNTRACED = Cause("unknown", "the battle has too many differences to trace them all")
+
 
 class Analysis:
     def __init__(self, history: History, plays: Sequence[PlayRow], engine_end: int | None) -> None:
@@ -75,15 +79,20 @@ class Analysis:
         # Runs with one origin are one episode, and so are the members of a group born amiss together.
         members: dict[object, list[int]] = {}
         origins: dict[object, int] = {}
-        for k, run in enumerate(runs.tolist()):
+        by_start = np.argsort(history.tracks.frame[history.run_first[runs]], kind="stable")
+        most = max(TRACING_BUDGET // max(len(history.entities), 1), FEWEST_TRACED)
+        traced, untraced = np.sort(by_start[:most]), by_start[most:]
+        for k, run in zip(traced.tolist(), runs[traced].tolist(), strict=True):
             origin = self._chains.chain(run)[0].run
             key = self._origin_key(origin, self._cause(origin))
             members.setdefault(key, []).append(k)
             origins[key] = self._chains.earliest((origins.get(key, origin), origin))
         diverged = np.isin(runs, history.run[self._diverged])
+        groups = [(origins[key], self._cause(origins[key]), ks) for key, ks in members.items()]
+        groups += [(int(runs[untraced[0]]), UNTRACED, untraced.tolist())] if len(untraced) else []
         found = [
-            self._episode(origins[key], last_rows[ks], lost[ks], bool(diverged[ks].any()))
-            for key, ks in members.items()
+            self._episode(origin, cause, last_rows[ks], lost[ks], bool(diverged[ks].any()))
+            for origin, cause, ks in groups
         ]
         return sorted(found, key=lambda episode: (episode.start, episode.track))
 
@@ -96,8 +105,8 @@ class Analysis:
             return cause.evidence
         return (entity.side, entity.card, moment.frame) if self._history.is_birth(moment) else run
 
-    def _episode(self, origin: int, last_rows: Ints, lost: Ints, diverged: bool) -> Episode:
-        history, link, cause = self._history, self._link(Step(origin, "")), self._cause(origin)
+    def _episode(self, origin: int, cause: Cause, last_rows: Ints, lost: Ints, diverged: bool) -> Episode:
+        history, link = self._history, self._link(Step(origin, ""))
         cards: Counter[str] = Counter()
         for track, count in zip(history.tracks.track[last_rows].tolist(), lost.tolist(), strict=True):
             cards[history.entities[track].card] += count

@@ -158,3 +158,9 @@ def test_a_build_that_fails_the_probe_says_what_it_cannot_set_up(deaf, cache):
         ]
         played = play(engine, script(*beyond, "Knight"))
         assert [result.refused for result in played.plays] == [*["OUT_OF_TERRITORY"] * 10, None]
+
+
+def test_a_moment_whose_snapshot_does_not_load_is_judged_by_the_engine(engine):
+    beyond = ("Giant", {"y": 20500, "laid": True, "tick": 40})
+    played = play(engine, script("GoblinRocketSilo", beyond, ("Knight", {"tick": 50})), 60)
+    assert [result.refused for result in played.plays] == [None, "OUT_OF_TERRITORY", None]

@@ -1,6 +1,5 @@
 """A royalesim battle object under one set of settings, and what it can tell of its cards and towers."""
 
-import contextlib
 import json
 from functools import cached_property
 from typing import Any
@@ -21,7 +20,7 @@ CARD_LADDER = ("combat.TOWER_TROOP_DAMAGE_LADDER", "client16402_card_ladder", ("
 
 
 class Game:
-    """The methods that reset the battle object say so: they may not be called in the middle of a battle."""
+    """Questions about towers and decks reset `battle`, so they come before a battle and not during it."""
 
     def __init__(self, overrides: dict[str, str]) -> None:
         self._overrides = overrides
@@ -33,6 +32,11 @@ class Game:
         }
         self._records: dict[str, int] = {}
         self._objections: dict[tuple[str, int, int], str | None] = {}
+
+    @cached_property
+    def _spare(self) -> Any:
+        """A second battle object, for questions that are asked in the middle of a battle."""
+        return sim.Battle(None, TOWER_ORDER, calibration_overrides=self._overrides, level=LEVEL)
 
     def rejection(self, card: str) -> str:
         try:
@@ -60,27 +64,26 @@ class Game:
     def record(self, card: str) -> int:
         """A snapshot's number for a card."""
         if card not in self._records:
-            with snapshots.borrowed(self.battle):
-                self.battle.reset(0, [[self.cards[card]["id"]] * HAND] * 2, 0, 0, None, None, [])
-                self._records[card] = Snapshot(self.battle).first_in_hand()
+            self._spare.reset(0, [[self.cards[card]["id"]] * HAND] * 2, 0, 0, None, None, [])
+            self._records[card] = Snapshot(self._spare).first_in_hand()
         return self._records[card]
 
     def formation(self, side: int, name: str, centre: Point, lane_open: bool = False) -> list[Point]:
         """Where a play's members stand around a point. With `lane_open`, as if that lane's enemy tower were down."""
-        with snapshots.borrowed(self.battle) if lane_open else contextlib.nullcontext():
-            if lane_open:
-                places = sim.Battle.tower_positions()[1 - side]
-                nearest = min((1, 2), key=lambda number: abs(places[number][0] - centre[0]))
-                hp = [[int(owner == side or number != nearest) for number in range(3)] for owner in (0, 1)]
-                self.battle.reset(0, [[0] * HAND] * 2, 0, 0, None, hp, [])
-            return [(x, y) for _, x, y, _ in self.battle.formation_preview(side, name, *centre)]
+        battle = self._spare if lane_open else self.battle
+        if lane_open:
+            places = sim.Battle.tower_positions()[1 - side]
+            nearest = min((1, 2), key=lambda number: abs(places[number][0] - centre[0]))
+            hp = [[int(owner == side or number != nearest) for number in range(3)] for owner in (0, 1)]
+            battle.reset(0, [[0] * HAND] * 2, 0, 0, None, hp, [])
+        return [(x, y) for _, x, y, _ in battle.formation_preview(side, name, *centre)]
 
     def _reset_at(self, level: int) -> None:
         self.battle.reset(0, [[0] * HAND] * 2, 0, 0, None, None, [], tower_levels=[level, level])
 
     @cached_property
     def tower_records(self) -> dict[str, int]:
-        """A snapshot's number for each tower troop that the build has. Resets the battle."""
+        """A snapshot's number for each tower troop that the build has."""
         self._reset_at(LEVEL)
         found = snapshots.tower_records(self.battle)
         return {troop: found[troop] for troop in TOWER_TROOPS if troop in found}
@@ -97,7 +100,7 @@ class Game:
         return dict(next(row for row in self.table["towers"] if row["name"] == PRINCESS))
 
     def tower_stats(self, level: int, troop: str | None) -> TowerStats:
-        """Of a king, for no troop, or of a princess tower with a troop on it. Resets the battle."""
+        """Of a king, for no troop, or of a princess tower with a troop on it."""
         self._reset_at(level)
         stats = Snapshot(self.battle).tower_stats(0, int(troop is not None))
         if troop is None or troop == PRINCESS:
@@ -112,12 +115,12 @@ class Game:
         return TowerStats(level, self.troop_hp(troop, stats.hp), damage)
 
     def shuffled(self, seed: int, sizes: list[int]) -> Snapshot:
-        """The start of a battle whose decks of these sizes were shuffled. Resets the battle."""
+        """The start of a battle whose decks of these sizes were shuffled."""
         self.battle.reset(seed, [[0] * size for size in sizes], 1, 0, None, None, [])
         return Snapshot(self.battle)
 
     def tower_hp(self, level: int) -> list[int]:
-        """Full hp of the king and of a princess tower; 0 at a level that they lack. Resets the battle."""
+        """Full hp of the king and of a princess tower; 0 at a level that they lack."""
         try:
             self._reset_at(level)
         except ValueError:
@@ -125,7 +128,7 @@ class Game:
         return list(json.loads(self.battle.state_json())["players"][0]["tower_max_hp"][:2])
 
     def objection(self, card: str, form: int, level: int) -> str | None:
-        """Why the engine will not have a card in a deck in that form and at that level. Resets the battle."""
+        """Why the engine will not have a card in a deck in that form and at that level."""
         if (card, form, level) not in self._objections:
             other = 1 if self.cards[card]["id"] == 0 else 0
             decks = [[self.cards[card]["id"], other, other, other], [other] * HAND]

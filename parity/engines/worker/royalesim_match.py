@@ -39,7 +39,7 @@ class Match:
 
     @property
     def _editable(self) -> bool:
-        return snapshots.support().problem is None
+        return snapshots.editable(self.game.battle)
 
     # The set-up.
 
@@ -126,9 +126,9 @@ class Match:
             due = None
             while self._random_states and self._random_states[0][0] <= self.tick:
                 due = self._random_states.popleft()[1]
-            if due is not None and (snapshot := snapshots.Snapshot(battle)).client_generator != due:
-                snapshot.client_generator = due
-                snapshot.load_into(battle)
+            if due is not None and snapshots.Snapshot(battle).client_generator != due and self._editable:
+                with snapshots.editing(battle) as snapshot:
+                    snapshot.client_generator = due
             until = min(tick, self._random_states[0][0]) if self._random_states else tick
             battle.step([], until - self.tick)
             self.tick = until
@@ -190,7 +190,7 @@ class Match:
             and self._plain_plays[side, entry.card] >= card["evo_cycle"]
         )
         as_wanted = held is not None and held.level == entry.level and evolves == (entry.form == EVOLVED)
-        if card["id"] in hand and (as_wanted or not self._editable):
+        if card["id"] in hand and (as_wanted or snapshots.support().problem):
             return hand.index(card["id"])
         if not self._editable:
             return None

@@ -135,14 +135,14 @@ def editing(battle: Any) -> Iterator[Snapshot]:
     snapshot.load_into(battle)
 
 
-@contextlib.contextmanager
-def borrowed(battle: Any) -> Iterator[None]:
-    """Lends a battle object in the middle of a battle, since making another takes far longer."""
-    saved = battle.save()
-    try:
-        yield
-    finally:
-        battle.load(saved)
+def editable(battle: Any) -> bool:
+    """Whether this moment can be edited. While a Goblin Rocket Silo builds up, royalesim refuses its own save."""
+    if support().problem:
+        return False
+    with contextlib.suppress(ValueError):
+        battle.load(battle.save())
+        return True
+    return False
 
 
 def tower_records(battle: Any) -> dict[str, int]:
