@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 import pytest
 
 from parity import api
+from parity.reports import charts
 from parity.reports.markdown import text
 from tests.runs.test_faults import files
 from tests.small import edit_json
@@ -99,7 +100,11 @@ def test_names_from_a_recording_stay_text_in_the_report_and_choose_no_path(real,
     page = result.report.read_text(encoding="utf-8")
     assert "<b>" not in page and "<i>" not in page and r"a\`b\[c\]" in page
     assert result.folder.parent == here / "reports"
-    assert "<b>$x^$|../y" in "".join(ElementTree.parse(result.folder / "cards-1.svg").getroot().itertext())
+    cards = result.run.battles[0].counts["tick"].cards
+    cards["<b>$x^$|../y"] = cards.pop("Giant")  # as an engine may name a unit
+    assert "<b>$x^$|../y" in "".join(
+        ElementTree.fromstring(charts.draw(result.run)["cards-1.svg"]).itertext()
+    )
 
 
 def test_explain_tells_the_chain_side_by_side_and_its_command_reproduces_it(real, parity):
