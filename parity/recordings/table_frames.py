@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 
 from parity.model import game, limits
+from parity.model.cards import squash
 from parity.model.errors import RecordingError, one_line
 from parity.model.table import ABSENT, COLUMNS, NO_TARGET, Entity, Ints, Mask, Table, resolve_targets
 from parity.recordings.identity import first_rows, lives
@@ -13,6 +14,7 @@ from parity.recordings.sheet import NOT_RECORDED, Coded, Sheet, whole_number
 
 REQUIRED = ("tick", "id", "side", "card", "x", "y")
 OPTIONAL = ("unit", *COLUMNS)
+MINUS_ONE = ("-1", "−1", "(1)", "1-")  # as spreadsheets write it
 LEVEL_UP = 1.25  # a level adds a tenth to a unit's full hp; a step beyond this is to another unit
 NEXT_SIGHTING = 40  # ticks; most units outlive two frames that lie this close
 
@@ -36,7 +38,7 @@ def parse_side(text: str) -> int:
 def _spelling_numbers(names: Coded[str]) -> Ints:
     """One number for all spellings of a name, and 0 for none."""
     numbers = {"": 0}
-    return names.numbered(lambda name: numbers.setdefault("".join(name.casefold().split()), len(numbers)))
+    return names.numbered(lambda name: numbers.setdefault(squash(name), len(numbers)))
 
 
 def _handles(sheet: Sheet, ids: Coded[str], filled: Mask) -> tuple[Ints, Ints]:
@@ -47,10 +49,7 @@ def _handles(sheet: Sheet, ids: Coded[str], filled: Mask) -> tuple[Ints, Ints]:
     numbers: dict[str, int] = {}
     handle = ids.numbered(lambda text: numbers.setdefault(text, len(numbers)))
     used = np.bincount(handle[filled], minlength=len(numbers)) > 0
-    aims = {text: number for text, number in numbers.items() if used[number]} | {
-        "-1": NO_TARGET,
-        "−1": NO_TARGET,
-    }
+    aims = dict.fromkeys(MINUS_ONE, NO_TARGET) | {text: n for text, n in numbers.items() if used[n]}
     return handle, sheet.labels("target").numbered(lambda text: aims.get(text, ABSENT))
 
 

@@ -60,10 +60,10 @@ def test_a_workbook_is_named_with_what_to_do(typed):
 
 
 def test_ids_are_text(typed):
-    rows = [("NA", "050"), ("050", "50.0"), ("50", "NA"), ("none", "null")]
+    rows = [("NA", "050"), ("050", "50.0"), ("50", "NA"), ("none", "null"), ("k", "(1)")]
     frames = "".join(walk(name, x=1000 * k, more=f",{aim}") for k, (name, aim) in enumerate(rows, 1))
     truth = typed(head(",target") + frames).truth
-    assert truth["target"][truth.bounds[:-1]].tolist() == [1, 2, 0, ABSENT]
+    assert truth["target"][truth.bounds[:-1]].tolist() == [1, 2, 0, ABSENT, -1]
 
 
 def test_parquet_ids_keep_all_their_digits(typed):
