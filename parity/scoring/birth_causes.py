@@ -31,6 +31,8 @@ def birth(scene: Scene) -> Cause:
         )
     if not moment.ours or not moment.theirs:
         return _one_sided(scene)
+    if scene.entity.may_live and scene.tick > scene.entity.may_live[0] and not moment.ours.deploying:
+        return Cause("unknown", f"{name} already differs when the recording first shows it")
     if moment.differs & POSITION:
         return _misplaced(scene)
     if moment.differs & HP:

@@ -138,11 +138,30 @@ class History:
         self.habits = (Habits(self.truth), Habits(self.engine))
         self._boards: dict[int, dict[int, Moment]] = {}
 
+    @cached_property
+    def _after_gap(self) -> Mask:
+        """The rows before which the recording missed their unit for some frames."""
+        track, frame = self.tracks.track, self.tracks.frame
+        rows = np.flatnonzero((np.diff(track) == 0) & (np.diff(frame) > 1)) + 1
+        partly_seen = np.array([entity.may_live is not None for entity in self.entities], bool)
+        rows = rows[partly_seen[track[rows]]]
+        first, last = (ticks[track[rows]] for ticks in self.truth.possible_ticks)
+        missed_from, missed_until = self.truth.ticks[frame[rows - 1] + 1], self.truth.ticks[frame[rows] - 1]
+        marked = np.zeros(len(track), bool)
+        marked[rows] = (first <= missed_from) & (missed_until <= last)
+        return marked
+
+    @cached_property
+    def _place(self) -> Ints:
+        """Each row's frame, counted as if no frame lay in the gaps."""
+        frame = self.tracks.frame
+        return np.asarray(frame - np.cumsum((np.diff(frame, prepend=0) - 1) * self._after_gap))
+
     def runs_of(self, marked: Mask) -> tuple[Ints, Ints, Ints]:
         """Each row's unbroken run of marked rows (-1 if it is not marked), and each run's first and last row."""
         rows = np.flatnonzero(marked)
         steady = np.arange(len(rows))
-        starts = run_starts(self.tracks.track[rows], rows - steady, self.tracks.frame[rows] - steady)
+        starts = run_starts(self.tracks.track[rows], rows - steady, self._place[rows] - steady)
         run = np.full(len(marked), -1)
         run[rows] = np.repeat(np.arange(len(starts)), np.diff(starts, append=len(rows)))
         return run, rows[starts], rows[np.roll(starts, -1) - 1]
@@ -192,10 +211,13 @@ class History:
         return list(map(Moment, *places, *sides, self.differs[rows].tolist(), self.run[rows].tolist()))
 
     def board(self, frame: int) -> dict[int, Moment]:
-        """Every track on a frame."""
+        """Every track on a frame. One that the recording misses there stands as it was last seen."""
         if frame not in self._boards:
             order, bounds = self._by_frame
             rows = order[bounds[frame] : bounds[frame + 1]] if 0 <= frame < len(self.ticks) else order[:0]
+            later = np.flatnonzero(self._after_gap)
+            missed = (self.tracks.frame[later - 1] < frame) & (frame < self.tracks.frame[later])
+            rows = np.sort(np.append(rows, later[missed] - 1))
             self._boards[frame] = {moment.track: moment for moment in self._moments(rows)}
         return self._boards[frame]
 
