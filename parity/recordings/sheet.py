@@ -94,7 +94,10 @@ class Sheet:
         cells = self.columns[self.open_column]
         last, others = cells[-1], [cells.values[code] for code in np.unique(cells.codes[:-1][peers[:-1]])]
         if last and last not in others and any(cell.startswith(last) for cell in others):
-            raise self.fail(len(self) - 1, _cut_off(f"{self.open_column} stops at {one_line(last, 40)!r}"))
+            raise self.cut_off(f"{self.open_column} stops at {one_line(last, 40)!r}")
+
+    def cut_off(self, sign: str) -> RecordingError:
+        return self.fail(len(self) - 1, _cut_off(sign))
 
 
 def _cut_off(sign: str) -> str:

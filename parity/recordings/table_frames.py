@@ -84,13 +84,28 @@ def _check_lasting_ids(sheet: Sheet, table_rows: Ints, entity: Ints, frame: Ints
         )
 
 
+def _check_last_frame(sheet: Sheet, ids: Coded[str], row_ticks: Ints) -> None:
+    """Refuses a file that stops with no line break where the frame before went on to other ids."""
+    same_id = ids.codes == ids.codes[-1]
+    sheet.check_last_cell(same_id)
+    earlier = np.flatnonzero(same_id[:-1])
+    if sheet.open_column is None or not len(earlier) or not ids[-1] or (np.diff(row_ticks) < 0).any():
+        return
+    row = earlier[-1]
+    followers = ids.codes[row + 1 :][row_ticks[row + 1 :] == row_ticks[row]]
+    if len(followers) and not np.isin(followers, ids.codes[row_ticks == row_ticks[-1]]).any():
+        raise sheet.cut_off(
+            f"tick {row_ticks[-1]} lacks the ids that follow this one on tick {row_ticks[row]}"
+        )
+
+
 def read_frames(sheet: Sheet, partial: Literal[True] | Collection[str]) -> Table:
     """`partial` names the ids, or is True for all, whose rows may begin after birth and end before death."""
     if not len(sheet):
         raise RecordingError(f"{sheet.name} has no rows")
     ids, cards, units = sheet.labels("id"), sheet.words("card", str), sheet.words("unit", str)
-    sheet.check_last_cell(ids.codes == ids.codes[-1])
     row_ticks = read_ticks(sheet)
+    _check_last_frame(sheet, ids, row_ticks)
     ticks = np.flatnonzero(np.bincount(row_ticks))
     frame = np.searchsorted(ticks, row_ticks).astype(np.int32)
     columns = {name: sheet.ints(name) for name in COLUMNS if name != "target" and name in sheet.columns}

@@ -112,6 +112,11 @@ def test_the_games_numbers_are_cards(typed):
     [
         (head() + walk("-1"), {}, "line 2: id is -1"),
         (head() + walk()[:-12], {}, "line 11: the file is cut off.*4 of 6 cells"),
+        (
+            head() + walk(ticks=[10]) + walk("j", ticks=[10]) + walk(ticks=[11])[:-1],
+            {},
+            "tick 11 lacks the ids",
+        ),
         (head() + walk() + "2", {}, "line 12: the file is cut off.*1 of 6 cells"),
         (head(",hp") + walk(more=",1766")[:-3], {}, "line 11: the file is cut off.*hp stops at '17'"),
         (head() + "\n\n" + walk().replace("3500,10160", "east,10160"), {}, "line 5: x is 'east'"),
@@ -119,7 +124,7 @@ def test_the_games_numbers_are_cards(typed):
         (head() + walk(ticks=range(10, 100)), {"end": 18}, "tick 18, but play goes on until tick 99"),
         (head() + walk(), {"partial_tracks": ["j"]}, "the track 'j', which no row has"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_what_would_give_a_wrong_number_is_refused(typed, frames, battle, words):
     with pytest.raises(RecordingError, match=words):
@@ -166,6 +171,15 @@ def test_a_unit_that_no_play_puts_down_ends_the_script(typed, card, stop):
     frames += walk("late", card, range(300, 305), more="," + card.replace("Tombstone", "Skeleton"))
     script = typed(head(",unit") + frames, PLAYS + "10,0,Tombstone,9500,9500\n").script
     assert (script.stop and script.stop.tick) == stop
+
+
+def test_a_skeleton_king_accounts_for_copies_and_a_partial_track_may_begin_late(typed):
+    assert typed(head() + walk(card="Clone"), PLAYS.replace("Knight", "SkeletonKing")).script.stop is None
+    frames, plays = (
+        head() + walk(card="Giant") + walk("j", "Giant", range(300, 305)),
+        PLAYS.replace("Knight", "Giant"),
+    )
+    assert [bool(typed(frames, plays, partial_tracks=p).script.stop) for p in (False, True)] == [True, False]
 
 
 def test_a_recording_may_follow_one_tower(typed):

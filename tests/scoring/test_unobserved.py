@@ -63,6 +63,13 @@ def test_a_recorder_that_often_loses_units_excuses_a_few_frames_at_each_end(agai
     assert both(against([unit(alive=FIFTHS)], [unit()]), "engine_only") == [36]
 
 
+def test_a_charm_is_no_sign_of_a_recorder_that_loses_units(against):
+    charmed = {t for t in range(60) if t % 20 in range(5, 10)}
+    recorded = [unit(alive=set(range(60)) - charmed), unit(side=1, alive=charmed)]
+    engine = [unit(alive=set(range(62)) - charmed), recorded[1]]
+    assert both(against(recorded, engine), "engine_only") == [2]
+
+
 def test_an_extra_unit_cannot_hide_behind_a_new_id_on_each_frame(against):
     flicker = [unit(x=9000, alive={t}) for t in range(20, 40)]
     assert both(against([unit(alive=FIFTHS)], [unit(alive=range(60)), *flicker]), "extra") == [20]
