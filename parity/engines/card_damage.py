@@ -52,10 +52,12 @@ def blows(rows: list[Json]) -> list[int]:
 
 
 def longest_reach(rows: list[Json]) -> int:
-    """The longest range that the rows name, and the widest blast beyond it."""
+    """The longest range that the rows name, and the shrapnel and the widest blast beyond it."""
     lengths = [(key, v) for record in _records(rows) for key, v in record.items() if type(v) is int]
     ranges = [v for key, v in lengths if key.endswith("range_milli") and "sight" not in key]
-    return max(ranges, default=0) + max((v for key, v in lengths if key.endswith("radius_milli")), default=0)
+    shrapnel = [v for key, v in lengths if key == "projectile_range_milli"]
+    blasts = [v for key, v in lengths if key.endswith("radius_milli")]
+    return sum(max(part, default=0) for part in (ranges, shrapnel, blasts))
 
 
 def spell_hit(row: Json, linked: list[Json]) -> Hit | None:

@@ -1,10 +1,12 @@
+import gzip
 import itertools
+import json
 
 import pytest
 
 from parity import api
-from parity.runs import inventor
-from parity.runs.recorder import Recipe, legal_script
+from parity.runs import capture_faults, inventor
+from parity.runs.recorder import Recipe, legal_script, record
 from tests.conftest import ROOT
 from tests.runs.test_faults import files
 
@@ -50,3 +52,30 @@ def test_the_demonstration_corpus_is_exact_on_the_release_that_made_it(here, rel
     assert "--engine royalesim==0.1.10" in parity("conform", min(demo.iterdir()), status=2).stderr
     battles = api.run(demo, engine=releases("0.1.10"), jobs=2).run.battles
     assert [(b.origin, b.status, b.first_difference) for b in battles] == [("engine", "whole", None)] * 12
+
+
+def test_a_capture_is_as_unkind_as_a_real_one(engine, cards, monkeypatch):
+    for fault in ("LATE_READ", "NEW_KEY", "LATE_GROUP", "STALE_TAP"):
+        monkeypatch.setattr(capture_faults, fault, 0.5)
+    script, written = record(engine, cards, Recipe(1, 4, 1200, 0.18, "capture"))
+    capture, log = written.values()
+    states = [json.loads(line)["state"] for line in gzip.decompress(capture).splitlines()[1:]]
+    taps = [json.loads(line) for line in log.splitlines()]
+    (side,) = {tap["side"] for tap in taps}
+    tapped = [play for play in script.plays if play.side == side and play.kind != "ability"]
+    assert max(play.tick - tap["tick"] for play, tap in zip(tapped, taps, strict=True)) > 80
+
+    assert any(play.kind == "ability" for play in script.plays)
+    shown = {cards.by_id[effect["card_id"]][0].name for state in states for effect in state["effects"]}
+    assert "Tornado" in {play.card for play in script.plays} - shown
+
+    units = [(state["tick"], entity) for state in states for entity in state["entities"]]
+    assert len({entity["generation_key"] for _, entity in units}) > len({entity["id"] for _, entity in units})
+    assert any(state["elixir_raw"][0] == 60_000 + 178 * (state["tick"] + 1) for state in states[:70])
+
+    def ticks_withheld(play):
+        ids = cards.cards[play.card].ids.values()
+        seen = min(t for t, e in units if t >= play.tick and e["card_id"] in ids and e["behavior_state"] == 4)
+        return sum(play.tick <= state["tick"] < seen for state in states)
+
+    assert any(ticks_withheld(play) > 1 for play in tapped if cards.cards[play.card].kind == "troop")
