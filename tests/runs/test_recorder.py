@@ -29,9 +29,12 @@ def test_recording_is_seeded_labelled_and_replays_on_its_own_build(parity, here,
         parity("record", "--battles", 2, "--ticks", 400, "--format", form, "-o", out)
     assert files(here / "a") == files(here / "b")
     result = api.run("a")
-    assert [(b.origin, b.status, b.first_difference, b.frames) for b in result.run.battles] == [
-        ("engine", "whole", None, 401)
+    battles = result.run.battles
+    assert [(b.origin, b.first_difference, b.frames + b.ticks_unplayed) for b in battles] == [
+        ("engine", None, 401)
     ] * 2
+    # The second battle's unlogged side casts a spell that leaves no trace.
+    assert [b.status for b in battles] == ["whole", "whole" if form == "tables" else "prefix"]
     assert "nothing here measures closeness to the game" in result.report.read_text(encoding="utf-8")
     parity("conform", result.run.battles[0].source)
     assert (
