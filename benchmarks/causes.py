@@ -21,15 +21,15 @@ from typing import Any
 from tabulate import tabulate
 
 from parity import api
+from parity.diagnosis.history import History
 from parity.engines.client import Engine
+from parity.execution.job import replay
+from parity.execution.options import assignment
 from parity.fixtures.builder import Fixture, build
 from parity.model.errors import EngineRefusal
 from parity.model.results import CAUSES, Score
 from parity.recordings import sources
-from parity.runs.job import replay
-from parity.runs.options import assignment
 from parity.scoring.columns import percent
-from parity.scoring.history import History
 from parity.scoring.metrics import judge
 
 BATTLES, TICKS, MISS = 32, 1800, 0.18

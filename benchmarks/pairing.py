@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
+from parity.execution.saved import SavedRun
 from parity.model.table import Table, run_starts
-from parity.runs.saved import SavedRun
 from parity.scoring.pairing import classes, pair_lives, pair_ticks
 
 MOT_BATTLES = 2  # py-motmetrics takes seconds over one

@@ -23,8 +23,8 @@ from parity.model.cards import CardTable
 from parity.model.results import Battle
 from parity.model.script import Open, Play, Script
 from parity.recordings import sources
-from parity.runs.recorder import Recipe, record
 from parity.scoring.columns import percent
+from parity.synthetic.recorder import Recipe, record
 
 SAME_PLAY = 20  # ticks apart
 CUT_LEAD = 60  # ticks by which a cut may come before the play that it is for

@@ -22,10 +22,11 @@ from tabulate import tabulate
 from benchmarks import pairing
 from parity import api
 from parity.engines.client import Engine
-from parity.engines.worker.royalesim_adapter import RoyaleSim
-from parity.engines.worker.royalesim_match import Match
-from parity.model import game, parquet
-from parity.runs.recorder import Recipe, record
+from parity.engines.royalesim.worker.adapter import RoyaleSim
+from parity.engines.royalesim.worker.match import Match
+from parity.model import game
+from parity.storage import parquet
+from parity.synthetic.recorder import Recipe, record
 
 MISS = 0.18
 FAULT = "formation.LAYOUT=engine_grid"  # spoils every battle from its first play

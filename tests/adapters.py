@@ -6,7 +6,7 @@ import sys
 import time
 from pathlib import Path
 
-from parity.engines.worker.royalesim_adapter import RoyaleSim
+from parity.engines.royalesim.worker.adapter import RoyaleSim
 
 TOWERS = [
     (0, 9000, 3000),

@@ -10,12 +10,12 @@ from click.testing import CliRunner
 from parity import api
 from parity.cli.main import cli
 from parity.engines.client import Engine
-from parity.engines.releases import install
+from parity.engines.royalesim.releases import install
+from parity.engines.royalesim.samples import fetch
 from parity.fixtures.builder import build
 from parity.model.errors import ParityError
 from parity.recordings import sources
-from parity.recordings.fetch import fetch
-from parity.runs.recorder import Recipe, record
+from parity.synthetic.recorder import Recipe, record
 
 ROOT = Path(__file__).resolve().parent.parent
 DOWNLOADS = ROOT / ".parity" / "tests"

@@ -7,10 +7,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from parity.diagnosis.divergence import score_with_causes
 from parity.model import game
 from parity.model.script import Script
 from parity.model.table import ABSENT, Entity, Table
-from parity.scoring.score import Paired, score
+from parity.scoring.score import Paired
 
 DEFAULTS = {"hp": 1000, "max_hp": 1000, "target": -1, "path_n": 0, "state": 1}
 
@@ -59,7 +60,7 @@ def table(units, ticks=range(100)):
 
 def scored(recorded, engine, ticks=range(100), plays=(), end=None, **script):
     paired = Paired.of(Script(source_format="test", **script), table(recorded, ticks), table(engine, ticks))
-    return score(paired, plays, end)
+    return score_with_causes(paired, plays, end)
 
 
 def life(result):

@@ -1,18 +1,24 @@
 import ast
+import re
 import subprocess
 import sys
+from collections import Counter
 
 import pytest
 
 from parity.cli.main import cli
+from parity.execution.options import Options
 from parity.model import limits
-from parity.model.files import PACKAGE
 from parity.model.results import CAUSES
 from parity.model.table import COLUMNS
-from parity.runs.options import Options
 from parity.scoring import columns
+from parity.storage.own_code import PACKAGE
 
-LAYERS = ["model", "recordings", "fixtures", "engines", "scoring", "runs", "reports", "api", "cli"]
+LAYERS = [
+    "model", "storage", "engines", "recordings", "fixtures", "scoring", "diagnosis", "execution", "synthetic",
+    "analysis", "bundles", "reports", "api", "cli",
+]  # fmt: skip
+SOURCES = [path for path in PACKAGE.rglob("*.*") if "__pycache__" not in path.parts]
 
 
 def imports(folder):
@@ -37,11 +43,35 @@ def test_scoring_knows_no_engine_and_no_reader():
     assert layers_used("scoring") == {"model", "scoring"}
 
 
-def test_only_the_worker_imports_royalesim_and_it_needs_nothing_else():
-    assert {name.split(".")[0] for name in imports("engines/worker")} - sys.stdlib_module_names == {
-        "royalesim"
-    }
+def test_every_package_is_a_layer():
+    assert {path.parent.name for path in PACKAGE.glob("*/__init__.py")} == set(LAYERS)
+
+
+@pytest.mark.parametrize(
+    ("folder", "needs"), [("engines/worker", set()), ("engines/royalesim/worker", {"royalesim"})]
+)
+def test_what_runs_in_an_engines_interpreter_needs_only_that_engine(folder, needs):
+    assert {name.split(".")[0] for name in imports(folder)} - sys.stdlib_module_names == needs
+
+
+def test_royalesim_is_imported_once():
     assert list(imports("")).count("royalesim") == 1
+
+
+def test_outside_its_package_one_module_names_royalesim():
+    naming = [
+        path.relative_to(PACKAGE).as_posix()
+        for path in SOURCES
+        if not path.is_relative_to(PACKAGE / "engines" / "royalesim")
+        and b"royalesim" in path.name.lower().encode() + path.read_bytes().lower()
+    ]
+    assert naming == ["engines/builtin.py"]
+
+
+def test_a_public_class_name_stands_for_one_thing():
+    code = "".join(path.read_text(encoding="utf-8") for path in SOURCES if path.suffix == ".py")
+    uses = Counter(re.findall(r"^class ([A-Z]\w*)", code, re.MULTILINE))
+    assert [name for name, count in uses.items() if count > 1] == []
 
 
 def test_help_imports_nothing_heavy():

@@ -4,12 +4,12 @@ Each works in a project's folder, the current one by default, and takes its defa
 parity.toml there. Bad input raises `ParityError`.
 """
 
+from parity.api.bundles import conform, export, verify
 from parity.api.comparing import bisect, check, compare, sweep, update_baseline
 from parity.api.engines import check_engine, engines, record
 from parity.api.frames import BisectResult, CompareResult, RunResult, SweepResult
 from parity.api.inspecting import explain, view
 from parity.api.project import Project
-from parity.api.proving import conform, export, verify
 from parity.api.publishing import publish, report
 from parity.api.running import build, census, fetch, load, run
 from parity.model.errors import ParityError

@@ -6,19 +6,18 @@ from typing import Any, Unpack
 
 from msgspec import structs
 
+from parity.analysis import baseline as baselines
+from parity.analysis import bisection, gate
+from parity.analysis import compare as comparing
+from parity.analysis import sweep as sweeping
+from parity.analysis.gate import Check
 from parity.api.frames import BisectResult, CompareResult, SweepResult
 from parity.api.project import Common, PathLike, Project, open_harness, resolve, selection
 from parity.api.running import run_selection
-from parity.engines import releases as release_list
+from parity.engines import builtin
+from parity.execution.saved import SavedRun
 from parity.model.errors import ParityError
-from parity.model.files import write_atomic
 from parity.model.results import Pairing
-from parity.runs import baseline as baselines
-from parity.runs import bisection, gate
-from parity.runs import compare as comparing
-from parity.runs import sweep as sweeping
-from parity.runs.gate import Check
-from parity.runs.saved import SavedRun, refuse_failures
 
 
 def compare(
@@ -53,17 +52,8 @@ def update_baseline(*paths: PathLike, baseline: PathLike | None = None, **common
     """Writes the baseline. It is left as it was if a battle is unreadable or the engine fails on one."""
     project, options = resolve(common)
     path = project.path(baseline or options.baseline)
-    if path.exists() and b"parity-baseline-" not in path.read_bytes()[:4096] and path.read_bytes().strip():
-        raise ParityError(f"{path} is not a baseline, and is not replaced")
-    saved = run_selection(selection(common, paths), common)
-    run = saved.run
-    refuse_failures(run, "the baseline is not written")
-    broken = [battle for battle in run.battles if battle.status == "invalid"]
-    for battle in broken if run.scored() else run.battles:
-        raise ParityError(
-            f"the baseline is not written, since {battle.name} is {battle.status}: {battle.reason}"
-        )
-    write_atomic(path, baselines.encode(saved))
+    baselines.check_destination(path)
+    baselines.save(path, run_selection(selection(common, paths), common))
     return path
 
 
@@ -94,6 +84,6 @@ def bisect(
 ) -> BisectResult:
     """The first engine that is worse than the first of all: of a range of releases, then of `engines`."""
     project, options = resolve(common)
-    specs = [*(release_list.between(releases) if releases else ()), *engines]
+    specs = [*(builtin.releases.between(releases) if releases else ()), *engines]
     chosen = selection(common, paths, battles, cards)
     return BisectResult(bisection.bisect(project.workspace, options, chosen, specs, scan, project.progress))

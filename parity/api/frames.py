@@ -7,16 +7,16 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from parity.model import parquet
+from parity.analysis.bisection import Bisection
+from parity.analysis.compare import Comparison
+from parity.analysis.sweep import Sweep
+from parity.execution import pairs_file, saved
+from parity.execution.saved import SavedRun
 from parity.model.results import Pairing
 from parity.reports.coverage import Coverage
 from parity.reports.population import populations
-from parity.runs import pairs_file, saved
-from parity.runs.bisection import Bisection
-from parity.runs.compare import Comparison
-from parity.runs.saved import SavedRun
-from parity.runs.sweep import Sweep
 from parity.scoring.columns import COUNT_NAMES
+from parity.storage import parquet
 
 if TYPE_CHECKING:
     from pandas import DataFrame

@@ -8,12 +8,12 @@ from typing import Unpack
 
 from parity.api import running
 from parity.api.project import Common, PathLike, resolve, selection
+from parity.execution.saved import SavedRun
 from parity.model.errors import ParityError
-from parity.model.files import safe_name, write_atomic
 from parity.model.results import Battle
 from parity.reports import explanation
 from parity.reports.explanation import Explanation
-from parity.runs.saved import SavedRun
+from parity.storage.files import check_output, safe_name, write_atomic
 
 
 def _run_alone(paths: Sequence[PathLike], common: Common) -> SavedRun:
@@ -54,12 +54,6 @@ def locate(battle: PathLike, run: PathLike | None, common: Common) -> tuple[Save
 def explain(battle: PathLike, run: PathLike | None = None, **common: Unpack[Common]) -> Explanation:
     """Where a battle first goes wrong, and the chain that leads there."""
     return explanation.explain(*locate(battle, run, common), Path(resolve(common)[0].root))
-
-
-def check_output(path: Path, marker: bytes) -> None:
-    """An output replaces only an earlier output of its kind, never a recording or anything else."""
-    if path.is_dir() or (path.exists() and path.stat().st_size and marker not in path.read_bytes()[:4096]):
-        raise ParityError(f"{path} exists and was not written by this command; choose another name")
 
 
 def view(

@@ -6,15 +6,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypedDict, Unpack
 
+from parity.execution import saved
+from parity.execution.harness import Harness, Progress, quietly
+from parity.execution.options import Options, load_options
+from parity.execution.runner import Selection
+from parity.execution.saved import SavedRun
 from parity.model.errors import ParityError
 from parity.model.results import Pairing
 from parity.model.script import Settings
-from parity.runs import saved
-from parity.runs.harness import Harness, Progress, quietly
-from parity.runs.options import Options, load_options
-from parity.runs.runner import Selection
-from parity.runs.saved import SavedRun
-from parity.runs.workspace import Workspace
+from parity.storage.workspace import Workspace
 
 PathLike = str | os.PathLike[str]
 

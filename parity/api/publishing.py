@@ -3,69 +3,15 @@
 import datetime
 from pathlib import Path
 
-import msgspec
-
 from parity.api.project import PathLike, Project, resolve
-from parity.model.errors import ParityError, one_line
-from parity.model.files import check_format, safe_name, write_atomic
-from parity.model.privacy import shareable
-from parity.model.results import Run
-from parity.recordings import sources
-from parity.reports import index
-from parity.reports.report import render
-from parity.runs import saved
-from parity.runs.baseline import totals_of
-from parity.runs.saved import SavedRun
-from parity.runs.workspace import Cache, Workspace
-
-PUBLISHED = Path("docs", "reports")
-
-
-def _charts(run: Run, stem: str = "") -> dict[str, bytes]:
-    from parity.reports import charts  # matplotlib takes longer to import than a cached run takes
-
-    return charts.draw(run, stem)
-
-
-def write_report(result: SavedRun, workspace: Workspace, cached: bool = False) -> Path:
-    run = result.run
-    key = Cache.key("charts", run.pairing, [(b.origin, b.client, b.counts) for b in run.scored()])
-    charts = Cache(workspace, reading=cached).remember(key, dict[str, bytes], lambda: _charts(run))
-    for name, data in charts.items():
-        write_atomic(result.folder / name, data)
-    title = f"Parity report: {run.name}" if run.name else "Parity report"
-    write_atomic(result.folder / saved.REPORT, render(run, title).encode())
-    return result.folder / saved.REPORT
+from parity.reports import publishing
+from parity.reports.publishing import write_report
 
 
 def report(folder: PathLike | None = None, project: Project | None = None) -> Path:
     """Renders a saved run's report again, from the run alone."""
     project = project or Project()
     return write_report(project.saved_run(folder), project.workspace)
-
-
-def _published(folder: Path) -> list[index.Published]:
-    found = []
-    for path in sorted(folder.glob("[0-9][0-9][0-9][0-9]-*.index.json")):
-        try:
-            data = path.read_bytes()
-            check_format(msgspec.json.decode(data, type=dict[str, object]).get("format"), index.FORMAT, path)
-            found.append(msgspec.json.decode(data, type=index.Published))
-        except ValueError as error:
-            raise ParityError(f"{path} is damaged: {one_line(error)}") from error
-    return [entry for entry in found if (folder / f"{entry.stem}.md").exists()]
-
-
-def _left_out(run: Run, project: Project) -> list[str]:
-    """The project's recordings that a run does not hold."""
-    paths = map(project.path, resolve({"project": project})[1].recordings)
-    held = {project.path(path).resolve() for battle in run.battles for path in (battle.source, *battle.seats)}
-    names = {name.removesuffix(".b1") for name in (*run.duplicates, *(battle.name for battle in run.battles))}
-    return [
-        source.name
-        for source in sources.find([path for path in paths if path.exists()])
-        if source.path.resolve() not in held and source.name not in names
-    ]
 
 
 def publish(
@@ -76,52 +22,6 @@ def publish(
     project: Project | None = None,
 ) -> Path:
     """Writes a run's dated report under docs/reports/, and the index of the reports there."""
-    project = project or Project()
-    run = project.saved_run(folder).run
-    name = name or run.name
-    if not run.scored():
-        raise ParityError("the run scored no battle, so there is nothing to publish")
-    saved.refuse_failures(run, "the run is not published")
-    if run.filters and not name:
-        flags = ", ".join(key.replace("_", " ") for key in run.filters)
-        raise ParityError(
-            f"the run is filtered ({flags}) and would pass for the whole corpus; give it a --name"
-        )
-    if not run.filters and (left_out := _left_out(run, project)):
-        if not name:
-            raise ParityError(
-                f"the run leaves out {len(left_out):,} of the project's recordings, such as {left_out[0]}, and would "
-                "pass for them all; give it a --name, or name the corpus as `recordings` in parity.toml"
-            )
-        run = msgspec.structs.replace(run, filters={"recordings left out": len(left_out)})
-    day = (date or datetime.date.today()).isoformat()
-    stem, destination = f"{day}-{safe_name(name or 'parity')}", project.path(PUBLISHED)
-    target, front = destination / f"{stem}.md", destination / "README.md"
-    page = render(run, f"Parity report, {day}" + f": {name}" * bool(name), f"{stem}-").encode()
-    if not force and target.exists() and target.read_bytes().replace(b"\r\n", b"\n") != page:
-        raise ParityError(
-            f"{target} is a different report of today; give this one a --name, or replace it with --force"
-        )
-    if not force and front.exists() and not front.read_bytes().startswith(index.TITLE.encode()):
-        raise ParityError(f"{front} is not an index that publish wrote; move it, or replace it with --force")
-    earlier = _published(destination)
-    others = [entry for entry in earlier if entry.stem != stem]
-    unchanged = [entry.sequence for entry in earlier if entry.stem == stem and not force]
-    entry = index.Published(
-        format=index.FORMAT,
-        stem=stem,
-        date=day,
-        sequence=unchanged[0] if unchanged else 1 + max((entry.sequence for entry in others), default=0),
-        engine=run.signature.engine + ", with overrides" * bool(run.signature.overrides),
-        battles=f"{len(run.scored())} of {len(run.battles)}",
-        filtered=bool(run.filters),
-        headlines=index.headlines(run),
-        coverage=index.coverage(run),
-        baseline=totals_of(run),
-    )
-    for chart, data in _charts(run, f"{stem}-").items():
-        write_atomic(destination / chart, data)
-    write_atomic(destination / f"{stem}.index.json", msgspec.json.encode(shareable(entry)) + b"\n")
-    write_atomic(target, page)
-    write_atomic(front, index.render([*others, entry]).encode())
-    return target
+    project, options = resolve({"project": project or Project()})
+    run, day = project.saved_run(folder).run, date or datetime.date.today()
+    return publishing.publish(run, Path(project.root), options.recordings, name or run.name, day, force)

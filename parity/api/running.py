@@ -6,34 +6,18 @@ from typing import Unpack
 
 from parity.api.frames import RunResult
 from parity.api.project import Common, PathLike, Project, open_harness, resolve, selection
-from parity.api.publishing import write_report
-from parity.model import parquet
-from parity.model.files import pretty_json, write_atomic
+from parity.engines import builtin
+from parity.execution import corpus, runner
+from parity.execution.manifest import write_manifest
+from parity.execution.runner import Selection
 from parity.model.results import Battle, CensusResult
-from parity.recordings import fetch as download
 from parity.recordings import sources
-from parity.runs import corpus, runner
-from parity.runs.harness import Harness
-from parity.runs.runner import Selection
-from parity.runs.setup import Provenance
-
-MANIFEST_FIELDS = (
-    "name",
-    "status",
-    "reason",
-    "until",
-    "origin",
-    "client",
-    "card_table",
-    "recording_digest",
-    "source",
-    "notes",
-)
+from parity.reports.publishing import write_report
 
 
 def fetch(project: Project | None = None) -> Path:
     """Downloads the public real recording into recordings/, unless it is there."""
-    return download.fetch((project or Project()).path("recordings"))
+    return builtin.samples.fetch((project or Project()).path("recordings"))
 
 
 def census(*paths: PathLike, **common: Unpack[Common]) -> CensusResult:
@@ -46,19 +30,6 @@ def census(*paths: PathLike, **common: Unpack[Common]) -> CensusResult:
         return corpus.take_census(harness.setup, corpus.prepare(harness, sources.find(chosen)))
 
 
-def _write_manifest(harness: Harness, battles: list[Battle], found: corpus.Corpus) -> None:
-    listed = [{name: getattr(battle, name) for name in MANIFEST_FIELDS} for battle in battles]
-    manifest = {
-        "format": parquet.FORMAT,
-        "engine": str(harness.engine.identity),
-        "battles": listed,
-        "duplicates": found.duplicates,
-        "unread": found.unread,
-    }
-    folder = harness.workspace.fixtures / harness.setup.cards(Provenance()).hash
-    write_atomic(folder / "manifest.json", pretty_json(manifest))
-
-
 def build(*paths: PathLike, **common: Unpack[Common]) -> list[Battle]:
     """Builds the fixtures and the manifest, and says how far the engine could play each battle."""
     return build_corpus(paths, common)[0]
@@ -68,7 +39,7 @@ def build_corpus(paths: Sequence[PathLike], common: Common) -> tuple[list[Battle
     with open_harness(**common) as harness:
         found = runner.select(harness, selection(common, paths))
         battles = [corpus.describe(harness.setup, item) for item in found.items]
-        _write_manifest(harness, battles, found)
+        write_manifest(harness, battles, found)
     return battles, found
 
 
@@ -97,7 +68,7 @@ def run_selection(
         found = runner.select(harness, chosen)
         result = runner.run(harness, chosen, found, None if out is None else project.path(out), name, caps)
         if not result.run.filters:
-            _write_manifest(harness, result.run.battles, found)
+            write_manifest(harness, result.run.battles, found)
     write_report(result, project.workspace, options.cache)
     project.workspace.mark_latest(result.folder)
     return RunResult(result.folder, result.run, harness.from_cache)

@@ -8,6 +8,7 @@ import click
 
 from parity.cli import shared
 from parity.cli.shared import DIFFERENT, PATH, UNREADABLE, common, example, say, show
+from parity.engines import builtin
 
 
 @click.command(epilog=example("parity compare reports/before reports/after"))
@@ -84,8 +85,8 @@ def sweep(
     It can be interrupted; the same command resumes.
     """
     from parity import api
+    from parity.execution.options import parse_values
     from parity.reports import comparisons
-    from parity.runs.options import parse_values
 
     tried = parse_values(values) if values is not None else []
     result = api.sweep(*paths, keys=keys, values=tried, battles=battles, cards=cards, **common(options)).sweep
@@ -94,7 +95,7 @@ def sweep(
 
 @click.command(epilog=example("parity bisect recordings/demo --releases 0.1.10..0.1.42 --battle seed0-003"))
 @shared.paths
-@click.option("--releases", metavar="A..B", help="A range of royalesim releases.")
+@click.option("--releases", metavar="A..B", help=f"A range of {builtin.NAME} releases.")
 @click.option(
     "--engine",
     "engines",

@@ -45,7 +45,7 @@ def record(
     They are labelled engine-made: they show drift between builds, never closeness to the game.
     """
     from parity import api
-    from parity.reports.markdown import count_of
+    from parity.model.wording import count_of
 
     saved = [
         api.Project().workspace.shown(p)

@@ -57,7 +57,7 @@ def build(paths: tuple[Path, ...], as_json: bool, **options: Any) -> None:
 
 
 @click.command(
-    epilog=example("parity run", "parity run captures/ --engine python:../RoyaleSim/.venv/bin/python")
+    epilog=example("parity run", "parity run captures/ --engine python:../my-build/.venv/bin/python")
 )
 @shared.paths
 @click.option(

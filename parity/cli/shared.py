@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from parity.engines import builtin
 from parity.model.errors import printable
 
 if TYPE_CHECKING:
@@ -36,7 +37,7 @@ as_json = click.option("--json", "as_json", is_flag=True, help="Print the result
 engine = click.option(
     "--engine",
     metavar="SPEC",
-    help="royalesim (the default), royalesim==0.1.33, python:PATH, module:attr or cmd:COMMAND.",
+    help=f"{builtin.NAME} (the default), {builtin.NAME}==0.1.33, python:PATH, module:attr or cmd:COMMAND.",
 )
 settings = click.option(
     "--set",
@@ -101,7 +102,7 @@ def project() -> "Project":
 
 def common(options: dict[str, Any]) -> "Common":
     """A command's shared options, as the library takes them. A flag not given leaves parity.toml to decide."""
-    from parity.runs.options import parse_settings
+    from parity.execution.options import parse_settings
 
     given: Any = {name: value for name, value in options.items() if value not in (None, False, ())}
     if "settings" in given:
@@ -113,7 +114,7 @@ def common(options: dict[str, Any]) -> "Common":
 
 
 def show(as_json: bool, result: Any, text: str) -> None:
-    from parity.model.files import pretty_json
+    from parity.model.digests import pretty_json
 
     click.echo(pretty_json(result) if as_json else printable(text).rstrip("\n") + "\n", nl=False)
 

@@ -7,15 +7,14 @@ from typing import Any, Self, TypeVar
 
 import msgspec
 
-from parity.engines import protocol
-from parity.engines.card_table import Source, read_card_table
+from parity.engines import builtin, protocol
 from parity.engines.channel import Channel
-from parity.engines.code import CodeFiles, files_of_command
-from parity.engines.launch import command_for, is_royalesim
+from parity.engines.code_files import CodeFiles, files_of_command
+from parity.engines.launch import command_for, is_builtin
 from parity.engines.played import Played, breakdown, read_reply
 from parity.model.cards import CardTable
+from parity.model.digests import digest, digest_of
 from parity.model.errors import EngineError, EngineRefusal, one_line
-from parity.model.files import digest, digest_of
 from parity.model.script import Build, Script, Settings, Stop
 from parity.model.table import Ints
 
@@ -31,8 +30,8 @@ class Engine:
         self._command = command_for(spec, cache)
         self._channel: Channel | None = None
         self._first_identity: protocol.Identity | None = None
-        # Of royalesim we read the binary ourselves. Any other engine may depend on what we cannot see.
-        self.opaque = not is_royalesim(self._command)
+        # The built-in adapter digests its engine's binary. Any other engine may depend on files that we cannot see.
+        self.opaque = not is_builtin(self._command)
         self._code = CodeFiles()
 
     def __enter__(self) -> Self:
@@ -136,7 +135,8 @@ class Engine:
         return self._ask("census", {"settings": settings}, protocol.Census)
 
     def card_table(self, settings: Settings) -> CardTable:
-        return read_card_table(self._ask("card_table", {"settings": settings}, Source))
+        reader = builtin.card_table
+        return reader.read_card_table(self._ask("card_table", {"settings": settings}, reader.CardData))
 
     @cached_property
     def ledger(self) -> dict[str, protocol.Setting]:
@@ -153,7 +153,7 @@ class Engine:
         """The first thing in a script of loadable cards that the adapter cannot do."""
         if "limit" not in self.identity.ops:
             return None
-        return self._ask("limit", {"settings": settings, **script.setup()}, protocol.Limit).stop
+        return self._ask("limit", {"settings": settings, **script.setup()}, protocol.LimitReply).stop
 
     def _play(self, script: Script, settings: Settings, ticks: Ints, recorder: bool) -> Played:
         listed: Sequence[int] = ticks.tolist()

@@ -7,10 +7,9 @@ import sys
 from importlib.metadata import entry_points
 from pathlib import Path
 
-from parity.engines import releases
+from parity.engines import builtin
 from parity.model.errors import ParityError, suggestion
 
-DEFAULT = "royalesim"
 ENTRY_POINTS = "parity.engines"
 LAUNCHER = str(Path(__file__).parent / "worker" / "launch.py")
 
@@ -21,15 +20,9 @@ def installed_adapters() -> dict[str, str]:
 
 
 def command_for(spec: str, cache: Path) -> list[str]:
-    """A release that is not yet in the cache is installed there first."""
     kind, colon, rest = spec.partition(":")
-    if spec == DEFAULT:
-        return [sys.executable, LAUNCHER, "royalesim"]
-    if spec.startswith(releases.PREFIX):
-        folder = releases.install(spec.removeprefix(releases.PREFIX), cache)
-        return [sys.executable, LAUNCHER, "royalesim", str(folder)]
-    if colon and kind == "python" and rest:
-        return [str(Path(rest).expanduser()), LAUNCHER, "royalesim"]
+    if found := builtin.launch.interpreter_and_arguments(spec, cache):
+        return [found[0], LAUNCHER, "builtin", *found[1]]
     if colon and kind == "cmd":
         return _words(rest)
     if re.fullmatch(r"[\w.]+:[\w.]+", spec):
@@ -38,13 +31,13 @@ def command_for(spec: str, cache: Path) -> list[str]:
     if spec in adapters:
         return [sys.executable, LAUNCHER, "adapter", adapters[spec]]
     raise ParityError(
-        f"{spec!r} is not an engine: give royalesim, royalesim==VERSION, python:PATH, module:attr, "
-        f"cmd:COMMAND or an installed adapter{suggestion(spec, [DEFAULT, *adapters])}"
+        f"{spec!r} is not an engine: give {builtin.NAME}, {builtin.NAME}==VERSION, python:PATH, module:attr, "
+        f"cmd:COMMAND or an installed adapter{suggestion(spec, [builtin.NAME, *adapters])}"
     )
 
 
-def is_royalesim(command: list[str]) -> bool:
-    return command[1:3] == [LAUNCHER, "royalesim"]
+def is_builtin(command: list[str]) -> bool:
+    return command[1:3] == [LAUNCHER, "builtin"]
 
 
 def _words(command: str) -> list[str]:

@@ -6,9 +6,11 @@ from dataclasses import dataclass, field
 import msgspec
 import numpy as np
 
-from parity.engines.protocol import Frame, Native, Reply
+from parity.engines import builtin
+from parity.engines.protocol import Frame, Reply
 from parity.model import game
 from parity.model.errors import EngineError, RecordingError, one_line
+from parity.model.recording import Effect
 from parity.model.results import Breakdown
 from parity.model.script import Play, PlayResult
 from parity.model.table import (
@@ -22,8 +24,6 @@ from parity.model.table import (
     Table,
     resolve_targets,
 )
-from parity.recordings import royalesim_rows
-from parity.recordings.recording import Effect
 
 MAX_COORDINATE = 100 * game.HEIGHT  # far enough out to be garbage, near enough that squares fit
 TRACEBACK_LINES = 60
@@ -76,7 +76,9 @@ def read_reply(reply: Reply, plays: Sequence[Play], ticks: Ints, recorder: bool)
     effects: list[Effect] = []
     try:
         if reply.native:
-            table, effects = _from_states(reply.native, reply.states, ticks, recorder, whole=not failure)
+            table, effects = builtin.states.read_states(
+                reply.native, reply.states, ticks, recorder, whole=not failure
+            )
         elif reply.frames is not None or failure:
             table = _from_frames(reply.frames or [], ticks, end)
         else:
@@ -89,35 +91,6 @@ def read_reply(reply: Reply, plays: Sequence[Play], ticks: Ints, recorder: bool)
     if failure:
         table, failure = _cut(table, failure)
     return Played(table, results, end, effects, failure)
-
-
-def _from_states(
-    native: Native, text: msgspec.Raw, ticks: Ints, recorder: bool, whole: bool
-) -> tuple[Table, list[Effect]]:
-    row = royalesim_rows.row_type(tuple(native.entity_fields))
-    states = msgspec.json.decode(text, type=royalesim_rows.states_type(row, recorder))
-    if len(states) > len(ticks) or (whole and len(states) < len(ticks)):
-        raise RecordingError(f"it gives {len(states)} states for {len(ticks)} ticks")
-    if not states:
-        return _from_frames([], ticks, None), []
-    rows = royalesim_rows.Rows([state.entities for state in states], native.cards, native.unit_types)
-    routes = np.array(native.routes, np.int32).reshape(-1, 5)
-    contacts = np.array(native.contacts, np.int32).reshape(-1, 3)
-    path_n, route, goal = rows.spread(routes, [0, -1, -1])
-    extra = {"path_n": path_n, "route": route, "goal": goal, "contact": rows.spread(contacts, [0])[0]}
-    if not recorder:
-        return rows.table(ticks, extra), []
-    extra |= {name: rows.column(name) for name in ("deploy_ticks", "status_flags", "level")}
-    effects = []
-    for frame, state in enumerate(states):
-        for values in state.spells:
-            spell = dict(zip(native.spell_fields, values, strict=True))
-            x, y, aim_x, aim_y = (spell[name] // game.SUBTILES for name in ("x", "y", "aim_x", "aim_y"))
-            if spell["card_id"] >= 0:
-                effects.append(
-                    Effect(frame, spell["team"], native.cards[spell["card_id"]], x, y, aim_x, aim_y)
-                )
-    return rows.table(ticks, extra), effects
 
 
 def _from_frames(frames: list[Frame], ticks: Ints, end: int | None) -> Table:

@@ -56,7 +56,7 @@ class Files(Struct):
     files: list[str]
 
 
-class Limit(Struct):
+class LimitReply(Struct):
     stop: Stop | None = None
 
 
@@ -110,21 +110,11 @@ class Frame(Struct, gc=False):
     entities: list[Row]
 
 
-class Native(Struct):
-    """How to read the states of the royalesim adapter, which sends those in place of frames."""
-
-    entity_fields: list[str]
-    spell_fields: list[str]
-    cards: list[str]
-    unit_types: list[str]
-    routes: list[int]  # frame, uid, length, next node and last node, over and over
-    contacts: list[int]  # frame, uid and offset
-
-
 class Reply(Struct):
     plays: list[PlayResult] | None = None
     end: int | None = None
     failure: Breakdown | None = None
     frames: list[Frame] | None = None
-    native: Native | None = None
+    # The built-in adapter sends its engine's own states in place of frames, and says how to read them.
+    native: msgspec.Raw = msgspec.Raw()
     states: msgspec.Raw = msgspec.Raw(b"[]")

@@ -7,8 +7,8 @@ from typing import Literal
 from msgspec import Struct
 
 from parity.model import game
+from parity.model.digests import digest_of
 from parity.model.errors import nearest
-from parity.model.files import digest_of
 from parity.model.script import Form
 
 # What the game displays, where the card table's own display name is another.

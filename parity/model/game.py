@@ -6,7 +6,7 @@ Positions are integers in native units. Side 0 defends low y.
 TICK_MS = 50
 TILE = 1000
 WIDTH, HEIGHT = 18 * TILE, 32 * TILE
-SUBTILES = 18  # royalesim's subtiles to one native unit
+SUBTILES = 18  # to one native unit, in engines that keep finer positions
 ROUTE_COLUMNS, ROUTE_ROWS = 36, 64  # routes run over half tiles
 RIVER = (15 * TILE, 17 * TILE)
 REGULAR_TICKS, OVERTIME_END = 3600, 6000

@@ -13,7 +13,7 @@ FORMAT = "parity-run-1"
 Pairing = Literal["tick", "life"]
 Status = Literal["whole", "prefix", "unplayed", "invalid"]
 # Who is answerable for a battle that is not played whole.
-Limit = Literal["recording", "card", "adapter", "engine", "option", "harness"]
+LimitedBy = Literal["recording", "card", "adapter", "engine", "option", "harness"]
 Counts = dict[str, int]
 
 PAIRINGS: tuple[Pairing, ...] = ("tick", "life")
@@ -146,7 +146,7 @@ class Battle(Score, kw_only=True):
     name: str
     status: Status
     reason: str | None = None
-    limit: Limit | None = None
+    limit: LimitedBy | None = None
     until: int | None = None  # the last tick scored
     origin: Origin = "client"
     client: str | None = None

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct, structs
 
 from parity.model import game, limits
-from parity.model.files import digest_of
+from parity.model.digests import digest_of
 
 Side = Literal[0, 1]
 Origin = Literal["client", "engine"]

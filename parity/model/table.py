@@ -14,8 +14,8 @@ from msgspec import Struct, structs
 from numpy.typing import NDArray
 
 from parity.model import game, limits
+from parity.model.digests import digest
 from parity.model.errors import RecordingError
-from parity.model.files import digest
 
 Ints = NDArray[np.signedinteger]
 Mask = NDArray[np.bool_]

@@ -10,16 +10,17 @@ import msgspec
 import numpy as np
 from msgspec import Struct
 
+from parity.engines import builtin
 from parity.model import game, limits
 from parity.model.errors import RecordingError, one_line
+from parity.model.recording import ROUTE_ENDS, Effect, Evidence, Recording
 from parity.model.script import WARNING, Build, Origin, Script, Seed, Side, Stop
 from parity.model.table import ABSENT, NO_TARGET, Entity, Ints, Kind, Table, resolve_targets
-from parity.recordings import stream
 from parity.recordings.changed_keys import rejoined
 from parity.recordings.identity import first_rows, lives
 from parity.recordings.late_reads import late_frames
 from parity.recordings.placements import read_logs
-from parity.recordings.recording import ROUTE_ENDS, Effect, Evidence, Recording, origin_of
+from parity.storage import stream
 
 NEW_BATTLE = 100  # ticks that a viewer capture falls back by between two battles
 RESULTS_SCREEN = 1000 // game.TICK_MS  # frames that repeat the last tick
@@ -230,7 +231,7 @@ class _Battle:
             table, evidence = _relabelled(table, evidence, ticks + late)
         joined = table if reused else rejoined(table)
         client = header.client.content_version if header.client else None
-        origin, build = origin_of(client, header.origin)
+        origin, build = builtin.origin.origin_of(client, header.origin)
         dropped = (
             WARNING * (self.backwards > NEW_BATTLE)
             + f"frames left out: {self.repeated} repeated, {self.backwards} out of order"

@@ -9,9 +9,9 @@ from msgspec import Meta, Struct
 
 from parity.model import game, limits
 from parity.model.errors import RecordingError
+from parity.model.recording import Log, Tap
 from parity.model.script import Side
-from parity.recordings import stream
-from parity.recordings.recording import Log, Tap
+from parity.storage import stream
 
 NEW_BATTLE = 500  # ticks that a log falls back by between two battles; a stale tap falls back by less
 Tiles = Annotated[float, Meta(ge=-1, le=33)]

@@ -13,18 +13,18 @@ import numpy as np
 from msgspec.structs import replace
 
 from parity.model import game
+from parity.model.recording import Evidence, Recording
 from parity.model.script import Open, Play, Script, Stop
 from parity.model.table import ABSENT, Entity, Ints, Mask, Table
 from parity.recordings.changed_keys import targets_as
 from parity.recordings.overlap import shared_entities
-from parity.recordings.recording import Evidence, Recording
 
 T = TypeVar("T")
 SAME_PLAY = 40  # ticks between two seats' dates of one play; a card takes longer to come back to the hand
 
 
 def merged(one: Recording, other: Recording) -> Recording:
-    """Both are captures, or both RoyaleSim fixtures. Where they differ, the one that holds further stands."""
+    """Both are captures, or both replay fixtures. Where they differ, the one that holds further stands."""
     a, b = sorted((one, other), key=lambda seat: (-_holds_until(seat), seat.table.ticks[0]))
     table = _merged_table(a.table, b.table)
     last = max((a, b), key=lambda seat: seat.table.ticks[-1])

@@ -12,11 +12,11 @@ from typing import Any, Generic, NamedTuple, TypeVar
 import numpy as np
 import pyarrow as pa
 
-from parity.model import limits, parquet
+from parity.model import limits
 from parity.model.errors import RecordingError, one_line, suggestion
 from parity.model.script import WARNING
 from parity.model.table import ABSENT, Ints, Mask
-from parity.recordings import stream
+from parity.storage import parquet, stream
 
 T = TypeVar("T")
 DELIMITERS = ",;\t|"

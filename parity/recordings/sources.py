@@ -14,13 +14,15 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
+from parity.engines import builtin
+from parity.model.digests import digest, digest_of
 from parity.model.errors import ParityError, RecordingError, one_line
-from parity.model.files import digest, digest_of
+from parity.model.recording import Recording
 from parity.model.script import Script
-from parity.recordings import bundle, royalesim_fixture, stream, tables, trace
+from parity.recordings import tables
 from parity.recordings.capture import read_capture
-from parity.recordings.recording import Recording
 from parity.recordings.seats import merged
+from parity.storage import bundle_file, stream
 
 # In a folder, a file with one of these endings is a recording even when it cannot be read as one.
 ENDINGS = (".json", ".jsonl", ".msgpack", ".zip", *stream.COMPRESSED_ENDINGS)
@@ -122,7 +124,7 @@ def _named_apart(sources: list[Source]) -> list[Source]:
 
 def _folder_source(folder: Path) -> Source | None:
     name = one_line(folder.resolve().name, 200)
-    if (folder / bundle.SCRIPT).exists() or (folder / bundle.TRUTH).exists():
+    if (folder / bundle_file.SCRIPT).exists() or (folder / bundle_file.TRUTH).exists():
         return Source(name, folder, "fixture")
     if tables.table_files(folder, "frames") or tables.table_files(folder, "plays"):
         return Source(name, folder, "tables")
@@ -132,7 +134,7 @@ def _folder_source(folder: Path) -> Source | None:
 def _own_files(folder: Source) -> set[str]:
     """The names of the files that a folder's battle is read from."""
     if folder.kind == "fixture":
-        return {bundle.SCRIPT, bundle.TRUTH, "pin.json"}
+        return {bundle_file.SCRIPT, bundle_file.TRUTH, "pin.json"}
     found = tables.table_files(folder.path, "battle", (".json",))
     found += tables.table_files(folder.path, "frames") + tables.table_files(folder.path, "plays")
     return {path.name for path in found if not WORKBOOK.fullmatch(path.name)}
@@ -172,7 +174,7 @@ def _is_candidate(path: Path, start: bytes, by_ending: bool) -> bool:
         return False
     if by_ending and path.name.lower().endswith(ENDINGS):
         return True
-    names_a_format = b"replay-fixture-" in start or trace.FORMAT.encode() in start
+    names_a_format = b"replay-fixture-" in start or builtin.trace_reader.FORMAT.encode() in start
     return _is_capture(start) or (names_a_format and (start.lstrip()[:1] == b"{" or _is_msgpack(start)))
 
 
@@ -255,8 +257,8 @@ def _read(source: Source) -> list[Recording]:
     if WORKBOOK.fullmatch(path.name):
         raise RecordingError(SAVE_AS_CSV)
     start = stream.head(path, HEAD_BYTES)
-    if start.startswith(bundle.MAGIC):
-        return [bundle.unpack(path).recording()]
+    if start.startswith(bundle_file.MAGIC):
+        return [bundle_file.unpack(path).recording()]
     if _is_capture(start) and b'"replay-fixture-' not in start:
         return read_capture(path, source.logs)
     msgpack = _is_msgpack(start)
@@ -267,11 +269,11 @@ def _read(source: Source) -> list[Recording]:
         raise RecordingError("the file is empty")
     document = stream.decode(data, _Document, "its msgpack" if msgpack else "its JSON", msgpack)
     stated = document.format or (document.header and document.header.format)
-    if stated == royalesim_fixture.FORMAT and not msgpack:
-        return [royalesim_fixture.read_fixture(data)]
-    if stated == trace.FORMAT:
-        return [trace.read_trace(data, msgpack)]
+    if stated == builtin.fixture_reader.FORMAT and not msgpack:
+        return [builtin.fixture_reader.read_fixture(data)]
+    if stated == builtin.trace_reader.FORMAT:
+        return [builtin.trace_reader.read_trace(data, msgpack)]
     if stated:
-        known = f"{royalesim_fixture.FORMAT} and {trace.FORMAT}"
+        known = f"{builtin.fixture_reader.FORMAT} and {builtin.trace_reader.FORMAT}"
         raise RecordingError(f"it has the format {one_line(stated, 60)!r}; this release reads {known}")
     raise RecordingError("it names no format, so it is not a fixture, a capture, a trace or a bundle")

@@ -7,8 +7,10 @@ import msgspec
 import numpy as np
 from msgspec import Struct
 
+from parity.engines import builtin
 from parity.model import game, limits
 from parity.model.errors import RecordingError, one_line, suggestion
+from parity.model.recording import Recording
 from parity.model.script import (
     Build,
     Form,
@@ -25,10 +27,10 @@ from parity.model.script import (
     Tower,
 )
 from parity.model.table import ABSENT, Table
-from parity.recordings import stream, table_frames
-from parity.recordings.recording import Recording, origin_of
+from parity.recordings import table_frames
 from parity.recordings.sheet import Sheet, read_sheet
 from parity.recordings.table_frames import parse_side, read_frames, read_ticks
+from parity.storage import stream
 
 FORMAT = "tables"
 WORKBOOKS = (".xlsx", ".xls", ".ods")  # found, so that they can be refused by name
@@ -42,7 +44,7 @@ class Tracked(Struct, forbid_unknown_fields=True):
     card: str | int
 
 
-class Battle(Struct, omit_defaults=True):
+class BattleFile(Struct, omit_defaults=True):
     """battle.json."""
 
     origin: Origin | None = None
@@ -83,7 +85,7 @@ def read_tables(folder: Path) -> Recording:
         key=lambda pair: (pair[0].tick, pair[0].side, pair[0].card.casefold(), pair[0].x, pair[0].y),
     )
     client = None if battle.client is None else str(battle.client)
-    origin, build = origin_of(client, battle.origin)
+    origin, build = builtin.origin.origin_of(client, battle.origin)
     tracked = None if battle.tracked is None else [Group(g.side, str(g.card)) for g in battle.tracked]
     script = Script(
         source_format=FORMAT,
@@ -110,7 +112,7 @@ def read_tables(folder: Path) -> Recording:
     return Recording(script, table, unlevelled=unlevelled, towers_levelled=bool(battle.tower_level))
 
 
-def _untracked_towers(battle: Battle) -> list[Point]:
+def _untracked_towers(battle: BattleFile) -> list[Point]:
     if battle.towers_tracked is None:
         return []
     followed = [(tower.x, tower.y) for tower in (_tower(x, y, 1) for x, y in battle.towers_tracked)]
@@ -132,16 +134,16 @@ def _check_end(script: Script, table: Table) -> None:
         )
 
 
-def _battle(folder: Path) -> Battle:
+def _battle(folder: Path) -> BattleFile:
     paths = table_files(folder, "battle", (".json",))
     if not paths:
-        return Battle()
+        return BattleFile()
     data = stream.whole(paths[0])
     for key in stream.decode(data, dict[str, Any], "battle.json"):
-        if key not in Battle.__struct_fields__:
-            hint = suggestion(key.lower(), Battle.__struct_fields__)
+        if key not in BattleFile.__struct_fields__:
+            hint = suggestion(key.lower(), BattleFile.__struct_fields__)
             raise RecordingError(f"battle.json has the unknown key {one_line(key, 40)!r}{hint}")
-    return stream.decode(data, Battle, "battle.json")
+    return stream.decode(data, BattleFile, "battle.json")
 
 
 def _tower(x: int, y: int, hp: int) -> Tower:

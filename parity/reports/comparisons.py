@@ -5,12 +5,13 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
+from parity.analysis.bisection import Bisection
+from parity.analysis.compare import MIN_DRAWS, Comparison, PopulationChange, agreement
+from parity.analysis.sweep import GUESSES, Sweep, Trial
 from parity.model.results import Counts
+from parity.model.wording import count_of, population_name
 from parity.reports import markdown as md
-from parity.reports.markdown import count_of, number, signed, text
-from parity.runs.bisection import Bisection
-from parity.runs.compare import MIN_DRAWS, Comparison, Population, agreement
-from parity.runs.sweep import GUESSES, Sweep, Trial
+from parity.reports.markdown import number, signed, text
 from parity.scoring.columns import percent
 
 SHARES = {
@@ -101,8 +102,8 @@ def _divergence(a: int | None, b: int | None) -> str:
     )
 
 
-def _population(group: Population) -> Iterator[str]:
-    yield f"## {text(md.population_name(group.origin, group.client))}"
+def _population(group: PopulationChange) -> Iterator[str]:
+    yield f"## {text(population_name(group.origin, group.client))}"
     yield md.ENGINE_MADE if group.origin == "engine" else ""
     a, b = group.a, group.b
     yield f"{count_of(group.battles, 'battle')}, with {count_of(a['recorded'], 'recorded unit-tick')} without towers."

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from parity.model import game
 from parity.model.results import Battle, Pairing, Run, add_counts
-from parity.reports.markdown import count_of
+from parity.model.wording import count_of
 from parity.scoring.columns import WITHHELD, percent
 from parity.scoring.metrics import GIVEN
 

@@ -9,32 +9,33 @@ from pathlib import Path
 from msgspec import Struct
 from tabulate import tabulate
 
+from parity.diagnosis.history import COLUMN_NAMES, Body, History
+from parity.execution.options import assignment
+from parity.execution.saved import SavedRun
 from parity.model import game
 from parity.model.errors import one_line
 from parity.model.results import Battle, Breakdown, Difference, Divergence, Episode, Link, PlayRow, Run
 from parity.model.table import ABSENT
+from parity.model.wording import count_of, population_name
 from parity.recordings import sources
-from parity.reports.markdown import count_of, population_name
-from parity.runs.options import assignment
-from parity.runs.saved import SavedRun
-from parity.scoring.history import COLUMN_NAMES, Body, History, Tracks
 from parity.scoring.metrics import judge
+from parity.scoring.tracks import Tracks
 
 BEFORE, AFTER = 3, 5  # frames shown around a start
 EPISODES = 12
 
 
-class Row(Struct):
+class WindowRow(Struct):
     tick: int
     recorded: dict[str, int | str | None] | None
     engine: dict[str, int | str | None] | None
     differs: list[str]
 
 
-class Window(Struct):
+class UnitWindow(Struct):
     unit: str
     side: int
-    rows: list[Row]
+    rows: list[WindowRow]
 
 
 class Explanation(Struct):
@@ -45,7 +46,7 @@ class Explanation(Struct):
     until: int | None
     first_difference: Difference | None
     first_divergence: Divergence | None
-    windows: list[Window]
+    windows: list[UnitWindow]
     plays: list[PlayRow]
     episodes: list[Episode]
     reproduce: str
@@ -74,21 +75,21 @@ def _cells(history: History, body: Body | None) -> dict[str, int | str | None] |
     return cells | {"target": None if body.target == ABSENT else history.label(body.target)}
 
 
-def _window(history: History, link: Link) -> Window:
+def _window(history: History, link: Link) -> UnitWindow:
     at = history.ticks.index(link.tick)
     rows = []
     for frame in range(max(at - BEFORE, 0), min(at + AFTER + 1, len(history.ticks))):
         if (moment := history.board(frame).get(link.track)) and moment.frame == frame:
             differs = [name for bit, name in COLUMN_NAMES.items() if moment.differs & bit]
             rows.append(
-                Row(
+                WindowRow(
                     history.ticks[frame],
                     _cells(history, moment.ours),
                     _cells(history, moment.theirs),
                     differs,
                 )
             )
-    return Window(link.unit, link.side, rows)
+    return UnitWindow(link.unit, link.side, rows)
 
 
 def explain(saved: SavedRun, battle: Battle, root: Path = Path()) -> Explanation:
@@ -127,7 +128,7 @@ def play_remarks(play: PlayRow) -> str:
     return "; ".join(str(remark) for remark in remarks if remark)
 
 
-def _side_by_side(window: Window) -> str:
+def _side_by_side(window: UnitWindow) -> str:
     def cells(side: dict[str, int | str | None] | None) -> list[str]:
         if side is None:
             return ["absent", "", "", "", ""]

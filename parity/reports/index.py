@@ -5,11 +5,12 @@ from itertools import zip_longest
 
 from msgspec import Struct
 
+from parity.analysis.baseline import Baseline, Line
 from parity.model.results import Run
+from parity.model.wording import population_name
 from parity.reports import markdown as md
 from parity.reports.markdown import text
 from parity.reports.population import populations
-from parity.runs.baseline import Baseline, Line
 from parity.scoring.columns import WITHIN_250, percent
 
 FORMAT = "parity-published-1"
@@ -47,7 +48,7 @@ def _lines(report: Published, population: str) -> list[Line]:
     return [
         line
         for line in report.baseline.lines
-        if (name := md.population_name(line.origin, line.client)) == population
+        if (name := population_name(line.origin, line.client)) == population
         or name.startswith(f"{population}, ")
     ]
 

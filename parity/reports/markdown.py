@@ -8,13 +8,11 @@ from tabulate import tabulate
 from parity.model.errors import one_line
 from parity.model.privacy import without_paths
 from parity.model.results import Counts
-from parity.model.script import Origin
 from parity.scoring.columns import COLUMNS
 
 # An underscore inside a word is plain already. The rest would start markup, a link or a mention.
 SPECIAL = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.|^[#+-]|(?<=^\d)[.)]")
 ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "@": "&#64;"})
-ASSUMED = ", taken for "
 ENGINE_MADE = (
     "These battles were played by an engine, not by the game. Their figures measure drift between "
     "engine releases, and say nothing about closeness to the game."
@@ -31,10 +29,6 @@ def number(value: int | None) -> str:
 
 def signed(value: int) -> str:
     return f"{value:+,}" if value else "0"
-
-
-def count_of(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
@@ -62,10 +56,3 @@ SCORE_HEADINGS = ("unit-ticks", *(column.title for column in COLUMNS))
 
 def score_cells(counts: Counts) -> list[str]:
     return [number(counts.get("unit_ticks", 0)), *(column.show(counts) for column in COLUMNS)]
-
-
-def population_name(origin: Origin, client: str | None) -> str:
-    """As plain text."""
-    if origin == "engine":
-        return f"Engine-made, on {one_line(client or 'an unnamed engine', 60)}"
-    return f"The game, client {one_line(client, 60) if client else f'not stated{ASSUMED}16.402'}"

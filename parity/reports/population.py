@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from parity.model.results import PAIRINGS, Battle, Counts, Pairing, Run, add_counts
 from parity.model.script import Origin
+from parity.model.wording import population_name
 from parity.reports.coverage import Coverage
-from parity.reports.markdown import population_name
 
 TOWERS_ALONE = ", towers alone"
 

@@ -3,12 +3,13 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from parity.execution.options import assignment
 from parity.model.results import CAUSES, Battle, CensusResult, Pairing, Run, add_counts
+from parity.model.wording import count_of, population_name
 from parity.reports import markdown as md
 from parity.reports.coverage import Coverage, battles_scored, open_plays
-from parity.reports.markdown import count_of, number, text
+from parity.reports.markdown import number, text
 from parity.reports.population import Population, both_pairings, misses, populations
-from parity.runs.options import assignment
 from parity.scoring.columns import COLUMNS, COUNT_NAMES, WITHIN_250, percent
 
 WORST = 3
@@ -98,9 +99,7 @@ def _corpus(run: Run) -> Iterator[str]:
     statuses = ("whole", "prefix", "unplayed", "invalid")
     groups: dict[str, Counter[str]] = {}
     for battle in run.battles:
-        name = (
-            "Unreadable" if battle.status == "invalid" else md.population_name(battle.origin, battle.client)
-        )
+        name = "Unreadable" if battle.status == "invalid" else population_name(battle.origin, battle.client)
         groups.setdefault(name, Counter())[battle.status] += 1
     yield "## Corpus"
     yield md.table(

@@ -13,7 +13,7 @@ from msgspec import Struct
 from parity.model import game
 from parity.model.results import Battle
 from parity.model.table import ABSENT, Entity, Ints, Table, padded
-from parity.reports.markdown import population_name
+from parity.model.wording import population_name
 from parity.scoring.assign import distance
 from parity.scoring.score import Paired
 
@@ -22,7 +22,7 @@ MARKER = f'{{"generator":"{GENERATOR}"'.encode()
 NOT_GIVEN = -1
 
 
-class Row(Struct, gc=False):
+class UnitTick(Struct, gc=False):
     tick: int
     key: int
     card: str
@@ -78,7 +78,7 @@ def _cells(table: Table, rows: Ints, fourth: Ints, track_of: Ints) -> list[list[
     return [cells[row] for row in rows.tolist()]
 
 
-def _trace(paired: Paired) -> list[Row]:
+def _trace(paired: Paired) -> list[UnitTick]:
     truth, engine, tracks = paired.life.truth, paired.life.engine, paired.tracks
     order = np.argsort(tracks.frame, kind="stable")
     track, ours, theirs = tracks.track[order].tolist(), tracks.ours[order], tracks.theirs[order]
@@ -87,7 +87,7 @@ def _trace(paired: Paired) -> list[Row]:
     optional = (apart, padded(engine["radius"], ABSENT)[theirs])
     return list(
         map(
-            Row,
+            UnitTick,
             truth.ticks[tracks.frame[order]].tolist(),
             track,
             [tracks.entities[k].card for k in track],
@@ -98,7 +98,7 @@ def _trace(paired: Paired) -> list[Row]:
     )
 
 
-def _divergence(battle: Battle, rows: list[Row]) -> dict[str, Any] | None:
+def _divergence(battle: Battle, rows: list[UnitTick]) -> dict[str, Any] | None:
     far = battle.first_divergence
     if far is None:
         return None

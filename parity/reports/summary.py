@@ -8,8 +8,8 @@ from parity.engines.check import EngineCheck
 from parity.model.errors import one_line
 from parity.model.results import Battle, CensusResult, Run
 from parity.model.script import WARNING
+from parity.model.wording import count_of
 from parity.reports.coverage import battles_scored, open_plays
-from parity.reports.markdown import count_of
 from parity.reports.population import both_pairings, populations
 from parity.scoring.columns import COLUMNS
 

@@ -1,9 +1,9 @@
 """What `check` and `conform` print, as plain text."""
 
+from parity.analysis.gate import Check, Finding
+from parity.bundles.conform import Conformance
 from parity.model.errors import one_line
-from parity.reports.markdown import count_of
-from parity.runs.gate import Check, Finding
-from parity.runs.proof import Conformance
+from parity.model.wording import count_of
 
 
 def _finding(finding: Finding) -> str:

@@ -15,18 +15,18 @@ import jinja2
 import numpy as np
 from msgspec import structs
 
+from parity.bundles.transcript import SHOT_TICKS, frames_gone
+from parity.diagnosis.history import COLUMN_NAMES, History
+from parity.execution.options import assignment
 from parity.model import game
+from parity.model.digests import compact_json
 from parity.model.errors import one_line
-from parity.model.files import compact_json
 from parity.model.privacy import shareable
 from parity.model.results import CAUSES, Battle, Run
 from parity.model.table import ABSENT, COLUMNS, Ints, Mask, Table, padded, run_starts
+from parity.model.wording import population_name
 from parity.reports.explanation import play_remarks
-from parity.reports.markdown import population_name
-from parity.reports.transcript import SHOT_TICKS, frames_gone
-from parity.runs.options import assignment
 from parity.scoring.columns import WITHIN_250
-from parity.scoring.history import COLUMN_NAMES, History
 from parity.scoring.metrics import judge
 from parity.scoring.score import Paired
 

@@ -1,1 +1,1 @@
-"""Pairing, counts and causes: pure functions on tables, with no I/O and no engine."""
+"""Pairing and counts: pure functions on tables, with no I/O and no engine."""

@@ -28,6 +28,10 @@ class Verdicts:
     recorded: dict[str, Mask]
     lone: dict[str, Mask]
 
+    @property
+    def all_agree(self) -> bool:
+        return bool(self.recorded["agree"].all()) and not len(self.pairs.lone_engine_rows)
+
     def differs(self, count: str, over: str) -> Mask:
         return self.recorded["both_alive"] & self.recorded[over] & ~self.recorded[count]
 

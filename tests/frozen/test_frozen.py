@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 
 from parity import api
-from parity.api.bundle_checks import PLAIN_COUNTS
-from parity.recordings import bundle
-from parity.reports import transcript
+from parity.bundles import transcript
+from parity.bundles.checks import PLAIN_COUNTS
+from parity.storage import bundle_file
 from tests.small import edit_json
 
 FROZEN = Path(__file__).parent
@@ -27,7 +27,7 @@ def stored(here):
 
 
 def result_of(path):
-    return json.loads(bundle.unpack(path).members[bundle.RESULT])
+    return json.loads(bundle_file.unpack(path).members[bundle_file.RESULT])
 
 
 def assert_scores_as_stored(battle, score):
@@ -84,19 +84,19 @@ def test_a_bundle_is_imported_run_viewed_and_exported_again(parity, only):
 @pytest.mark.parametrize(
     ("member", "before", "after"),
     [
-        (bundle.RESULT, '"hp_exact": ', '"hp_exact": 1'),
-        (bundle.RESULT, '"cause": "walking"', '"cause": "contact"'),
-        (bundle.RESULT, '_TICK": 17', '_TICK": 18'),
-        (bundle.TRANSCRIPT, "plays LavaHound", "plays Golem"),
-        (bundle.TRANSCRIPT, "0:10.10 Blue Princess dies", "0:11.10 Blue Princess dies"),
-        (bundle.TRANSCRIPT, "59.3% within", "99.3% within"),
+        (bundle_file.RESULT, '"hp_exact": ', '"hp_exact": 1'),
+        (bundle_file.RESULT, '"cause": "walking"', '"cause": "contact"'),
+        (bundle_file.RESULT, '_TICK": 17', '_TICK": 18'),
+        (bundle_file.TRANSCRIPT, "plays LavaHound", "plays Golem"),
+        (bundle_file.TRANSCRIPT, "0:10.10 Blue Princess dies", "0:11.10 Blue Princess dies"),
+        (bundle_file.TRANSCRIPT, "59.3% within", "99.3% within"),
     ],
 )
 def test_tampering_with_an_old_bundle_is_named(here, member, before, after):
-    members = dict(bundle.unpack(FIRST / "slow-step.parity.zip").members)
+    members = dict(bundle_file.unpack(FIRST / "slow-step.parity.zip").members)
     text = members[member].decode().replace(before, after)
-    members[member] = (resealed(text) if member == bundle.TRANSCRIPT else text).encode()
-    (here / "forged.zip").write_bytes(bundle.pack(members))
+    members[member] = (resealed(text) if member == bundle_file.TRANSCRIPT else text).encode()
+    (here / "forged.zip").write_bytes(bundle_file.pack(members))
     assert api.verify("forged.zip").altered == member
 
 

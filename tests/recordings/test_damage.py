@@ -13,8 +13,9 @@ from parity import api
 from parity.fixtures.builder import Fixture, build
 from parity.fixtures.store import Packed
 from parity.model.errors import RecordingError
-from parity.recordings import bundle, sources
-from tests.recordings.test_trace import trace
+from parity.recordings import sources
+from parity.storage import bundle_file
+from tests.engines.royalesim.test_trace_reader import trace
 from tests.small import capture_frames, write_lines, write_oracle, write_tables, write_viewer
 
 ODD = [
@@ -113,15 +114,15 @@ def test_a_damaged_recording_is_built_or_refused(tmp_path, short, cards, sample,
 def test_a_damaged_bundle_never_verifies_as_another(real, here):
     path, _ = api.export(real, until=300, out="bundle.zip")
     clean, rng = path.read_bytes(), random.Random(0)
-    members = bundle.unpack(path).members
+    members = bundle_file.unpack(path).members
     for _ in range(TRIES):
         path.write_bytes(damaged(clean, rng))
         with contextlib.suppress(RecordingError):
-            assert bundle.unpack(path).members == members
+            assert bundle_file.unpack(path).members == members
     refused = 0
-    for name in (bundle.SCRIPT, bundle.TRUTH) * TRIES:  # now with the checksums mended
+    for name in (bundle_file.SCRIPT, bundle_file.TRUTH) * TRIES:  # now with the checksums mended
         try:
-            bundle.Bundle({**members, name: damaged(members[name], rng)}).recording()
+            bundle_file.Bundle({**members, name: damaged(members[name], rng)}).recording()
         except RecordingError:
             refused += 1
     assert refused > TRIES

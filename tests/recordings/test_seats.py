@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
+from parity.model.recording import Recording
 from parity.model.script import Open, Play, Script, Stop
 from parity.recordings.capture import read_capture
-from parity.recordings.recording import Recording
 from parity.recordings.seats import merged
 from tests.recordings.boards import walk, walker
 from tests.small import table, unit, write_lines, write_oracle

@@ -5,9 +5,10 @@ import re
 import pandas
 import pytest
 
+from parity.engines.royalesim import samples
 from parity.fixtures.builder import build
 from parity.model.errors import RecordingError
-from parity.recordings import fetch, sources
+from parity.recordings import sources
 from tests.known import assert_known_answers
 from tests.small import write_tables
 
@@ -169,6 +170,6 @@ def test_the_real_battle_with_one_troop_row_in_five_missing_is_exact(tables, onl
 
 
 def test_the_second_real_battle_is_exact(sample, only):
-    battle = only(sample.parent / fetch.JUMPS)
+    battle = only(sample.parent / samples.JUMPS)
     assert (battle.status, battle.origin) == ("whole", "client")
     assert [(c.all["exact"], c.all["unit_ticks"]) for c in battle.counts.values()] == [(281, 281)] * 2

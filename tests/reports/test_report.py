@@ -9,7 +9,7 @@ import pytest
 from parity import api
 from parity.reports import charts
 from parity.reports.markdown import text
-from tests.runs.test_faults import files
+from tests.execution.test_faults import files
 from tests.small import edit_json
 
 FAULT = ("--set", "formation.LAYOUT=engine_grid")

@@ -5,12 +5,13 @@ import json
 import numpy as np
 from msgspec.structs import asdict
 
+from parity.diagnosis.divergence import score_with_causes
 from parity.model import game
 from parity.model.results import Battle, CensusResult, PlayRow, Run, Signature
 from parity.model.script import Build, Script
 from parity.model.table import ABSENT, Entity, Table
 from parity.reports import royaleviser
-from parity.scoring.score import Paired, score
+from parity.scoring.score import Paired, score_counts
 
 ARCHER, GIANT, KNIGHT = 0, 1, 4  # tracks of `duel`
 
@@ -28,7 +29,7 @@ def battle_of(truth, engine, plays=(), causes=True, **facts):
     """A run of one battle, the battle, and its pairs."""
     paired = Paired.of(Script(source_format="tables"), truth, engine)
     facts = {"name": "duel", "status": "whole", "until": int(truth.ticks[-1])} | facts
-    battle = Battle(**asdict(score(paired, plays, None, causes)) | facts)
+    battle = Battle(**asdict((score_with_causes if causes else score_counts)(paired, plays, None)) | facts)
     signature = Signature(
         harness="0", engine="toy 1", engine_build="b", card_table="c", overrides={}, corpus="d", mode="tick"
     )

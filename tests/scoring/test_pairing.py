@@ -5,10 +5,11 @@ import numpy as np
 import pytest
 from scipy.optimize import linear_sum_assignment
 
+from parity.diagnosis.divergence import score_with_causes
 from parity.model.script import Group, Script
 from parity.model.table import UNKNOWN_UNIT, Entity, Table
 from parity.scoring import life_pairing
-from parity.scoring.score import Paired, score
+from parity.scoring.score import Paired
 from tests.small import life, scored, table, tick, unit
 
 SCRIPT = Script(source_format="test")
@@ -72,8 +73,11 @@ def shuffled(source, rng):
 def test_ids_and_row_order_change_nothing(seed):
     rng, shuffler = random.Random(seed), np.random.default_rng(seed)
     truth, engine = crowd(rng), crowd(rng)
-    result = score(Paired.of(SCRIPT, truth, engine), [], None)
-    assert score(Paired.of(SCRIPT, shuffled(truth, shuffler), shuffled(engine, shuffler)), [], None) == result
+    result = score_with_causes(Paired.of(SCRIPT, truth, engine), [], None)
+    assert (
+        score_with_causes(Paired.of(SCRIPT, shuffled(truth, shuffler), shuffled(engine, shuffler)), [], None)
+        == result
+    )
     for counts in (tick(result), life(result)):
         assert counts["unit_ticks"] == sum(
             counts[k] for k in ("both_alive", "alive_mismatch", "missing", "extra")
@@ -87,7 +91,9 @@ def test_ids_and_row_order_change_nothing(seed):
 @pytest.mark.parametrize("seed", range(25))
 def test_a_table_agrees_with_itself_even_where_units_share_a_point(seed):
     truth = crowd(random.Random(seed))
-    result = score(Paired.of(SCRIPT, truth, shuffled(truth, np.random.default_rng(seed))), [], None)
+    result = score_with_causes(
+        Paired.of(SCRIPT, truth, shuffled(truth, np.random.default_rng(seed))), [], None
+    )
     assert life(result)["agree"] == tick(result)["agree"] == len(truth)
 
 

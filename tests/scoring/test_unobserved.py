@@ -6,14 +6,15 @@ import numpy as np
 import pytest
 from msgspec import structs
 
+from parity.diagnosis.divergence import score_with_causes
+from parity.execution import pairs_file
 from parity.fixtures.builder import build
-from parity.model import parquet
+from parity.model.recording import Recording
 from parity.model.script import Play, Script
 from parity.model.table import ABSENT, Table
-from parity.recordings.recording import Recording
 from parity.recordings.tables import read_tables
-from parity.runs import pairs_file
-from parity.scoring.score import Paired, score
+from parity.scoring.score import Paired, score_counts
+from parity.storage import parquet
 from tests.small import capture_frames, king, life, table, tick, unit, write_oracle
 
 GAP = {*range(40), *range(50, 100)}
@@ -30,7 +31,7 @@ def against(cards):
         ]
         given = Script(source_format="test", plays=list(dict.fromkeys(plays)), **script)
         fixture = build(Recording(given, table(recorded)), cards)
-        return score(Paired.of(fixture.script, fixture.truth, table(engine)), [], None)
+        return score_with_causes(Paired.of(fixture.script, fixture.truth, table(engine)), [], None)
 
     return scores
 
@@ -112,7 +113,7 @@ def test_a_tower_that_is_not_followed_is_not_extra(against):
 
 
 def test_a_script_and_truth_that_say_nothing_of_gaps_score_them_as_deaths():
-    result = score(
+    result = score_with_causes(
         Paired.of(Script(source_format="test"), table([unit(alive=GAP)]), table([unit()])), [], None
     )
     assert life(result)["alive_mismatch"] == 10
@@ -166,14 +167,16 @@ def test_no_way_of_thinning_a_right_recordings_rows_charges_the_engine(right, ca
     again = Paired.of(fixture.script, reopened.life.truth, reopened.life.engine)
     assert fixture.script.stop is None
     for pairs in (paired, reopened, again):
-        for counts in score(pairs, [], None, causes=False).counts.values():
+        for counts in score_counts(pairs, [], None).counts.values():
             assert counts.all["agree"] == counts.all["unit_ticks"] == len(truth) > 0
 
 
 def test_a_cut_inside_a_gap_is_no_death(cards):
     script = Script(source_format="test", plays=[Play(tick=0, side=0, card="Knight", x=3500, y=8500)])
     fixture = build(Recording(script, table([unit(alive=GAP)])), cards)
-    result = score(Paired.of(fixture.script, fixture.truth.until(45), table([unit()]).until(45)), [], None)
+    result = score_with_causes(
+        Paired.of(fixture.script, fixture.truth.until(45), table([unit()]).until(45)), [], None
+    )
     assert both(result, "agree", "unit_ticks") == [40, 40]
 
 

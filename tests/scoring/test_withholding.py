@@ -12,7 +12,7 @@ from parity.model.script import Script
 from parity.model.table import ABSENT, Table
 from parity.reports.population import Population
 from parity.scoring.columns import COLUMNS
-from parity.scoring.score import Paired, score
+from parity.scoring.score import Paired, score_counts
 from tests.small import king, table, unit
 
 TICKS = range(40)
@@ -38,7 +38,7 @@ def battle_of(truth, engine, until=TICKS[-1], failure=None):
     if until is None:
         return Battle(name="", status="unplayed", unit_ticks_unplayed=recorded, ticks_unplayed=TICKS[-1])
     paired = Paired.of(Script(source_format="test"), truth.until(until), engine.until(until))
-    result = score(paired, [], None, causes=False, failure=failure)
+    result = score_counts(paired, [], None, failure=failure)
     left = recorded - result.counts["life"].no_towers["recorded"]
     return Battle(**structs.asdict(result), name="", status="prefix", until=until, unit_ticks_unplayed=left)
 

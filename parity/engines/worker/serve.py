@@ -14,17 +14,15 @@ PROTOCOL = 1
 OPTIONAL = ("limit", "card_table", "ledger", "client_settings")
 
 
-def load(kind: str, argument: str) -> tuple[Any, str]:
-    """The adapter, and unless it is ours a digest of its name and of the file that defines it."""
-    if kind == "royalesim":
-        sys.path[:0] = [argument] if argument else []
-        from .royalesim_adapter import RoyaleSim
-
-        return RoyaleSim(), ""
+def load(kind: str, argument: str, site: str) -> tuple[Any, str]:
+    """The adapter, and unless it is the built-in one a digest of its name and of the file that defines it."""
+    name, _, attribute = argument.partition(":")
+    if kind == "builtin":
+        sys.path[:0] = [site] if site else []
+        return getattr(importlib.import_module(f"parity_builtin.{name}"), attribute)(), ""
     # Bytecode is stamped with the source's size and second, so a quick edit would run the old code.
     sys.dont_write_bytecode = True
     sys.path.insert(0, str(Path.cwd()))
-    name, _, attribute = argument.partition(":")
     module = importlib.import_module(name)
     found: Any = functools.reduce(getattr, attribute.split("."), module)
     adapter = found() if callable(found) else found
@@ -57,7 +55,7 @@ def answer(adapter: Any, source: str, request: dict[str, Any]) -> Any:
     return getattr(adapter, op)(request)
 
 
-def main(kind: str, argument: str = "") -> None:
+def main(kind: str, argument: str, site: str = "") -> None:
     # Whatever the engine prints, from Python or native code, goes to standard error.
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
@@ -68,7 +66,7 @@ def main(kind: str, argument: str = "") -> None:
     for line in requests:
         try:
             if adapter is None:
-                adapter, source = load(kind, argument)
+                adapter, source = load(kind, argument, site)
             reply = answer(adapter, source, json.loads(line))
             # An adapter that already holds JSON hands it over as bytes.
             data = reply if isinstance(reply, bytes) else json.dumps(reply).encode()

@@ -1,0 +1,136 @@
+"""A baseline: one diffable line for each battle."""
+
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from parity.analysis.shortfalls import Stretch, shortfalls
+from parity.execution.saved import SavedRun, refuse_failures
+from parity.model import game
+from parity.model.errors import ParityError, one_line
+from parity.model.privacy import shareable
+from parity.model.results import Battle, Counts, Pairing, Run
+from parity.model.script import Origin, Settings
+from parity.scoring.metrics import Verdicts, judge
+from parity.storage.files import check_output, write_atomic
+from parity.storage.formats import check_format
+
+FORMAT = "parity-baseline-1"
+FIGURES = ("exact", "within_250", "hp_exact", "engine_only", "agree")
+Figures = tuple[int, int, int, int, int]
+NOTHING: Figures = (0, 0, 0, 0, 0)
+
+
+class Header(Struct):
+    format: str
+    pairing: Pairing = "tick"
+    columns: tuple[str, ...] = FIGURES
+    settings: Settings | None = None  # the user's; None where the file does not say
+
+
+class Line(Struct, omit_defaults=True):
+    name: str
+    origin: Origin
+    client: str | None
+    digest: str
+    script: str
+    until: int
+    diverges: int | None
+    recorded: int  # unit-ticks without towers
+    cards: dict[str, Figures]
+    wrong: dict[str, dict[str, list[Stretch]]] = {}  # by count and card; empty in a line of totals alone
+
+    def total(self, column: str, towers: bool = True) -> int:
+        at = FIGURES.index(column)
+        return sum(
+            figures[at] for card, figures in self.cards.items() if towers or card not in game.TOWER_CARDS
+        )
+
+
+class Baseline(Struct, omit_defaults=True):
+    pairing: Pairing
+    lines: list[Line]
+    settings: Settings | None = None
+
+
+def _figures(counts: Counts) -> Figures:
+    return counts["exact"], counts["within_250"], counts["hp_exact"], counts["engine_only"], counts["agree"]
+
+
+def verdicts_of(saved: SavedRun, battle: Battle) -> Verdicts:
+    return judge(getattr(saved.pairs(battle), saved.run.pairing), battle.engine_end)
+
+
+def line_of(battle: Battle, pairing: Pairing, verdicts: Verdicts | None = None) -> Line:
+    tally, wrong = battle.counts[pairing], shortfalls(verdicts) if verdicts else {}
+    return Line(
+        name=battle.name,
+        origin=battle.origin,
+        client=battle.client,
+        digest=battle.recording_digest or "",
+        script=battle.script_digest or "",
+        until=battle.until or 0,
+        diverges=battle.first_divergence.tick if battle.first_divergence else None,
+        recorded=tally.no_towers["recorded"],
+        cards={card: _figures(counts) for card, counts in sorted(tally.cards.items())},
+        wrong={count: {card: at.stretches() for card, at in cards.items()} for count, cards in wrong.items()},
+    )
+
+
+def _by_name(run: Run) -> list[Battle]:
+    return sorted(run.scored(), key=lambda battle: battle.name)
+
+
+def totals_of(run: Run) -> Baseline:
+    return Baseline(run.pairing, [line_of(battle, run.pairing) for battle in _by_name(run)])
+
+
+def encode(saved: SavedRun) -> bytes:
+    run = saved.run
+    header = Header(FORMAT, run.pairing, settings=shareable(run.signature.overrides))
+    lines = [line_of(battle, run.pairing, verdicts_of(saved, battle)) for battle in _by_name(run)]
+    return msgspec.json.Encoder().encode_lines([header, *lines])
+
+
+def read(path: Path) -> Baseline:
+    number = 0
+    try:
+        rows = [
+            (n, row)
+            for n, row in enumerate(path.read_text(encoding="utf-8-sig").split("\n"), 1)
+            if row.strip()
+        ]
+        number, text = rows[0] if rows else (1, "")
+        header = msgspec.json.decode(text, type=Header)
+        check_format(header.format, FORMAT, path)
+        lines = []
+        for number, text in rows[1:]:  # noqa: B007 - an error names the line
+            lines.append(msgspec.json.decode(text, type=Line))
+    except OSError as error:
+        raise ParityError(
+            f"cannot read the baseline {path}: {error.strerror}; `parity check --update` writes it"
+        ) from error
+    except ValueError as error:
+        raise ParityError(f"{path}, line {number}, is not a baseline's: {one_line(error)}") from error
+    if not lines:
+        raise ParityError(
+            f"{path} holds no battle, so there is nothing to check; `parity check --update` writes it"
+        )
+    return Baseline(header.pairing, lines, header.settings)
+
+
+def check_destination(path: Path) -> None:
+    check_output(path, b"parity-baseline-", f"{path} is not a baseline, and is not replaced")
+
+
+def save(path: Path, saved: SavedRun) -> None:
+    """Refuses a run in which a battle is unreadable, or the engine failed on one."""
+    run = saved.run
+    refuse_failures(run, "the baseline is not written")
+    broken = [battle for battle in run.battles if battle.status == "invalid"]
+    for battle in broken if run.scored() else run.battles:
+        raise ParityError(
+            f"the baseline is not written, since {battle.name} is {battle.status}: {battle.reason}"
+        )
+    write_atomic(path, encode(saved))

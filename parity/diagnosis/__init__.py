@@ -1,0 +1,1 @@
+"""Says where a battle goes wrong, and why."""

@@ -1,0 +1,62 @@
+"""Knows which of royalesim's card tables a client version, or a table's hash, stands for."""
+
+import functools
+import tomllib
+from pathlib import Path
+
+import msgspec
+
+SETTING = "cards.CARD_TABLE"
+DEFAULT = "client15535"
+DEFAULT_CLIENT = "16.402"  # the one that the engine's own settings model
+CONTENT_SERIES = "16.402."  # within it, each content update brings a table of its own
+
+
+class _Known(msgspec.Struct):
+    clients: list[str]
+    hashes: list[str]
+
+
+@functools.cache
+def _known() -> dict[str, _Known]:
+    text = Path(__file__).with_name("card_tables.toml").read_text(encoding="utf-8")
+    return msgspec.convert(tomllib.loads(text), dict[str, _Known])
+
+
+def is_table_setting(key: str) -> bool:
+    """Whether a setting changes the card table, which fixtures are pinned to."""
+    return key.startswith("cards.")
+
+
+def clients() -> list[str]:
+    """Those whose table is known, the default first."""
+    return [client for table in _known().values() for client in table.clients]
+
+
+def of_content_version(client: str | None) -> str | None:
+    """The table of a version such as 16.402.22. One with no content version does not say."""
+    listed = (name for name, table in _known().items() if client in table.clients)
+    return next(listed, None) if is_content_version(client) else None
+
+
+def is_content_version(client: str | None) -> bool:
+    return (client or "").startswith(CONTENT_SERIES)
+
+
+def of_hash(table_hash: str | None) -> str | None:
+    return next((name for name, table in _known().items() if table_hash in table.hashes), None)
+
+
+def nearest_first(client: str) -> list[str]:
+    """The listed clients that an unlisted content version may share a table with: the latest before it first."""
+
+    def order(other: str) -> tuple[bool, int]:
+        distance = _content(client) - _content(other)
+        return distance < 0, abs(distance)
+
+    return sorted((other for other in clients() if f"{other}.".startswith(CONTENT_SERIES)), key=order)
+
+
+def _content(client: str) -> int:
+    number = client.removeprefix(CONTENT_SERIES).partition(".")[0]
+    return int(number) if is_content_version(client) and number.isdecimal() and len(number) < 10 else 0

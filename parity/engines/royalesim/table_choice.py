@@ -1,0 +1,81 @@
+"""Chooses the card table that a recording is split and played under."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from parity.engines.protocol import Setting
+from parity.engines.royalesim import card_tables
+from parity.engines.royalesim.card_tables import DEFAULT, SETTING
+from parity.model.errors import one_line
+from parity.model.recording import Provenance
+from parity.model.script import Settings
+
+
+@dataclass(frozen=True)
+class TableChoice:
+    """Among the tables of one build."""
+
+    ledger: Callable[[], dict[str, Setting]]
+    hash_under: Callable[
+        [Settings], str | None
+    ]  # of the table that some settings load; None if they are refused
+
+    def _hash_of(self, name: str) -> str | None:
+        """None if the build lacks that table."""
+        return self.hash_under({SETTING: name} if name != DEFAULT else {})
+
+    def _table_with(self, table_hash: str | None) -> str | None:
+        """The name of the table that has a hash: in a release, or in this build."""
+        if table_hash is None:
+            return None
+        listed = card_tables.of_hash(table_hash)
+        setting = None if listed else self.ledger().get(SETTING)
+        names = dict.fromkeys([DEFAULT, *(setting.candidates if setting else [])])
+        return listed or next((name for name in names if self._hash_of(name) == table_hash), None)
+
+    def _stated(self, source: Provenance) -> str | None:
+        """The card table that a recording names. None if it names one that is not known."""
+        if source.pinned:
+            return self._table_with(source.table) or DEFAULT
+        named = source.settings.get(SETTING) or card_tables.of_content_version(source.client)
+        named = named or self._table_with(source.table)
+        unknown = card_tables.is_content_version(source.client) or (
+            source.table and source.origin == "client"
+        )
+        return str(named) if named else None if unknown else DEFAULT
+
+    def wanted(self, source: Provenance) -> str | None:
+        """The table that a recording names, or the one that the hp in its frames showed."""
+        if source.inferred_client and not source.pinned:
+            return card_tables.of_content_version(source.inferred_client) or DEFAULT
+        return self._stated(source)
+
+    def wants_default(self, source: Provenance) -> bool:
+        return self.wanted(source) == DEFAULT
+
+    def has(self, source: Provenance) -> bool:
+        wanted = self.wanted(source)
+        return bool(wanted and self._hash_of(wanted))
+
+    def settings(self, source: Provenance) -> Settings:
+        """Those that select a recording's table; none for the default, or for one that the build lacks."""
+        return {SETTING: self.wanted(source)} if not self.wants_default(source) and self.has(source) else {}
+
+    def why_lacking(self, source: Provenance) -> str:
+        client = one_line(source.client, 60)
+        content = f"of content {client}" if card_tables.is_content_version(client) else source.table
+        return (
+            f"the engine lacks the recording's card table, {one_line(self.wanted(source) or content, 80)}; "
+            f'to play it on another, name that under [clients."{client}"] in parity.toml'
+        )
+
+    def inferred_client(self, source: Provenance, hp_fits: Callable[[Provenance], bool]) -> str | None:
+        """Where a recording does not say which card values it ran, the first client whose hp its units have."""
+        if source.client is None:
+            candidates = card_tables.clients() if source.origin == "client" else []
+        else:
+            candidates = card_tables.nearest_first(source.client) if self._stated(source) is None else []
+        trials = (Provenance(client=client) for client in candidates)
+        client = next((trial.client for trial in trials if self.has(trial) and hp_fits(trial)), None)
+        # The default is what a recording that says nothing is played as, so only another is a finding.
+        return None if source.client is None and client == card_tables.DEFAULT_CLIENT else client

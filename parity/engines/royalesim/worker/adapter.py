@@ -1,0 +1,161 @@
+"""The adapter for royalesim."""
+
+import contextlib
+import difflib
+import json
+import traceback
+from typing import Any
+
+from . import build
+from .build import sim
+from .game import PRINCESS, TOWER_TROOPS, Game
+from .limits import first_limit
+from .match import Match
+
+Json = dict[str, Any]
+
+# A script says what appeared, not what it cost, so the economy is taken out of the way.
+ECONOMY = {
+    "match.DEPLOY_LOCKOUT_TICKS": 0,
+    "match.MAX_MANA": 1000,
+    "match.START_MANA": 1000,
+    "match.HAND_REFILL_MS_1X": 0,
+    "match.HAND_REFILL_MS_2X": 0,
+    "match.HAND_REFILL_MS_3X": 0,
+    "economy.OMIT_FROM_STARTING_HAND": "not_modelled",
+}
+CHOICE_FIELDS = ("arm", "regime")  # where a setting's value is an object, the field that its candidates fill
+LEVELS = range(21)
+
+
+def _choice_field(value: Any) -> str | None:
+    return next((field for field in CHOICE_FIELDS if isinstance(value, dict) and field in value), None)
+
+
+def _overrides(settings: Json) -> dict[str, str]:
+    ledger = build.ledger()
+    chosen = {key: value for key, value in ECONOMY.items() if key in ledger}
+    for key, value in settings.items():
+        if key in ECONOMY:
+            raise ValueError(f"{key} cannot be set: a script is played without the economy")
+        if key not in ledger:
+            near = difflib.get_close_matches(key, ledger, n=1)
+            raise ValueError(f"{key} is not a setting" + (f"; did you mean {near[0]}?" if near else ""))
+        field = _choice_field(ledger[key]["value"])
+        chosen[key] = {**ledger[key]["value"], field: value} if field and isinstance(value, str) else value
+    return {key: json.dumps(value) for key, value in chosen.items()}
+
+
+class RoyaleSim:
+    def __init__(self) -> None:
+        build.refuse_if_stale()
+        self._games: dict[str, Game] = {}
+
+    def game(self, request: Json) -> Game:
+        """Making a battle object takes as long as playing a short battle, so the last few are kept."""
+        key = json.dumps(request.get("settings", {}), sort_keys=True)
+        game = self._games.pop(key, None) or Game(_overrides(json.loads(key)))
+        self._games = {**dict(list(self._games.items())[-3:]), key: game}
+        return game
+
+    def identity(self) -> Json:
+        commit, tree = sim.Battle.provenance()
+        binary = build.binary_digest()
+        return {
+            "name": "royalesim",
+            "version": sim.__version__,
+            "build": binary,
+            # A build from a changed tree has no name that another machine shares.
+            "commit": commit if tree == "clean" else f"binary-{binary}",
+            "digest": build.portable_digest(),
+        }
+
+    def census(self, request: Json) -> Json:
+        game = self.game(request)
+        rejected = {}
+        for card in game.table["cards"]:
+            if card["name"] not in game.cards:
+                rejected[card["name"]] = game.rejection(card["name"])
+        units = {unit for name in game.cards for _, unit, _ in game.units(name, 11)}
+        return {
+            "loadable": list(game.cards),
+            "rejected": rejected,
+            "summon_only": sorted(units - game.cards.keys() - rejected.keys()),
+        }
+
+    def card_table(self, request: Json) -> Json:
+        game = self.game(request)
+        tower_hp = [game.tower_hp(level) for level in LEVELS]
+        troops = [PRINCESS, *(troop for troop in TOWER_TROOPS if troop in game.table["units"])]
+        return {
+            "text": build.table_text(game.battle),
+            "catalogue": game.cards,
+            "units": {name: [game.units(name, level) for level in LEVELS] for name in game.cards},
+            "tower_hp": tower_hp,
+            "tower_troops": {troop: [game.troop_hp(troop, hp) for _, hp in tower_hp] for troop in troops},
+        }
+
+    def ledger(self, request: Json) -> Json:
+        settings = {}
+        for key, entry in build.ledger().items():
+            field = _choice_field(entry["value"])
+            candidates = entry.get("candidates")
+            settings[key] = {
+                "value": entry["value"],
+                "choice_field": field,
+                "status": str(entry.get("status", "")),
+                "candidates": candidates if isinstance(candidates, list) else [],
+                "fixed": key in ECONOMY,
+            }
+        return {"settings": settings}
+
+    def client_settings(self, request: Json) -> Json:
+        """The overrides that run a client's mechanics; null for a client that this build does not know."""
+        client = request["client"]
+        if not hasattr(sim, "client_arms"):  # such a release runs the one client that its ledger targets
+            return {"settings": {} if client.split(".")[:2] == ["16", "402"] else None}
+        with contextlib.suppress(ValueError):
+            return {"settings": {key: json.loads(text) for key, text in sim.client_arms(client).items()}}
+        return {"settings": None}
+
+    def limit(self, request: Json) -> Json:
+        return {"stop": first_limit(self.game(request), request)}
+
+    def play(self, request: Json) -> bytes:
+        """The states pass through unparsed: the host decodes them several times faster than `json` can."""
+        game = self.game(request)
+        match = Match(game, request)
+        battle = game.battle
+        states: list[bytes] = []
+        routes: list[int] = []
+        contacts: list[int] = []
+        failure = None
+        try:
+            for frame, tick in enumerate(request["ticks"]):
+                match.run_to(tick)
+                state = battle.state_json()
+                states.append(
+                    state[state.index(b'"entities"') :]
+                )  # all that comes before is about the players
+                for uid, _, _, _, _, _, route in battle.debug_units():
+                    if route:
+                        node, goal = route[-1], route[0]
+                        routes += (frame, uid, len(route), node[1] * 36 + node[0], goal[1] * 36 + goal[0])
+                for contact in battle.debug_contact():
+                    if contact[1]:
+                        contacts += (frame, contact[0], contact[1])
+        except Exception as error:
+            reason = f"{type(error).__name__}: {error}"
+            failure = {"tick": match.tick + 1, "reason": reason, "traceback": traceback.format_exc()}
+        native = {
+            "entity_fields": sim.ENTITY_FIELDS,
+            "spell_fields": sim.SPELL_FIELDS,
+            "cards": list(game.cards),
+            "unit_types": json.loads(battle.unit_types_json()) if hasattr(battle, "unit_types_json") else [],
+            "routes": routes,
+            "contacts": contacts,
+        }
+        last = json.loads(battle.state_json())
+        head = {"plays": match.results, "end": last["tick"] if last["game_over"] else None, "native": native}
+        opening = json.dumps({**head, "failure": failure})[:-1].encode()
+        return b"".join([opening, b', "states": [', b"{" * bool(states), b",{".join(states), b"]}"])

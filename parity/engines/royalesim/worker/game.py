@@ -1,0 +1,141 @@
+"""A royalesim battle object under one set of settings, and what it can tell of its cards and towers."""
+
+import json
+from functools import cached_property
+from typing import Any
+
+from . import build
+from . import snapshot as snapshots
+from .build import TOWER_ORDER, sim
+from .hand import HAND
+from .snapshot import Point, Snapshot, TowerStats
+
+Json = dict[str, Any]
+
+LEVEL = 11
+PRINCESS = "PrincessTower"
+TOWER_TROOPS = ("Cannoneer", "DaggerDuchess", "ChefTower")
+# Under this setting the damage of these troops rises with their level as a card's does, not as a tower's.
+CARD_LADDER = ("combat.TOWER_TROOP_DAMAGE_LADDER", "client16402_card_ladder", ("Cannoneer", "DaggerDuchess"))
+
+
+class Game:
+    """Questions about towers and decks reset `battle`, so they come before a battle and not during it."""
+
+    def __init__(self, overrides: dict[str, str]) -> None:
+        self._overrides = overrides
+        self.battle = sim.Battle(None, TOWER_ORDER, calibration_overrides=overrides, level=LEVEL)
+        rows = json.loads(self.battle.catalogue_json())
+        self.cards = {
+            row[0]: {"id": k, **dict(zip(sim.CATALOGUE_FIELDS, row, strict=False))}
+            for k, row in enumerate(rows)
+        }
+        self._records: dict[str, int] = {}
+        self._objections: dict[tuple[str, int, int], str | None] = {}
+
+    @cached_property
+    def _spare(self) -> Any:
+        """A second battle object, for questions that are asked in the middle of a battle."""
+        return sim.Battle(None, TOWER_ORDER, calibration_overrides=self._overrides, level=LEVEL)
+
+    def rejection(self, card: str) -> str:
+        try:
+            sim.Battle([card], TOWER_ORDER, calibration_overrides=self._overrides, level=LEVEL)
+        except ValueError as error:
+            return str(error)
+        return "not in the engine's catalogue"
+
+    def units(self, card: str, level: int) -> list[tuple[str, str, int]]:
+        """Role, name and hp of all that a card puts down; nothing at a level that it lacks."""
+        try:
+            return list(self.battle.unit_hitpoints(self.cards[card]["id"], level))
+        except ValueError:
+            return []
+
+    @cached_property
+    def table(self) -> Json:
+        return dict(json.loads(build.table_text(self.battle)))
+
+    def form_name(self, card: str, form: str) -> str:
+        """The name under which the engine knows a card's evolution or hero."""
+        rows = self.table.get({"ev1": "evolutions", "hero": "hero_forms"}[form]) if form != "base" else []
+        return next((row["name"] for row in rows or [] if row["form_of"] == card), card)
+
+    def record(self, card: str) -> int:
+        """A snapshot's number for a card."""
+        if card not in self._records:
+            self._spare.reset(0, [[self.cards[card]["id"]] * HAND] * 2, 0, 0, None, None, [])
+            self._records[card] = Snapshot(self._spare).first_in_hand()
+        return self._records[card]
+
+    def formation(self, side: int, name: str, centre: Point, lane_open: bool = False) -> list[Point]:
+        """Where a play's members stand around a point. With `lane_open`, as if that lane's enemy tower were down."""
+        battle = self._spare if lane_open else self.battle
+        if lane_open:
+            places = sim.Battle.tower_positions()[1 - side]
+            nearest = min((1, 2), key=lambda number: abs(places[number][0] - centre[0]))
+            hp = [[int(owner == side or number != nearest) for number in range(3)] for owner in (0, 1)]
+            battle.reset(0, [[0] * HAND] * 2, 0, 0, None, hp, [])
+        return [(x, y) for _, x, y, _ in battle.formation_preview(side, name, *centre)]
+
+    def _reset_at(self, level: int) -> None:
+        self.battle.reset(0, [[0] * HAND] * 2, 0, 0, None, None, [], tower_levels=[level, level])
+
+    @cached_property
+    def tower_records(self) -> dict[str, int]:
+        """A snapshot's number for each tower troop that the build has."""
+        self._reset_at(LEVEL)
+        found = snapshots.tower_records(self.battle)
+        return {troop: found[troop] for troop in TOWER_TROOPS if troop in found}
+
+    def troop_hp(self, troop: str, princess_hp: int) -> int:
+        """A tower troop's hp is the same percentage of its row's as a princess tower's is."""
+        if troop == PRINCESS:
+            return princess_hp
+        percent = -(-100 * princess_hp // self._princess["hitpoints"])
+        return int(self.table["units"][troop]["hitpoints"] * percent // 100)
+
+    @property
+    def _princess(self) -> Json:
+        return dict(next(row for row in self.table["towers"] if row["name"] == PRINCESS))
+
+    def tower_stats(self, level: int, troop: str | None) -> TowerStats:
+        """Of a king, for no troop, or of a princess tower with a troop on it."""
+        self._reset_at(level)
+        stats = Snapshot(self.battle).tower_stats(0, int(troop is not None))
+        if troop is None or troop == PRINCESS:
+            return stats
+        key, arm, troops = CARD_LADDER
+        chosen = json.loads(self._overrides.get(key) or json.dumps(build.ledger().get(key, {}).get("value")))
+        if chosen == arm and troop in troops:
+            percent = self._princess["level_scaling"]["multiplier_percent_by_level"][level - 1]
+        else:
+            percent = -(-100 * stats.damage // self._princess["damage"])
+        damage = self.table["units"][troop]["damage"] * percent // 100
+        return TowerStats(level, self.troop_hp(troop, stats.hp), damage)
+
+    def shuffled(self, seed: int, sizes: list[int]) -> Snapshot:
+        """The start of a battle whose decks of these sizes were shuffled."""
+        self.battle.reset(seed, [[0] * size for size in sizes], 1, 0, None, None, [])
+        return Snapshot(self.battle)
+
+    def tower_hp(self, level: int) -> list[int]:
+        """Full hp of the king and of a princess tower; 0 at a level that they lack."""
+        try:
+            self._reset_at(level)
+        except ValueError:
+            return [0, 0]
+        return list(json.loads(self.battle.state_json())["players"][0]["tower_max_hp"][:2])
+
+    def objection(self, card: str, form: int, level: int) -> str | None:
+        """Why the engine will not have a card in a deck in that form and at that level."""
+        if (card, form, level) not in self._objections:
+            other = 1 if self.cards[card]["id"] == 0 else 0
+            decks = [[self.cards[card]["id"], other, other, other], [other] * HAND]
+            forms, levels = [[form, 0, 0, 0], []], [[level, LEVEL, LEVEL, LEVEL], []]
+            try:
+                self.battle.reset(0, decks, 0, 0, None, None, [], forms=forms, levels=levels)
+                self._objections[card, form, level] = None
+            except ValueError as error:
+                self._objections[card, form, level] = str(error)
+        return self._objections[card, form, level]

@@ -1,0 +1,208 @@
+"""Edits royalesim's snapshots, for what its ordinary calls cannot do.
+
+`Battle.save()` gives JSON whose fields are not documented, so no other module names one, and each
+build is probed before any edit is relied on. Positions here are in subtiles.
+"""
+
+import contextlib
+import functools
+import json
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from .build import TOWER_ORDER, sim
+from .hand import HAND
+
+Json = dict[str, Any]
+Point = tuple[int, int]
+
+FORMATS = (20,)  # those whose fields have the meanings that this module gives them
+REBUILT = re.compile(r"rebuilt (0x[0-9a-f]+)")
+TEAMS = ("Blue", "Red")
+MOST_RECORDS = 4096
+LAST_RECORDS = 16  # tower troops are loaded after every card and form
+
+
+class Support(NamedTuple):
+    """What a build's snapshots allow."""
+
+    problem: str | None  # why they cannot be edited at all
+    random_stream: bool = False
+
+
+class TowerStats(NamedTuple):
+    level: int
+    hp: int
+    damage: int
+
+
+class Snapshot:
+    def __init__(self, battle: Any) -> None:
+        self._state: Json = json.loads(battle.save())
+        self._units: Json = self._state["ents"]
+
+    def load_into(self, battle: Any) -> None:
+        """`load` checks the state's hash, and its refusal names the right one."""
+        try:
+            battle.load(json.dumps(self._state).encode())
+        except ValueError as error:
+            rebuilt = REBUILT.search(str(error))
+            if not rebuilt:
+                raise
+            self._state["state_hash"] = int(rebuilt[1], 16)
+            battle.load(json.dumps(self._state).encode())
+
+    # Towers. Number 0 is a side's king.
+
+    def _tower(self, side: int, number: int) -> int:
+        return int(self._state["towers"][side][number]["index"])
+
+    def tower_stats(self, side: int, number: int) -> TowerStats:
+        slot = self._tower(side, number)
+        return TowerStats(*(self._units[name][slot] for name in ("level", "max_hp", "damage")))
+
+    def set_tower(self, side: int, number: int, stats: TowerStats, hp: int) -> None:
+        slot = self._tower(side, number)
+        for name, value in zip(("level", "max_hp", "damage", "hp"), (*stats, hp), strict=True):
+            self._units[name][slot] = value
+
+    def set_tower_record(self, side: int, number: int, record: int) -> None:
+        slot = self._tower(side, number)
+        self._units["card"][slot] = self._units["source"][slot] = record
+
+    # Random numbers.
+
+    @property
+    def client_generator(self) -> int | None:
+        return self._state.get("client_rng")
+
+    @client_generator.setter
+    def client_generator(self, state: int) -> None:
+        self._state["client_rng"] = state
+
+    def take_generator(self, other: "Snapshot") -> None:
+        """The engine's own generator, which the seed starts."""
+        self._state["rng"] = other._state["rng"]
+
+    # Hands. A record is the snapshot's number for a card, which is not its catalogue id.
+
+    def first_in_hand(self) -> int:
+        return int(self._state["players"][0]["hand"][0])
+
+    def deal(self, side: int, card: str, record: int, level: int, evolved: bool) -> int:
+        """Makes the side's next play of a card possible, at a level and in a form. Gives its slot."""
+        player, deck, levels = (self._state[name][side] for name in ("players", "decks", "deck_levels"))
+        if record not in player["hand"]:
+            player["hand"][0] = record
+        if card not in deck:
+            deck.append(card)
+            levels.append(level)
+        levels[:] = [level if name == card else old for name, old in zip(deck, levels, strict=True)]
+        for counter in player["evo"]:
+            if counter["card"] == record:
+                counter["plays"] = counter["cycles"] if evolved else 0
+        return int(player["hand"].index(record))
+
+    # Plays that are made but not yet on the board.
+
+    def move_formation(
+        self, side: int, laid: Sequence[Point], wanted: Sequence[Point], centre: Point
+    ) -> bool:
+        """Moves the latest play's members from their points to others. False if they are not in the queue."""
+        queue = self._state["spawn_queue"]
+        points = [(entry["pos"]["x"], entry["pos"]["y"]) for entry in queue]
+        starts = [
+            k
+            for k in range(len(queue))
+            if points[k : k + len(laid)] == list(laid) and queue[k]["team"] == TEAMS[side]
+        ]
+        if not starts or len(laid) != len(wanted):
+            return False
+        dx, dy = (new - old for new, old in zip(wanted[0], laid[0], strict=True))
+        escorts = [(x + dx, y + dy) for x, y in points[starts[-1] + len(laid) :]]
+        for entry, (x, y) in zip(queue[starts[-1] :], [*wanted, *escorts], strict=True):
+            entry["pos"] = {"x": x, "y": y}
+            if entry.get("summon_x") is not None:  # decides the lane that the members take
+                entry["summon_x"] = centre[0]
+        return True
+
+
+@contextlib.contextmanager
+def editing(battle: Any) -> Iterator[Snapshot]:
+    snapshot = Snapshot(battle)
+    yield snapshot
+    snapshot.load_into(battle)
+
+
+def editable(battle: Any) -> bool:
+    """Whether this moment can be edited. While a Goblin Rocket Silo builds up, royalesim refuses its own save."""
+    if support().problem:
+        return False
+    with contextlib.suppress(ValueError):
+        battle.load(battle.save())
+        return True
+    return False
+
+
+def tower_records(battle: Any) -> dict[str, int]:
+    """The records at the end of the build's list, by unit name, found by giving each to a tower."""
+    if not hasattr(battle, "unit_types_json"):
+        return {}
+    names, snapshot = json.loads(battle.unit_types_json()), Snapshot(battle)
+
+    def loads(record: int) -> bool:
+        snapshot.set_tower_record(0, 1, record)
+        with contextlib.suppress(ValueError):
+            snapshot.load_into(battle)
+            return True
+        return False
+
+    last, beyond = len(json.loads(battle.catalogue_json())), MOST_RECORDS
+    while beyond - last > 1:
+        middle = (last + beyond) // 2
+        last, beyond = (middle, beyond) if loads(middle) else (last, middle)
+    found = {}
+    for record in filter(loads, range(last, last - LAST_RECORDS, -1)):
+        rows = [dict(zip(sim.ENTITY_FIELDS, row, strict=True)) for row in _entities(battle)]
+        found[names[rows[1]["unit_type"]]] = record
+    return found
+
+
+def _entities(battle: Any) -> list[list[Any]]:
+    return list(json.loads(battle.state_json())["entities"])
+
+
+@functools.cache
+def support() -> Support:
+    """Probes the build: makes each kind of edit, loads it, steps, and reads it back through `state_json`."""
+    if getattr(sim, "SNAPSHOT_FORMAT", None) not in FORMATS:
+        return Support(
+            f"this build's snapshots have the unknown format {getattr(sim, 'SNAPSHOT_FORMAT', None)}"
+        )
+    try:
+        return _probe()
+    except Exception as error:  # whatever an unknown layout does to the edits
+        return Support(f"this build's snapshots fail the probe ({type(error).__name__}: {error})")
+
+
+def _probe() -> Support:
+    battle = sim.Battle(["Knight", "Giant"], TOWER_ORDER)
+    battle.reset(0, [[1] * HAND] * 2, 0, 0, None, None, [], levels=[[11] * HAND] * 2)
+    giant = Snapshot(battle).first_in_hand()
+    battle.reset(0, [[0] * HAND] * 2, 0, 200, [10_000] * 2, None, [], levels=[[11] * HAND] * 2)
+    played, wanted = (63_000, 153_000), (99_000, 369_000)
+    with editing(battle) as snapshot:
+        snapshot.set_tower(0, 1, TowerStats(12, 777, 1), 555)
+        snapshot.client_generator = 12345
+        slot = snapshot.deal(0, "Giant", giant, 12, evolved=False)
+    battle.step([(0, slot, *played)], 0)
+    laid = [(x, y) for _, x, y, _ in battle.formation_preview(0, "Giant", *played)]
+    with editing(battle) as snapshot:
+        snapshot.move_formation(0, laid, [wanted], wanted)
+    battle.step([], 1)
+    rows = [dict(zip(sim.ENTITY_FIELDS, row, strict=True)) for row in _entities(battle)]
+    found = [(rows[1]["hp"], rows[1]["max_hp"]), (rows[-1]["x"], rows[-1]["y"]), rows[-1]["max_hp"]]
+    if found != [(555, 777), wanted, battle.unit_hitpoints(1, 12)[0][2]]:
+        raise ValueError("an edit does not read back")
+    return Support(None, random_stream=Snapshot(battle).client_generator == 12345)

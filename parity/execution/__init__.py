@@ -1,0 +1,1 @@
+"""Plays and scores a corpus: the job, its executors, and saved runs."""

@@ -1,0 +1,60 @@
+"""Sorts a corpus's fixtures into battles, without opening each one against each other."""
+
+import functools
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from parity.fixtures.builder import Fixture
+from parity.fixtures.sameness import same_battle, sample
+from parity.fixtures.store import Pin
+from parity.model.table import Ints
+from parity.recordings.overlap import tick_of
+from parity.storage.cache import Cache
+
+ALIKE = 0.5  # of the rows that two samples could share, for their fixtures to be compared in full
+
+
+def battles(pins: Sequence[Pin], fixture: Callable[[int], Fixture], cache: Cache) -> list[list[int]]:
+    """The places of the pins, in one list for each battle. `fixture` opens the one at a place."""
+    if len(pins) < 2:
+        return [[k] for k in range(len(pins))]
+    key = Cache.key("battles of", [pin.checksum for pin in pins])
+    return cache.remember(key, list[list[int]], lambda: _sorted(pins, functools.lru_cache(8)(fixture), cache))
+
+
+def _sorted(pins: Sequence[Pin], fixture: Callable[[int], Fixture], cache: Cache) -> list[list[int]]:
+    from scipy.sparse import csr_array  # slow to import, and a corpus that is unchanged never needs it
+
+    def sample_of(k: int) -> Ints:
+        key = Cache.key("sample", pins[k].checksum)
+        return np.frombuffer(
+            cache.remember(key, bytes, lambda: sample(fixture(k).truth).astype("<i8").tobytes()), "<i8"
+        )
+
+    samples = [sample_of(k) for k in range(len(pins))]
+    distinct, column = np.unique(np.concatenate(samples), return_inverse=True)
+    row = np.repeat(np.arange(len(pins)), [len(one) for one in samples])
+    holds = csr_array((np.ones(len(row), np.int32), (row, column)), shape=(len(pins), len(distinct)))
+    shared = (holds @ holds.T).toarray()
+
+    def same(j: int, k: int) -> bool:
+        if pins[j].recording_digest == pins[k].recording_digest:
+            return True
+        return (
+            bool(shared[j, k])
+            and shared[j, k] >= ALIKE * _could_share(samples[j], samples[k])
+            and same_battle(fixture(j), fixture(k))
+        )
+
+    # Each is held against a battle's fullest recording, since a short one may be the opening of two scenes.
+    found: dict[int, list[int]] = {}
+    for k in sorted(range(len(pins)), key=lambda k: (-pins[k].unit_ticks, pins[k].checksum)):
+        found.setdefault(next((j for j in found if same(j, k)), k), []).append(k)
+    return list(found.values())
+
+
+def _could_share(a: Ints, b: Ints) -> int:
+    counts = [np.bincount(tick_of(one)) for one in (a, b)]
+    ticks = min(map(len, counts))
+    return int(np.minimum(counts[0][:ticks], counts[1][:ticks]).sum())

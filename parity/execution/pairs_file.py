@@ -1,0 +1,51 @@
+"""A battle's pairs as Parquet: one row for each for-life unit-tick, with both sides' rows on it."""
+
+import numpy as np
+
+from parity.model.digests import compact_json
+from parity.model.errors import ParityError, one_line
+from parity.model.results import FORMAT
+from parity.model.table import ABSENT, padded
+from parity.scoring.pairing import Pairs
+from parity.scoring.score import Paired
+from parity.storage import parquet
+from parity.storage.formats import check_format
+
+NAME = "pairs.parquet"
+OURS, THEIRS = "recorded_", "engine_"
+UNOBSERVED = "unobserved"  # marks the last rows: the engine's, where the recording missed their partner
+
+
+def encode(paired: Paired) -> bytes:
+    truth, engine, tracks = paired.life.truth, paired.life.engine, paired.tracks
+    unobserved = paired.life.unobserved_rows
+    recorded_rows = np.append(tracks.ours, np.full(len(unobserved), -1))
+    tick_mate = padded(engine.entity, ABSENT)[padded(paired.tick.mate, -1)[recorded_rows]]
+    arrays = {
+        "tick": parquet.int_array(truth.ticks[np.append(tracks.frame, engine.frame[unobserved])]),
+        "track": parquet.int_array(np.append(tracks.track, tracks.of_engine[engine.entity[unobserved]])),
+        "tick_mate": parquet.int_array(tick_mate),
+        **parquet.table_arrays(truth, recorded_rows, OURS),
+        **parquet.table_arrays(engine, np.append(tracks.theirs, unobserved), THEIRS),
+    }
+    if len(unobserved):
+        arrays[UNOBSERVED] = parquet.int_array(np.repeat([ABSENT, 1], [len(tracks.track), len(unobserved)]))
+    return parquet.write(arrays, {"format": FORMAT, "ticks": compact_json(truth.ticks.tolist())})
+
+
+def decode(data: bytes) -> Paired:
+    arrow = parquet.read(data, NAME)
+    try:
+        stated = parquet.pin_of(arrow)
+        check_format(stated.get("format"), FORMAT, NAME)
+        ticks = parquet.ticks_from(stated["ticks"])
+        (truth, ours), (engine, theirs) = (parquet.table_from(arrow, ticks, side) for side in (OURS, THEIRS))
+        track = parquet.int_column(arrow, "track")[theirs[engine.bounds[:-1]]]
+        tick_mate = np.maximum(parquet.int_column(arrow, "tick_mate")[ours], -1)
+    except (KeyError, ValueError, TypeError) as error:
+        raise ParityError(f"{NAME} does not hold pairs: {one_line(error)}") from error
+    nobody = np.full(len(truth.entities), -1)
+    partner = nobody.copy()
+    partner[track[track < len(partner)]] = np.flatnonzero(track < len(partner))
+    life = Pairs(truth, engine, engine.row_at(partner[truth.entity], truth.frame), partner)
+    return Paired(Pairs(truth, engine, engine.row_at(tick_mate, truth.frame), nobody, life), life)

@@ -1,0 +1,113 @@
+"""A saved run: run.json, and for each scored battle its script and its pairs."""
+
+import contextlib
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from parity.execution import pairs_file
+from parity.model.digests import pretty_json
+from parity.model.errors import ParityError, one_line, suggestion
+from parity.model.results import FORMAT, PAIRINGS, Battle, Run
+from parity.model.script import Script
+from parity.scoring.score import Paired
+from parity.storage import parquet
+from parity.storage.bundle_file import SCRIPT
+from parity.storage.files import check_output, write_atomic
+from parity.storage.formats import check_format
+
+RUN, REPORT, BATTLES = "run.json", "report.md", "battles"
+# Every release wrote these. A run that lacks any other count is from before it, and reads n/a there.
+REQUIRED_COUNTS = {"unit_ticks", "recorded", "engine_only", "exact", "within_250", "hp_exact", "agree"}
+
+
+@dataclass(frozen=True)
+class SavedRun:
+    folder: Path
+    run: Run
+
+    def battle(self, name: str) -> Battle:
+        """A scored battle, by its name or by a beginning that no other name has."""
+        battles, name = self.run.battles, self.run.duplicates.get(name, name)
+        found = [b for b in battles if b.name == name] or [b for b in battles if b.name.startswith(name)]
+        if len(found) > 1:
+            raise ParityError(f"{name!r} begins several battles' names: {found[0].name}, {found[1].name}")
+        if not found:
+            raise ParityError(f"the run has no battle {name!r}{suggestion(name, [b.name for b in battles])}")
+        if not found[0].scored:
+            raise ParityError(f"{found[0].name} is {found[0].status}: {found[0].reason}")
+        return found[0]
+
+    def path(self, battle: Battle, name: str) -> Path:
+        return self.folder / BATTLES / Path(battle.folder or "").name / name
+
+    def read(self, battle: Battle, name: str) -> bytes:
+        path = self.path(battle, name)
+        try:
+            return path.read_bytes()
+        except OSError as error:
+            raise ParityError(f"cannot read {path}: {error.strerror}; run the battle again") from error
+
+    def script(self, battle: Battle) -> Script:
+        return parquet.decode_script(self.read(battle, SCRIPT))[0]
+
+    def pairs(self, battle: Battle) -> Paired:
+        return pairs_file.decode(self.read(battle, pairs_file.NAME))
+
+
+def load(folder: Path) -> SavedRun:
+    folder = folder.parent if folder.name in (RUN, REPORT) else folder
+    path = folder / RUN
+    try:
+        data = path.read_bytes()
+        check_format(msgspec.json.decode(data, type=dict[str, object]).get("format"), FORMAT, path)
+        run = msgspec.json.decode(data, type=Run)
+        for battle in run.scored():
+            tallies = [battle.counts.get(pairing) for pairing in PAIRINGS]
+            if not all(
+                t and all(c.keys() >= REQUIRED_COUNTS for c in (t.all, t.no_towers, *t.cards.values()))
+                for t in tallies
+            ):
+                raise ValueError(f"{battle.name} lacks counts")
+        return SavedRun(folder, run)
+    except OSError as error:
+        raise ParityError(f"{folder} is not a saved run: {RUN}: {error.strerror}") from error
+    except ValueError as error:
+        raise ParityError(f"{path} is damaged: {one_line(error)}") from error
+
+
+def refuse_failures(run: Run, consequence: str) -> None:
+    """A run from before failures were scored lists one as a battle that the engine left unplayed."""
+    for battle in run.battles:
+        if battle.failure or battle.limit == "engine":
+            reason = battle.failure.reason if battle.failure else battle.reason
+            raise ParityError(f"{consequence}, since {battle.name} failed: {reason}")
+
+
+def check_destination(folder: Path) -> None:
+    """A run may replace an earlier run, and nothing else."""
+    if folder.is_file():
+        raise ParityError(f"{folder} is a file; a run is saved as a folder")
+    for name, marker in ((RUN, b'"parity-run-'), (REPORT, b"# Parity report")):
+        check_output(
+            folder / name, marker, f"{folder} holds a {name} that is not a run's; choose another folder"
+        )
+
+
+def save_battle(folder: Path, name: str, script: bytes, pairs: bytes) -> None:
+    write_atomic(folder / BATTLES / name / SCRIPT, script)
+    write_atomic(folder / BATTLES / name / pairs_file.NAME, pairs)
+
+
+def save(folder: Path, run: Run) -> SavedRun:
+    """Battles lie under content keys and run.json is replaced last, so the folder always holds one whole run."""
+    earlier: set[str | None] = set()
+    with contextlib.suppress(ParityError):
+        earlier = {battle.folder for battle in load(folder).run.battles}
+    write_atomic(folder / RUN, pretty_json(run))
+    for name in earlier - {battle.folder for battle in run.battles}:
+        if name and name == Path(name).name != "..":
+            shutil.rmtree(folder / BATTLES / name, ignore_errors=True)
+    return SavedRun(folder, run)

@@ -1,0 +1,208 @@
+"""Resolves, for each battle, its settings, its card table, and how far the engine can play it."""
+
+import dataclasses
+from functools import cached_property
+from typing import Any
+
+from msgspec import Struct, structs
+
+from parity.engines import builtin
+from parity.engines.client import Engine
+from parity.engines.protocol import Census
+from parity.execution.options import Options
+from parity.fixtures.builder import has_hp_of
+from parity.model import game
+from parity.model.cards import CardTable
+from parity.model.digests import digest_of
+from parity.model.errors import EngineRefusal, ParityError, one_line, suggestion
+from parity.model.recording import Provenance, Recording
+from parity.model.results import LimitedBy, Status
+from parity.model.script import WARNING, Script, Settings
+from parity.storage.cache import Cache
+from parity.storage.workspace import Workspace
+
+
+class PlayableRange(Struct, frozen=True):
+    status: Status
+    until: int | None = None
+    reason: str | None = None
+    limit: LimitedBy | None = None
+    card: str | None = None  # the one that the engine cannot load
+
+
+class Setup:
+    def __init__(self, workspace: Workspace, options: Options, engine: Engine) -> None:
+        self.workspace, self.options, self.engine = workspace, options, engine
+        self._cache = Cache(workspace)
+        self._known: dict[str, Any] = {}
+        self._tables = builtin.table_choice.TableChoice(lambda: self.reference.ledger, self._hash_under)
+
+    @cached_property
+    def reference(self) -> Engine:
+        """The source of card tables: the engine itself if it has one, else the built-in one."""
+        return (
+            self.engine
+            if "card_table" in self.engine.identity.ops
+            else Engine(builtin.NAME, self.workspace.cache)
+        )
+
+    def _key(self, engine: Engine, *parts: Any) -> str | None:
+        """Of an opaque engine, which may have changed unseen, only the costly card table is kept."""
+        kept = engine.fingerprint and (not engine.opaque or parts[0] == "cards")
+        return Cache.key(engine.spec, engine.fingerprint, *parts) if kept else None
+
+    def _once(self, engine: Engine, question: tuple[Any, ...], expected: Any, make: Any) -> Any:
+        name = digest_of(engine.spec, question)
+        if name not in self._known:
+            self._known[name] = self._cache.remember(self._key(engine, *question), expected, make)
+        return self._known[name]
+
+    def _client_settings(self, engine: Engine, source: Provenance) -> Settings | None:
+        client = source.client or source.inferred_client
+        if source.origin == "engine" or client is None:
+            return {}
+        found: list[Settings | None] = self._once(
+            engine, ("client", client), list[Settings | None], lambda: [engine.client_settings(client)]
+        )
+        return found[0]
+
+    def _recorded(self, engine: Engine, source: Provenance) -> Settings:
+        """The settings that an engine-made recording was played under, as far as this engine has them."""
+        ledger = engine.ledger if source.settings else {}
+        return {
+            k: v
+            for k, v in source.settings.items()
+            if k != builtin.card_tables.SETTING and (not ledger or (k in ledger and not ledger[k].fixed))
+        }
+
+    def _hash_under(self, settings: Settings) -> str | None:
+        """Of the reference's card table under some settings; None if it refuses them."""
+
+        def load() -> list[str | None]:
+            try:
+                return [self._table(settings).hash]
+            except EngineRefusal:
+                return [None]
+
+        found: list[str | None] = self._once(self.reference, ("table", settings), list[str | None], load)
+        return found[0]
+
+    def _user_chose_table(self, source: Provenance) -> bool:
+        return builtin.card_tables.SETTING in {
+            **self.options.card_table_of(source.client),
+            **self.options.settings,
+        }
+
+    def _layered(self, engine: Engine, source: Provenance, last: Settings) -> Settings:
+        own = {**(self._client_settings(engine, source) or {}), **self._recorded(engine, source)}
+        if engine is self.reference:
+            own |= self._tables.settings(source)
+        return dict(sorted({**own, **self.options.card_table_of(source.client), **last}.items()))
+
+    def settings(self, source: Provenance) -> Settings:
+        """Its client's, then its card table, then the table in parity.toml, then the user's."""
+        return self._layered(self.engine, source, self.options.settings)
+
+    def with_inferred_client(self, recording: Recording) -> Recording:
+        """Where a recording does not say which card values it ran, the full hp in its frames may."""
+
+        def hp_fits(trial: Provenance) -> bool:
+            return has_hp_of(recording, self._table(self._layered(self.reference, trial, {})))
+
+        script = recording.script
+        if recording.finished or not (client := self._tables.inferred_client(Provenance.of(script), hp_fits)):
+            return recording
+        return dataclasses.replace(recording, script=structs.replace(script, inferred_client=client))
+
+    def notes(self, source: Provenance) -> list[str]:
+        notes = []
+        if self._client_settings(self.engine, source) is None:
+            notes.append(
+                f"{WARNING}the engine does not know the client {one_line(source.client, 60)}, so it ran its defaults"
+            )
+        if dropped := source.settings.keys() - {
+            builtin.card_tables.SETTING,
+            *self._recorded(self.engine, source),
+        }:
+            notes.append(
+                f"{WARNING}recorded under settings that cannot be applied: {one_line(', '.join(sorted(dropped)))}"
+            )
+        if source.inferred_client and source.client is None:
+            notes.append(f"it names no client, and its units have the hp of client {source.inferred_client}")
+        elif source.inferred_client and not self._user_chose_table(source):
+            notes.append(
+                f"{WARNING}its card table is not a known one; it is played on {self._tables.wanted(source)}, "
+                "whose hp its units have"
+            )
+        elif self.engine is not self.reference and not self._tables.wants_default(source):
+            notes.append(
+                f"{WARNING}its card table is {self._tables.wanted(source)}, and this engine runs its own"
+            )
+        return notes
+
+    def cards(self, source: Provenance) -> CardTable:
+        """Of the user's settings only those of the table count: a fault under test must not move a script."""
+        chosen = {k: v for k, v in self.options.settings.items() if builtin.card_tables.is_table_setting(k)}
+        return self._table(self._layered(self.reference, source, chosen))
+
+    def _table(self, settings: Settings) -> CardTable:
+        engine = self.reference
+        table: CardTable = self._once(
+            engine, ("cards", settings), CardTable, lambda: engine.card_table(settings)
+        )
+        return table
+
+    def census(self, settings: Settings) -> Census:
+        census: Census = self._once(
+            self.engine, ("census", settings), Census, lambda: self.engine.census(settings)
+        )
+        return census
+
+    def check_settings(self) -> Census:
+        """The census under the user's settings, which shows up a bad one before anything is played."""
+        _ = self.engine.identity
+        try:
+            return self.census(self.options.settings)
+        except EngineRefusal as error:
+            what = "the settings are refused" if self.options.settings else "the engine's census failed"
+            raise ParityError(f"{what}: {error}") from error
+
+    def reach(
+        self, script: Script, first_tick: int, last_tick: int, provenance: Provenance | None = None
+    ) -> PlayableRange:
+        provenance = provenance or Provenance.of(script)
+        if not (self._user_chose_table(provenance) or self._tables.has(provenance)):
+            return PlayableRange("unplayed", None, self._tables.why_lacking(provenance), "card")
+        settings = self.settings(provenance)
+        key = self._key(self.engine, "reach", script, settings, first_tick, last_tick)
+        return self._cache.remember(
+            key, PlayableRange, lambda: self._reach(script, settings, first_tick, last_tick)
+        )
+
+    def _reach(self, script: Script, settings: Settings, first_tick: int, last_tick: int) -> PlayableRange:
+        census = self.census(settings)
+        stops: list[tuple[int, LimitedBy, str, str | None]] = []
+        if script.stop:
+            stops.append((script.stop.tick, "recording", script.stop.reason, None))
+        play = next((play for play in script.plays if play.card not in census.loadable), None)
+        if play:
+            known = play.card in self.cards(Provenance.of(script)).cards
+            lacking = (
+                "it does not list that card"
+                if known
+                else f"unknown card{suggestion(play.card, census.loadable)}"
+            )
+            reason = (
+                f"the engine cannot load {one_line(play.card, 60)}: {census.rejected.get(play.card, lacking)}"
+            )
+            stops.append((play.tick, "card", reason, play.card))
+        playable = script.until(min((stop[0] for stop in stops), default=last_tick + 1) - 1)
+        if stop := self.engine.limit(playable, settings):
+            stops.append((stop.tick, "adapter", stop.reason, None))
+        if not stops:
+            return PlayableRange("whole", last_tick)
+        tick, limit, reason, card = min(stops, key=lambda stop: stop[0])
+        if tick - first_tick >= game.MIN_PREFIX:
+            return PlayableRange("prefix", min(tick - 1, last_tick), one_line(reason), limit, card)
+        early = f" (on tick {tick}, which leaves fewer than {game.MIN_PREFIX} ticks)" if tick > 0 else ""
+        return PlayableRange("unplayed", None, one_line(reason) + early, limit, card)

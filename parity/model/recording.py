@@ -1,0 +1,84 @@
+"""What every reader gives: one battle, with as much of the split as its format already holds."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from parity.model.script import Origin, Script, Settings
+from parity.model.table import Ints, Table
+
+ROUTE_ENDS = {"route": -1, "goal": 0}  # the game lists a route from its goal back
+USUAL_WAIT = 26  # ticks from a tap to its effect
+
+
+class Effect(NamedTuple):
+    """A spell's object on one frame."""
+
+    frame: int
+    side: int
+    card: str
+    x: int
+    y: int
+    aim_x: int
+    aim_y: int
+
+
+class Tap(NamedTuple):
+    """A line of a placements log, in the arena's frame. A log may not say where."""
+
+    tick: int
+    side: int
+    card: str
+    point: tuple[int, int] | None
+
+
+class Log(NamedTuple):
+    """Taps that may belong to a battle. Where a log names no side, it is offered once for each."""
+
+    taps: list[Tap]
+    side_known: bool
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What a raw capture holds besides its table, for the builder to work the plays out from."""
+
+    effects: list[Effect]
+    elixir: Ints  # by frame and side
+    logs: list[Log]
+
+
+@dataclass(frozen=True)
+class Recording:
+    """Card names are as the source spells them; a capture's are its numeric ids, as text.
+
+    A capture's script has no plays yet, and its table has the further columns `level`, `x2`, `y2`
+    and `address`, which numbers the rows' ids.
+    A replay fixture's has `level`, and `summoned` for whether its maker took an entity for a play.
+    """
+
+    script: Script
+    table: Table
+    evidence: Evidence | None = None
+    # The plays, by their place in the script, whose level the source leaves to its side's towers.
+    unlevelled: frozenset[int] = field(default_factory=frozenset)
+    towers_levelled: bool = True
+    finished: bool = False  # it has been through the builder, as a bundle has
+
+
+class Provenance(Struct, frozen=True):
+    """All that a recording has to say about its settings."""
+
+    origin: Origin = "client"
+    client: str | None = None
+    settings: Settings = {}
+    table: str | None = None  # the hash of the card table that it was made under
+    inferred_client: str | None = None
+    pinned: bool = False  # to that table, whatever its client
+
+    @classmethod
+    def of(cls, script: Script, table: str | None = None) -> "Provenance":
+        """`table` is the hash that a stored fixture or result is pinned to."""
+        stated = table or script.classified_by or (script.made_by.card_table if script.made_by else None)
+        return cls(script.origin, script.client, script.settings, stated, script.inferred_client, bool(table))

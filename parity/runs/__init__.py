@@ -1,1 +1,0 @@
-"""Plays and scores a corpus; the cache, saved runs and their comparison."""

@@ -1,0 +1,1 @@
+"""Makes recordings on an engine, for `parity record`."""

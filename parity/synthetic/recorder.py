@@ -1,0 +1,155 @@
+"""Plays invented scripts on an engine, and saves them as recordings of origin `engine`."""
+
+import random
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+from msgspec.structs import replace
+
+from parity.engines import builtin
+from parity.engines.client import Engine
+from parity.engines.played import Played
+from parity.execution.job_engine import RequiredEngine, engine_for
+from parity.model import game
+from parity.model.cards import CardTable
+from parity.model.errors import ParityError
+from parity.model.script import Script
+from parity.model.table import Ints, Table
+from parity.scoring.score import play_row
+from parity.storage.files import write_atomic
+from parity.synthetic import capture_faults, script_generator, writers
+
+Format = Literal["tables", "capture"]
+ATTEMPTS = 30
+
+
+@dataclass(frozen=True)
+class Recipe:
+    seed: int
+    number: int
+    ticks: int = 3600
+    miss: float = 0.0
+    format: Format = "tables"
+
+    @property
+    def name(self) -> str:
+        return f"seed{self.seed}-{self.number + 1:03}"
+
+
+def legal_script(engine: Engine, cards: CardTable, recipe: Recipe) -> Script:
+    """A script whose every play the engine takes where it is asked to."""
+    rng = random.Random(f"{recipe.seed}/{recipe.number}")
+    loadable = engine.census({}).loadable
+    level, mixed = (rng.randint(11, 13), True) if rng.random() < 0.25 else (game.DEFAULT_LEVEL, False)
+    plays = []
+    for side in (0, 1):
+        deck = script_generator.slots(
+            script_generator.deal(cards, loadable, recipe.seed, 2 * recipe.number + side, rng),
+            level,
+            mixed,
+            rng,
+        )
+        if len(deck) <= script_generator.HAND:
+            raise ParityError("the engine loads too few cards to make a deck")
+        plays += script_generator.generate_script(deck, side, recipe.ticks - 100, cards, rng)
+    build = engine.portable(cards.hash)
+    script = Script(
+        source_format=recipe.format,
+        origin="engine",
+        client=str(engine.identity),
+        made_by=build,
+        seed=rng.getrandbits(32),
+        tower_levels=(level, level),
+        plays=sorted(plays, key=lambda play: (play.tick, play.side)),
+    )
+    if stop := engine.limit(script, {}):
+        script = script.until(stop.tick - 1)
+    for attempt in range(ATTEMPTS + 1):
+        played = engine.play(script, {}, np.array([recipe.ticks]))
+        rows = [
+            row
+            for row in map(play_row, script.plays, played.plays)
+            if row.tick <= (played.end or recipe.ticks)
+        ]
+        wrong = [row.tick for row in rows if row.refused or row.moved]
+        if not wrong or attempt == ATTEMPTS:
+            return script.until(min(wrong, default=(played.end or recipe.ticks) + 1) - 1)
+        mended = []
+        for k, play in enumerate(script.plays):
+            row = rows[k] if k < len(rows) else play_row(play)
+            x, y = (
+                script_generator.point(cards.cards[play.card], play.side, play.tick, rng)
+                if row.refused or row.moved
+                else (play.x, play.y)
+            )
+            if not (row.refused and play.kind == "ability"):
+                mended.append(replace(play, x=x, y=y))
+        script = replace(script, plays=mended)
+    raise AssertionError("the last attempt returns")
+
+
+def kept_frames(frames: int, miss: float, rng: random.Random) -> Ints:
+    """Frames missed at random, in gaps no longer than a real capture's. The first and last are kept."""
+    kept = [0]
+    for frame in range(1, frames):
+        if rng.random() >= miss or frame - kept[-1] >= game.MAX_FRAME_GAP or frame == frames - 1:
+            kept.append(frame)
+    return np.array(kept)
+
+
+def as_the_game_says(table: Table, cards: CardTable) -> Table:
+    """With the states of a tunneller under ground, and of a member that waits its turn."""
+    if "deploy_ticks" not in table.columns:
+        return table
+    waits_above = []
+    for entity in table.entities:
+        card = cards.cards.get(entity.card)
+        waits_above.append(
+            card.units[0].deploy_ticks if card and card.units and card.layout.stagger_ticks else 2**30
+        )
+    state = np.where(
+        table["deploy_ticks"] >= np.array(waits_above)[table.entity], game.WAITING, table["state"]
+    )
+    state = np.where(table["status_flags"] & builtin.entity_rows.UNDERGROUND_BIT, game.UNDERGROUND, state)
+    return Table(table.ticks, table.entities, table.entity, table.frame, {**table.columns, "state": state})
+
+
+def record(engine: Engine, cards: CardTable, recipe: Recipe) -> tuple[Script, dict[str, bytes]]:
+    """The script that was played, and the files of its recording by their paths."""
+    script = legal_script(engine, cards, recipe)
+    played = engine.play(script, {}, np.arange(recipe.ticks + 1), recorder=True)
+    last = played.end or recipe.ticks
+    script = replace(script, end=played.end).until(last)
+    played = Played(
+        as_the_game_says(played.table.until(last), cards), played.plays, played.end, played.effects
+    )
+    frames = kept_frames(last + 1, recipe.miss, random.Random(f"{recipe.seed}/{recipe.number}/frames"))
+    if recipe.format == "capture":
+        rng = random.Random(f"{recipe.seed}/{recipe.number}/faults")
+        faults = capture_faults.draw(script, played.table, frames, cards, rng)
+        played = Played(
+            played.table, played.plays, played.end, capture_faults.real_objects(script, played, cards)
+        )
+        return script, writers.capture(recipe.name, script, played, frames, cards, faults)
+    return script, writers.tables(recipe.name, script, played.table, frames)
+
+
+def record_job(request: tuple[RequiredEngine, CardTable, Recipe, Path]) -> Path:
+    """Saves one recording. One that is there already stays as it is."""
+    expected, cards, recipe, folder = request
+    _, files = record(engine_for(expected), cards, recipe)
+    for name, data in files.items():
+        if (folder / name).exists() and (folder / name).read_bytes() != data:
+            raise ParityError(f"{folder / name} is another recording; choose another --seed or folder")
+    tops = list(dict.fromkeys(Path(name).parts[0] for name in files))
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder, prefix=".") as scratch:
+        for name, data in files.items():
+            write_atomic(Path(scratch) / name, data)
+        for top in reversed(tops):  # the recording itself appears last, and whole
+            if not (folder / top).exists():
+                (Path(scratch) / top).rename(folder / top)
+    return folder / tops[0]

@@ -1,0 +1,140 @@
+"""Invents seeded, legal scripts: eight-card decks played in their cycle, paid for with elixir."""
+
+import random
+from collections import Counter, deque
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from parity.model import game
+from parity.model.cards import Card, CardTable
+from parity.model.script import Form, Play, Side
+
+HAND = 4
+LOCKOUT = 90  # ticks before the first play
+START = 6 * game.ELIXIR
+SPEED_UPS = (2400, 4800)
+REGENERATION = 178
+LANES, LANE_TICKS = (3, 14), 1200
+NEVER_IN_FIRST_HAND = ("Mirror", "Elixir Collector")
+
+
+def regeneration(tick: int) -> int:
+    return REGENERATION * (1 + sum(tick > start for start in SPEED_UPS))
+
+
+def cost(play: Play, cards: CardTable) -> int:
+    card = cards.cards[play.card]
+    return game.ELIXIR * (
+        card.button_cost if play.kind == "ability" else card.elixir + (play.kind == "mirror")
+    )
+
+
+@dataclass(frozen=True)
+class Slot:
+    card: Card
+    form: Form
+    level: int
+
+
+def deal(cards: CardTable, loadable: Sequence[str], seed: int, number: int, rng: random.Random) -> list[Card]:
+    """The number-th deck of a seed. Decks walk through each kind of card, so that a few use them all."""
+    usable = [
+        card for card in cards.cards.values() if card.name in loadable and card.ids and not card.variants
+    ]
+
+    def crowd(card: Card) -> bool:
+        return card.layout.count > 2 or any(not unit.played for unit in card.units)
+
+    shares: list[tuple[int, Callable[[Card], bool]]] = [
+        (2, lambda card: card.kind == "troop" and crowd(card) and not card.champion),
+        (3, lambda card: card.kind == "troop" and (not crowd(card) or card.champion)),
+        (1, lambda card: card.kind == "building"),
+        (2, lambda card: card.kind == "spell"),
+    ]
+    deck = []
+    for count, belongs in shares:
+        kind = [card for card in usable if belongs(card)]
+        random.Random(seed).shuffle(kind)
+        deck += [kind[(number * count + k) % len(kind)] for k in range(min(count, len(kind)))]
+    rng.shuffle(deck)
+    return sorted(deck, key=lambda card: card.name in NEVER_IN_FIRST_HAND)
+
+
+def slots(deck: Sequence[Card], level: int, mixed_levels: bool, rng: random.Random) -> list[Slot]:
+    """At most one evolution, and one hero where there is no champion."""
+    forms: dict[str, Form] = {}
+    heroes = [card for card in deck if "hero" in card.ids and card.button_cost and card.kind != "spell"]
+    if heroes and not any(card.champion for card in deck) and rng.random() < 0.5:
+        forms[rng.choice(heroes).name] = "hero"
+    evolving = [card for card in deck if card.evolution_cycle and card.name not in forms]
+    if evolving and rng.random() < 0.7:
+        forms[rng.choice(evolving).name] = "ev1"
+    return [
+        Slot(card, forms.get(card.name, "base"), level + (rng.randrange(2) if mixed_levels else 0))
+        for card in deck
+    ]
+
+
+def point(card: Card, side: int, tick: int, rng: random.Random) -> tuple[int, int]:
+    """A tile's centre. Both sides favour the same lane at the same time, so that they meet."""
+    lane = LANES[tick // LANE_TICKS % 2]
+    column = lane + rng.randint(-2, 2) if rng.random() < 0.75 else rng.randrange(18)
+    if card.anywhere:
+        row = rng.choice([row for row in range(9, 27) if row not in (15, 16)])
+    else:
+        row = rng.randint(9, 14) if card.kind == "spell" or rng.random() < 0.5 else rng.randrange(15)
+    return column * game.TILE + 500, (31 - row if side else row) * game.TILE + 500
+
+
+def generate_script(
+    deck: Sequence[Slot], side: Side, last_tick: int, cards: CardTable, rng: random.Random
+) -> list[Play]:
+    hand, queue = list(deck[:HAND]), deque(deck[HAND:])
+    plays: list[Play] = []
+    uses: Counter[str] = Counter()
+    last: Slot | None = None
+    tick, elixir = 0, START
+
+    def pay(play: Play, earliest: int) -> bool:
+        nonlocal tick, elixir
+        dither = rng.randint(1, 20)
+        while dither:
+            dither -= tick >= earliest and elixir >= cost(play, cards)
+            tick += 1
+            elixir = min(elixir + regeneration(tick), game.FULL_ELIXIR)
+        elixir -= cost(play, cards)
+        plays.append(replace(play, tick=tick))
+        return tick <= last_tick
+
+    while True:
+        copyable = (
+            last is not None and last.form == "base" and not last.card.champion and last.card.elixir < 10
+        )
+        choices = [slot for slot in hand if slot.card.name != "Mirror" or copyable]
+        slot = min(rng.sample(choices, min(2, len(choices))), key=lambda slot: uses[slot.card.name])
+        mirror = slot.card.name == "Mirror"
+        card = last.card if mirror and last else slot.card
+        uses[slot.card.name] += 1
+        resting = slot.form == "ev1" and uses[card.name] % (card.evolution_cycle + 1)
+        x, y = point(card, side, tick, rng)
+        play = Play(
+            tick=0,
+            side=side,
+            card=card.name,
+            x=x,
+            y=y,
+            level=slot.level + mirror,
+            form="base" if resting else slot.form,
+            kind="mirror" if mirror else "card",
+        )
+        if not pay(play, max(tick + rng.randint(25, 70), LOCKOUT + rng.randint(1, 40))):
+            return plays[:-1]
+        queue.append(slot)
+        hand[hand.index(slot)] = queue.popleft()
+        last = last if mirror else slot
+        has_button = card.button_cost and (card.champion or slot.form == "hero")
+        press = Play(tick=0, side=side, card=card.name, x=0, y=0, kind="ability")
+        if has_button and rng.random() < 0.7 and not pay(press, tick + rng.randint(60, 140)):
+            return plays[:-1]

@@ -1,0 +1,57 @@
+"""A run takes the open value under which a play's own effect agrees, and no other."""
+
+import numpy as np
+import pytest
+from msgspec.structs import replace
+
+from parity.execution.job import replay
+from parity.execution.settling import as_settled
+from parity.fixtures.builder import Fixture
+from parity.model.script import Open, Play, Script
+
+GIANT = Play(tick=20, side=1, card="Giant", x=3500, y=20500)
+ZAP = Play(tick=62, side=0, card="Zap", x=3500, y=19500, level=13)
+KNIGHT = Play(tick=64, side=0, card="Knight", x=4500, y=9500)
+TRUE = Script(source_format="test", plays=[GIANT, ZAP, KNIGHT])
+
+
+@pytest.fixture(scope="module")
+def truth(engine):
+    return engine.play(TRUE, {}, np.arange(200)).table
+
+
+def run(engine, truth, *plays, settings=None):
+    script = replace(TRUE, plays=sorted(plays, key=lambda play: play.tick))
+    return script, replay(engine, Fixture(script, truth), settings or {}, 199)[0]
+
+
+def test_open_ticks_levels_and_tiles_are_settled_together(engine, truth):
+    zap = replace(ZAP, tick=65, level=11, open=Open(ticks=(63, 62), levels=(12, 13)), assumed="level")
+    knight = replace(KNIGHT, x=5500, open=Open(points=((6500, 9500), (4500, 9500))), uncertain="its tile")
+    script, score = run(engine, truth, replace(GIANT, open=Open(ticks=(21,))), zap, knight)
+    assert score.first_difference is None and not any(play.uncertain for play in score.plays)
+    assert [play.settled for play in score.plays] == [
+        {},
+        {"tick": (65, 62), "level": (11, 13)},
+        {"x": (5500, 4500)},
+    ]
+    assert as_settled(script, score.plays) == TRUE
+
+
+def test_where_no_value_agrees_the_default_stays_and_is_uncertain(engine, truth):
+    _, score = run(engine, truth, GIANT, replace(ZAP, level=11, open=Open(levels=(10, 12))), KNIGHT)
+    assert (score.first_difference.tick, score.plays[1].settled) == (62, None) and score.plays[1].uncertain
+    assert score.counts["life"].certain["unit_ticks"] == 42
+
+
+def test_a_pinned_play_is_never_moved(engine, truth):
+    _, score = run(engine, truth, replace(GIANT, tick=21), replace(ZAP, open=Open(ticks=(61, 63))), KNIGHT)
+    assert (score.first_difference.tick, [play.tick for play in score.plays]) == (20, [21, 62, 64])
+
+
+def test_an_open_value_does_not_excuse_a_wrong_engine(engine, truth):
+    loose = [replace(play, open=Open(ticks=(play.tick - 1, play.tick + 1))) for play in TRUE.plays]
+    slow = {"time.SPEED_TO_SUBTILES_PER_TICK": 17}
+    assert run(engine, truth, *loose, settings=slow)[1].counts["life"].all == (
+        run(engine, truth, *TRUE.plays, settings=slow)[1].counts["life"].all
+    )
