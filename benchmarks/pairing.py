@@ -30,9 +30,9 @@ def blocks(table: Table) -> dict[tuple[int, int, str], np.ndarray]:
 def costs(
     truth: Table, engine: Table
 ) -> Iterator[tuple[tuple[int, int, str], np.ndarray, np.ndarray, np.ndarray]]:
-    theirs, tx, ty, ex, ey = blocks(engine), truth["x"], truth["y"], engine["x"], engine["y"]
+    engine_blocks, tx, ty, ex, ey = blocks(engine), truth["x"], truth["y"], engine["x"], engine["y"]
     for key, a in blocks(truth).items():
-        if (b := theirs.get(key)) is not None:
+        if (b := engine_blocks.get(key)) is not None:
             yield key, a, b, np.hypot(tx[a, None] - ex[b], ty[a, None] - ey[b])
 
 
@@ -53,7 +53,7 @@ def motmetrics(truth: Table, engine: Table) -> None:
         accumulators[side, card].update(truth.entity[a], engine.entity[b], cost, frameid=frame)
 
 
-def ours(truth: Table, engine: Table) -> None:
+def vectorised(truth: Table, engine: Table) -> None:
     """The for-life pairing is timed too, since the per-tick one settles its ties by it."""
     truth, engine = (
         Table(t.ticks, t.entities, t.entity, t.frame, t.columns) for t in (truth, engine)
@@ -78,7 +78,7 @@ def ratios(saved: SavedRun) -> list[tuple[str, str, str]]:
     units = [(a.select(~a.is_tower[a.entity]), b.select(~b.is_tower[b.entity])) for a, b in whole]
     rows = []
     for label, tables, part in (("with towers", whole, "all"), ("without towers", units, "no_towers")):
-        fast, slow = seconds(ours, tables), seconds(plain, tables)
+        fast, slow = seconds(vectorised, tables), seconds(plain, tables)
         rate = sum(getattr(battle.counts["tick"], part)["unit_ticks"] for battle in battles) / fast / 1e6
         rows.append(
             (
@@ -87,7 +87,7 @@ def ratios(saved: SavedRun) -> list[tuple[str, str, str]]:
                 f"{slow:.2f} s / {fast:.2f} s; {rate:.1f} M unit-ticks/s",
             )
         )
-    fast, slow = (seconds(pairing, whole[:MOT_BATTLES]) for pairing in (ours, motmetrics))
+    fast, slow = (seconds(pairing, whole[:MOT_BATTLES]) for pairing in (vectorised, motmetrics))
     return [
         *rows,
         (

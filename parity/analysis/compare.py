@@ -125,9 +125,9 @@ def _interval(tallies: Sequence[tuple[Tally, Tally]]) -> tuple[float, float] | N
 def _population(battles: Sequence[Battle], tallies: Sequence[tuple[Tally, Tally]]) -> PopulationChange:
     cards = sorted({card for pair in tallies for tally in pair for card in tally.cards})
 
-    def total(side: int, card: str | None) -> Counts:
+    def total(which: int, card: str | None) -> Counts:
         return dict(
-            add_counts(pair[side].cards.get(card, {}) if card else pair[side].no_towers for pair in tallies)
+            add_counts(pair[which].cards.get(card, {}) if card else pair[which].no_towers for pair in tallies)
         )
 
     return PopulationChange(
@@ -145,12 +145,12 @@ def _population(battles: Sequence[Battle], tallies: Sequence[tuple[Tally, Tally]
 def _outside(
     label: Literal["a", "b"], run: SavedRun, other: SavedRun, common: dict[str | None, tuple[int, int]]
 ) -> list[Outside]:
-    theirs = {battle.recording_digest: battle for battle in other.run.battles}
+    by_digest = {battle.recording_digest: battle for battle in other.run.battles}
     found = []
     for battle in run.run.scored():
         after, shared = common.get(battle.recording_digest, (None, 0))
         if battle.until is not None and battle.until != after:
-            twin = theirs.get(battle.recording_digest)
+            twin = by_digest.get(battle.recording_digest)
             recorded = battle.counts["tick"].no_towers["recorded"] - shared
             found.append(
                 Outside(
@@ -167,13 +167,13 @@ def _outside(
 
 def compare(a: SavedRun, b: SavedRun, pairing: Pairing | None = None) -> Comparison:
     chosen = pairing or (a.run.pairing if a.run.pairing == b.run.pairing else "tick")
-    theirs = {battle.recording_digest: battle for battle in b.run.scored()}
+    by_digest = {battle.recording_digest: battle for battle in b.run.scored()}
     changes = []
     unshared: set[str] = set()
     groups: dict[tuple[str, str], list[tuple[Battle, tuple[Tally, Tally]]]] = {}
     common: dict[str | None, tuple[int, int]] = {}
     for first in a.run.scored():
-        second = theirs.get(first.recording_digest)
+        second = by_digest.get(first.recording_digest)
         if second is None:
             continue
         until = min(first.until or 0, second.until or 0)

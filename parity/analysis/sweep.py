@@ -220,7 +220,7 @@ def _trial(
 ) -> Trial:
     gains = [agreement(b) - agreement(a) for a, b in zip(before, after, strict=True)]
     setting = harness.engine.ledger.get(candidate[0])
-    second = sum(gain for gain, side in zip(gains, half, strict=True) if side)
+    second = sum(gain for gain, in_second in zip(gains, half, strict=True) if in_second)
     return Trial(
         set=assignment(*candidate),
         status=setting.status if setting else "",

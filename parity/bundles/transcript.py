@@ -16,16 +16,16 @@ from parity.model import game
 from parity.model.digests import compact_json
 from parity.model.errors import ParityError, one_line
 from parity.model.script import Play, Script
-from parity.model.table import ABSENT, Entity, Ints, Table
+from parity.model.table import ABSENT, Entity, Table
 from parity.model.wording import ASSUMED, count_of, population_name
 from parity.scoring.columns import WITHIN_250, percent
+from parity.scoring.deaths import frames_gone, last_attackers
 from parity.storage.formats import check_format
 
 FORMAT = "parity-transcript-1"
 SIDES = ("Blue", "Red")
 CHECK = "  check "
 CLOSING = "End"
-SHOT_TICKS = 20  # before a death, in which an attacker is looked for
 PLAY_TICKS = 20  # after a play, in which its own units appear
 DEATH = re.compile(
     r"(?P<clock>[\d:.]+) (?:(?P<count>\d{1,6}) x )?(?P<event>(?:Blue|Red) .+? (?:dies|falls))\b[^;]*(?P<crowns>;.*)?"
@@ -47,16 +47,11 @@ def _name(entity: Entity, x: int) -> str:
     )
 
 
-def frames_gone(table: Table) -> Ints:
-    """For each entity, the first frame on which it is known to be dead; past the last frame if there is none."""
-    return np.searchsorted(table.ticks, table.possible_ticks[1], side="right")
-
-
 def _events(script: Script, truth: Table, finding: BundleResult) -> list[tuple[int, str]]:
     """Spawns, deaths, crowns and the engine's parting, in order."""
     names = [_name(e, x) for e, x in zip(truth.entities, truth["x"][truth.bounds[:-1]].tolist(), strict=True)]
-    ticks, target, state = truth.ticks[truth.frame], truth["target"], truth["state"]
-    striking = np.flatnonzero((target >= 0) & ((state == game.ATTACKING) | (state == ABSENT)))
+    ticks = truth.ticks[truth.frame]
+    victims, attackers = last_attackers(truth)
     found: Counter[tuple[int, int, str]] = Counter()
     crowns, ends = [0, 0], frames_gone(truth)
     for k in np.argsort(ends, kind="stable").tolist():
@@ -71,8 +66,7 @@ def _events(script: Script, truth: Table, finding: BundleResult) -> list[tuple[i
         if ends[k] == len(truth.ticks):
             continue
         gone = int(truth.ticks[ends[k]])
-        attackers = truth.entity[striking[(target[striking] == k) & (ticks[striking] >= gone - SHOT_TICKS)]]
-        by = ", ".join(sorted({names[a] for a in attackers.tolist()}))
+        by = ", ".join(sorted({names[a] for a in attackers[victims == k].tolist()}))
         line = f"{names[k]} {'falls' if entity.is_tower else 'dies'}" + f", attacked by {by}" * bool(by)
         if entity.is_tower:
             crowns[1 - entity.side] = 3 if entity.card == game.KING else min(crowns[1 - entity.side] + 1, 3)

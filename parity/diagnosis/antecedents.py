@@ -1,4 +1,4 @@
-"""What could explain a run of differences: the earlier runs of what hit, pushed, spawned or led its unit."""
+"""What could explain a stretch of differences: the earlier stretches of what hit, pushed, spawned or led its unit."""
 
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
@@ -32,12 +32,12 @@ TIMED = PRESENCE | TARGET | STANCE  # what starts an attack's timer at another t
 
 
 class ChainStep(NamedTuple):
-    run: int
+    stretch: int
     through: str
 
 
 class Antecedents:
-    """Sets of runs that could explain one that starts at a moment, the most direct first."""
+    """Sets of stretches that could explain one that starts at a moment, the most direct first."""
 
     def __init__(
         self,
@@ -145,10 +145,10 @@ class Antecedents:
         yield self._together()
 
     def _of_timers(self) -> Iterator[list[ChainStep]]:
-        """Runs that have healed, but leave astray a timer that no column shows: a dash's, a deploy's, a slow's."""
+        """Stretches that have healed, but leave astray a timer that no column shows: a dash's, a deploy's, a slow's."""
         moment, tick = self._moment, self._tick
         own = self._lately([moment.track], WIND_UP, BODILY | TARGET)
-        yield self._steps((o for o in own if self._cause(o.run).name == "targeting"), "puts out of step")
+        yield self._steps((o for o in own if self._cause(o.stretch).name == "targeting"), "puts out of step")
         if self._scene.age <= SWING:
             born = [
                 o
@@ -156,18 +156,18 @@ class Antecedents:
                 if self._began(o) == tick - self._scene.age
             ]
             yield self._steps(born, "puts out of step")
-        if self._cause(moment.run).name == "status":
+        if self._cause(moment.stretch).name == "status":
             yield self._steps(self._lately([moment.track], LINGER, HP), "comes with a stun or a slow on")
             yield self._attackers(moment.track, "hits")
         if moment.differs & TARGET:
             yield self._steps(self._foes_lately(RETARGET, PRESENCE, SIGHT), "was in sight of")
 
     def _steps(self, moments: Iterable[Moment], through: str) -> list[ChainStep]:
-        return [ChainStep(moment.run, through) for moment in moments if self._precedes(moment.run)]
+        return [ChainStep(moment.stretch, through) for moment in moments if self._precedes(moment.stretch)]
 
     def _began(self, moment: Moment) -> int:
         history = self._history
-        return history.ticks[int(history.tracks.frame[history.run_first[moment.run]])]
+        return history.ticks[int(history.tracks.frame[history.stretch_first[moment.stretch]])]
 
     def _near(self, moments: Iterable[Moment], reach: int) -> list[Moment]:
         return [other for other in moments if apart(other, self._moment) < reach]
@@ -199,12 +199,12 @@ class Antecedents:
         )
 
     def _lately(self, tracks: Iterable[int], ticks: int, columns: int) -> list[Moment]:
-        """For each track, where it last differed in one of these columns, in a run that precedes this one."""
+        """For each track, where it last differed in one of these columns, in a stretch that precedes this one."""
         history, found = self._history, []
         for track in tracks:
             rows = history.rows(track, self._tick - ticks, self._tick)
             latest_first = (np.flatnonzero(history.signs[rows] & columns)[::-1] + rows.start).tolist()
-            row = next((row for row in latest_first if self._precedes(int(history.run[row]))), None)
+            row = next((row for row in latest_first if self._precedes(int(history.stretch[row]))), None)
             found += [] if row is None else [history.moment(row)]
         return found
 
@@ -238,7 +238,7 @@ class Antecedents:
             o for o in self._lately(victims, self._tick - since, HP | PRESENCE) if self._began(o) >= since
         )
         return self._steps(
-            (o for o in hurt if self._cause(o.run).name in ("attack-timing", "status")),
+            (o for o in hurt if self._cause(o.stretch).name in ("attack-timing", "status")),
             "comes from the attacker that hits",
         )
 

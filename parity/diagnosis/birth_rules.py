@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from parity.diagnosis import target_rules
 from parity.diagnosis.history import HP, PATH, POSITION, TARGET
-from parity.diagnosis.scene import NEWBORN, OURS, PUSH, SIDE_NAMES, Cause, Scene, gap_between
+from parity.diagnosis.scene import NEWBORN, RECORDED, SOURCE_NAMES, Cause, Scene, gap_between
 from parity.diagnosis.unit_traits import DECAY
 from parity.model import game
 from parity.model.results import PlayRow
@@ -29,17 +29,17 @@ def birth(scene: Scene) -> Cause:
         return Cause(
             "unknown", f"{name} already differs on the first frame, and what led there was not recorded"
         )
-    if not moment.ours or not moment.theirs:
+    if not moment.recorded or not moment.engine:
         return _one_sided(scene)
-    if scene.entity.may_live and scene.tick > scene.entity.may_live[0] and not moment.ours.deploying:
+    if scene.entity.may_live and scene.tick > scene.entity.may_live[0] and not moment.recorded.deploying:
         return Cause("unknown", f"{name} already differs when the recording first shows it")
     if moment.differs & POSITION:
         return _misplaced(scene)
     if moment.differs & HP:
-        evidence = f"{name} appears with {moment.theirs.hp} hp; the recording gives it {moment.ours.hp}"
-        if moment.ours.max_hp != moment.theirs.max_hp:
+        evidence = f"{name} appears with {moment.engine.hp} hp; the recording gives it {moment.recorded.hp}"
+        if moment.recorded.max_hp != moment.engine.max_hp:
             return Cause("spawn", evidence)
-        if scene.entity.kind == "building" and abs(moment.ours.hp - moment.theirs.hp) <= DECAY:
+        if scene.entity.kind == "building" and abs(moment.recorded.hp - moment.engine.hp) <= DECAY:
             return Cause("death", f"{evidence}, as little as its lifetime takes in a tick")
         return Cause("damage", evidence)
     if sum(body.deploying for body in moment.bodies) == 1:
@@ -51,16 +51,16 @@ def birth(scene: Scene) -> Cause:
 def _one_sided(scene: Scene) -> Cause:
     moment, tick = scene.moment, scene.tick
     later = scene.history.span(moment.track, tick, tick + game.LIFE_WINDOW)
-    other = next((scene.tick_of(m) for m in later if m.ours and m.theirs), None)
+    other = next((scene.tick_of(m) for m in later if m.recorded and m.engine), None)
     played = scene.entity.is_tower or any(play.card == scene.entity.card for play in scene.plays)
-    if moment.ours and not other and scene.plays and not played:
+    if moment.recorded and not other and scene.plays and not played:
         return Cause(
             "unknown", f"{scene.name} is in the recording from tick {tick}, but the script has no play of it"
         )
-    here = int(moment.ours is None)
+    here = int(moment.recorded is None)
     when = f"on tick {other}" if other else "never at the same time"
     evidence = (
-        f"{scene.name} appears on tick {tick} in {SIDE_NAMES[here]}, and {when} in {SIDE_NAMES[1 - here]}"
+        f"{scene.name} appears on tick {tick} in {SOURCE_NAMES[here]}, and {when} in {SOURCE_NAMES[1 - here]}"
     )
     if (not other or other - tick >= NEWBORN) and (slain := _slain_here(scene)):
         return Cause("status", f"{evidence}; {slain} dies there on both sides, under a curse on one")
@@ -72,7 +72,7 @@ def _one_sided(scene: Scene) -> Cause:
 
 
 def _slain_here(scene: Scene) -> str | None:
-    """An enemy that has just died on its point, alike on both sides."""
+    """An enemy that has just died on its point, alike in both tables."""
     play = own_play(scene)
     kin = (o for o in scene.others() if scene.is_kin(o) and scene.who(o).unit != scene.entity.unit)
     played = play and scene.tick - play.tick <= game.MAX_FRAME_GAP
@@ -95,17 +95,17 @@ def _carrier(scene: Scene) -> PlayRow | None:
 
 
 def _misplaced(scene: Scene) -> Cause:
-    ours, theirs = scene.moment.bodies
+    recorded, engine = scene.moment.bodies
     # A spawned unit takes a step on its first tick, towards whatever it targets.
-    walking = all(body.path_n > 0 and not body.deploying for body in (ours, theirs))
-    if walking and scene.moment.differs & TARGET and math.dist(ours.point, theirs.point) < SAME_SHAPE:
+    walking = all(body.path_n > 0 and not body.deploying for body in (recorded, engine))
+    if walking and scene.moment.differs & TARGET and math.dist(recorded.point, engine.point) < SAME_SHAPE:
         return target_rules.target(scene)
     play = own_play(scene)
     if play and play.moved:
         return Cause(
             "spawn", f"The engine moves the play of {play.card} from ({play.x}, {play.y}) to {play.moved}"
         )
-    places = f"{scene.name} appears at {theirs.point}; the recording has it at {ours.point}"
+    places = f"{scene.name} appears at {engine.point}; the recording has it at {recorded.point}"
     return _slight(scene) or Cause("spawn", _formation(scene) or places)
 
 
@@ -118,25 +118,25 @@ def _formation(scene: Scene) -> str | None:
     """How a group of the right shape is misplaced, if it is of the right shape."""
     history, entity = scene.history, scene.entity
     pairs = [
-        (complex(*m.ours.point), complex(*m.theirs.point))
+        (complex(*m.recorded.point), complex(*m.engine.point))
         for m in history.board(scene.moment.frame).values()
-        if m.ours and m.theirs and history.born(m.track) == scene.tick and scene.is_kin(m)
+        if m.recorded and m.engine and history.born(m.track) == scene.tick and scene.is_kin(m)
     ]
     if len(pairs) < 2:
         return None
-    ours, theirs = np.array(pairs).T
-    shift = theirs.mean() - ours.mean()
-    ours, theirs = ours - ours.mean(), theirs - theirs.mean()
+    recorded, engine = np.array(pairs).T
+    shift = engine.mean() - recorded.mean()
+    recorded, engine = recorded - recorded.mean(), engine - engine.mean()
     lead = f"The formation of {len(pairs)} from {entity.card} has the right shape, but is"
-    if _fits(ours, theirs):
+    if _fits(recorded, engine):
         return f"{lead} shifted by ({shift.real:.0f}, {shift.imag:.0f})" if abs(shift) >= 1 else None
-    if _fits(-ours.conj(), theirs):
+    if _fits(-recorded.conj(), engine):
         return f"{lead} mirrored left to right"
-    if _fits(ours.conj(), theirs):
+    if _fits(recorded.conj(), engine):
         return f"{lead} mirrored front to back"
-    outermost = ours[np.abs(ours).argmax()]
-    for angle in sorted(np.angle(theirs * outermost.conj()).tolist(), key=abs):
-        if _fits(ours * np.exp(1j * angle), theirs):
+    outermost = recorded[np.abs(recorded).argmax()]
+    for angle in sorted(np.angle(engine * outermost.conj()).tolist(), key=abs):
+        if _fits(recorded * np.exp(1j * angle), engine):
             return f"{lead} turned by {abs(math.degrees(angle)):.0f} degrees"
     return None
 
@@ -144,28 +144,26 @@ def _formation(scene: Scene) -> str | None:
 def _slight(scene: Scene) -> Cause | None:
     """A nudge as a unit appears explains little, when it sets off on another route."""
     moment = scene.moment
-    assert moment.ours and moment.theirs
-    off = math.dist(moment.ours.point, moment.theirs.point)
-    now = next(iter(scene.changes(OURS)), None)
-    if moment.ours.state == game.UNDERGROUND and now and off < 0.6 * now.step:
+    assert moment.recorded and moment.engine
+    off = math.dist(moment.recorded.point, moment.engine.point)
+    now = next(iter(scene.changes(RECORDED)), None)
+    if moment.recorded.state == game.UNDERGROUND and now and off < 0.6 * now.step:
         return Cause(
             "walking",
             f"{scene.name} sets off under ground {off:.0f} from the recording's way, well under a step",
         )
-    if moment.differs & ~PATH != POSITION or not 2 < off <= PUSH or not scene.touching:
+    if moment.differs & ~PATH != POSITION or not 2 < off <= game.PUSH or not scene.touching:
         return None
     group = (m for m in scene.others(0) if m.differs and scene.history.born(m.track) == scene.tick)
-    if any(len(m.bodies) < 2 or math.dist(*(body.point for body in m.bodies)) > PUSH for m in group):
+    if any(len(m.bodies) < 2 or math.dist(*(body.point for body in m.bodies)) > game.PUSH for m in group):
         return None
     routed = next((m for m in scene.story if any(body.path_n > 0 for body in m.bodies)), None)
-    if not (routed and routed.ours and routed.theirs and routed.differs & PATH):
+    if not (routed and routed.recorded and routed.engine and routed.differs & PATH):
         return None
     shorter, longer = sorted(body.path_n for body in routed.bodies)
     if shorter <= 0 or longer - shorter <= NUDGED_NODES or routed.differs & TARGET:
         return None
-    routes = (
-        f"its first route has {routed.theirs.path_n} nodes, where the recording's has {routed.ours.path_n}"
-    )
+    routes = f"its first route has {routed.engine.path_n} nodes, where the recording's has {routed.recorded.path_n}"
     return Cause(
         "walking",
         f"{scene.name} is pushed only {off:.0f} off as it appears; on tick {scene.tick_of(routed)} {routes}",

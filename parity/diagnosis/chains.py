@@ -1,4 +1,4 @@
-"""Follows a run of differences back, from lead to lead, to where it began."""
+"""Follows a stretch of differences back, from lead to lead, to where it began."""
 
 import functools
 from collections.abc import Callable, Iterable, Sequence
@@ -8,7 +8,7 @@ from parity.diagnosis.causes import name_cause
 from parity.diagnosis.history import HP, PATH, POSITION, PRESENCE, TARGET, History, Moment
 from parity.model.results import PlayRow
 
-# Among runs that begin together, the lower rank explains the higher.
+# Among stretches that begin together, the lower rank explains the higher.
 BIRTH = 2
 COLUMN_RANKS = {0: HP, 1: PRESENCE, 3: TARGET | POSITION, 4: POSITION, 5: TARGET, 6: PATH}
 
@@ -16,48 +16,52 @@ COLUMN_RANKS = {0: HP, 1: PRESENCE, 3: TARGET | POSITION, 4: POSITION, 5: TARGET
 class Chains:
     def __init__(self, history: History, plays: Sequence[PlayRow], engine_end: int | None) -> None:
         self._history, self._end = history, engine_end
-        self._frames: list[int] = history.tracks.frame[history.run_first].tolist()
-        self.cause = functools.cache(lambda run: name_cause(history, self.start(run), plays, engine_end))
+        self._frames: list[int] = history.tracks.frame[history.stretch_first].tolist()
+        self.cause = functools.cache(
+            lambda stretch: name_cause(history, self.start(stretch), plays, engine_end)
+        )
         self._rank, self._parent = functools.cache(self._rank_of), functools.cache(self._parent_of)
 
-    def start(self, run: int) -> Moment:
-        return self._history.moment(int(self._history.run_first[run]))
+    def start(self, stretch: int) -> Moment:
+        return self._history.moment(int(self._history.stretch_first[stretch]))
 
-    def chain(self, run: int) -> list[ChainStep]:
-        """From the origin to the run. Each step says how the one before leads to it."""
+    def chain(self, stretch: int) -> list[ChainStep]:
+        """From the origin to the stretch. Each step says how the one before leads to it."""
         steps = []
-        while parent := self._parent(run):
-            steps.append(ChainStep(run, parent.through))
-            run = parent.run
-        return [ChainStep(run, ""), *reversed(steps)]
+        while parent := self._parent(stretch):
+            steps.append(ChainStep(stretch, parent.through))
+            stretch = parent.stretch
+        return [ChainStep(stretch, ""), *reversed(steps)]
 
-    def earliest(self, runs: Iterable[int]) -> int:
+    def earliest(self, stretches: Iterable[int]) -> int:
         """Of those that begin together, the one that explains the others."""
-        frames = {run: self._frames[run] for run in runs}
+        frames = {stretch: self._frames[stretch] for stretch in stretches}
         first = min(frames.values())
-        tied = [run for run, frame in frames.items() if frame == first]
+        tied = [stretch for stretch, frame in frames.items() if frame == first]
         return tied[0] if len(tied) == 1 else min(tied, key=self._rank)
 
-    def _rank_of(self, run: int) -> tuple[int, int, int]:
+    def _rank_of(self, stretch: int) -> tuple[int, int, int]:
         """What an earlier frame explains comes first. Then a hit or a death, then a throw, and a push last."""
-        moment = self.start(run)
+        moment = self.start(stretch)
         column = next(rank for rank, bits in COLUMN_RANKS.items() if moment.differs & bits == bits)
         column = BIRTH if self._history.is_birth(moment) else column
-        if any(self._leads(run, lambda other: self._frames[other] < self._frames[run])):
-            return 0, column, run
-        cause = self.cause(run).name
+        if any(self._leads(stretch, lambda other: self._frames[other] < self._frames[stretch])):
+            return 0, column, stretch
+        cause = self.cause(stretch).name
         if column < BIRTH:
-            return 1 if cause == "status" else 2, column, run
-        return {"knockback": 3, "contact": 5}.get(cause, 4), column, run
+            return 1 if cause == "status" else 2, column, stretch
+        return {"knockback": 3, "contact": 5}.get(cause, 4), column, stretch
 
-    def _precedes(self, run: int, other: int) -> bool:
-        first, second = self._frames[run], self._frames[other]
-        return first < second or (first == second and run != other and self._rank(run) < self._rank(other))
+    def _precedes(self, stretch: int, other: int) -> bool:
+        first, second = self._frames[stretch], self._frames[other]
+        return first < second or (
+            first == second and stretch != other and self._rank(stretch) < self._rank(other)
+        )
 
-    def _parent_of(self, run: int) -> ChainStep | None:
-        steps = next(filter(None, self._leads(run, lambda other: self._precedes(other, run))), [])
-        by_run = {step.run: step for step in reversed(steps)}
-        return by_run[self.earliest(by_run)] if steps else None
+    def _parent_of(self, stretch: int) -> ChainStep | None:
+        steps = next(filter(None, self._leads(stretch, lambda other: self._precedes(other, stretch))), [])
+        by_stretch = {step.stretch: step for step in reversed(steps)}
+        return by_stretch[self.earliest(by_stretch)] if steps else None
 
-    def _leads(self, run: int, precedes: Callable[[int], bool]) -> Antecedents:
-        return Antecedents(self._history, self.start(run), self._end, precedes, self.cause)
+    def _leads(self, stretch: int, precedes: Callable[[int], bool]) -> Antecedents:
+        return Antecedents(self._history, self.start(stretch), self._end, precedes, self.cause)

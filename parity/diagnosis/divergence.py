@@ -15,7 +15,8 @@ from parity.model.results import Breakdown, Difference, Divergence, Episode, Lin
 from parity.model.table import Ints
 from parity.scoring.score import Paired, score_counts
 
-# Tracing one run looks at every track, so their product is bounded. A battle of 500 units has 4,000 runs traced.
+# Tracing one stretch looks at every track, so their product is bounded.
+# A battle of 500 units has 4,000 stretches traced.
 TRACING_BUDGET, FEWEST_TRACED = 2_000_000, 100
 UNTRACED = Cause("unknown", "the battle has too many differences to trace them all")
 
@@ -40,12 +41,12 @@ class Divergences:
         self._cause = self._chains.cause
         one_sided = history.differs & PRESENCE > 0
         self._missed = one_sided | (history.apart > game.NEAR)
-        _, first, last = history.runs_of(one_sided)
+        _, first, last = history.stretches_of(one_sided)
         self._diverged = ~one_sided & (history.apart > game.FAR)
         self._diverged[first[last - first + 1 >= game.PRESENCE_FRAMES]] = True
 
     def _link(self, step: ChainStep) -> Link:
-        moment = self._chains.start(step.run)
+        moment = self._chains.start(step.stretch)
         entity = self._history.entities[moment.track]
         column = next(bit for bit in COLUMN_NAMES if moment.differs & bit)
         return Link(
@@ -60,23 +61,25 @@ class Divergences:
         )
 
     def first_difference(self) -> Difference:
-        run = self._chains.earliest(range(len(self._history.run_first)))
-        cause = self._cause(run)
-        return Difference(**asdict(self._link(ChainStep(run, ""))), cause=cause.name, evidence=cause.evidence)
+        stretch = self._chains.earliest(range(len(self._history.stretch_first)))
+        cause = self._cause(stretch)
+        return Difference(
+            **asdict(self._link(ChainStep(stretch, ""))), cause=cause.name, evidence=cause.evidence
+        )
 
     def first_divergence(self) -> Divergence | None:
         history, rows = self._history, np.flatnonzero(self._diverged)
         if not len(rows):
             return None
         frames = history.tracks.frame[rows]
-        row_of = {int(history.run[row]): row for row in rows[frames == frames.min()].tolist()}
+        row_of = {int(history.stretch[row]): row for row in rows[frames == frames.min()].tolist()}
         row = row_of[self._chains.earliest(row_of)]
-        stretch, first, _ = history.runs_of(self._missed)
-        steps = self._chains.chain(int(history.run[row]))
-        chain, cause = [self._link(step) for step in steps], self._cause(steps[0].run)
+        missed, first, _ = history.stretches_of(self._missed)
+        steps = self._chains.chain(int(history.stretch[row]))
+        chain, cause = [self._link(step) for step in steps], self._cause(steps[0].stretch)
         return Divergence(
             tick=history.ticks[frames.min()],
-            onset=history.ticks[history.tracks.frame[first[stretch[row]]]],
+            onset=history.ticks[history.tracks.frame[first[missed[row]]]],
             track=chain[-1].track,
             side=chain[-1].side,
             card=chain[-1].card,
@@ -89,36 +92,36 @@ class Divergences:
     def episodes(self) -> list[Episode]:
         history = self._history
         rows = np.flatnonzero(self._missed)
-        runs, starts, lost = np.unique(history.run[rows], return_index=True, return_counts=True)
+        stretches, starts, lost = np.unique(history.stretch[rows], return_index=True, return_counts=True)
         last_rows = rows[starts + lost - 1]
-        # Runs with one origin are one episode, and so are the members of a group born amiss together.
+        # Stretches with one origin are one episode, and so are the members of a group born amiss together.
         members: dict[object, list[int]] = {}
         origins: dict[object, int] = {}
-        by_start = np.argsort(history.tracks.frame[history.run_first[runs]], kind="stable")
+        by_start = np.argsort(history.tracks.frame[history.stretch_first[stretches]], kind="stable")
         most = max(TRACING_BUDGET // max(len(history.entities), 1), FEWEST_TRACED)
         traced, untraced = np.sort(by_start[:most]), by_start[most:]
-        for k, run in zip(traced.tolist(), runs[traced].tolist(), strict=True):
-            origin = self._chains.chain(run)[0].run
+        for k, stretch in zip(traced.tolist(), stretches[traced].tolist(), strict=True):
+            origin = self._chains.chain(stretch)[0].stretch
             key = self._origin_key(origin, self._cause(origin))
             members.setdefault(key, []).append(k)
             origins[key] = self._chains.earliest((origins.get(key, origin), origin))
-        diverged = np.isin(runs, history.run[self._diverged])
+        diverged = np.isin(stretches, history.stretch[self._diverged])
         groups = [(origins[key], self._cause(origins[key]), ks) for key, ks in members.items()]
-        groups += [(int(runs[untraced[0]]), UNTRACED, untraced.tolist())] if len(untraced) else []
+        groups += [(int(stretches[untraced[0]]), UNTRACED, untraced.tolist())] if len(untraced) else []
         found = [
             self._episode(origin, cause, last_rows[ks], lost[ks], bool(diverged[ks].any()))
             for origin, cause, ks in groups
         ]
         return sorted(found, key=lambda episode: (episode.start, episode.track))
 
-    def _origin_key(self, run: int, cause: Cause) -> object:
-        moment = self._chains.start(run)
+    def _origin_key(self, stretch: int, cause: Cause) -> object:
+        moment = self._chains.start(stretch)
         entity = self._history.entities[moment.track]
         if cause.name == "battle-end":
             return cause.name
         if cause.name in ("refused-play", "uncertain-play"):
             return cause.evidence
-        return (entity.side, entity.card, moment.frame) if self._history.is_birth(moment) else run
+        return (entity.side, entity.card, moment.frame) if self._history.is_birth(moment) else stretch
 
     def _episode(self, origin: int, cause: Cause, last_rows: Ints, lost: Ints, diverged: bool) -> Episode:
         history, link = self._history, self._link(ChainStep(origin, ""))
@@ -141,16 +144,16 @@ class Divergences:
 
 
 def _detail(history: History, moment: Moment, column: int) -> str:
-    """The two sides' values."""
-    if not moment.ours or not moment.theirs:
-        return "recorded present, engine absent" if moment.ours else "recorded absent, engine present"
-    ours, theirs = (
+    """The two tables' values."""
+    if not moment.recorded or not moment.engine:
+        return "recorded present, engine absent" if moment.recorded else "recorded absent, engine present"
+    recorded, engine = (
         {HP: body.hp, TARGET: history.label(body.target), POSITION: body.point}.get(column, body.path_n)
-        for body in (moment.ours, moment.theirs)
+        for body in (moment.recorded, moment.engine)
     )
     if moment.withheld:
         return "recorded given, engine not given"
-    return f"recorded {ours}, engine {'another ' if ours == theirs else ''}{theirs}"
+    return f"recorded {recorded}, engine {'another ' if recorded == engine else ''}{engine}"
 
 
 def _blame_failure(result: Score, failure: Breakdown) -> None:

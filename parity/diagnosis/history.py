@@ -1,4 +1,4 @@
-"""Each unit's history under the for-life pairing, and the runs of frames on which it differs."""
+"""Each unit's history under the for-life pairing, and the stretches of frames on which it differs."""
 
 from functools import cached_property
 from typing import NamedTuple
@@ -9,7 +9,7 @@ from parity.diagnosis.unit_traits import UnitTraits
 from parity.model import game
 from parity.model.table import ABSENT, Ints, Mask, Table, padded, run_starts, stable_order
 from parity.scoring.metrics import Verdicts
-from parity.scoring.tracks import Tracks
+from parity.scoring.tracks import Tracks, targets_as_tracks
 
 PRESENCE, POSITION, HP, TARGET, PATH = 1, 2, 4, 8, 16
 STANCE = 32  # not scored, so no difference in itself
@@ -17,7 +17,7 @@ COLUMN_NAMES = {PRESENCE: "presence", HP: "hp", TARGET: "target", POSITION: "pos
 
 
 class Body(NamedTuple):
-    """One side's row. The target is a track."""
+    """One table's row. The target is a track."""
 
     x: int
     y: int
@@ -49,20 +49,20 @@ class Moment(NamedTuple):
 
     track: int
     frame: int
-    ours: Body | None  # the recording's
-    theirs: Body | None  # the engine's
+    recorded: Body | None
+    engine: Body | None
     differs: int
-    run: int  # the run of differences that it lies in, or -1
+    stretch: int  # the stretch of differences that it lies in, or -1
 
     @property
     def bodies(self) -> list[Body]:
-        return list(filter(None, (self.ours, self.theirs)))
+        return list(filter(None, (self.recorded, self.engine)))
 
     @property
     def withheld(self) -> bool:
         """Whether it differs in a value that the engine does not give."""
         values = (
-            {HP: self.theirs.hp, TARGET: self.theirs.target, PATH: self.theirs.path_n} if self.theirs else {}
+            {HP: self.engine.hp, TARGET: self.engine.target, PATH: self.engine.path_n} if self.engine else {}
         )
         return any(self.differs & bit and value == ABSENT for bit, value in values.items())
 
@@ -73,14 +73,14 @@ class Moment(NamedTuple):
 
     @property
     def attacking_alone(self) -> int | None:
-        """The one side that has it attacking, where both give its state."""
+        """The one table that has it attacking, where both give its state."""
         states = [body.state for body in self.bodies]
         alone = len(states) == 2 and ABSENT not in states and states.count(game.ATTACKING) == 1
         return states.index(game.ATTACKING) if alone else None
 
-    def on(self, side: int) -> Body | None:
+    def on(self, source: int) -> Body | None:
         """The recording's row for 0, and the engine's for 1."""
-        return self.theirs if side else self.ours
+        return self.engine if source else self.recorded
 
 
 class History:
@@ -95,10 +95,10 @@ class History:
             + TARGET * verdicts.differs("target", "target_ticks")
             + PATH * verdicts.differs("path_n", "path_ticks")
         )
-        self.differs = padded(differs, PRESENCE)[tracks.ours]
-        self.apart = padded(verdicts.apart, 0)[tracks.ours]
-        self.run, self.run_first, self.run_last = self.runs_of(self.differs > 0)
-        self.habits = (UnitTraits(self.truth), UnitTraits(self.engine))
+        self.differs = padded(differs, PRESENCE)[tracks.recorded_rows]
+        self.apart = padded(verdicts.apart, 0)[tracks.recorded_rows]
+        self.stretch, self.stretch_first, self.stretch_last = self.stretches_of(self.differs > 0)
+        self.traits = (UnitTraits(self.truth), UnitTraits(self.engine))
         self._boards: dict[int, dict[int, Moment]] = {}
 
     @cached_property
@@ -120,26 +120,26 @@ class History:
         frame = self.tracks.frame
         return np.asarray(frame - np.cumsum((np.diff(frame, prepend=0) - 1) * self._after_gap))
 
-    def runs_of(self, marked: Mask) -> tuple[Ints, Ints, Ints]:
-        """Each row's unbroken run of marked rows (-1 if it is not marked), and each run's first and last row."""
+    def stretches_of(self, marked: Mask) -> tuple[Ints, Ints, Ints]:
+        """Each marked row's unbroken stretch (-1 for other rows), then each stretch's first and last row."""
         rows = np.flatnonzero(marked)
         steady = np.arange(len(rows))
         starts = run_starts(self.tracks.track[rows], rows - steady, self._place[rows] - steady)
-        run = np.full(len(marked), -1)
-        run[rows] = np.repeat(np.arange(len(starts)), np.diff(starts, append=len(rows)))
-        return run, rows[starts], rows[np.roll(starts, -1) - 1]
+        stretch = np.full(len(marked), -1)
+        stretch[rows] = np.repeat(np.arange(len(starts)), np.diff(starts, append=len(rows)))
+        return stretch, rows[starts], rows[np.roll(starts, -1) - 1]
 
     @cached_property
     def _attacking(self) -> tuple[Mask, Mask]:
-        sides = ((self.truth, self.tracks.ours), (self.engine, self.tracks.theirs))
-        ours, theirs = (padded(table["state"], 0)[rows] == game.ATTACKING for table, rows in sides)
-        return ours, theirs
+        sources = ((self.truth, self.tracks.recorded_rows), (self.engine, self.tracks.engine_rows))
+        recorded, engine = (padded(table["state"], 0)[rows] == game.ATTACKING for table, rows in sources)
+        return recorded, engine
 
     @cached_property
     def signs(self) -> Ints:
-        """`differs`, with `STANCE` on those of its rows where one side alone is attacking."""
-        ours, theirs = self._attacking
-        return np.asarray(self.differs | STANCE * ((self.differs > 0) & (ours != theirs)))
+        """`differs`, with `STANCE` on those of its rows where one table alone is attacking."""
+        recorded, engine = self._attacking
+        return np.asarray(self.differs | STANCE * ((self.differs > 0) & (recorded != engine)))
 
     @cached_property
     def bounds(self) -> list[int]:
@@ -151,8 +151,7 @@ class History:
         return order, np.searchsorted(self.tracks.frame[order], np.arange(len(self.ticks) + 1)).tolist()
 
     def _matrix(self, table: Table, track_of: Ints) -> Ints:
-        target = table["target"]
-        columns = {"target": np.where(target >= 0, padded(track_of, -1)[np.maximum(target, -1)], target)}
+        columns = {"target": targets_as_tracks(table, track_of)}
         return np.stack(
             [columns[name] if name in columns else table[name] for name in Body._fields], dtype=np.int32
         )
@@ -164,14 +163,14 @@ class History:
         )
 
     def _moments(self, rows: Ints | slice) -> list[Moment]:
-        sides = []
+        sources = []
         for matrix, index in zip(
-            self._matrices, (self.tracks.ours[rows], self.tracks.theirs[rows]), strict=True
+            self._matrices, (self.tracks.recorded_rows[rows], self.tracks.engine_rows[rows]), strict=True
         ):
             bodies = map(Body._make, matrix[:, index[index >= 0]].T.tolist())
-            sides.append([next(bodies) if there else None for there in (index >= 0).tolist()])
+            sources.append([next(bodies) if there else None for there in (index >= 0).tolist()])
         places = (self.tracks.track[rows].tolist(), self.tracks.frame[rows].tolist())
-        return list(map(Moment, *places, *sides, self.differs[rows].tolist(), self.run[rows].tolist()))
+        return list(map(Moment, *places, *sources, self.differs[rows].tolist(), self.stretch[rows].tolist()))
 
     def board(self, frame: int) -> dict[int, Moment]:
         """Every track on a frame. One that the recording misses there stands as it was last seen."""
@@ -199,12 +198,14 @@ class History:
 
     def differing_between(self, first_tick: int, last_tick: int) -> list[int]:
         """The tracks that differ at some time between two ticks."""
-        first, last = (self.truth.ticks[self.tracks.frame[rows]] for rows in (self.run_first, self.run_last))
-        overlapping = self.run_first[(first <= last_tick) & (last >= first_tick)]
+        first, last = (
+            self.truth.ticks[self.tracks.frame[rows]] for rows in (self.stretch_first, self.stretch_last)
+        )
+        overlapping = self.stretch_first[(first <= last_tick) & (last >= first_tick)]
         return list(np.unique(self.tracks.track[overlapping]).tolist())
 
     def born(self, track: int) -> int:
-        """The first tick on which either side has it."""
+        """The first tick on which either table has it."""
         return self.ticks[int(self.tracks.frame[self.bounds[track]])]
 
     def births(self, side: int, card: str) -> list[int]:
@@ -221,7 +222,7 @@ class History:
 
     @cached_property
     def engagements(self) -> dict[int, list[tuple[int, int, int]]]:
-        """For each track, who targeted it on either side, with the first and last tick of each spell of that."""
+        """For each track, who targeted it in either table, with the first and last tick of each period of that."""
         found: dict[int, list[tuple[int, int, int]]] = {}
         own = np.arange(len(self.truth.entities))
         for table, matrix, track_of in zip(
@@ -230,25 +231,25 @@ class History:
             target = matrix[Body._fields.index("target")]
             starts = run_starts(table.entity, target)
             ends = np.append(starts[1:], len(table))[: len(starts)] - 1
-            spells = (
+            periods = (
                 target[starts],
                 track_of[table.entity[starts]],
                 table.ticks[table.frame[starts]],
                 table.ticks[table.frame[ends]],
             )
-            for victim, attacker, first, last in zip(*(values.tolist() for values in spells), strict=True):
+            for victim, attacker, first, last in zip(*(values.tolist() for values in periods), strict=True):
                 found.setdefault(victim, []).append((attacker, first, last))
         return found
 
     @cached_property
     def fights(self) -> dict[int, list[tuple[int, int]]]:
-        """For each track, the first and last tick of each spell in which either side has it attacking."""
-        _, first, last = self.runs_of(np.logical_or(*self._attacking))
+        """For each track, the first and last tick of each period in which either table has it attacking."""
+        _, first, last = self.stretches_of(np.logical_or(*self._attacking))
         found: dict[int, list[tuple[int, int]]] = {}
-        spells = (
+        periods = (
             self.tracks.track[first],
             *(self.truth.ticks[self.tracks.frame[rows]] for rows in (first, last)),
         )
-        for track, start, end in zip(*(values.tolist() for values in spells), strict=True):
+        for track, start, end in zip(*(values.tolist() for values in periods), strict=True):
             found.setdefault(track, []).append((start, end))
         return found

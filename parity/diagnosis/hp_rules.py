@@ -4,16 +4,16 @@ import math
 
 from parity.diagnosis.scene import (
     AFTERMATH,
+    ENGINE,
     FLIGHT,
     HORIZON,
-    OURS,
+    RECORDED,
     RETARGET,
-    SIDE_NAMES,
-    SIDES,
     SIGHT,
+    SOURCE_NAMES,
+    SOURCES,
     SPLASH,
     SWING,
-    THEIRS,
     Cause,
     Change,
     Scene,
@@ -29,8 +29,8 @@ HARDEST = 3  # a charged hit, or several at once, may come to this many usual on
 
 
 def _blows(scene: Scene, attacker: int) -> set[int]:
-    ours, theirs = (habits.blows(scene.history.entities[attacker]) for habits in scene.history.habits)
-    return ours | theirs
+    recorded, engine = (traits.blows(scene.history.entities[attacker]) for traits in scene.history.traits)
+    return recorded | engine
 
 
 def _striker(scene: Scene, amount: int) -> int | None:
@@ -44,15 +44,15 @@ def _from(scene: Scene, attacker: int | None) -> str:
     return "" if attacker is None else f" from {scene.history.label(attacker)}"
 
 
-def _draining(scene: Scene, side: int, offset: int = 0) -> bool:
+def _draining(scene: Scene, source: int, offset: int = 0) -> bool:
     """Whether it loses a little hp on frame after frame, as a lifetime takes it."""
-    near = scene.changes(side, offset - 6, offset + 6)
+    near = scene.changes(source, offset - 6, offset + 6)
     return sum(0 < change.lost <= DECAY * change.elapsed for change in near) >= 2
 
 
-def _bleeding(scene: Scene, side: int) -> bool:
+def _bleeding(scene: Scene, source: int) -> bool:
     """Whether it loses the same on tick after tick, as a troop that destroys itself does."""
-    now = scene.changes(side, 0)[:3]
+    now = scene.changes(source, 0)[:3]
     rates = [change.lost / change.elapsed for change in now]
     return (
         scene.entity.kind != "building"
@@ -63,12 +63,13 @@ def _bleeding(scene: Scene, side: int) -> bool:
     )
 
 
-def _bursts(scene: Scene, side: int) -> bool:
-    """Whether it loses hp just as it stops to attack, and is gone a frame later, on that side alone."""
+def _bursts(scene: Scene, source: int) -> bool:
+    """Whether it loses hp just as it stops to attack, and is gone a frame later, in that table alone."""
     began = any(
-        (c.before.state, c.after.state) == (game.WALKING, game.ATTACKING) for c in scene.changes(side, -3, -1)
+        (c.before.state, c.after.state) == (game.WALKING, game.ATTACKING)
+        for c in scene.changes(source, -3, -1)
     )
-    left, other = (len(scene.changes(s, 1)) for s in (side, 1 - side))
+    left, other = (len(scene.changes(s, 1)) for s in (source, 1 - source))
     return began and left <= 1 and left < other
 
 
@@ -85,12 +86,12 @@ def _landing(scene: Scene) -> str | None:
     return next((scene.who(o).label for o in fresh if all(body.deploying for body in o.bodies)), None)
 
 
-def _struck_beside(scene: Scene, side: int) -> str | None:
+def _struck_beside(scene: Scene, source: int) -> str | None:
     """A friend nearby that is hit or killed on this frame, as by a splash or a spell."""
     history = scene.history
     for track, then in history.board(scene.moment.frame - 1).items():
         now = history.board(scene.moment.frame).get(track)
-        before, after = then.on(side), now and now.on(side)
+        before, after = then.on(source), now and now.on(source)
         friend = track != scene.moment.track and not scene.is_foe(then)
         hit = before and (not after or before.hp - after.hp > 3 * DECAY)
         if friend and hit and apart(then, scene.moment) < SPLASH:
@@ -98,9 +99,9 @@ def _struck_beside(scene: Scene, side: int) -> str | None:
     return None
 
 
-def _under_fire(scene: Scene, side: int) -> str | None:
+def _under_fire(scene: Scene, source: int) -> str | None:
     """A sign of a hit from something that does not target it: a splash, a spell or a stray shot."""
-    if sharer := _struck_beside(scene, side):
+    if sharer := _struck_beside(scene, source):
         return f"{sharer} beside it is hit on that frame"
     for play in reversed(scene.plays):
         if play.side != scene.entity.side and scene.reached_by(play):
@@ -110,9 +111,9 @@ def _under_fire(scene: Scene, side: int) -> str | None:
     return shooter and f"{scene.who(shooter).label} is attacking within reach of it"
 
 
-def _thrown_back(scene: Scene, side: int) -> str | None:
+def _thrown_back(scene: Scene, source: int) -> str | None:
     """The troop that it is attacking as it goes, if its kind is seen to outlive its own attacks."""
-    history, body = scene.history, scene.changes(side)[-1].after if scene.changes(side) else None
+    history, body = scene.history, scene.changes(source)[-1].after if scene.changes(source) else None
     if (
         not body
         or body.state != game.ATTACKING
@@ -120,8 +121,10 @@ def _thrown_back(scene: Scene, side: int) -> str | None:
         or history.entities[body.target].kind != "troop"
     ):
         return None
-    fights_on = any(change.after.state == game.ATTACKING for change in scene.changes(1 - side, 2 * AFTERMATH))
-    return history.label(body.target) if fights_on and history.habits[side].outlives(scene.entity) else None
+    fights_on = any(
+        change.after.state == game.ATTACKING for change in scene.changes(1 - source, 2 * AFTERMATH)
+    )
+    return history.label(body.target) if fights_on and history.traits[source].outlives(scene.entity) else None
 
 
 def _killer(scene: Scene, hp: int) -> int | None:
@@ -131,10 +134,10 @@ def _killer(scene: Scene, hp: int) -> int | None:
 
 
 def death(scene: Scene) -> Cause:
-    gone = OURS if scene.moment.ours is None else THEIRS
+    gone = RECORDED if scene.moment.recorded is None else ENGINE
     stays = 1 - gone
     if scene.before is None or len(scene.before.bodies) < 2 or scene.changes(gone, 1):
-        absent = f"{scene.name} is not in {SIDE_NAMES[gone]} on tick {scene.tick}"
+        absent = f"{scene.name} is not in {SOURCE_NAMES[gone]} on tick {scene.tick}"
         return Cause("unknown", f"{absent}; about then it drops out of a table and comes back")
     hp = scene.before.bodies[gone].hp
     last = max((change.tick for change in scene.changes(stays)), default=scene.tick)
@@ -142,7 +145,7 @@ def death(scene: Scene) -> Cause:
     then = f"is last seen on tick {last}" if follows else f"is still there on tick {last}"
     evidence = (
         f"{scene.name}{f', on {hp} hp,' * (hp > 0)} goes on tick {scene.tick} "
-        f"in {SIDE_NAMES[gone]}; in {SIDE_NAMES[stays]} it {then}"
+        f"in {SOURCE_NAMES[gone]}; in {SOURCE_NAMES[stays]} it {then}"
     )
     now, soon = scene.now(stays), follows and last - scene.tick < AFTERMATH
     if now and now.is_hit and now.after.hp > 0:
@@ -153,7 +156,7 @@ def death(scene: Scene) -> Cause:
         return Cause("death", f"{evidence}, and its lifetime is running out")
     if not soon and (lander := _landing(scene)):
         return Cause("damage", f"{evidence}; {lander} has just landed beside it")
-    # A killing blow that the other side never takes is lost; one that it takes later is late.
+    # A killing blow that the other table never takes is lost; one that it takes later is late.
     if (killer := _killer(scene, hp)) is not None:
         evidence += f", under attack{_from(scene, killer)}"
         return (
@@ -169,75 +172,82 @@ def death(scene: Scene) -> Cause:
 
 
 def hp(scene: Scene) -> Cause:
-    ours, theirs = scene.now(OURS), scene.now(THEIRS)
+    recorded, engine = scene.now(RECORDED), scene.now(ENGINE)
     name, tick = scene.name, scene.tick
-    if ours is None or theirs is None:
+    if recorded is None or engine is None:
         return Cause("unknown", f"{name} has another hp on tick {tick}, and no frame before shows why")
-    amounts = f"{name} loses {theirs.lost} hp on tick {tick}; in the recording it loses {ours.lost}"
-    if min(ours.lost, theirs.lost) < 0:
+    amounts = f"{name} loses {engine.lost} hp on tick {tick}; in the recording it loses {recorded.lost}"
+    if min(recorded.lost, engine.lost) < 0:
         return Cause(
             "status",
-            f"{name} has {theirs.after.hp} hp on tick {tick}, where the recording has {ours.after.hp}: one side heals",
+            f"{name} has {engine.after.hp} hp on tick {tick}, "
+            f"where the recording has {recorded.after.hp}: one side heals",
         )
-    if abs(ours.lost - theirs.lost) <= DECAY * ours.elapsed and any(_draining(scene, side) for side in SIDES):
-        return _lifetime(scene, ours, theirs, amounts)
-    if sum(_bleeding(scene, side) for side in SIDES) == 1 and not (ours.is_hit and theirs.is_hit):
+    if abs(recorded.lost - engine.lost) <= DECAY * recorded.elapsed and any(
+        _draining(scene, source) for source in SOURCES
+    ):
+        return _lifetime(scene, recorded, engine, amounts)
+    if sum(_bleeding(scene, source) for source in SOURCES) == 1 and not (recorded.is_hit and engine.is_hit):
         return Cause("death", f"{amounts}; on one side it loses the same on tick after tick")
-    if _bursts(scene, OURS if ours.lost > theirs.lost else THEIRS):
+    if _bursts(scene, RECORDED if recorded.lost > engine.lost else ENGINE):
         return Cause("death", f"{amounts}; on one side it destroys itself as its attack begins")
-    return _hit(scene, ours, theirs, amounts)
+    return _hit(scene, recorded, engine, amounts)
 
 
-def _lifetime(scene: Scene, ours: Change, theirs: Change, amounts: str) -> Cause:
+def _lifetime(scene: Scene, recorded: Change, engine: Change, amounts: str) -> Cause:
     """A difference no greater than what a lifetime takes, in a unit that has one."""
-    hit, stunned = ours.is_hit or theirs.is_hit, theirs.after.stun > 0
-    if scene.stunned_deploying and any(c.before.deploying for c in scene.changes(THEIRS, -2, 0)):
+    hit, stunned = recorded.is_hit or engine.is_hit, engine.after.stun > 0
+    if scene.stunned_deploying and any(c.before.deploying for c in scene.changes(ENGINE, -2, 0)):
         return Cause("status", f"{amounts}, as its lifetime starts after a stun")
-    if ours.after.deploying != theirs.after.deploying:
+    if recorded.after.deploying != engine.after.deploying:
         return Cause("spawn", f"{amounts}, as its deploy has ended on one side only")
     if hit and stunned:
         return Cause("status", f"{amounts}, as a stun begins while its lifetime runs")
-    if hit and all(_draining(scene, side) for side in SIDES):
+    if hit and all(_draining(scene, source) for source in SOURCES):
         return Cause("damage", f"{amounts}, on the same frame")
     return Cause("death", f"{amounts}, a little each tick as its lifetime runs")
 
 
 def _lands_later(scene: Scene, early: int, excess: int) -> tuple[int, str] | None:
-    """How much later the other side takes the same hit, and what shows that it does."""
+    """How much later the other table takes the same hit, and what shows that it does."""
     struck = {change.tick for change in scene.changes(early) if change.is_hit}
     for change in scene.changes(1 - early, 1):
         slack = DECAY * change.elapsed * _draining(scene, 1 - early, change.tick - scene.tick)
         if change.lost and abs(change.lost - excess) <= slack and change.tick not in struck:
-            return change.tick - scene.tick, f"on tick {change.tick} in {SIDE_NAMES[1 - early]}"
+            return change.tick - scene.tick, f"on tick {change.tick} in {SOURCE_NAMES[1 - early]}"
     for m in scene.during(1, HORIZON):
-        if m.ours and m.theirs and m.ours.hp == m.theirs.hp:
+        if m.recorded and m.engine and m.recorded.hp == m.engine.hp:
             return scene.tick_of(m) - scene.tick, f"the two agree again on tick {scene.tick_of(m)}"
     return None
 
 
-def _hit(scene: Scene, ours: Change, theirs: Change, amounts: str) -> Cause:
-    early, excess = OURS if ours.lost > theirs.lost else THEIRS, abs(ours.lost - theirs.lost)
-    both = ours.is_hit and theirs.is_hit
+def _hit(scene: Scene, recorded: Change, engine: Change, amounts: str) -> Cause:
+    early, excess = RECORDED if recorded.lost > engine.lost else ENGINE, abs(recorded.lost - engine.lost)
+    both = recorded.is_hit and engine.is_hit
     delay, later = _lands_later(scene, early, excess) or (math.inf, "")
     if delay > game.MAX_FRAME_GAP:
-        if early == THEIRS and any(
-            c.after.buffs > c.before.buffs for c in scene.changes(THEIRS, -AFTERMATH, 0)
+        if early == ENGINE and any(
+            c.after.buffs > c.before.buffs for c in scene.changes(ENGINE, -AFTERMATH, 0)
         ):
             return Cause("status", f"{amounts}, as the engine puts a buff on it")
         if both:
-            return Cause("damage", f"{amounts}{_from(scene, _striker(scene, ours.lost))}, on the same frame")
+            return Cause(
+                "damage", f"{amounts}{_from(scene, _striker(scene, recorded.lost))}, on the same frame"
+            )
         if lander := _landing(scene):
             return Cause("damage", f"{amounts}, as {lander} lands beside it")
     attacker = _striker(scene, excess)
-    taken = f"{scene.name} takes {excess}{_from(scene, attacker)} on tick {scene.tick} in {SIDE_NAMES[early]}"
+    taken = (
+        f"{scene.name} takes {excess}{_from(scene, attacker)} on tick {scene.tick} in {SOURCE_NAMES[early]}"
+    )
     if later:
         return _timing(scene, attacker, f"{taken}, and {later}")
-    if theirs.lost and not both and theirs.lost < ours.lost and theirs.after.buffs > 0:
+    if engine.lost and not both and engine.lost < recorded.lost and engine.after.buffs > 0:
         return Cause("status", f"{amounts}, while the engine has it under a buff")
     if attacker is None and scene.engine_shows(lambda body: body.buffs, SWING, SWING):
         return Cause("status", f"{amounts}, while it is under a buff and nothing targets it")
-    watched = max(scene.tick_of(m) for m in scene.story if m.ours and m.theirs) - scene.tick
-    never = f"{taken}, and no such hit in {SIDE_NAMES[1 - early]} in the next {watched} ticks"
+    watched = max(scene.tick_of(m) for m in scene.story if m.recorded and m.engine) - scene.tick
+    never = f"{taken}, and no such hit in {SOURCE_NAMES[1 - early]} in the next {watched} ticks"
     # A hit that is still to come when the unit goes is late; one that has had time to come is lost.
     if attacker is not None and (
         watched < QUICK_SWING or not _in_step(scene) or _fights_apart(scene, attacker)
@@ -247,12 +257,14 @@ def _hit(scene: Scene, ours: Change, theirs: Change, amounts: str) -> Cause:
 
 
 def _fights_apart(scene: Scene, attacker: int) -> bool:
-    """Whether an attacker is attacking on one side only, about now."""
+    """Whether an attacker is attacking in one table only, about now."""
     story = scene.history.span(attacker, scene.tick - RETARGET, scene.tick + RETARGET)
     return any(m.attacking_alone is not None for m in story)
 
 
 def _in_step(scene: Scene) -> bool:
-    """Whether its next hits fall on the same ticks on both sides, as far as the side with fewer has any."""
-    fewer, more = sorted(({c.tick for c in scene.changes(side, 1) if c.is_hit} for side in SIDES), key=len)
+    """Whether its next hits fall on the same ticks in both tables, as far as the table with fewer has any."""
+    fewer, more = sorted(
+        ({c.tick for c in scene.changes(source, 1) if c.is_hit} for source in SOURCES), key=len
+    )
     return set(sorted(fewer)[:2]) <= more

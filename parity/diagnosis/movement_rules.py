@@ -5,7 +5,7 @@ import math
 
 from parity.diagnosis import pace_rules, step_lengths
 from parity.diagnosis.history import PATH, POSITION
-from parity.diagnosis.scene import AFTERMATH, OURS, PUSH, RETARGET, SIDE_NAMES, SIDES, THEIRS, Cause, Scene
+from parity.diagnosis.scene import AFTERMATH, ENGINE, RECORDED, RETARGET, SOURCE_NAMES, SOURCES, Cause, Scene
 from parity.diagnosis.status_rules import dragged
 from parity.model import game
 
@@ -16,23 +16,25 @@ SWERVE = 20  # degrees
 
 
 def _attacking(scene: Scene) -> Cause | None:
-    side = scene.moment.attacking_alone
-    if side is None:
+    source = scene.moment.attacking_alone
+    if source is None:
         return None
-    had_target = any(change.before.target >= 0 for change in scene.changes(side, -RETARGET, 0))
-    if had_target and scene.moment.bodies[side].target < 0:
-        return scene.parts("targeting", f"it has lost its target, and only {SIDE_NAMES[side]} has it waiting")
-    return scene.parts("attack-timing", f"only {SIDE_NAMES[side]} has it attacking")
+    had_target = any(change.before.target >= 0 for change in scene.changes(source, -RETARGET, 0))
+    if had_target and scene.moment.bodies[source].target < 0:
+        return scene.parts(
+            "targeting", f"it has lost its target, and only {SOURCE_NAMES[source]} has it waiting"
+        )
+    return scene.parts("attack-timing", f"only {SOURCE_NAMES[source]} has it attacking")
 
 
 def _idle(scene: Scene) -> Cause | None:
-    """Its fight is over on both sides, and on one it finds nothing to make for."""
+    """Its fight is over in both tables, and on one it finds nothing to make for."""
     if not scene.before or any(body.state != game.ATTACKING for body in scene.before.bodies):
         return None
-    for side, body in enumerate(scene.moment.bodies):
-        stands = body.state == game.WALKING and not scene.paces[side] and not body.path_n
-        if stands and scene.moment.bodies[1 - side].path_n > 0:
-            return scene.parts("targeting", f"after its fight {SIDE_NAMES[side]} gives it nowhere to go")
+    for source, body in enumerate(scene.moment.bodies):
+        stands = body.state == game.WALKING and not scene.paces[source] and not body.path_n
+        if stands and scene.moment.bodies[1 - source].path_n > 0:
+            return scene.parts("targeting", f"after its fight {SOURCE_NAMES[source]} gives it nowhere to go")
     return None
 
 
@@ -41,8 +43,8 @@ def _tunnelling(scene: Scene) -> Cause | None:
 
 
 def _dragged_against(scene: Scene) -> Cause | None:
-    seized = scene.buffs_change(3, 0) and scene.moment.bodies[THEIRS].stun <= 0
-    both = seized and all(any(c.step > PUSH for c in scene.changes(side, 0, 2)) for side in SIDES)
+    seized = scene.buffs_change(3, 0) and scene.moment.bodies[ENGINE].stun <= 0
+    both = seized and all(any(c.step > game.PUSH for c in scene.changes(source, 0, 2)) for source in SOURCES)
     if (both or dragged(scene)) and scene.touching:
         return scene.parts("contact", f"both sides drag it against {scene.who(scene.touching).label}")
     return None
@@ -54,8 +56,10 @@ def _to_one_enemy(scene: Scene, points: list[tuple[int, int]]) -> bool:
     goals = [o for o in scene.foes() if scene.who(o).is_tower or o.track in targets]
     if not goals:
         return False
-    ours, theirs = (min((math.dist(point, o.bodies[0].point), o.track) for o in goals) for point in points)
-    return ours[1] == theirs[1] or max(ours[0], theirs[0]) > LONGEST_RANGE
+    recorded, engine = (
+        min((math.dist(point, o.bodies[0].point), o.track) for o in goals) for point in points
+    )
+    return recorded[1] == engine[1] or max(recorded[0], engine[0]) > LONGEST_RANGE
 
 
 def _other_goal(scene: Scene) -> Cause | None:
@@ -65,21 +69,23 @@ def _other_goal(scene: Scene) -> Cause | None:
     points = [(column * game.TILE // 2, row * game.TILE // 2) for column, row in ends]
     if len(points) < 2 or math.dist(*points) < ANOTHER_GOAL:
         return None
-    for side, (_, y) in enumerate(points):
+    for source, (_, y) in enumerate(points):
         at_river = game.RIVER[0] - BANK <= y <= game.RIVER[1] + BANK
-        if at_river and bodies[side].path_n == 1 < bodies[1 - side].path_n:
-            return scene.parts("walking", f"only in {SIDE_NAMES[side]} its route ends in a jump of the river")
-    first_route = not any(change.before.goal >= 0 for change in scene.changes(OURS, last=0))
+        if at_river and bodies[source].path_n == 1 < bodies[1 - source].path_n:
+            return scene.parts(
+                "walking", f"only in {SOURCE_NAMES[source]} its route ends in a jump of the river"
+            )
+    first_route = not any(change.before.goal >= 0 for change in scene.changes(RECORDED, last=0))
     if first_route and _to_one_enemy(scene, points):
         return None
     return scene.parts(
-        "targeting", f"its route ends at {points[THEIRS]}, and the recording's at {points[OURS]}"
+        "targeting", f"its route ends at {points[ENGINE]}, and the recording's at {points[RECORDED]}"
     )
 
 
 def _rerouted(scene: Scene) -> Cause | None:
-    """The two sides make for different nodes or ends, before or as the unit parts."""
-    both = [m for m in (scene.before, scene.moment) if m and m.ours and m.theirs]
+    """The two tables make for different nodes or ends, before or as the unit parts."""
+    both = [m for m in (scene.before, scene.moment) if m and m.recorded and m.engine]
     nodes = [[body.route for body in m.bodies] for m in both if m is scene.before or not m.differs & PATH]
     goals = [body.goal for body in scene.moment.bodies]
     if any(min(pair) >= 0 and pair[0] != pair[1] for pair in (*nodes, goals)):
@@ -88,25 +94,31 @@ def _rerouted(scene: Scene) -> Cause | None:
 
 
 def _launched(scene: Scene) -> Cause | None:
-    """A dash, or the pull of a hook, takes it off at one speed on both sides, but from another tick."""
-    earlier = [change.step for side in SIDES for change in scene.changes(side, -AFTERMATH, -1)]
-    ours, theirs = (max((c.step for c in scene.changes(side, 1, AFTERMATH)), default=0) for side in SIDES)
-    if max(earlier, default=0) < PUSH and min(ours, theirs) > 2 * PUSH and step_lengths.unlike(*scene.paces):
+    """A dash, or the pull of a hook, takes it off at one speed in both tables, but from another tick."""
+    earlier = [change.step for source in SOURCES for change in scene.changes(source, -AFTERMATH, -1)]
+    recorded, engine = (
+        max((c.step for c in scene.changes(source, 1, AFTERMATH)), default=0) for source in SOURCES
+    )
+    if (
+        max(earlier, default=0) < game.PUSH
+        and min(recorded, engine) > 2 * game.PUSH
+        and step_lengths.unlike(*scene.paces)
+    ):
         return scene.parts("attack-timing", "a dash or a hook takes it off on both sides, from another tick")
     return None
 
 
 def _dashing(scene: Scene) -> Cause | None:
-    if min(scene.paces) > 2 * PUSH and not step_lengths.unlike(*scene.paces):
+    if min(scene.paces) > 2 * game.PUSH and not step_lengths.unlike(*scene.paces):
         return scene.parts("walking", "it is dashing on both sides")
     return None
 
 
 def _sets_off(scene: Scene) -> bool:
     """Whether this is its first step after its deploy, from a place where nothing was pushing it."""
-    at_rest = not any(c.step for side in SIDES for c in scene.changes(side, last=-1)[-1:])
-    deployed = any(m.ours and m.ours.deploying for m in scene.during(-AFTERMATH, 0))
-    return at_rest and deployed and scene.moment.bodies[OURS].state == game.WALKING
+    at_rest = not any(c.step for source in SOURCES for c in scene.changes(source, last=-1)[-1:])
+    deployed = any(m.recorded and m.recorded.deploying for m in scene.during(-AFTERMATH, 0))
+    return at_rest and deployed and scene.moment.bodies[RECORDED].state == game.WALKING
 
 
 def _pushed(scene: Scene) -> Cause | None:
@@ -121,12 +133,14 @@ def _pushed(scene: Scene) -> Cause | None:
 
 
 def _swerves(scene: Scene) -> Cause | None:
-    """One side turns well off an unchanged route. What it steers round, such as a bomb, is in no table."""
-    ours, theirs = scene.now(OURS), scene.now(THEIRS)
-    if not ours or not theirs or min(scene.paces) < game.WALK_TIGHT:
+    """One table turns well off an unchanged route. What it steers round, such as a bomb, is in no table."""
+    recorded, engine = scene.now(RECORDED), scene.now(ENGINE)
+    if not recorded or not engine or min(scene.paces) < game.WALK_TIGHT:
         return None
-    one_route = 0 <= ours.after.goal == theirs.after.goal and 0 <= ours.before.route == theirs.before.route
-    a, b = (complex(*c.after.point) - complex(*c.before.point) for c in (ours, theirs))
+    one_route = (
+        0 <= recorded.after.goal == engine.after.goal and 0 <= recorded.before.route == engine.before.route
+    )
+    a, b = (complex(*c.after.point) - complex(*c.before.point) for c in (recorded, engine))
     angle = abs(math.degrees(cmath.phase(a / b)))
     if one_route and angle > SWERVE:
         return scene.parts(

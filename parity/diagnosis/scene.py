@@ -12,8 +12,8 @@ from parity.model import game
 from parity.model.results import PlayRow
 from parity.model.table import ABSENT, Entity
 
-OURS, THEIRS = SIDES = 0, 1
-SIDE_NAMES = ("the recording", "the engine")
+RECORDED, ENGINE = SOURCES = 0, 1  # the two tables; `side` is always a player
+SOURCE_NAMES = ("the recording", "the engine")
 HORIZON = 60  # ticks either way in which a late or early event is looked for
 FLIGHT = 40  # ticks that a shot may be under way
 SWING = 30  # ticks in a usual attack
@@ -22,7 +22,6 @@ NEWBORN = 12  # ticks in which a unit is still taking its place
 AFTERMATH = 4  # ticks after a push or a stun in which it still explains a difference
 TOUCHING = 100
 STEERING = 700  # units steer round a body this far from touching it
-PUSH = 150  # the most that contact moves a unit in a tick
 SPLASH = 3500
 SIGHT = 7500
 USUAL_RADIUS = 600
@@ -36,7 +35,7 @@ class Cause(NamedTuple):
 
 
 class Change(NamedTuple):
-    """One side of a unit, from one frame to the next."""
+    """One table of a unit, from one frame to the next."""
 
     tick: int
     elapsed: int
@@ -57,7 +56,7 @@ class Change(NamedTuple):
 
 
 def apart(a: Moment, b: Moment) -> float:
-    """The least distance between two tracks, on either side."""
+    """The least distance between two tracks, in either table."""
     return min([math.hypot(p.x - q.x, p.y - q.y) for p in a.bodies for q in b.bodies])
 
 
@@ -73,8 +72,8 @@ def gap_between(a: Moment, b: Moment) -> float:
 
 def aimed_at(history: History, victim: int, tick: int) -> list[tuple[int, int, int]]:
     """The engagements whose hits could land on a track at this tick."""
-    spells = history.engagements.get(victim, [])
-    return [(who, first, last) for who, first, last in spells if first <= tick <= last + FLIGHT]
+    periods = history.engagements.get(victim, [])
+    return [(who, first, last) for who, first, last in periods if first <= tick <= last + FLIGHT]
 
 
 class Scene:
@@ -107,32 +106,32 @@ class Scene:
 
     @cached_property
     def _changes(self) -> list[list[Change]]:
-        seen = ([(self.tick_of(m), body) for m in self.story if (body := m.on(side))] for side in SIDES)
+        seen = ([(self.tick_of(m), body) for m in self.story if (body := m.on(source))] for source in SOURCES)
         return [[Change(now, now - then, a, b) for (then, a), (now, b) in pairwise(rows)] for rows in seen]
 
-    def changes(self, side: int, first: int = -HORIZON, last: int = HORIZON) -> list[Change]:
-        """One side's changes that end between two offsets from now."""
-        return [change for change in self._changes[side] if first <= change.tick - self.tick <= last]
+    def changes(self, source: int, first: int = -HORIZON, last: int = HORIZON) -> list[Change]:
+        """One table's changes that end between two offsets from now."""
+        return [change for change in self._changes[source] if first <= change.tick - self.tick <= last]
 
-    def now(self, side: int) -> Change | None:
-        return next(iter(self.changes(side, 0, 0)), None)
+    def now(self, source: int) -> Change | None:
+        return next(iter(self.changes(source, 0, 0)), None)
 
     @cached_property
     def paces(self) -> tuple[float, float]:
-        ours, theirs = self.now(OURS), self.now(THEIRS)
-        return (ours.step, theirs.step) if ours and theirs else (0, 0)
+        recorded, engine = self.now(RECORDED), self.now(ENGINE)
+        return (recorded.step, engine.step) if recorded and engine else (0, 0)
 
     def engine_shows(
         self, sign: Callable[[Body], int], back: int, ahead: int = 0, track: int | None = None
     ) -> bool:
         """Whether the engine's row has a sign of something between some ticks ago and some to come."""
         if track is None:
-            return any(m.theirs and sign(m.theirs) > 0 for m in self.during(-back, ahead))
+            return any(m.engine and sign(m.engine) > 0 for m in self.during(-back, ahead))
         story = self.history.span(track, self.tick - back, self.tick + ahead)
-        return any(m.theirs and sign(m.theirs) > 0 for m in story)
+        return any(m.engine and sign(m.engine) > 0 for m in story)
 
     def buffs_change(self, back: int, ahead: int) -> bool:
-        return any(c.before.buffs != c.after.buffs for c in self.changes(THEIRS, -back, ahead))
+        return any(c.before.buffs != c.after.buffs for c in self.changes(ENGINE, -back, ahead))
 
     @property
     def stunned_deploying(self) -> bool:
@@ -145,20 +144,23 @@ class Scene:
     @property
     def steering(self) -> bool:
         """Whether the engine has it steering round a body."""
-        return self.moment.bodies[THEIRS].contact not in (0, ABSENT)
+        return self.moment.bodies[ENGINE].contact not in (0, ABSENT)
 
     @cached_property
     def parting(self) -> str:
-        """How the two sides of a unit that both have, with one hp, differ."""
-        (ours, theirs), moment = self.paces, self.moment
-        assert moment.ours and moment.theirs
+        """How the two tables of a unit that both have, with one hp, differ."""
+        (recorded, engine), moment = self.paces, self.moment
+        assert moment.recorded and moment.engine
         if not moment.differs & POSITION:
             if moment.differs & TARGET:
                 return f"{self.name} has another target on tick {self.tick}"
-            return f"{self.name} has {moment.theirs.path_n} nodes of route left; the recording has {moment.ours.path_n}"
-        if abs(ours - theirs) >= 2:
-            return f"{self.name} steps {theirs:.0f} a tick; the recording steps {ours:.0f}"
-        return f"{self.name} steps to {moment.theirs.point}; the recording steps to {moment.ours.point}"
+            return (
+                f"{self.name} has {moment.engine.path_n} nodes of route left; "
+                f"the recording has {moment.recorded.path_n}"
+            )
+        if abs(recorded - engine) >= 2:
+            return f"{self.name} steps {engine:.0f} a tick; the recording steps {recorded:.0f}"
+        return f"{self.name} steps to {moment.engine.point}; the recording steps to {moment.recorded.point}"
 
     def parts(self, cause: str, reason: str) -> Cause:
         return Cause(cause, f"{self.parting}; {reason}")
@@ -194,7 +196,7 @@ class Scene:
                 self.is_kin(other)
                 and self.who(other).unit != self.entity.unit
                 and self.history.born(other.track) == self.tick - self.age
-                and gap_between(self.moment, other) < -2 * PUSH
+                and gap_between(self.moment, other) < -2 * game.PUSH
             )
 
         gaps = sorted((gap_between(self.moment, other), other.track, other) for other in self.others(2))
@@ -203,8 +205,8 @@ class Scene:
     @cached_property
     def attackers(self) -> list[int]:
         """Who has had it for a target lately, the latest first."""
-        spells = aimed_at(self.history, self.moment.track, self.tick)
-        lately = sorted((-min(last, self.tick), who) for who, _, last in spells)
+        periods = aimed_at(self.history, self.moment.track, self.tick)
+        lately = sorted((-min(last, self.tick), who) for who, _, last in periods)
         return list(dict.fromkeys(who for _, who in lately))
 
     def reached_by(self, play: PlayRow) -> bool:

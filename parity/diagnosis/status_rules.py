@@ -2,7 +2,7 @@
 
 from parity.diagnosis import step_lengths
 from parity.diagnosis.history import PATH, POSITION, TARGET
-from parity.diagnosis.scene import AFTERMATH, NEWBORN, OURS, PUSH, SIDES, THEIRS, Cause, Scene, gap_between
+from parity.diagnosis.scene import AFTERMATH, ENGINE, NEWBORN, RECORDED, SOURCES, Cause, Scene, gap_between
 from parity.model import game
 from parity.model.table import NO_TARGET
 
@@ -10,14 +10,14 @@ THROWN_STEP = 250  # the longest step of a knockback
 
 
 def dragged(scene: Scene) -> bool:
-    """Whether a buff has been moving it alike on both sides, faster than it is pushed."""
-    fast = any(change.step > PUSH for change in scene.changes(OURS, -AFTERMATH, -1))
+    """Whether a buff has been moving it alike in both tables, faster than it is pushed."""
+    fast = any(change.step > game.PUSH for change in scene.changes(RECORDED, -AFTERMATH, -1))
     return fast and scene.engine_shows(lambda body: body.buffs, 1)
 
 
 def _wall(scene: Scene) -> str | None:
-    """A building that it meets while both sides, until then alike, are throwing it."""
-    earlier = scene.changes(THEIRS, -AFTERMATH, -1)
+    """A building that it meets while both tables, until then alike, are throwing it."""
+    earlier = scene.changes(ENGINE, -AFTERMATH, -1)
     flying = any(c.step and c.before.knockback > 0 for c in earlier) and earlier[-1].after.knockback > 0
     if not flying or scene.moment.differs != POSITION:
         return None
@@ -26,15 +26,15 @@ def _wall(scene: Scene) -> str | None:
 
 
 def _a_tick_apart(scene: Scene) -> bool:
-    """Whether the hit that throws it lies in missed ticks, and one side is a step further into the slide."""
-    changes = [scene.changes(side, 0)[:2] for side in SIDES]
+    """Whether the hit that throws it lies in missed ticks, and one table is a step further into the slide."""
+    changes = [scene.changes(source, 0)[:2] for source in SOURCES]
     if not all(len(two) == 2 and two[0].is_hit and two[0].elapsed > 1 for two in changes):
         return False
-    return abs(abs(changes[OURS][1].step - changes[THEIRS][1].step) - step_lengths.SLIDE) < 10
+    return abs(abs(changes[RECORDED][1].step - changes[ENGINE][1].step) - step_lengths.SLIDE) < 10
 
 
 def _thrown_in_engine(scene: Scene) -> Cause | None:
-    moment, now = scene.moment, scene.now(THEIRS)
+    moment, now = scene.moment, scene.now(ENGINE)
     struck = now and now.after.knockback > 0 >= now.before.knockback
     if struck and moment.differs == TARGET and any(body.target == NO_TARGET for body in moment.bodies):
         return scene.parts("knockback", "one side lets go of its target as it is knocked back")
@@ -57,17 +57,17 @@ def _thrown_in_recording(scene: Scene) -> Cause | None:
     """A recording has no column for it. The unit slides, or outruns any walk or push after a hit or a shot."""
     if not scene.moment.differs & POSITION or not step_lengths.unlike(*scene.paces):
         return None
-    if step_lengths.slides(scene, OURS) and not step_lengths.slides(scene, THEIRS):
+    if step_lengths.slides(scene, RECORDED) and not step_lengths.slides(scene, ENGINE):
         return scene.parts(
             "knockback", f"in the recording each step is {step_lengths.SLIDE} shorter than the last"
         )
-    recent = scene.changes(OURS, -AFTERMATH, 2)
-    usual = [change.step for change in scene.changes(OURS, last=-AFTERMATH - 1)]
-    steps = [change.step for change in scene.changes(OURS, 0, 2 * AFTERMATH)]
-    if max(steps[:2], default=0) <= max([PUSH, *usual]) * 1.05:
+    recent = scene.changes(RECORDED, -AFTERMATH, 2)
+    usual = [change.step for change in scene.changes(RECORDED, last=-AFTERMATH - 1)]
+    steps = [change.step for change in scene.changes(RECORDED, 0, 2 * AFTERMATH)]
+    if max(steps[:2], default=0) <= max([game.PUSH, *usual]) * 1.05:
         return None
     # The engine may move it as fast a moment later, or under a buff, with no knockback.
-    dashes = any(change.step > 1.3 * PUSH for change in scene.changes(THEIRS, 1, AFTERMATH))
+    dashes = any(change.step > 1.3 * game.PUSH for change in scene.changes(ENGINE, 1, AFTERMATH))
     if dashes or dragged(scene) or scene.buffs_change(1, AFTERMATH):
         return None
     fired = any(change.before.state == game.ATTACKING for change in recent)
@@ -79,16 +79,21 @@ def _thrown_in_recording(scene: Scene) -> Cause | None:
 
 def _stunned(scene: Scene) -> Cause | None:
     """The engine also holds a dashing or tunnelling unit as if stunned, and that one does not stand still."""
-    (ours, theirs), moved = scene.moment.bodies, scene.moment.differs & POSITION
-    held = [change.step for change in scene.changes(THEIRS, -AFTERMATH, 1) if change.after.stun > 0]
-    if not held or min(held) > PUSH or scene.underground or (moved and not step_lengths.unlike(*scene.paces)):
+    (recorded, engine), moved = scene.moment.bodies, scene.moment.differs & POSITION
+    held = [change.step for change in scene.changes(ENGINE, -AFTERMATH, 1) if change.after.stun > 0]
+    if (
+        not held
+        or min(held) > game.PUSH
+        or scene.underground
+        or (moved and not step_lengths.unlike(*scene.paces))
+    ):
         return None
     # Once the stun is over, what the unit does with a target is its own doing.
-    fights_on = theirs.state == game.ATTACKING != ours.state
-    if theirs.stun <= 0 and (fights_on or (not moved and min(ours.target, theirs.target) >= 0)):
+    fights_on = engine.state == game.ATTACKING != recorded.state
+    if engine.stun <= 0 and (fights_on or (not moved and min(recorded.target, engine.target) >= 0)):
         return None
-    stays = all(change.after.stun > 0 for change in scene.changes(THEIRS, 0, 2))
-    if moved and stays and scene.paces[OURS] and not step_lengths.settled_apart(scene) and scene.touching:
+    stays = all(change.after.stun > 0 for change in scene.changes(ENGINE, 0, 2))
+    if moved and stays and scene.paces[RECORDED] and not step_lengths.settled_apart(scene) and scene.touching:
         return scene.parts("contact", f"it is held against {scene.who(scene.touching).label}")
     return scene.parts("status", "the engine has it stunned about then")
 
@@ -99,12 +104,12 @@ def _deploying(scene: Scene) -> Cause | None:
     if any(sum(body.deploying for body in m.bodies) == 1 for m in lately):
         if scene.stunned_deploying:
             return scene.parts("status", "the engine had it stunned while it deployed")
-        if not any(m.ours and m.ours.state == game.UNDERGROUND for m in scene.story):
+        if not any(m.recorded and m.recorded.state == game.UNDERGROUND for m in scene.story):
             return scene.parts("spawn", "its deploy ends on another tick")
         if scene.age > NEWBORN and not step_lengths.unlike(*scene.paces):
             return scene.parts("spawn", "it has tunnelled alike until now, and makes for another point")
         return scene.parts("walking", "its way under ground took another time")
-    now = scene.now(OURS)
+    now = scene.now(RECORDED)
     unseen = now and now.elapsed > 1 and now.before.deploying and not now.after.deploying
     if (
         unseen
@@ -119,19 +124,19 @@ def _deploying(scene: Scene) -> Cause | None:
 def _settling(scene: Scene) -> Cause | None:
     """A newborn that slides apart, or comes out of a slide at another pace, was laid so."""
     differs, age = scene.moment.differs, scene.age
-    sliding = differs == POSITION and (min(scene.paces) > PUSH or age <= 1)
-    slid = age <= 2 or any(c.step > PUSH for side in SIDES for c in scene.changes(side, last=0))
+    sliding = differs == POSITION and (min(scene.paces) > game.PUSH or age <= 1)
+    slid = age <= 2 or any(c.step > game.PUSH for source in SOURCES for c in scene.changes(source, last=0))
     laid = sliding or (slid and differs & POSITION and step_lengths.unlike(*scene.paces))
-    # One that never slid, and keeps the pace of its first step on each side, only walks at another pace.
-    kept = [step_lengths.steady(scene, side, 3) or 0 for side in SIDES]
+    # One that never slid, and keeps the pace of its first step in each table, only walks at another pace.
+    kept = [step_lengths.steady(scene, source, 3) or 0 for source in SOURCES]
     if (
         age <= 2
         and step_lengths.unlike(*kept)
         and not any(map(step_lengths.unlike, kept, scene.paces))
-        and max(kept) <= PUSH
+        and max(kept) <= game.PUSH
     ):
         laid = False
-    stood = any(not c.step and c.after.state == game.WALKING for c in scene.changes(OURS, last=-1))
+    stood = any(not c.step and c.after.state == game.WALKING for c in scene.changes(RECORDED, last=-1))
     if any(body.deploying for body in scene.moment.bodies) or (age <= NEWBORN and laid and not stood):
         return scene.parts("spawn", f"it appeared on tick {scene.tick - age} and is still taking its place")
     return None
@@ -139,5 +144,5 @@ def _settling(scene: Scene) -> Cause | None:
 
 def status_cause(scene: Scene) -> Cause | None:
     if scene.moment.differs == PATH and scene.age > NEWBORN:
-        return _deploying(scene)  # whatever holds or throws it does so alike on both sides
+        return _deploying(scene)  # whatever holds or throws it does so alike in both tables
     return scene.first_of((_thrown_in_engine, _thrown_in_recording, _stunned, _deploying, _settling))

@@ -2,7 +2,7 @@
 
 from itertools import pairwise
 
-from parity.diagnosis.scene import SIDES, Scene
+from parity.diagnosis.scene import SOURCES, Scene
 from parity.diagnosis.unit_traits import WOBBLE
 
 SAME_PACE = 1.08  # steps within this ratio are one pace
@@ -13,34 +13,34 @@ def unlike(*paces: float) -> bool:
     return max(paces) > SAME_PACE * min(paces) + 2
 
 
-def steady(scene: Scene, side: int, frames: int) -> float | None:
+def steady(scene: Scene, source: int, frames: int) -> float | None:
     """The pace that it keeps over the next frames; over the last ones, for a negative number."""
-    changes = scene.changes(side, 1)[:frames] if frames > 0 else scene.changes(side, last=-1)[frames:]
+    changes = scene.changes(source, 1)[:frames] if frames > 0 else scene.changes(source, last=-1)[frames:]
     steps = [change.step for change in changes]
     return steps[0] if len(steps) == abs(frames) and max(steps) - min(steps) < WOBBLE else None
 
 
 def settled_apart(scene: Scene) -> bool:
-    """Whether each side keeps to a steady pace of its own over the next frames."""
-    ours, theirs = (steady(scene, side, 2) for side in SIDES)
-    return ours is not None and theirs is not None and unlike(ours, theirs)
+    """Whether each table keeps to a steady pace of its own over the next frames."""
+    recorded, engine = (steady(scene, source, 2) for source in SOURCES)
+    return recorded is not None and engine is not None and unlike(recorded, engine)
 
 
-def own_pace(scene: Scene, side: int) -> float | None:
-    return scene.history.habits[side].own_pace(scene.entity)
+def own_pace(scene: Scene, source: int) -> float | None:
+    return scene.history.traits[source].own_pace(scene.entity)
 
 
-def strides(scene: Scene, side: int, ticks: int) -> list[float]:
+def strides(scene: Scene, source: int, ticks: int) -> list[float]:
     """The paces that it keeps for two frames together in the next ticks, as multiples of its own."""
-    own = own_pace(scene, side)
-    steps = [change.step for change in scene.changes(side, 0, ticks)]
+    own = own_pace(scene, source)
+    steps = [change.step for change in scene.changes(source, 0, ticks)]
     return [a / own for a, b in pairwise(steps) if own and a and abs(a - b) < WOBBLE]
 
 
-def slides(scene: Scene, side: int) -> bool:
+def slides(scene: Scene, source: int) -> bool:
     """Whether it slides to rest as a unit that is knocked back does."""
     slowing = [
         abs((a.step - b.step) * 2 / (a.elapsed + b.elapsed) - SLIDE) < 4
-        for a, b in pairwise(scene.changes(side, -1, 10))
+        for a, b in pairwise(scene.changes(source, -1, 10))
     ]
     return any(a and b for a, b in pairwise(slowing))

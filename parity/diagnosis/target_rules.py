@@ -3,32 +3,32 @@
 from itertools import pairwise
 
 from parity.diagnosis.history import PRESENCE, TARGET
-from parity.diagnosis.scene import AFTERMATH, FLIGHT, OURS, RETARGET, THEIRS, Cause, Scene
+from parity.diagnosis.scene import AFTERMATH, ENGINE, FLIGHT, RECORDED, RETARGET, Cause, Scene
 from parity.model import game
 from parity.model.table import NO_TARGET
 
-BRIEF = 2  # ticks between the two sides doing one thing
+BRIEF = 2  # ticks between the two tables doing one thing
 HELD = 6  # ticks; longer than a unit takes to pick anew
 
 
 def _targets(scene: Scene) -> str:
-    ours, theirs = (scene.history.label(body.target) for body in scene.moment.bodies)
+    recorded, engine = (scene.history.label(body.target) for body in scene.moment.bodies)
     return (
-        f"{scene.name} targets {theirs} on tick {scene.tick}; "
-        f"in the recording it targets {'another ' * (ours == theirs)}{ours}"
+        f"{scene.name} targets {engine} on tick {scene.tick}; "
+        f"in the recording it targets {'another ' * (recorded == engine)}{recorded}"
     )
 
 
 def _stunned_in_recording(scene: Scene) -> Cause | None:
     """A recording has no column for a stun, but the unit drops a living target and stays as it is."""
-    now, kept = scene.now(OURS), scene.moment.bodies[THEIRS].target
+    now, kept = scene.now(RECORDED), scene.moment.bodies[ENGINE].target
     if not now or kept < 0 or (now.before.target, now.after.target) != (kept, NO_TARGET):
         return None
-    later = scene.changes(OURS, 1, HELD)
+    later = scene.changes(RECORDED, 1, HELD)
     frozen = all(
         (c.after.target, c.after.state) == (NO_TARGET, game.ATTACKING) and c.step < 30 for c in later
     )
-    lives = any(m.ours for m in scene.history.span(kept, scene.tick + HELD, scene.tick + RETARGET))
+    lives = any(m.recorded for m in scene.history.span(kept, scene.tick + HELD, scene.tick + RETARGET))
     if later and frozen and lives:
         return Cause("status", f"{_targets(scene)}, and stops there in mid-attack as if stunned")
     return None
@@ -37,7 +37,7 @@ def _stunned_in_recording(scene: Scene) -> Cause | None:
 def _doomed(scene: Scene) -> Cause | None:
     """A unit lets go of a target as soon as the shots under way will kill it."""
     old = scene.before.bodies[0].target if scene.before else NO_TARGET
-    holding = [side for side, body in enumerate(scene.moment.bodies) if body.target == old]
+    holding = [source for source, body in enumerate(scene.moment.bodies) if body.target == old]
     if old < 0 or len(holding) != 1:
         return None
     follows = any(change.after.target != old for change in scene.changes(holding[0], 1, BRIEF))
@@ -54,7 +54,7 @@ def _hidden(scene: Scene) -> Cause | None:
     if all(m.differs & TARGET for m in scene.during(1, BRIEF)):
         return None
     for aimed in (body.target for body in scene.moment.bodies if body.target >= 0):
-        rows = [m.theirs for m in scene.history.span(aimed, scene.tick - 3, scene.tick + BRIEF) if m.theirs]
+        rows = [m.engine for m in scene.history.span(aimed, scene.tick - 3, scene.tick + BRIEF) if m.engine]
         struck = any(b.buffs > a.buffs and b.hp < a.hp for a, b in pairwise(rows))
         if len({row.buffs for row in rows}) > 1 and not struck:
             buff = f"a buff on {scene.history.label(aimed)} begins or ends about then"

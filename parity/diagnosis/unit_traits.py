@@ -56,7 +56,7 @@ def _outlives(table: Table, entity: Entity) -> bool:
 
 
 class UnitTraits:
-    """One table's habits, each worked out once for a kind of unit."""
+    """One table's traits, each worked out once for a kind of unit."""
 
     def __init__(self, table: Table) -> None:
         self.own_pace, self.blows = cache(partial(_own_pace, table)), cache(partial(_blows, table))

@@ -1,4 +1,4 @@
-"""A battle's pairs as Parquet: one row for each for-life unit-tick, with both sides' rows on it."""
+"""A battle's pairs as Parquet: one row for each for-life unit-tick, with both tables' rows on it."""
 
 import numpy as np
 
@@ -12,21 +12,21 @@ from parity.storage import parquet
 from parity.storage.formats import check_format
 
 NAME = "pairs.parquet"
-OURS, THEIRS = "recorded_", "engine_"
+RECORDED, ENGINE = "recorded_", "engine_"
 UNOBSERVED = "unobserved"  # marks the last rows: the engine's, where the recording missed their partner
 
 
 def encode(paired: Paired) -> bytes:
     truth, engine, tracks = paired.life.truth, paired.life.engine, paired.tracks
     unobserved = paired.life.unobserved_rows
-    recorded_rows = np.append(tracks.ours, np.full(len(unobserved), -1))
+    recorded_rows = np.append(tracks.recorded_rows, np.full(len(unobserved), -1))
     tick_mate = padded(engine.entity, ABSENT)[padded(paired.tick.mate, -1)[recorded_rows]]
     arrays = {
         "tick": parquet.int_array(truth.ticks[np.append(tracks.frame, engine.frame[unobserved])]),
         "track": parquet.int_array(np.append(tracks.track, tracks.of_engine[engine.entity[unobserved]])),
         "tick_mate": parquet.int_array(tick_mate),
-        **parquet.table_arrays(truth, recorded_rows, OURS),
-        **parquet.table_arrays(engine, np.append(tracks.theirs, unobserved), THEIRS),
+        **parquet.table_arrays(truth, recorded_rows, RECORDED),
+        **parquet.table_arrays(engine, np.append(tracks.engine_rows, unobserved), ENGINE),
     }
     if len(unobserved):
         arrays[UNOBSERVED] = parquet.int_array(np.repeat([ABSENT, 1], [len(tracks.track), len(unobserved)]))
@@ -39,9 +39,11 @@ def decode(data: bytes) -> Paired:
         stated = parquet.pin_of(arrow)
         check_format(stated.get("format"), FORMAT, NAME)
         ticks = parquet.ticks_from(stated["ticks"])
-        (truth, ours), (engine, theirs) = (parquet.table_from(arrow, ticks, side) for side in (OURS, THEIRS))
-        track = parquet.int_column(arrow, "track")[theirs[engine.bounds[:-1]]]
-        tick_mate = np.maximum(parquet.int_column(arrow, "tick_mate")[ours], -1)
+        (truth, recorded_rows), (engine, engine_rows) = (
+            parquet.table_from(arrow, ticks, prefix) for prefix in (RECORDED, ENGINE)
+        )
+        track = parquet.int_column(arrow, "track")[engine_rows[engine.bounds[:-1]]]
+        tick_mate = np.maximum(parquet.int_column(arrow, "tick_mate")[recorded_rows], -1)
     except (KeyError, ValueError, TypeError) as error:
         raise ParityError(f"{NAME} does not hold pairs: {one_line(error)}") from error
     nobody = np.full(len(truth.entities), -1)

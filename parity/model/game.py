@@ -29,6 +29,7 @@ ELIXIR = 10_000  # a capture's `elixir_raw` for one elixir
 FULL_ELIXIR = 10 * ELIXIR
 MAX_ELIXIR_PER_TICK = 540  # regeneration at triple speed
 TAP_WAITS = range(23, 39)  # the ticks that the game is seen to take from a tap to its effect
+PUSH = 150  # the most that contact moves a unit in a tick
 MAX_FRAME_GAP = 12  # the longest run of ticks that a capture misses
 
 NEAR = 250  # the headline tolerance, and where a divergence has its onset

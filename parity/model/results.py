@@ -57,7 +57,7 @@ TIMELINE_STEP = 100
 
 
 class Link(Struct, kw_only=True):
-    """Where one unit's run of differences begins."""
+    """Where one unit's stretch of differences begins."""
 
     tick: int
     track: int  # the unit's number in the battle's pairs

@@ -92,8 +92,8 @@ class Build(Struct, frozen=True):
 
     def admits(self, other: "Build") -> bool:
         """Whether `other` has every part of the identity that this one states."""
-        mine, theirs = structs.astuple(self), structs.astuple(other)
-        return all(a is None or a == b for a, b in zip(mine, theirs, strict=True))
+        wanted, found = structs.astuple(self), structs.astuple(other)
+        return all(a is None or a == b for a, b in zip(wanted, found, strict=True))
 
 
 class Group(Struct, frozen=True, order=True):

@@ -171,7 +171,7 @@ class _Battle:
 
     def _pack(self) -> None:
         rows, self._pending, handles = self._pending, [], self._handles
-        chunk = {ours: _ints(list(map(attrgetter(field), rows)), field) for field, ours in FIELDS.items()}
+        chunk = {column: _ints(list(map(attrgetter(field), rows)), field) for field, column in FIELDS.items()}
         chunk["handle"] = np.array([handles.setdefault(row.id, len(handles)) for row in rows], np.int32)
         chunk["target"] = np.array([self._target(row.target) for row in rows], np.int32)
         chunk["path_n"] = _ints(

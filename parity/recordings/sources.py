@@ -217,9 +217,9 @@ def _stamp(name: str) -> datetime | None:
 
 def _may_belong(log: Path, capture: Path) -> bool:
     """By time stamp where both have one. Otherwise the builder tries the log against the frames."""
-    ours, theirs = _stamp(capture.name), _stamp(log.name)
-    if ours and theirs:
-        return abs((ours - theirs).total_seconds()) <= SAME_BATTLE_SECONDS
+    captured, logged = _stamp(capture.name), _stamp(log.name)
+    if captured and logged:
+        return abs((captured - logged).total_seconds()) <= SAME_BATTLE_SECONDS
 
     def core(path: Path) -> str:
         return re.sub("^(placements|frames)-(auto-)?", "", stem(path))

@@ -84,8 +84,8 @@ def _window(history: History, link: Link) -> UnitWindow:
             rows.append(
                 WindowRow(
                     history.ticks[frame],
-                    _cells(history, moment.ours),
-                    _cells(history, moment.theirs),
+                    _cells(history, moment.recorded),
+                    _cells(history, moment.engine),
                     differs,
                 )
             )
@@ -129,10 +129,10 @@ def play_remarks(play: PlayRow) -> str:
 
 
 def _side_by_side(window: UnitWindow) -> str:
-    def cells(side: dict[str, int | str | None] | None) -> list[str]:
-        if side is None:
+    def cells(row: dict[str, int | str | None] | None) -> list[str]:
+        if row is None:
             return ["absent", "", "", "", ""]
-        values = [f"{side['x']}, {side['y']}", *(side[name] for name in ("hp", "target", "path_n", "state"))]
+        values = [f"{row['x']}, {row['y']}", *(row[name] for name in ("hp", "target", "path_n", "state"))]
         return ["n/a" if value is None else one_line(value, 28) for value in values]
 
     rows = []

@@ -128,9 +128,9 @@ def _corpus(run: Run) -> Iterator[str]:
     for battle in run.battles:
         notes += [f"{text(battle.name)}: {text(note)}." for note in battle.notes]
         if battle.classified_by not in (None, battle.card_table):
-            theirs = text(battle.classified_by)
+            stated = text(battle.classified_by)
             notes.append(
-                f"{text(battle.name)}: classified under card table {theirs}, and checked against {battle.card_table}."
+                f"{text(battle.name)}: classified under card table {stated}, and checked against {battle.card_table}."
             )
     if notes:
         yield "### Notes"

@@ -1,7 +1,7 @@
 """A battle's for-life pairs as the `.parity.json` that royaleviser opens with `--parity`.
 
 A key is a track. royaleviser draws only what is listed under `pairs`, so a unit with no partner is listed
-there too, with one side of its rows null. It needs an integer in every cell: a value not given is -1.
+there too, with the absent table's cells null. It needs an integer in every cell: a value not given is -1.
 """
 
 from typing import Any
@@ -16,6 +16,7 @@ from parity.model.table import ABSENT, Entity, Ints, Table, padded
 from parity.model.wording import population_name
 from parity.scoring.assign import distance
 from parity.scoring.score import Paired
+from parity.scoring.tracks import targets_as_tracks
 
 GENERATOR = "replay-parity"
 MARKER = f'{{"generator":"{GENERATOR}"'.encode()
@@ -72,7 +73,7 @@ def _pairs(paired: Paired) -> list[dict[str, Any]]:
 
 
 def _cells(table: Table, rows: Ints, fourth: Ints, track_of: Ints) -> list[list[int] | None]:
-    target = padded(track_of, NOT_GIVEN)[np.maximum(table["target"], -1)]
+    target = np.maximum(targets_as_tracks(table, track_of), NOT_GIVEN)
     matrix = np.stack([table["x"], table["y"], table["hp"], fourth, table["path_n"], target], axis=1)
     cells = [*np.where(matrix == ABSENT, NOT_GIVEN, matrix).tolist(), None]
     return [cells[row] for row in rows.tolist()]
@@ -81,18 +82,26 @@ def _cells(table: Table, rows: Ints, fourth: Ints, track_of: Ints) -> list[list[
 def _trace(paired: Paired) -> list[UnitTick]:
     truth, engine, tracks = paired.life.truth, paired.life.engine, paired.tracks
     order = np.argsort(tracks.frame, kind="stable")
-    track, ours, theirs = tracks.track[order].tolist(), tracks.ours[order], tracks.theirs[order]
-    dx, dy = (padded(truth[c], 0)[ours].astype(np.int64) - padded(engine[c], 0)[theirs] for c in "xy")
-    apart = np.where((ours >= 0) & (theirs >= 0), distance(dx, dy), ABSENT)
-    optional = (apart, padded(engine["radius"], ABSENT)[theirs])
+    track, recorded_rows, engine_rows = (
+        tracks.track[order].tolist(),
+        tracks.recorded_rows[order],
+        tracks.engine_rows[order],
+    )
+    dx, dy = (
+        padded(truth[c], 0)[recorded_rows].astype(np.int64) - padded(engine[c], 0)[engine_rows] for c in "xy"
+    )
+    apart = np.where((recorded_rows >= 0) & (engine_rows >= 0), distance(dx, dy), ABSENT)
+    optional = (apart, padded(engine["radius"], ABSENT)[engine_rows])
     return list(
         map(
             UnitTick,
             truth.ticks[tracks.frame[order]].tolist(),
             track,
             [tracks.entities[k].card for k in track],
-            _cells(truth, ours, truth["state"], np.arange(len(truth.entities))),
-            _cells(engine, theirs, (engine["state"] == game.ATTACKING).astype(np.int32), tracks.of_engine),
+            _cells(truth, recorded_rows, truth["state"], np.arange(len(truth.entities))),
+            _cells(
+                engine, engine_rows, (engine["state"] == game.ATTACKING).astype(np.int32), tracks.of_engine
+            ),
             *([None if value == ABSENT else value for value in values.tolist()] for values in optional),
         )
     )

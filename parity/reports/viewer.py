@@ -15,7 +15,6 @@ import jinja2
 import numpy as np
 from msgspec import structs
 
-from parity.bundles.transcript import SHOT_TICKS, frames_gone
 from parity.diagnosis.history import COLUMN_NAMES, History
 from parity.execution.options import assignment
 from parity.model import game
@@ -27,8 +26,10 @@ from parity.model.table import ABSENT, COLUMNS, Ints, Mask, Table, padded, run_s
 from parity.model.wording import population_name
 from parity.reports.explanation import play_remarks
 from parity.scoring.columns import WITHIN_250
+from parity.scoring.deaths import frames_gone, last_attackers
 from parity.scoring.metrics import judge
 from parity.scoring.score import Paired
+from parity.scoring.tracks import targets_as_tracks
 
 MARKER = b'<meta name="generator" content="replay-parity viewer">'
 
@@ -160,7 +161,7 @@ def _series(history: History) -> Iterator[Ints]:
     """
     tracks, frames = history.tracks, len(history.ticks)
     tower = np.array([entity.is_tower for entity in history.entities], bool)
-    both = (tracks.ours >= 0) & (tracks.theirs >= 0) & ~tower[tracks.track]
+    both = (tracks.recorded_rows >= 0) & (tracks.engine_rows >= 0) & ~tower[tracks.track]
     frame, apart = tracks.frame[both], history.apart[both]
     worst = np.zeros(frames, np.int64)
     np.maximum.at(worst, frame, apart)
@@ -182,11 +183,7 @@ def _deaths(table: Table, track_of: Ints) -> list[Ints]:
     """Who goes before the last frame, the first frame without each, and each attacker beside its victim."""
     gone = frames_gone(table)
     dead = np.flatnonzero(gone < len(table.ticks))
-    target, state = table["target"], table["state"]
-    rows = np.flatnonzero((target >= 0) & ((state == game.ATTACKING) | (state == ABSENT)))
-    wait = padded(table.ticks, ABSENT).astype(np.int64)[gone[target[rows]]] - table.ticks[table.frame[rows]]
-    rows = rows[(wait > 0) & (wait <= SHOT_TICKS)]
-    blows = np.unique(np.stack([track_of[target[rows]], track_of[table.entity[rows]]]), axis=1)
+    blows = np.unique(track_of[last_attackers(table)], axis=1)
     return [np.diff(values, prepend=0) for values in (track_of[dead], gone[dead], *blows)]
 
 
@@ -207,20 +204,20 @@ def _rows(history: History, shown: Mask) -> Iterator[Ints]:
     """The unit-ticks on the shown frames. An engine's value that repeats the recording's is only flagged."""
     tracks = history.tracks
     kept = shown[tracks.frame]
-    track, frame, ours, theirs = (a[kept] for a in (tracks.track, tracks.frame, tracks.ours, tracks.theirs))
+    track, frame, recorded_rows, engine_rows = (
+        a[kept] for a in (tracks.track, tracks.frame, tracks.recorded_rows, tracks.engine_rows)
+    )
     yield np.diff(track, prepend=0)
     yield np.diff((np.cumsum(shown) - 1)[frame], prepend=0)
-    yield (ours >= 0) + 2 * (theirs >= 0)
+    yield (recorded_rows >= 0) + 2 * (engine_rows >= 0)
     yield history.differs[kept]
     tick = history.truth.ticks[frame].astype(np.int64)
     recorded: dict[str, Ints] = {}
-    for (table, track_of), rows in zip(_tables(history), (ours, theirs), strict=True):
+    for (table, track_of), rows in zip(_tables(history), (recorded_rows, engine_rows), strict=True):
         for name in _names(table):
-            values = table[name]
-            if name == "target":
-                values = np.where(values >= 0, padded(track_of, -1)[np.maximum(values, -1)], values)
+            values = targets_as_tracks(table, track_of) if name == "target" else table[name]
             values, stored = padded(values, ABSENT)[rows].astype(np.int64), rows >= 0
-            if rows is ours:
+            if rows is recorded_rows:
                 recorded[name] = values
             elif name in recorded:
                 repeats = values == recorded[name]

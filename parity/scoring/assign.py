@@ -84,7 +84,7 @@ def assign_blocks(block_a: Ints, at_a: Points, block_b: Ints, at_b: Points, pref
         for batch in (shaped[k : k + step] for k in range(0, len(shaped), step)):
             a = rows_a[start_a[batch, None] + np.arange(height)]
             b = rows_b[start_b[batch, None] + np.arange(width)]
-            # Rows are the smaller side's.
+            # The matrix has a row for each member of the smaller group.
             ra, rb = (a[:, :, None], b[:, None, :]) if height <= width else (a[:, None, :], b[:, :, None])
             cost = distance(at_a[0][ra] - at_b[0][rb], at_a[1][ra] - at_b[1][rb])
             cost *= TIE

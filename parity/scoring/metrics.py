@@ -43,8 +43,8 @@ def _deploying(state: Ints) -> Mask:
 def judge(pairs: Pairs, engine_end: int | None) -> Verdicts:
     truth, engine, mate, lone_rows = pairs.truth, pairs.engine, pairs.mate, pairs.lone_engine_rows
     both = mate >= 0
-    theirs = {name: padded(engine[name], 0)[mate] for name in ("x", "y", *GIVEN)}
-    apart = distance(truth["x"] - theirs["x"], truth["y"] - theirs["y"])
+    mated = {name: padded(engine[name], 0)[mate] for name in ("x", "y", *GIVEN)}
+    apart = distance(truth["x"] - mated["x"], truth["y"] - mated["y"])
     always = np.ones(len(truth), bool)
     had_partner = (pairs.partner >= 0)[truth.entity]
     flags = {
@@ -68,15 +68,15 @@ def judge(pairs: Pairs, engine_end: int | None) -> Verdicts:
     # What cannot move has no route, so an engine need not say so.
     fixed = np.array([entity.is_tower or entity.kind == "building" for entity in engine.entities], bool)
     unrouted = fixed[engine.entity] & (engine["path_n"] == ABSENT)
-    theirs["path_n"] = padded(np.where(unrouted, 0, engine["path_n"]), 0)[mate]
+    mated["path_n"] = padded(np.where(unrouted, 0, engine["path_n"]), 0)[mate]
     flags["recorded_hp"] = flags["hp_ticks"]
-    flags["hp_exact"] = both & flags["hp_ticks"] & (truth["hp"] == theirs["hp"])
-    flags["path_n"] = both & flags["path_ticks"] & (truth["path_n"] == theirs["path_n"])
+    flags["hp_exact"] = both & flags["hp_ticks"] & (truth["hp"] == mated["hp"])
+    flags["path_n"] = both & flags["path_ticks"] & (truth["path_n"] == mated["path_n"])
     flags["moving_ticks"] = (truth["state"] != ABSENT) & ~(both & _deploying(truth["state"]))
     lone["moving_ticks"] = always & ("state" in truth.columns)
     flags["moving_within_250"] = flags["moving_ticks"] & flags["within_250"]
     at_tower = np.append(truth.is_tower, False)[np.maximum(truth["target"], -1)]
-    flags |= _targets(pairs, theirs["target"], at_tower, flags["target_ticks"])
+    flags |= _targets(pairs, mated["target"], at_tower, flags["target_ticks"])
     whole = (truth["hp"] == truth["max_hp"]) & (truth["hp"] != ABSENT)
     flags["walk_ticks"] = (
         both & (truth["state"] == game.WALKING) & whole & (at_tower | (truth["target"] == NO_TARGET))
@@ -92,17 +92,17 @@ def judge(pairs: Pairs, engine_end: int | None) -> Verdicts:
     return Verdicts(pairs, apart, flags, lone)
 
 
-def _targets(pairs: Pairs, theirs: Ints, at_tower: Mask, given: Mask) -> dict[str, Mask]:
+def _targets(pairs: Pairs, engine: Ints, at_tower: Mask, given: Mask) -> dict[str, Mask]:
     truth, both = pairs.truth, pairs.mate >= 0
-    ours = truth["target"]
-    stand_in, ours_dead = pairs.targets
-    theirs_none = both & (theirs == NO_TARGET)
-    raw = (both & (theirs >= 0) & (theirs == stand_in)) | (theirs_none & (ours == NO_TARGET))
-    theirs_dead = both & (theirs >= 0) & (padded(pairs.engine.target_row, -1)[pairs.mate] < 0)
-    goal = theirs_none & at_tower & ~ours_dead
+    recorded = truth["target"]
+    stand_in, recorded_dead = pairs.targets
+    engine_none = both & (engine == NO_TARGET)
+    raw = (both & (engine >= 0) & (engine == stand_in)) | (engine_none & (recorded == NO_TARGET))
+    engine_dead = both & (engine >= 0) & (padded(pairs.engine.target_row, -1)[pairs.mate] < 0)
+    goal = engine_none & at_tower & ~recorded_dead
     # With no recorded state, a tower may be a goal or a true target, and nothing says which.
     given = given & ~(goal & (truth["state"] == ABSENT))
-    allowed = (ours_dead & (theirs_none | theirs_dead)) | (goal & (truth["state"] != game.ATTACKING))
+    allowed = (recorded_dead & (engine_none | engine_dead)) | (goal & (truth["state"] != game.ATTACKING))
     return {"target_ticks": given, "target_raw": raw & given, "target": (raw | allowed) & given}
 
 
@@ -126,13 +126,13 @@ def _complete(*parts: Counts) -> Counts:
 def card_counts(verdicts: Verdicts, before: int | None = None) -> dict[str, Counts]:
     truth, engine, rows = verdicts.pairs.truth, verdicts.pairs.engine, verdicts.pairs.lone_engine_rows
     early = None if before is None else truth.ticks < before
-    ours = _by_card(truth, truth.entity, verdicts.recorded, None if early is None else early[truth.frame])
-    theirs = _by_card(
+    recorded = _by_card(truth, truth.entity, verdicts.recorded, None if early is None else early[truth.frame])
+    lone = _by_card(
         engine, engine.entity[rows], verdicts.lone, None if early is None else early[engine.frame[rows]]
     )
     return {
-        card: _complete(ours.get(card, {}), theirs.get(card, {}))
-        for card in sorted(ours.keys() | theirs.keys())
+        card: _complete(recorded.get(card, {}), lone.get(card, {}))
+        for card in sorted(recorded.keys() | lone.keys())
     }
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from parity.model.table import Entity, Ints
+from parity.model.table import Entity, Ints, Table, padded
 from parity.scoring.pairing import Pairs
 
 
@@ -20,8 +20,8 @@ class Tracks:
     of_engine: Ints  # the track of each of the engine's entities
     track: Ints
     frame: Ints
-    ours: Ints  # the recorded row, or -1
-    theirs: Ints  # the engine's row, or -1
+    recorded_rows: Ints  # -1 where only the engine has the unit
+    engine_rows: Ints  # -1 where only the recording has it
 
     @classmethod
     def of(cls, life: Pairs) -> "Tracks":
@@ -32,13 +32,19 @@ class Tracks:
         track = np.concatenate([truth.entity, of_engine[engine.entity[lone]]])
         frame = np.concatenate([truth.frame, engine.frame[lone]])
         order = np.argsort(track * len(truth.ticks) + frame, kind="stable")
-        ours = np.concatenate([np.arange(len(truth)), np.full(len(lone), -1)])
+        recorded_rows = np.concatenate([np.arange(len(truth)), np.full(len(lone), -1)])
         entities = [*truth.entities, *(engine.entities[k] for k in extra.tolist())]
         return cls(
             entities,
             of_engine,
             track[order],
             frame[order],
-            ours[order],
+            recorded_rows[order],
             np.concatenate([life.mate, lone])[order],
         )
+
+
+def targets_as_tracks(table: Table, track_of: Ints) -> Ints:
+    """A table's `target` column, given the track of each of its entities. What names no entity stays as it is."""
+    target = table["target"]
+    return np.where(target >= 0, padded(track_of, -1)[np.maximum(target, -1)], target)

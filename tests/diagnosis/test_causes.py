@@ -85,8 +85,8 @@ def test_an_attacker_that_goes_is_hit_back_only_if_it_has_outlived_its_attacks(s
 
 
 def test_a_pull_that_begins_a_tick_early_is_the_timing_of_the_hook():
-    ours, theirs = ([unit(y=stepping(lambda t, k=k: 450 if k <= t < 50 else 60))] for k in (40, 41))
-    assert cause(ours, theirs) == "attack-timing"
+    recorded, engine = ([unit(y=stepping(lambda t, k=k: 450 if k <= t < 50 else 60))] for k in (40, 41))
+    assert cause(recorded, engine) == "attack-timing"
 
 
 def test_a_hit_that_comes_with_a_landing_on_one_side_only_is_damage():
@@ -100,8 +100,8 @@ def test_a_hit_that_comes_with_a_landing_on_one_side_only_is_damage():
 )
 def test_a_unit_that_its_spell_brings_late_is_a_late_landing(played, late, named):
     plays = [PlayRow(tick=played, side=0, card="GoblinBarrel", x=3500, y=8500)]
-    ours, theirs = ([unit("GoblinBarrel", y=9000, alive=range(50 + k, 100))] for k in (0, late))
-    assert cause(ours, theirs, plays=plays) == named
+    recorded, engine = ([unit("GoblinBarrel", y=9000, alive=range(50 + k, 100))] for k in (0, late))
+    assert cause(recorded, engine, plays=plays) == named
 
 
 def test_what_rises_on_one_side_from_a_death_on_both_is_a_status():
@@ -125,17 +125,17 @@ def test_a_living_target_dropped_in_mid_attack_is_a_stun():
 
 
 def test_a_doomed_target_dropped_a_tick_early_is_the_timing_of_the_shot():
-    ours, theirs = (
+    recorded, engine = (
         duel(100, range(60 + k), target=at(50 + k, 0, -1), state=at(50 + k, 2, 0)) for k in (0, 1)
     )
-    assert cause(ours, theirs) == "attack-timing"
+    assert cause(recorded, engine) == "attack-timing"
 
 
 def test_a_target_that_a_buff_hides_a_tick_apart_is_a_status():
-    ours, theirs = (duel(1000, target=at(50 + k, 0, -1), state=at(50 + k, 2, 0)) for k in (0, 1))
-    assert cause(ours, theirs) == "targeting"
-    theirs[0].more["buffs"] = at(51, 0, 1)
-    assert cause(ours, theirs) == "status"
+    recorded, engine = (duel(1000, target=at(50 + k, 0, -1), state=at(50 + k, 2, 0)) for k in (0, 1))
+    assert cause(recorded, engine) == "targeting"
+    engine[0].more["buffs"] = at(51, 0, 1)
+    assert cause(recorded, engine) == "status"
 
 
 def test_a_death_is_traced_past_the_target_that_it_makes_its_attacker_drop():
@@ -153,8 +153,8 @@ def test_a_death_is_traced_past_the_target_that_it_makes_its_attacker_drop():
 
 
 def test_hits_out_of_step_in_one_fight_are_one_chain():
-    ours, theirs = (duel(every(20, 400, 30 + k, 1000), range(70 + k)) for k in (0, 5))
-    far = scored(ours, theirs).first_divergence
+    recorded, engine = (duel(every(20, 400, 30 + k, 1000), range(70 + k)) for k in (0, 5))
+    far = scored(recorded, engine).first_divergence
     assert (far.cause, [link.tick for link in far.chain]) == ("attack-timing", [30, 50, 70])
 
 

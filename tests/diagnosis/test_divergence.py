@@ -96,9 +96,9 @@ def test_a_step_aside_next_to_a_body_is_contact():
 
 
 def test_a_divergence_is_traced_back_through_what_hit_it():
-    ours = duel(at(50, 1000, 100), range(70), target=at(20, -1, 0))
-    theirs = duel(at(60, 1000, 100), range(80), target=at(30, -1, 0))
-    far = scored(ours, theirs).first_divergence
+    recorded = duel(at(50, 1000, 100), range(70), target=at(20, -1, 0))
+    engine = duel(at(60, 1000, 100), range(80), target=at(30, -1, 0))
+    far = scored(recorded, engine).first_divergence
     assert (far.tick, far.card, far.cause) == (70, "Knight", "targeting")
     assert [(link.tick, link.card, link.through) for link in far.chain] == [
         (20, "Musketeer", ""),
@@ -117,11 +117,11 @@ def test_on_a_tie_the_death_explains_the_change_of_target():
 )
 def test_a_formation_turned_or_mirrored_is_one_episode(turn, words):
     shape = [(0, 900), (-1500, -450), (1500, -450)]
-    ours, theirs = (
+    recorded, engine = (
         [unit("Skeletons", x=9000 + x, y=9000 + y, alive=range(10, 100)) for x, y in points]
         for points in (shape, [turn(*point) for point in shape])
     )
-    (episode,) = scored(ours, theirs).episodes
+    (episode,) = scored(recorded, engine).episodes
     assert (episode.cause, episode.lost) == ("spawn", 270)
     assert words in episode.evidence
 

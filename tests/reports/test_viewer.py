@@ -196,13 +196,13 @@ def test_a_death_is_a_ring_with_a_line_from_each_attacker(show, plain):
     page = show(plain, "#tick=149")
     assert page.locator("#board .death").count() == 0
     after(page, "ArrowRight")
-    death = f'#board .death.ours[data-track="{GIANT}"]'
+    death = f'#board .death.recorded[data-track="{GIANT}"]'
     assert numbers(page, f"{death} .ring", "cx", "cy") == [3500, game.HEIGHT - 14000]
     ends = numbers(page, f"{death} .blow", "x1", "y1", "x2", "y2")
     assert ends == [3500, game.HEIGHT - 12500, 3500, game.HEIGHT - 14000]
-    assert page.locator("#board .death.theirs").count() == 0
+    assert page.locator("#board .death.engine").count() == 0
     assert after(page, "Shift+ArrowRight") == [170]
-    assert [page.locator(f"#board .death.{whose}").count() for whose in ("ours", "theirs")] == [0, 1]
+    assert [page.locator(f"#board .death.{whose}").count() for whose in ("recorded", "engine")] == [0, 1]
 
 
 def test_either_side_can_be_at_the_bottom(show, plain):

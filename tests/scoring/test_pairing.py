@@ -42,7 +42,7 @@ def test_per_tick_pairing_is_as_good_as_a_plain_scipy_loop(seed):
     rng = random.Random(seed)
     truth, engine = crowd(rng), crowd(rng)
     paired = Paired.of(SCRIPT, truth, engine)
-    theirs = blocks(engine)
+    played = blocks(engine)
 
     def cost(a, b):
         apart = math.isqrt(
@@ -51,7 +51,7 @@ def test_per_tick_pairing_is_as_good_as_a_plain_scipy_loop(seed):
         return 100 * apart + (paired.life.mate[a] != b)  # ties go to the for-life pair
 
     for key, rows in blocks(truth).items():
-        others = theirs.get(key, [])
+        others = played.get(key, [])
         costs = np.array([[cost(a, b) for b in others] for a in rows]).reshape(len(rows), len(others))
         chosen = [(a, paired.tick.mate[a]) for a in rows if paired.tick.mate[a] >= 0]
         assert len({b for _, b in chosen} & set(others)) == len(chosen) == min(costs.shape)
@@ -105,8 +105,8 @@ def test_an_earlier_giant_in_the_other_lane_does_not_take_the_engines():
 
 def test_a_group_of_more_than_seven_is_not_paired_greedily():
     # Taking the nearest first leaves the last one to cross the whole line.
-    ours, theirs = ([unit("Skeletons", x=start + 300 * k) for k in range(12)] for start in (1000, 1200))
-    result = scored(ours, theirs)
+    recorded, played = ([unit("Skeletons", x=start + 300 * k) for k in range(12)] for start in (1000, 1200))
+    result = scored(recorded, played)
     assert life(result)["within_1000"] == tick(result)["within_1000"] == 1200
 
 

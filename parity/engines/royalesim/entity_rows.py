@@ -99,7 +99,7 @@ class Rows:
         entity = np.empty(len(life), np.int32)
         entity[order] = np.cumsum(new) - 1
         columns = {"x": x, "y": y, "hp": self.column("hp"), "max_hp": self.column("max_hp"), **extra}
-        columns |= {ours: self.column(theirs) for theirs, ours in EVIDENCE.items() if self.has(theirs)}
+        columns |= {column: self.column(field) for field, column in EVIDENCE.items() if self.has(field)}
         firsts = [self._rows[k] for k in order[new].tolist()]
         if self.has("radius"):
             columns["radius"] = np.array([row.radius // game.SUBTILES for row in firsts], np.int64)[entity]

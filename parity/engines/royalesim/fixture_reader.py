@@ -328,8 +328,8 @@ def _table(truth: _Truth, deploys: list[_Deploy]) -> tuple[Table, int]:
         raise RecordingError("the fixture holds a tick below 0, or no entity")
     ticks, lengths = np.array(truth.ticks, np.int32), [entity.n for entity in shown]
     columns = {
-        ours: np.concatenate([_expand(getattr(entity, name), entity, name) for entity in shown])
-        for name, ours in RUNS.items()
+        column: np.concatenate([_expand(getattr(entity, name), entity, name) for entity in shown])
+        for name, column in RUNS.items()
     }
     for name, end in ROUTE_ENDS.items():
         columns[name] = np.concatenate([_expand(_nodes(e, end), e, "path_cells") for e in shown])

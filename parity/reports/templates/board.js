@@ -38,7 +38,7 @@ function deathMark(death, tick, bottom) {
     return row === undefined ? [] : [project(pointOf(row, death.source), bottom)];
   };
   const attributes = {
-    class: `death ${death.source === ENGINE ? "theirs" : "ours"}`,
+    class: `death ${death.source === ENGINE ? "engine" : "recorded"}`,
     "data-track": death.track,
     opacity: 1 - 0.7 * (tick - death.tick) / LINGER,
   };
@@ -60,35 +60,35 @@ function playMark([, side, card, , x, y], bottom) {
 // Adds one unit-tick to the layers.
 function drawUnit(row, view, layers, close) {
   const track = rowTrack[row], { side, radius, building, label, tower } = tracks[track];
-  const [ours, theirs] = SOURCES.map((source) => (
+  const [recorded, engine] = SOURCES.map((source) => (
     has(row, source) && (source === RECORDED || view.ghost) ? project(pointOf(row, source), view.bottom) : null
   ));
   const size = radius * 0.85, chosen = track === view.unit;
   const add = (layer, node) => layers[layer].push(filled(node, { "data-track": track }, []));
-  if (ours) {
-    add(building ? "buildings" : "bodies", outline(`body side${side}`, ours, size, building));
+  if (recorded) {
+    add(building ? "buildings" : "bodies", outline(`body side${side}`, recorded, size, building));
     const hp = cell(row, RECORDED, "hp"), full = cell(row, RECORDED, "max_hp");
     if (hp !== null && full > 0 && hp < full) {
-      const left = [ours[0] - size, ours[1] + size + 140];
-      add("marks", line("drained", left, [ours[0] + size, left[1]]));
+      const left = [recorded[0] - size, recorded[1] + size + 140];
+      add("marks", line("drained", left, [recorded[0] + size, left[1]]));
       add("marks", line("health", left, [left[0] + 2 * size * Math.max(hp, 0) / full, left[1]]));
     }
     if (close || building) {
       const letters = tower ? label[0] : label.replace(/ of .*/, "").slice(0, 3);
-      add("labels", svg("text", { class: "initials", x: ours[0], y: ours[1], "font-size": size * (tower ? 1 : 0.75) }, letters));
+      add("labels", svg("text", { class: "initials", x: recorded[0], y: recorded[1], "font-size": size * (tower ? 1 : 0.75) }, letters));
     }
   }
-  if (theirs) add("ghosts", outline(`ghost side${side}`, theirs, radius, building));
-  if (ours && theirs && apart(row) > 0) {
-    add("marks", line(apart(row) > game.far ? "pair far" : "pair", ours, theirs));
-    add("marks", circle("pin", theirs, close ? 60 : 90));
+  if (engine) add("ghosts", outline(`ghost side${side}`, engine, radius, building));
+  if (recorded && engine && apart(row) > 0) {
+    add("marks", line(apart(row) > game.far ? "pair far" : "pair", recorded, engine));
+    add("marks", circle("pin", engine, close ? 60 : 90));
   }
-  const only = ours ?? theirs;
+  const only = recorded ?? engine;
   if (only && !isPair(row)) {
-    add("labels", badge(ours ? "missing" : "extra", [only[0] + size * 0.8, only[1] - size * 0.8], close ? 210 : 330));
+    add("labels", badge(recorded ? "missing" : "extra", [only[0] + size * 0.8, only[1] - size * 0.8], close ? 210 : 330));
   }
   if (!chosen) return;
-  [ours, theirs].forEach((at, source) => {
+  [recorded, engine].forEach((at, source) => {
     if (!at) return;
     add("marks", outline("chosen", at, radius + 170, building));
     const target = rowOf(cell(row, source, "target"), view.frame);
@@ -174,8 +174,8 @@ function drawLegend() {
     ["pair", line("pair far", [-8, 5], [8, -5])],
     ["missing", badge("missing", middle, 8)],
     ["extra", badge("extra", middle, 8)],
-    ["death", svg("g", { class: "death ours" }, circle("ring", middle, 7), cross("spot", middle, 2.5))],
-    ["in engine", svg("g", { class: "death theirs" }, circle("ring", middle, 7), cross("spot", middle, 2.5))],
+    ["death", svg("g", { class: "death recorded" }, circle("ring", middle, 7), cross("spot", middle, 2.5))],
+    ["in engine", svg("g", { class: "death engine" }, circle("ring", middle, 7), cross("spot", middle, 2.5))],
   ];
   byId("legend").append(...entries.map(([words, mark]) => (
     html("li", {}, svg("svg", { viewBox: "-9 -9 18 18", "aria-hidden": true }, mark), words)

@@ -43,7 +43,7 @@ function drawLane(lane) {
     .reduce((most, list) => list.reduce((a, b) => Math.max(a, b), most), lane.least);
   const height = (value) => (96 - 90 * lane.bend(value) / lane.bend(top)).toFixed(1);
   const paths = lane.readings.flatMap(({ kind, lists }) => lists.map((list, source) => (
-    svg("path", { class: `trace ${kind}${source === ENGINE ? " theirs" : ""}`, d: trace(list, height) })
+    svg("path", { class: `trace ${kind}${source === ENGINE ? " engine" : ""}`, d: trace(list, height) })
   )));
   const empty = paths.every((path) => !path.getAttribute("d"));
   if (lane.id === "error") paths.unshift(line("limit", [0, height(game.near)], [tickSpan, height(game.near)]));
