@@ -10,7 +10,7 @@ from parity.cli.main import cli
 from parity.execution.options import Options
 from parity.model import limits
 from parity.model.results import CAUSES
-from parity.model.table import COLUMNS
+from parity.model.row_columns import COLUMNS
 from parity.scoring import columns
 from parity.storage.own_code import PACKAGE
 

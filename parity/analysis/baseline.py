@@ -1,5 +1,7 @@
 """A baseline: one diffable line for each battle."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import msgspec
@@ -11,8 +13,10 @@ from parity.model import game
 from parity.model.errors import ParityError, one_line
 from parity.model.privacy import shareable
 from parity.model.results import Battle, Counts, Pairing, Run
+from parity.model.row_columns import FIRST_SCORED, SCORED
 from parity.model.script import Origin, Settings
-from parity.scoring.metrics import Verdicts, judge
+from parity.scoring.metrics import Verdicts, card_counts, judge
+from parity.scoring.pairing import Pairs
 from parity.storage.files import check_output, write_atomic
 from parity.storage.formats import check_format
 
@@ -27,6 +31,7 @@ class Header(Struct):
     pairing: Pairing = "tick"
     columns: tuple[str, ...] = FIGURES
     settings: Settings | None = None  # the user's; None where the file does not say
+    scored: tuple[str, ...] = FIRST_SCORED  # the columns that its writer scored, where a battle had them
 
 
 class Line(Struct, omit_defaults=True):
@@ -52,18 +57,21 @@ class Baseline(Struct, omit_defaults=True):
     pairing: Pairing
     lines: list[Line]
     settings: Settings | None = None
+    scored: tuple[str, ...] = FIRST_SCORED
 
 
 def _figures(counts: Counts) -> Figures:
     return counts["exact"], counts["within_250"], counts["hp_exact"], counts["engine_only"], counts["agree"]
 
 
-def verdicts_of(saved: SavedRun, battle: Battle) -> Verdicts:
-    return judge(getattr(saved.pairs(battle), saved.run.pairing), battle.engine_end)
+def verdicts_of(saved: SavedRun, battle: Battle, scored: Sequence[str] = SCORED) -> Verdicts:
+    pairs: Pairs = getattr(saved.pairs(battle), saved.run.pairing)
+    return judge(replace(pairs, truth=pairs.truth.without(set(SCORED) - set(scored))), battle.engine_end)
 
 
 def line_of(battle: Battle, pairing: Pairing, verdicts: Verdicts | None = None) -> Line:
     tally, wrong = battle.counts[pairing], shortfalls(verdicts) if verdicts else {}
+    cards = card_counts(verdicts) if verdicts else tally.cards
     return Line(
         name=battle.name,
         origin=battle.origin,
@@ -73,8 +81,8 @@ def line_of(battle: Battle, pairing: Pairing, verdicts: Verdicts | None = None) 
         until=battle.until or 0,
         diverges=battle.first_divergence.tick if battle.first_divergence else None,
         recorded=tally.no_towers["recorded"],
-        cards={card: _figures(counts) for card, counts in sorted(tally.cards.items())},
-        wrong={count: {card: at.stretches() for card, at in cards.items()} for count, cards in wrong.items()},
+        cards={card: _figures(counts) for card, counts in sorted(cards.items())},
+        wrong={count: {card: at.stretches() for card, at in own.items()} for count, own in wrong.items()},
     )
 
 
@@ -88,7 +96,7 @@ def totals_of(run: Run) -> Baseline:
 
 def encode(saved: SavedRun) -> bytes:
     run = saved.run
-    header = Header(FORMAT, run.pairing, settings=shareable(run.signature.overrides))
+    header = Header(FORMAT, run.pairing, settings=shareable(run.signature.overrides), scored=SCORED)
     lines = [line_of(battle, run.pairing, verdicts_of(saved, battle)) for battle in _by_name(run)]
     return msgspec.json.Encoder().encode_lines([header, *lines])
 
@@ -117,7 +125,7 @@ def read(path: Path) -> Baseline:
         raise ParityError(
             f"{path} holds no battle, so there is nothing to check; `parity check --update` writes it"
         )
-    return Baseline(header.pairing, lines, header.settings)
+    return Baseline(header.pairing, lines, header.settings, header.scored)
 
 
 def check_destination(path: Path) -> None:

@@ -5,7 +5,6 @@ loads more cards plays longer prefixes.
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
@@ -15,9 +14,9 @@ from parity.diagnosis.divergence import score_with_causes
 from parity.execution.saved import SavedRun
 from parity.model.errors import ParityError
 from parity.model.results import Battle, Counts, Pairing, Score, Signature, Tally, add_counts
+from parity.model.row_columns import OPTIONAL_SCORED
 from parity.model.script import Origin
-from parity.scoring.columns import COUNT_NAMES
-from parity.scoring.metrics import GIVEN
+from parity.scoring.columns import COUNT_NAMES, WITHHELD
 from parity.scoring.score import Paired
 
 Verdict = Literal["same", "better", "worse", "mixed", "newly exact", "newly broken"]
@@ -81,7 +80,7 @@ def agreement(counts: Counts) -> int:
 
 def _given(battle: Battle) -> set[str]:
     """The optional columns that were scored."""
-    return {column for column, over in GIVEN.items() if battle.counts["life"].all[over]}
+    return {name for name, scoring in OPTIONAL_SCORED.items() if battle.counts["life"].all.get(scoring.over)}
 
 
 def _up_to(run: SavedRun, battle: Battle, until: int, columns: set[str]) -> Score:
@@ -91,7 +90,7 @@ def _up_to(run: SavedRun, battle: Battle, until: int, columns: set[str]) -> Scor
     if battle.until == until and not unshared and counted_alike:
         return battle
     life = run.pairs(battle).life
-    engine = replace(life.engine, columns={k: v for k, v in life.engine.columns.items() if k not in unshared})
+    engine = life.engine.without(unshared)
     paired = Paired.of(run.script(battle), life.truth.until(until), engine.until(until))
     plays = [play for play in battle.plays if play.tick <= until]
     return score_with_causes(paired, plays, battle.engine_end, failure=battle.failure)
@@ -107,7 +106,8 @@ def _verdict(a: Counts, b: Counts, reached: tuple[int, int]) -> Verdict:
         int(np.sign(change)) for change in (agreement(b) - agreement(a), b["within_250"] - a["within_250"])
     } - {0}
     if not signs:
-        return "same" if a == b else "mixed"
+        # A run from before a column was read has none of it recorded, and so none withheld.
+        return "same" if all(a[name] == b[name] for name in a.keys() - WITHHELD.values()) else "mixed"
     return "mixed" if len(signs) > 1 else "better" if 1 in signs else "worse"
 
 

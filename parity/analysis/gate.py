@@ -1,6 +1,6 @@
 """The check of a run against a baseline. No gain makes up for a loss."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from msgspec import Struct
@@ -11,15 +11,14 @@ from parity.execution.options import assignment
 from parity.execution.saved import SavedRun
 from parity.model.privacy import shareable
 from parity.model.results import Battle
+from parity.model.row_columns import OPTIONAL_SCORED
 from parity.model.script import Settings
 from parity.scoring.metrics import Verdicts
 
 WORDS = {
     "exact": "exact",
     "within_250": "within-250",
-    "hp_exact": "hp-exact",
-    "target": "right-target",
-    "path_n": "right-path",
+    **{scoring.count: scoring.adjective for scoring in OPTIONAL_SCORED.values()},
     EXTRA: "extra",
     "agree": "agreeing",
 }
@@ -102,9 +101,11 @@ def _divergence(old: Line, new: Line, battle: Battle) -> tuple[bool, Finding]:
     return later, Finding(battle.name, card, new.diverges, f"{what}; it {was}")
 
 
-def _changes(old: Line, battle: Battle, run: SavedRun) -> Iterator[tuple[bool, Finding]]:
-    """Each change in one battle, and whether it is a gain."""
-    verdicts = verdicts_of(run, battle)
+def _changes(
+    old: Line, battle: Battle, run: SavedRun, scored: Sequence[str]
+) -> Iterator[tuple[bool, Finding]]:
+    """Each change in one battle, and whether it is a gain, in the columns that the baseline knows."""
+    verdicts = verdicts_of(run, battle, scored)
     new = line_of(battle, run.run.pairing, verdicts)
     if old.wrong:
         changes = list(_unit_tick_changes(old, verdicts))
@@ -148,6 +149,11 @@ def _notes(baseline: Baseline, run: SavedRun) -> Iterator[str]:
         )
     elif baseline.settings != settings:
         yield f"the baseline was written under {_listed(baseline.settings)}, and this run is under {_listed(settings)}"
+    for name, scoring in OPTIONAL_SCORED.items():
+        if name not in baseline.scored and any(
+            b.counts["life"].all.get(scoring.over) for b in run.run.scored()
+        ):
+            yield f"{name} is n/a, as the baseline is older than that column; `parity check --update` adds it"
 
 
 def check(baseline: Baseline, run: SavedRun, strict: bool) -> Check:
@@ -170,7 +176,7 @@ def check(baseline: Baseline, run: SavedRun, strict: bool) -> Check:
         elif battle is None or battle.until is None or battle.until < old.until:
             losses.append(_not_played(old, battle, named.get(old.name)))
         else:
-            for gain, finding in _changes(old, battle, run):
+            for gain, finding in _changes(old, battle, run, baseline.scored):
                 finding.what += "; its script has changed" * (old.script != battle.script_digest)
                 (gains if gain else losses).append(finding)
     for battle in (b for digest, b in now.items() if digest not in held and not b.failure):

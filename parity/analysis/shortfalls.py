@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from parity.model.row_columns import OPTIONAL_SCORED
 from parity.model.script import Int32, Tick
 from parity.model.table import Ints, Table, run_starts, spans
 from parity.scoring.metrics import Verdicts
@@ -13,9 +14,7 @@ EXTRA = "engine_only"
 HELD = {
     "exact": ("x", "recorded"),
     "within_250": ("x", "recorded"),
-    "hp_exact": ("hp", "hp_ticks"),
-    "target": ("target", "target_ticks"),
-    "path_n": ("path_n", "path_ticks"),
+    **{scoring.count: (name, scoring.over) for name, scoring in OPTIONAL_SCORED.items()},
 }
 Stretch = tuple[Int32, Tick, Tick]  # a unit's number within its card, and the first and last tick
 

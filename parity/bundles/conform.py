@@ -12,8 +12,8 @@ from parity.fixtures.builder import build
 from parity.model.errors import ParityError, RecordingError, one_line
 from parity.model.recording import Provenance, Recording
 from parity.model.results import Difference
+from parity.model.row_columns import SCORED
 from parity.model.script import Settings
-from parity.model.table import SCORED
 from parity.recordings import sources
 from parity.storage import bundle_file, stream
 from parity.storage.bundle_file import RESULT

@@ -10,13 +10,13 @@ from parity.model.digests import digest_of
 from parity.model.errors import ParityError, one_line
 from parity.model.privacy import shareable
 from parity.model.results import Score
+from parity.model.row_columns import SCORED
 from parity.model.script import Build, Settings
 from parity.model.table import Table
 from parity.scoring.score import Paired
 
 Ending = Literal["finished", "unfinished", "cut"]
-# Stored digests cover these columns whether a table has them or not, so neither list can change.
-ROW_COLUMNS = ("x", "y", "hp", "target", "path_n")
+# Stored digests cover these columns whether a table has them or not, so the list cannot change.
 TRUTH_COLUMNS = (
     "x", "y", "hp", "max_hp", "target", "path_n", "state", "radius", "stun", "knockback", "buffs",
     "attack_phase", "attack_progress", "attack_load", "contact", "route", "goal",
@@ -43,7 +43,7 @@ def truth_digest(truth: Table) -> str:
 def rows_digest(paired: Paired) -> str:
     """Names what the engine played, in the columns that the recording has."""
     truth, engine = paired.life.truth, paired.life.engine
-    return engine.digest([name for name in ROW_COLUMNS if name in truth.columns])
+    return engine.digest([name for name in SCORED if name in truth.columns])
 
 
 def result_digest(result: bytes) -> str:

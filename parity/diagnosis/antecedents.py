@@ -1,4 +1,8 @@
-"""What could explain a stretch of differences: the earlier stretches of what hit, pushed, spawned or led its unit."""
+"""Finds the earlier differences that could explain a later one.
+
+A stretch is an unbroken series of frames on which one unit differs. When a Knight is hit late, the antecedents of
+its stretch are those of whatever hit, pushed, spawned or led it.
+"""
 
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
@@ -84,7 +88,7 @@ class Antecedents:
         spawned = not self._deploys_afresh(kin)
         if spawned:
             yield self._steps(self._near(self._lately(kin, FLIGHT, BODILY), BROOD), "spawns")
-        # What rises from another's death, as under a curse, appears when that one goes.
+        # A unit that another's death gives rise to, as a cursed troop's hog, appears when that one dies.
         if moment.differs & PRESENCE:
             slain = [o for o in self._beside(STEERING, PRESENCE) if not history.is_birth(o)]
             yield self._steps(slain, "gives rise to")
@@ -118,7 +122,7 @@ class Antecedents:
 
     def _of_conduct(self) -> Iterator[list[ChainStep]]:
         history, moment, tick = self._history, self._moment, self._tick
-        # A unit waits a while after its target is gone, so that may be some frames back.
+        # A unit waits for some ticks after its target dies, so the target that matters may be an earlier frame's.
         story = history.span(moment.track, tick - RETARGET, tick)
         targets = sorted({body.target for m in story for body in m.bodies if body.target >= 0})
         aimed = self._lately(targets, RETARGET, PRESENCE)
@@ -145,7 +149,11 @@ class Antecedents:
         yield self._together()
 
     def _of_timers(self) -> Iterator[list[ChainStep]]:
-        """Stretches that have healed, but leave astray a timer that no column shows: a dash's, a deploy's, a slow's."""
+        """Earlier differences that have healed, but have shifted a timer that no column shows.
+
+        A Bandit picks her target a tick late. Her rows agree again, but her dash then starts a tick late. A deploy
+        and a slow have such timers too.
+        """
         moment, tick = self._moment, self._tick
         own = self._lately([moment.track], WIND_UP, BODILY | TARGET)
         yield self._steps((o for o in own if self._cause(o.stretch).name == "targeting"), "puts out of step")
@@ -192,7 +200,7 @@ class Antecedents:
         return [o for o in self._differing if o.differs & PRESENCE and self._scene.who(o).is_tower]
 
     def _together(self) -> list[ChainStep]:
-        """Members of its card that part on the same frame."""
+        """The units of its side and card that begin to differ on the same frame."""
         kin = filter(self._scene.is_kin, self._differing)
         return self._steps(
             (o for o in kin if self._began(o) == self._tick and not self._entity.is_tower), "parts along with"
@@ -209,14 +217,17 @@ class Antecedents:
         return found
 
     def _deploys_afresh(self, kin: list[int]) -> bool:
-        """Whether it is a play's own unit, as the first of its card was."""
+        """Whether a play put it down, not a spawner: it is deploying, and is of the kind that its card first gave."""
         history, moment = self._history, self._moment
         eldest = min(kin, key=history.born, default=moment.track)
         deploying = all(body.deploying for body in moment.bodies) and not moment.is_copy
         return deploying and history.entities[eldest].unit == self._entity.unit
 
     def _attackers(self, victim: int, through: str, lasting: bool = False) -> list[ChainStep]:
-        """An attack that began apart stays apart in its timing, even once the attacker's rows agree again.
+        """The differences of those that attack a victim.
+
+        A Knight reaches its target a tick late and stops on the same point. Its position agrees again, but each of
+        its hits now lands a tick late, so the late hits are traced to that step.
 
         With `lasting`, only an attacker that still differs counts.
         """
@@ -230,7 +241,7 @@ class Antecedents:
         return self._steps(found, through)
 
     def _earlier_hits(self, attacker: int, first: int) -> list[ChainStep]:
-        """The hits of an attacker that came at other times earlier in this fight: its timer is astray."""
+        """The earlier hits in this fight that an attacker landed early or late. Its next ones will be so too."""
         since = self._fighting_since(attacker, first)
         story = self._history.span(attacker, since, self._tick)
         victims = sorted({body.target for m in story for body in m.bodies if body.target >= 0})
@@ -243,7 +254,7 @@ class Antecedents:
         )
 
     def _fighting_since(self, track: int, tick: int) -> int:
-        """When a unit began to go from target to target, with no pause in which its attack could settle."""
+        """The tick on which a unit's fight began. Attacks with only a short pause between them are one fight."""
         for first, last in reversed(self._history.fights.get(track, [])):
             if first < tick <= last + SWING:
                 tick = first

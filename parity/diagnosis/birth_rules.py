@@ -12,7 +12,9 @@ from parity.diagnosis.unit_traits import DECAY
 from parity.model import game
 from parity.model.results import PlayRow
 
-RELEASE = 3  # ticks; a unit that its spell puts down is out by more only if the spell itself is
+RELEASE = (
+    3  # ticks; where a spell's unit is earlier or later than this, the spell itself lands at another time
+)
 NUDGED_NODES = 3  # a nudge changes the length of a route by no more than this
 SAME_SHAPE = 60  # how far a member may be from its place in a formation of the same shape
 
@@ -72,7 +74,7 @@ def _one_sided(scene: Scene) -> Cause:
 
 
 def _slain_here(scene: Scene) -> str | None:
-    """An enemy that has just died on its point, alike in both tables."""
+    """The name of an enemy that has just died on the unit's point, in both tables."""
     play = own_play(scene)
     kin = (o for o in scene.others() if scene.is_kin(o) and scene.who(o).unit != scene.entity.unit)
     played = play and scene.tick - play.tick <= game.MAX_FRAME_GAP
@@ -86,7 +88,7 @@ def _slain_here(scene: Scene) -> str | None:
 
 
 def _carrier(scene: Scene) -> PlayRow | None:
-    """The spell that has carried it here: a play whose first unit it is, long after the play."""
+    """The play of the spell that carried this unit here, such as a Goblin Barrel thrown some seconds ago."""
     play = own_play(scene)
     if not play or scene.tick - play.tick <= game.MAX_FRAME_GAP:
         return None
@@ -142,7 +144,11 @@ def _formation(scene: Scene) -> str | None:
 
 
 def _slight(scene: Scene) -> Cause | None:
-    """A nudge as a unit appears explains little, when it sets off on another route."""
+    """The unit appears only a little off, as a push would leave it, and its way is what really differs.
+
+    A Skeleton appears 40 off and sets out on a route that is 8 nodes longer. No push does that, so the cause is
+    `walking`, not `spawn`.
+    """
     moment = scene.moment
     assert moment.recorded and moment.engine
     off = math.dist(moment.recorded.point, moment.engine.point)

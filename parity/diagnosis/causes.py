@@ -6,7 +6,7 @@ The rules read the two tables and what became of the plays, never the name of a 
 from collections.abc import Sequence
 
 from parity.diagnosis import birth_rules, hp_rules, movement_rules, status_rules, target_rules
-from parity.diagnosis.history import HP, PRESENCE, TARGET, History, Moment
+from parity.diagnosis.history import COLUMN_NAMES, HP, PATH, POSITION, PRESENCE, TARGET, History, Moment
 from parity.diagnosis.scene import Cause, Scene
 from parity.model.results import PlayRow
 
@@ -15,7 +15,7 @@ def name_cause(history: History, moment: Moment, plays: Sequence[PlayRow], engin
     scene = Scene(history, moment, plays)
     if engine_end is not None and scene.tick > engine_end:
         return Cause("battle-end", f"The engine ends the battle on tick {engine_end}; the recording plays on")
-    if moment.withheld:
+    if history.withheld(moment):
         return Cause("unknown", "The engine gives this value for other units, but not for this one")
     if blamed := _by_play(scene):
         return blamed
@@ -29,6 +29,10 @@ def name_cause(history: History, moment: Moment, plays: Sequence[PlayRow], engin
 
 def _by_tables(scene: Scene) -> Cause:
     differs = scene.moment.differs
+    if not differs & (PRESENCE | POSITION | HP | TARGET | PATH):  # a column that no rule reads
+        return Cause(
+            "unknown", f"{scene.name} has another {COLUMN_NAMES[differs & -differs]} on tick {scene.tick}"
+        )
     if scene.age == 0:
         return birth_rules.birth(scene)
     if differs & PRESENCE:

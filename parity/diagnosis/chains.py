@@ -1,4 +1,4 @@
-"""Follows a stretch of differences back, from lead to lead, to where it began."""
+"""Follows a stretch of differences back, from antecedent to antecedent, to where it began."""
 
 import functools
 from collections.abc import Callable, Iterable, Sequence
@@ -9,7 +9,7 @@ from parity.diagnosis.history import HP, PATH, POSITION, PRESENCE, TARGET, Histo
 from parity.model.results import PlayRow
 
 # Among stretches that begin together, the lower rank explains the higher.
-BIRTH = 2
+BIRTH, LAST = 2, 7
 COLUMN_RANKS = {0: HP, 1: PRESENCE, 3: TARGET | POSITION, 4: POSITION, 5: TARGET, 6: PATH}
 
 
@@ -41,11 +41,15 @@ class Chains:
         return tied[0] if len(tied) == 1 else min(tied, key=self._rank)
 
     def _rank_of(self, stretch: int) -> tuple[int, int, int]:
-        """What an earlier frame explains comes first. Then a hit or a death, then a throw, and a push last."""
+        """Orders the stretches that begin on one frame, the likeliest origin first.
+
+        One with an antecedent on an earlier frame comes first, then a hit or a death, then a knockback, and a push
+        last.
+        """
         moment = self.start(stretch)
-        column = next(rank for rank, bits in COLUMN_RANKS.items() if moment.differs & bits == bits)
+        column = next((rank for rank, bits in COLUMN_RANKS.items() if moment.differs & bits == bits), LAST)
         column = BIRTH if self._history.is_birth(moment) else column
-        if any(self._leads(stretch, lambda other: self._frames[other] < self._frames[stretch])):
+        if any(self._antecedents(stretch, lambda other: self._frames[other] < self._frames[stretch])):
             return 0, column, stretch
         cause = self.cause(stretch).name
         if column < BIRTH:
@@ -59,9 +63,11 @@ class Chains:
         )
 
     def _parent_of(self, stretch: int) -> ChainStep | None:
-        steps = next(filter(None, self._leads(stretch, lambda other: self._precedes(other, stretch))), [])
+        steps = next(
+            filter(None, self._antecedents(stretch, lambda other: self._precedes(other, stretch))), []
+        )
         by_stretch = {step.stretch: step for step in reversed(steps)}
         return by_stretch[self.earliest(by_stretch)] if steps else None
 
-    def _leads(self, stretch: int, precedes: Callable[[int], bool]) -> Antecedents:
+    def _antecedents(self, stretch: int, precedes: Callable[[int], bool]) -> Antecedents:
         return Antecedents(self._history, self.start(stretch), self._end, precedes, self.cause)

@@ -8,7 +8,7 @@ from msgspec.structs import asdict
 
 from parity.diagnosis.antecedents import ChainStep
 from parity.diagnosis.chains import Chains
-from parity.diagnosis.history import COLUMN_NAMES, HP, POSITION, PRESENCE, TARGET, History, Moment
+from parity.diagnosis.history import COLUMN_NAMES, POSITION, PRESENCE, TARGET, History, Moment
 from parity.diagnosis.scene import Cause
 from parity.model import game
 from parity.model.results import Breakdown, Difference, Divergence, Episode, Link, PlayRow, Score
@@ -94,7 +94,7 @@ class Divergences:
         rows = np.flatnonzero(self._missed)
         stretches, starts, lost = np.unique(history.stretch[rows], return_index=True, return_counts=True)
         last_rows = rows[starts + lost - 1]
-        # Stretches with one origin are one episode, and so are the members of a group born amiss together.
+        # Stretches with one origin are one episode. So are those of a group, such as Skeletons, that is born wrong.
         members: dict[object, list[int]] = {}
         origins: dict[object, int] = {}
         by_start = np.argsort(history.tracks.frame[history.stretch_first[stretches]], kind="stable")
@@ -148,10 +148,11 @@ def _detail(history: History, moment: Moment, column: int) -> str:
     if not moment.recorded or not moment.engine:
         return "recorded present, engine absent" if moment.recorded else "recorded absent, engine present"
     recorded, engine = (
-        {HP: body.hp, TARGET: history.label(body.target), POSITION: body.point}.get(column, body.path_n)
-        for body in (moment.recorded, moment.engine)
+        {TARGET: history.label(body.target), POSITION: body.point}.get(column)
+        or history.value(moment, source, COLUMN_NAMES[column])
+        for source, body in enumerate(moment.bodies)
     )
-    if moment.withheld:
+    if history.withheld(moment):
         return "recorded given, engine not given"
     return f"recorded {recorded}, engine {'another ' if recorded == engine else ''}{engine}"
 

@@ -7,13 +7,19 @@ import numpy as np
 
 from parity.diagnosis.unit_traits import UnitTraits
 from parity.model import game
+from parity.model.row_columns import OPTIONAL_SCORED
 from parity.model.table import ABSENT, Ints, Mask, Table, padded, run_starts, stable_order
 from parity.scoring.metrics import Verdicts
 from parity.scoring.tracks import Tracks, targets_as_tracks
 
-PRESENCE, POSITION, HP, TARGET, PATH = 1, 2, 4, 8, 16
-STANCE = 32  # not scored, so no difference in itself
-COLUMN_NAMES = {PRESENCE: "presence", HP: "hp", TARGET: "target", POSITION: "position", PATH: "path_n"}
+# What differs on a unit-tick is a set of these bits.
+PRESENCE, POSITION = 1, 2
+BITS = {name: 4 << k for k, name in enumerate(OPTIONAL_SCORED)}
+HP, TARGET, PATH = BITS["hp"], BITS["target"], BITS["path_n"]
+STANCE = 4 << len(BITS)  # it is attacking in one table only; not scored, so no difference in itself
+# Of several bits, the first in this order names the difference.
+COLUMN_NAMES = {PRESENCE: "presence", HP: "hp", TARGET: "target", POSITION: "position"}
+COLUMN_NAMES |= {bit: name for name, bit in BITS.items()}
 
 
 class Body(NamedTuple):
@@ -59,21 +65,13 @@ class Moment(NamedTuple):
         return list(filter(None, (self.recorded, self.engine)))
 
     @property
-    def withheld(self) -> bool:
-        """Whether it differs in a value that the engine does not give."""
-        values = (
-            {HP: self.engine.hp, TARGET: self.engine.target, PATH: self.engine.path_n} if self.engine else {}
-        )
-        return any(self.differs & bit and value == ABSENT for bit, value in values.items())
-
-    @property
     def is_copy(self) -> bool:
         """A clone, or a skeleton that a Skeleton King raises."""
         return self.bodies[0].max_hp == 1
 
     @property
     def attacking_alone(self) -> int | None:
-        """The one table that has it attacking, where both give its state."""
+        """The source, as in `on`, that alone has the unit attacking. None if they agree, or one gives no state."""
         states = [body.state for body in self.bodies]
         alone = len(states) == 2 and ABSENT not in states and states.count(game.ATTACKING) == 1
         return states.index(game.ATTACKING) if alone else None
@@ -91,9 +89,7 @@ class History:
         differs = (
             PRESENCE * ~verdicts.recorded["both_alive"]
             + POSITION * verdicts.differs("exact", "unit_ticks")
-            + HP * verdicts.differs("hp_exact", "hp_ticks")
-            + TARGET * verdicts.differs("target", "target_ticks")
-            + PATH * verdicts.differs("path_n", "path_ticks")
+            + sum(BITS[name] * verdicts.differs(s.count, s.over) for name, s in OPTIONAL_SCORED.items())
         )
         self.differs = padded(differs, PRESENCE)[tracks.recorded_rows]
         self.apart = padded(verdicts.apart, 0)[tracks.recorded_rows]
@@ -103,7 +99,7 @@ class History:
 
     @cached_property
     def _after_gap(self) -> Mask:
-        """The rows before which the recording missed their unit for some frames."""
+        """The rows that follow a gap in which the recording missed their unit."""
         track, frame = self.tracks.track, self.tracks.frame
         rows = np.flatnonzero((np.diff(track) == 0) & (np.diff(frame) > 1)) + 1
         partly_seen = np.array([entity.may_live is not None for entity in self.entities], bool)
@@ -116,7 +112,7 @@ class History:
 
     @cached_property
     def _place(self) -> Ints:
-        """Each row's frame, counted as if no frame lay in the gaps."""
+        """Each row's frame, numbered without such gaps, so that a stretch goes on across one."""
         frame = self.tracks.frame
         return np.asarray(frame - np.cumsum((np.diff(frame, prepend=0) - 1) * self._after_gap))
 
@@ -185,6 +181,21 @@ class History:
 
     def moment(self, row: int) -> Moment:
         return self.board(int(self.tracks.frame[row]))[int(self.tracks.track[row])]
+
+    def value(self, moment: Moment, source: int, column: str) -> int:
+        """Any column of a moment's row, as its table holds it. `source` is as in `Moment.on`."""
+        tick = self.ticks[moment.frame]
+        table, rows = ((self.truth, self.tracks.recorded_rows), (self.engine, self.tracks.engine_rows))[
+            source
+        ]
+        row = rows[self.rows(moment.track, tick, tick).start]
+        return int(table.columns[column][row]) if row >= 0 and column in table.columns else ABSENT
+
+    def withheld(self, moment: Moment) -> bool:
+        """Whether it differs in a value that the engine does not give."""
+        return any(
+            moment.differs & bit and self.value(moment, 1, name) == ABSENT for name, bit in BITS.items()
+        )
 
     def rows(self, track: int, first_tick: int, last_tick: int) -> slice:
         low, high = self.bounds[track], self.bounds[track + 1]

@@ -1,4 +1,4 @@
-"""Causes of a difference in hp, or in when a unit goes."""
+"""Causes of a difference in hp, or in when a unit dies. In the rules, "it" is the unit that differs."""
 
 import math
 
@@ -6,13 +6,13 @@ from parity.diagnosis.scene import (
     AFTERMATH,
     ENGINE,
     FLIGHT,
-    HORIZON,
     RECORDED,
     RETARGET,
     SIGHT,
     SOURCE_NAMES,
     SOURCES,
     SPLASH,
+    STORY_TICKS,
     SWING,
     Cause,
     Change,
@@ -74,7 +74,7 @@ def _bursts(scene: Scene, source: int) -> bool:
 
 
 def _timing(scene: Scene, attacker: int | None, evidence: str) -> Cause:
-    """A hit that comes at another time, unless its attacker was stunned, which explains that."""
+    """`attack-timing` for a hit that is early or late, or `status` if its attacker was stunned just before."""
     if attacker is not None and scene.engine_shows(lambda body: body.stun, SWING, track=attacker):
         return Cause("status", f"{evidence}, after {scene.history.label(attacker)} was stunned")
     return Cause("attack-timing", evidence)
@@ -112,7 +112,10 @@ def _under_fire(scene: Scene, source: int) -> str | None:
 
 
 def _thrown_back(scene: Scene, source: int) -> str | None:
-    """The troop that it is attacking as it goes, if its kind is seen to outlive its own attacks."""
+    """The troop that may have killed it by reflecting its hit, as an Electro Giant does.
+
+    A Fire Spirit dies in its own attack, so only a kind that is seen to outlive its attacks counts.
+    """
     history, body = scene.history, scene.changes(source)[-1].after if scene.changes(source) else None
     if (
         not body
@@ -141,7 +144,7 @@ def death(scene: Scene) -> Cause:
         return Cause("unknown", f"{absent}; about then it drops out of a table and comes back")
     hp = scene.before.bodies[gone].hp
     last = max((change.tick for change in scene.changes(stays)), default=scene.tick)
-    follows = last < min(scene.tick + HORIZON - game.MAX_FRAME_GAP, scene.history.ticks[-1])
+    follows = last < min(scene.tick + STORY_TICKS - game.MAX_FRAME_GAP, scene.history.ticks[-1])
     then = f"is last seen on tick {last}" if follows else f"is still there on tick {last}"
     evidence = (
         f"{scene.name}{f', on {hp} hp,' * (hp > 0)} goes on tick {scene.tick} "
@@ -156,7 +159,7 @@ def death(scene: Scene) -> Cause:
         return Cause("death", f"{evidence}, and its lifetime is running out")
     if not soon and (lander := _landing(scene)):
         return Cause("damage", f"{evidence}; {lander} has just landed beside it")
-    # A killing blow that the other table never takes is lost; one that it takes later is late.
+    # If the unit dies soon in the other table too, the killing hit is mistimed. If it lives on, the hit is lost.
     if (killer := _killer(scene, hp)) is not None:
         evidence += f", under attack{_from(scene, killer)}"
         return (
@@ -209,13 +212,13 @@ def _lifetime(scene: Scene, recorded: Change, engine: Change, amounts: str) -> C
 
 
 def _lands_later(scene: Scene, early: int, excess: int) -> tuple[int, str] | None:
-    """How much later the other table takes the same hit, and what shows that it does."""
+    """How many ticks later the unit takes the same hit in the other table, and the words for what shows it."""
     struck = {change.tick for change in scene.changes(early) if change.is_hit}
     for change in scene.changes(1 - early, 1):
         slack = DECAY * change.elapsed * _draining(scene, 1 - early, change.tick - scene.tick)
         if change.lost and abs(change.lost - excess) <= slack and change.tick not in struck:
             return change.tick - scene.tick, f"on tick {change.tick} in {SOURCE_NAMES[1 - early]}"
-    for m in scene.during(1, HORIZON):
+    for m in scene.during(1, STORY_TICKS):
         if m.recorded and m.engine and m.recorded.hp == m.engine.hp:
             return scene.tick_of(m) - scene.tick, f"the two agree again on tick {scene.tick_of(m)}"
     return None
@@ -248,7 +251,8 @@ def _hit(scene: Scene, recorded: Change, engine: Change, amounts: str) -> Cause:
         return Cause("status", f"{amounts}, while it is under a buff and nothing targets it")
     watched = max(scene.tick_of(m) for m in scene.story if m.recorded and m.engine) - scene.tick
     never = f"{taken}, and no such hit in {SOURCE_NAMES[1 - early]} in the next {watched} ticks"
-    # A hit that is still to come when the unit goes is late; one that has had time to come is lost.
+    # The other table never shows the hit. It still counts as mistimed if the unit dies before it could come, or if
+    # the attacker is out of step. Otherwise it is lost.
     if attacker is not None and (
         watched < QUICK_SWING or not _in_step(scene) or _fights_apart(scene, attacker)
     ):
@@ -263,7 +267,7 @@ def _fights_apart(scene: Scene, attacker: int) -> bool:
 
 
 def _in_step(scene: Scene) -> bool:
-    """Whether its next hits fall on the same ticks in both tables, as far as the table with fewer has any."""
+    """Whether the next two hits that it takes in one table land on the same ticks in the other."""
     fewer, more = sorted(
         ({c.tick for c in scene.changes(source, 1) if c.is_hit} for source in SOURCES), key=len
     )

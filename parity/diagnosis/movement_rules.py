@@ -1,4 +1,4 @@
-"""Causes of a difference in the step or the route of a unit that nothing holds or throws."""
+"""Causes of a difference in a unit's step or route, once a stun, a knockback and a deploy are ruled out."""
 
 import cmath
 import math
@@ -28,7 +28,7 @@ def _attacking(scene: Scene) -> Cause | None:
 
 
 def _idle(scene: Scene) -> Cause | None:
-    """Its fight is over in both tables, and on one it finds nothing to make for."""
+    """The unit's fight has ended in both tables. In one it walks on, and in the other it stands with no route."""
     if not scene.before or any(body.state != game.ATTACKING for body in scene.before.bodies):
         return None
     for source, body in enumerate(scene.moment.bodies):
@@ -84,7 +84,7 @@ def _other_goal(scene: Scene) -> Cause | None:
 
 
 def _rerouted(scene: Scene) -> Cause | None:
-    """The two tables make for different nodes or ends, before or as the unit parts."""
+    """The unit heads for another node or end of its route, on this frame or the one before."""
     both = [m for m in (scene.before, scene.moment) if m and m.recorded and m.engine]
     nodes = [[body.route for body in m.bodies] for m in both if m is scene.before or not m.differs & PATH]
     goals = [body.goal for body in scene.moment.bodies]
@@ -94,7 +94,7 @@ def _rerouted(scene: Scene) -> Cause | None:
 
 
 def _launched(scene: Scene) -> Cause | None:
-    """A dash, or the pull of a hook, takes it off at one speed in both tables, but from another tick."""
+    """A dash or a hook's pull moves the unit as fast in both tables, but begins on another tick."""
     earlier = [change.step for source in SOURCES for change in scene.changes(source, -AFTERMATH, -1)]
     recorded, engine = (
         max((c.step for c in scene.changes(source, 1, AFTERMATH)), default=0) for source in SOURCES
@@ -133,7 +133,7 @@ def _pushed(scene: Scene) -> Cause | None:
 
 
 def _swerves(scene: Scene) -> Cause | None:
-    """One table turns well off an unchanged route. What it steers round, such as a bomb, is in no table."""
+    """The unit turns well off an unchanged route in one table. It may steer round a bomb, which has no row."""
     recorded, engine = scene.now(RECORDED), scene.now(ENGINE)
     if not recorded or not engine or min(scene.paces) < game.WALK_TIGHT:
         return None

@@ -37,7 +37,7 @@ def charging(scene: Scene) -> Cause | None:
 
 
 def buffed(scene: Scene) -> Cause | None:
-    """One table keeps, or has kept, to a pace that only a slow or a rage gives."""
+    """In one table the unit keeps, or has kept, a pace that only a slow or a rage gives."""
     if abs(scene.paces[RECORDED] - scene.paces[ENGINE]) < WOBBLE:
         return None
     for source in (

@@ -14,7 +14,7 @@ from parity.model.table import ABSENT, Entity
 
 RECORDED, ENGINE = SOURCES = 0, 1  # the two tables; `side` is always a player
 SOURCE_NAMES = ("the recording", "the engine")
-HORIZON = 60  # ticks either way in which a late or early event is looked for
+STORY_TICKS = 60  # ticks either way in which a late or early event is looked for
 FLIGHT = 40  # ticks that a shot may be under way
 SWING = 30  # ticks in a usual attack
 RETARGET = 12  # ticks that a unit may wait after its target is gone
@@ -35,7 +35,7 @@ class Cause(NamedTuple):
 
 
 class Change(NamedTuple):
-    """One table of a unit, from one frame to the next."""
+    """A unit's rows on two of its frames on end, in one table."""
 
     tick: int
     elapsed: int
@@ -66,7 +66,7 @@ def _radius(moment: Moment) -> int:
 
 
 def gap_between(a: Moment, b: Moment) -> float:
-    """The same, between their edges."""
+    """The least distance between the edges of two tracks, in either table."""
     return apart(a, b) - _radius(a) - _radius(b)
 
 
@@ -95,7 +95,7 @@ class Scene:
 
     @cached_property
     def story(self) -> list[Moment]:
-        return self.history.span(self.moment.track, self.tick - HORIZON, self.tick + HORIZON)
+        return self.history.span(self.moment.track, self.tick - STORY_TICKS, self.tick + STORY_TICKS)
 
     def tick_of(self, moment: Moment) -> int:
         return self.history.ticks[moment.frame]
@@ -109,7 +109,7 @@ class Scene:
         seen = ([(self.tick_of(m), body) for m in self.story if (body := m.on(source))] for source in SOURCES)
         return [[Change(now, now - then, a, b) for (then, a), (now, b) in pairwise(rows)] for rows in seen]
 
-    def changes(self, source: int, first: int = -HORIZON, last: int = HORIZON) -> list[Change]:
+    def changes(self, source: int, first: int = -STORY_TICKS, last: int = STORY_TICKS) -> list[Change]:
         """One table's changes that end between two offsets from now."""
         return [change for change in self._changes[source] if first <= change.tick - self.tick <= last]
 
@@ -124,7 +124,7 @@ class Scene:
     def engine_shows(
         self, sign: Callable[[Body], int], back: int, ahead: int = 0, track: int | None = None
     ) -> bool:
-        """Whether the engine's row has a sign of something between some ticks ago and some to come."""
+        """Whether a value of the engine's row, such as `stun`, is above 0 from `back` ticks ago to `ahead` on."""
         if track is None:
             return any(m.engine and sign(m.engine) > 0 for m in self.during(-back, ahead))
         story = self.history.span(track, self.tick - back, self.tick + ahead)
@@ -135,7 +135,7 @@ class Scene:
 
     @property
     def stunned_deploying(self) -> bool:
-        return self.engine_shows(lambda body: body.stun * (body.state == game.DEPLOYING), HORIZON)
+        return self.engine_shows(lambda body: body.stun * (body.state == game.DEPLOYING), STORY_TICKS)
 
     @property
     def underground(self) -> bool:
@@ -148,7 +148,7 @@ class Scene:
 
     @cached_property
     def parting(self) -> str:
-        """How the two tables of a unit that both have, with one hp, differ."""
+        """In words, how the unit's step, target or route differs. Both tables must have the unit."""
         (recorded, engine), moment = self.paces, self.moment
         assert moment.recorded and moment.engine
         if not moment.differs & POSITION:

@@ -1,4 +1,8 @@
-"""What is being done to a unit that parts, or has only just been: it comes before what the unit does itself."""
+"""Causes in what is done to a unit: a knockback, a stun, or a deploy that is not over.
+
+These rules come before those of targets and steps. A stunned Knight stands still and drops its target, and neither
+is a fault of its walking or its targeting.
+"""
 
 from parity.diagnosis import step_lengths
 from parity.diagnosis.history import PATH, POSITION, TARGET
@@ -16,7 +20,7 @@ def dragged(scene: Scene) -> bool:
 
 
 def _wall(scene: Scene) -> str | None:
-    """A building that it meets while both tables, until then alike, are throwing it."""
+    """The building that the unit hits during a knockback that had agreed until now."""
     earlier = scene.changes(ENGINE, -AFTERMATH, -1)
     flying = any(c.step and c.before.knockback > 0 for c in earlier) and earlier[-1].after.knockback > 0
     if not flying or scene.moment.differs != POSITION:
@@ -26,7 +30,7 @@ def _wall(scene: Scene) -> str | None:
 
 
 def _a_tick_apart(scene: Scene) -> bool:
-    """Whether the hit that throws it lies in missed ticks, and one table is a step further into the slide."""
+    """Whether a knockback began in ticks that the recording missed, and is one step further on in one table."""
     changes = [scene.changes(source, 0)[:2] for source in SOURCES]
     if not all(len(two) == 2 and two[0].is_hit and two[0].elapsed > 1 for two in changes):
         return False
@@ -54,7 +58,10 @@ def _thrown_in_engine(scene: Scene) -> Cause | None:
 
 
 def _thrown_in_recording(scene: Scene) -> Cause | None:
-    """A recording has no column for it. The unit slides, or outruns any walk or push after a hit or a shot."""
+    """A recording has no column for a knockback, so one is read from the unit's steps.
+
+    They shorten evenly to a stop, or just after a hit or a shot they are longer than any walk or push.
+    """
     if not scene.moment.differs & POSITION or not step_lengths.unlike(*scene.paces):
         return None
     if step_lengths.slides(scene, RECORDED) and not step_lengths.slides(scene, ENGINE):
@@ -78,7 +85,10 @@ def _thrown_in_recording(scene: Scene) -> Cause | None:
 
 
 def _stunned(scene: Scene) -> Cause | None:
-    """The engine also holds a dashing or tunnelling unit as if stunned, and that one does not stand still."""
+    """The engine has the unit stunned about now, and it nearly stands still.
+
+    The engine also marks a dashing or tunnelling unit as stunned, but that one moves fast.
+    """
     (recorded, engine), moved = scene.moment.bodies, scene.moment.differs & POSITION
     held = [change.step for change in scene.changes(ENGINE, -AFTERMATH, 1) if change.after.stun > 0]
     if (
@@ -122,12 +132,12 @@ def _deploying(scene: Scene) -> Cause | None:
 
 
 def _settling(scene: Scene) -> Cause | None:
-    """A newborn that slides apart, or comes out of a slide at another pace, was laid so."""
+    """A unit that has just appeared and differs while it slides into its place was put down differently."""
     differs, age = scene.moment.differs, scene.age
     sliding = differs == POSITION and (min(scene.paces) > game.PUSH or age <= 1)
     slid = age <= 2 or any(c.step > game.PUSH for source in SOURCES for c in scene.changes(source, last=0))
     laid = sliding or (slid and differs & POSITION and step_lengths.unlike(*scene.paces))
-    # One that never slid, and keeps the pace of its first step in each table, only walks at another pace.
+    # If it never slid, and keeps the pace of its first step in each table, it only walks at another pace.
     kept = [step_lengths.steady(scene, source, 3) or 0 for source in SOURCES]
     if (
         age <= 2

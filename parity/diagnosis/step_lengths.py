@@ -21,7 +21,7 @@ def steady(scene: Scene, source: int, frames: int) -> float | None:
 
 
 def settled_apart(scene: Scene) -> bool:
-    """Whether each table keeps to a steady pace of its own over the next frames."""
+    """Whether the unit keeps a steady pace over the next frames, and it is another in each table."""
     recorded, engine = (steady(scene, source, 2) for source in SOURCES)
     return recorded is not None and engine is not None and unlike(recorded, engine)
 

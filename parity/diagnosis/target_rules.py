@@ -50,7 +50,7 @@ def _doomed(scene: Scene) -> Cause | None:
 
 
 def _hidden(scene: Scene) -> Cause | None:
-    """A buff that comes with no hit, such as a cloak, hides or shows the target a moment apart."""
+    """A buff that comes with no hit, such as a cloak, hides or shows the target on slightly different ticks."""
     if all(m.differs & TARGET for m in scene.during(1, BRIEF)):
         return None
     for aimed in (body.target for body in scene.moment.bodies if body.target >= 0):

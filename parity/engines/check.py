@@ -10,8 +10,9 @@ from parity.engines import check_rules as rules
 from parity.engines.client import Engine
 from parity.model.cards import CardTable
 from parity.model.errors import EngineError, EngineRefusal
+from parity.model.row_columns import COLUMNS
 from parity.model.script import Script
-from parity.model.table import COLUMNS, Ints, Table
+from parity.model.table import Ints, Table
 
 QUIET_TICKS = np.arange(260)
 FIGHT_TICKS = np.arange(0, battles.FIGHT_TICKS, 4)

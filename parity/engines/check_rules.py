@@ -7,6 +7,7 @@ import numpy as np
 
 from parity.model import game
 from parity.model.cards import CardTable
+from parity.model.row_columns import OPTIONAL_SCORED
 from parity.model.script import Script
 from parity.model.table import ABSENT, Table
 
@@ -132,7 +133,7 @@ def only_units(script: Script, table: Table, cards: CardTable) -> str | None:
 
 def whole_columns(table: Table) -> str | None:
     fixed = [entity.is_tower or entity.kind == "building" for entity in table.entities]
-    for name in ("hp", "target", "path_n"):
+    for name in OPTIONAL_SCORED:
         for k in np.unique(table.entity[table[name] == ABSENT]).tolist() if name in table.columns else ():
             if name != "path_n" or not fixed[k]:
                 card = table.entities[k].card

@@ -12,18 +12,9 @@ from parity.model import game
 from parity.model.errors import EngineError, RecordingError, one_line
 from parity.model.recording import Effect
 from parity.model.results import Breakdown
+from parity.model.row_columns import COLUMNS, SCORED
 from parity.model.script import Play, PlayResult
-from parity.model.table import (
-    ABSENT,
-    COLUMNS,
-    NO_TARGET,
-    OUTSIDER,
-    SCORED,
-    Entity,
-    Ints,
-    Table,
-    resolve_targets,
-)
+from parity.model.table import ABSENT, NO_TARGET, OUTSIDER, Entity, Ints, Table, resolve_targets
 
 MAX_COORDINATE = 100 * game.HEIGHT  # far enough out to be garbage, near enough that squares fit
 TRACEBACK_LINES = 60

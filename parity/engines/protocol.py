@@ -1,11 +1,12 @@
 """What an engine must answer. docs/engines.md has the same as JSON, for programs in any language."""
 
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import msgspec
 from msgspec import Struct
 
 from parity.model.results import Breakdown
+from parity.model.row_columns import COLUMNS
 from parity.model.script import Int32, PlayResult, Settings, Side, Stop
 from parity.model.table import Kind
 
@@ -80,7 +81,7 @@ class Ledger(Struct):
     settings: dict[str, Setting]
 
 
-class Row(Struct, gc=False):
+class _RowBase(Struct, gc=False):
     id: int | str
     side: Side
     card: str
@@ -91,18 +92,13 @@ class Row(Struct, gc=False):
     target: int | str | None = None
     hp: Int32 | None = None
     max_hp: Int32 | None = None
-    path_n: Int32 | None = None
-    state: Int32 | None = None
-    radius: Int32 | None = None
-    stun: Int32 | None = None
-    knockback: Int32 | None = None
-    buffs: Int32 | None = None
-    attack_phase: Int32 | None = None
-    attack_progress: Int32 | None = None
-    attack_load: Int32 | None = None
-    contact: Int32 | None = None
-    route: Int32 | None = None
-    goal: Int32 | None = None
+
+
+if TYPE_CHECKING:
+    Row = _RowBase
+else:  # with an optional number for each further column
+    _further = [(name, Int32 | None, None) for name in COLUMNS if name not in _RowBase.__struct_fields__]
+    Row = msgspec.defstruct("Row", _further, bases=(_RowBase,), module=__name__)
 
 
 class Frame(Struct, gc=False):

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from parity.engines import builtin
 from parity.execution import copies
 from parity.execution.harness import Harness, PendingJob
 from parity.execution.job_engine import RequiredEngine, engine_for
@@ -14,17 +13,17 @@ from parity.execution.options import Options
 from parity.execution.pool import Lost
 from parity.execution.setup import PlayableRange, Setup
 from parity.fixtures import store
-from parity.fixtures.builder import CAPTURES, build
+from parity.fixtures.builder import build
 from parity.fixtures.store import Packed, Pin
 from parity.model.digests import digest_of
 from parity.model.errors import EngineError, ParityError, RecordingError, one_line
 from parity.model.recording import Provenance
 from parity.model.results import Battle, CardCost, CensusResult
-from parity.recordings import sources, tables
+from parity.recordings import readers, sources
 from parity.recordings.sources import Source
 from parity.scoring.score import play_row
-from parity.storage import bundle_file, stream
 from parity.storage.cache import Cache
+from parity.storage.reader import Candidate, Reader
 from parity.storage.workspace import Workspace
 
 
@@ -229,15 +228,14 @@ def _reach(setup: Setup, source: Source, pin: Pin) -> PlayableRange:
 
 
 def _seats(battle: Sequence[Item]) -> list[list[Item]]:
-    """Those of a battle's recordings that can be read as one: its captures, and its replay fixtures."""
-    groups: dict[str, dict[object, Item]] = {}
+    """Those of a battle's recordings that can be read as one: the seats that share a reader."""
+    groups: dict[Reader, dict[object, Item]] = {}
     for item in battle:
         assert item.pin
-        kind = item.pin.script.source_format
-        if item.source.kind != "file" or stream.head(item.source.path).startswith(bundle_file.MAGIC):
-            continue
-        if kind in (*CAPTURES, builtin.fixture_reader.FORMAT):
-            groups.setdefault("capture" if kind in CAPTURES else kind, {}).setdefault(_content(item), item)
+        reader = readers.reader_of(item.pin.script)
+        as_recorded = item.source.kind == "file" and not readers.BUNDLE.claims(Candidate(item.source.path))
+        if as_recorded and reader and reader.gives.one_seat:
+            groups.setdefault(reader, {}).setdefault(_content(item), item)
     return [list(group.values()) for group in groups.values() if len(group) > 1]
 
 
@@ -259,14 +257,12 @@ def _by_name(item: Item) -> tuple[int, str]:
 def _by_merit(item: Item) -> tuple[object, ...]:
     """The recording that plays furthest, then by most rows, fewest guesses and the fullest format."""
     assert item.pin
-    kind = item.pin.script.source_format
     guesses = sum(bool(play.uncertain or play.assumed or play.open) for play in item.pin.script.plays)
     return (
         -(item.reach.until or 0),
         -item.pin.unit_ticks,
         guesses,
-        kind in CAPTURES,
-        kind == tables.FORMAT,
+        readers.gives(item.pin.script).rank,
         _by_name(item),
     )
 

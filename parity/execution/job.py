@@ -55,7 +55,7 @@ def replay(
     script, played, paired, changes = settle(lambda trial, ticks: play(trial, settings, ticks), script, truth)
     rows = list(map(settled_row, map(play_row, script.plays, played.plays), script.plays, changes))
     result = (score_with_causes if detailed else score_counts)(paired, rows, played.end, played.failure)
-    result.engine_rows = paired.life.engine.digest()
+    result.engine_rows = paired.engine_digest()
     return result, paired
 
 

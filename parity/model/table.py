@@ -3,7 +3,7 @@
 Entities are numbered from what they are and do, so no id or row order of a source survives.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from parity.model import game, limits
 from parity.model.digests import digest
 from parity.model.errors import RecordingError
+from parity.model.row_columns import FIRST_SCORED
 
 Ints = NDArray[np.signedinteger]
 Mask = NDArray[np.bool_]
@@ -26,26 +27,8 @@ NO_TARGET = -1
 OUTSIDER = -2  # a target that is not in the table
 UNKNOWN_UNIT = "unknown object"  # the unit of a recorded entity that its maker could not name; it never pairs
 
-COLUMNS = {
-    "x": "position, 1,000 to a tile",
-    "y": "position; side 0 defends low y",
-    "hp": "hit points",
-    "max_hp": "full hit points",
-    "target": "the target's `id`; -1 for none, -2 for something outside the table",
-    "path_n": "nodes left on the route",
-    "state": "0 idle, 1 walking, 2 attacking, 4 deploying, 5 jumping, 6 under ground, 11 waiting",
-    "radius": "collision radius",
-    "stun": "ticks of stun left",
-    "knockback": "ticks of knockback left",
-    "buffs": "how many buffs it carries",
-    "attack_phase": "0 outside an attack",
-    "attack_progress": "the attack's clock, ms",
-    "attack_load": "the attack's load timer, ms",
-    "contact": "how far it steers round a body, 0 for not at all",
-    "route": "the next node of the route, as row × 36 + column in half tiles; -1 with no route",
-    "goal": "the last node of the route, likewise",
-}
-SCORED = ("x", "y", "hp", "target", "path_n")
+
+DIGESTED = (*FIRST_SCORED, "state", "max_hp")  # what a table's digest covers by default
 
 
 class Entity(Struct, frozen=True):
@@ -201,6 +184,10 @@ class Table:
     def with_entities(self, entities: Sequence[Entity]) -> "Table":
         return Table.build(self.ticks, entities, self.entity, self.frame, self.columns)
 
+    def without(self, names: Collection[str]) -> "Table":
+        columns = {name: values for name, values in self.columns.items() if name not in names}
+        return Table(self.ticks, self.entities, self.entity, self.frame, columns)
+
     def until(self, tick: int) -> "Table":
         frames = int(np.searchsorted(self.ticks, tick, side="right"))
         if frames == len(self.ticks):
@@ -213,8 +200,7 @@ class Table:
         whole = Table(self.ticks, entities, self.entity, self.frame, self.columns)
         return whole.select(self.frame < frames, self.ticks[:frames])
 
-    def digest(self, columns: Sequence[str] = (*SCORED, "state", "max_hp")) -> str:
-        """By default, names all that is scored."""
+    def digest(self, columns: Sequence[str] = DIGESTED) -> str:
         arrays = [self.ticks, self.entity, self.frame, *(self[name] for name in columns)]
         # Bundles and baselines hold this digest, so an entity that is seen whole adds no key to it.
         entities = [

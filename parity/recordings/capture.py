@@ -1,5 +1,6 @@
 """Raw captures, oracle and viewer: JSON Lines with one frame a line, read as a stream."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from operator import attrgetter
@@ -21,6 +22,7 @@ from parity.recordings.identity import first_rows, lives
 from parity.recordings.late_reads import late_frames
 from parity.recordings.placements import read_logs
 from parity.storage import stream
+from parity.storage.reader import Candidate, Gives, Reader
 
 NEW_BATTLE = 100  # ticks that a viewer capture falls back by between two battles
 RESULTS_SCREEN = 1000 // game.TICK_MS  # frames that repeat the last tick
@@ -338,3 +340,16 @@ def read_capture(path: Path, logs: Sequence[Path]) -> list[Recording]:
     if not battle.ticks:
         raise RecordingError("the capture holds no frame" + (f": it is cut off {cut}" if cut else ""))
     return [*done, battle.finish(header, source_format, logs, cut)]
+
+
+def _is_capture(file: Candidate) -> bool:
+    return file.is_json and bool(re.search(rb'"(record|event)"\s*:\s*"', file.start))
+
+
+READER = Reader(
+    formats=("oracle", "viewer"),
+    gives=Gives(plays="absent", one_seat=True, rank=2),
+    claims=lambda file: _is_capture(file) and not file.mentions('"replay-fixture-'),
+    read=lambda file: read_capture(file.path, file.logs),
+    recognises=_is_capture,
+)

@@ -80,6 +80,9 @@ class Sheet:
         """A column of names, through a parser that raises ValueError."""
         return self._converted(column, lambda cell: parse(_recorded(_label(cell))))
 
+    def sides(self) -> Coded[int]:
+        return self._converted("side", _side)
+
     def ints(self, column: str) -> Ints:
         return self._converted(column, whole_number).numbered(int)
 
@@ -124,6 +127,15 @@ def whole_number(cell: object) -> int:
     if value != int(value):
         raise ValueError(NOT_WHOLE)
     return int(value)
+
+
+def _side(cell: object) -> int:
+    side = whole_number(
+        _label(cell) if isinstance(cell, str | bool) else cell
+    )  # as a label, 1.000 can only be 1
+    if side not in (0, 1, ABSENT):
+        raise ValueError("expected 0, which defends low y, or 1")
+    return side
 
 
 def _number_in(text: str) -> float:

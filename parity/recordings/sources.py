@@ -1,4 +1,4 @@
-"""Finds recordings under paths, tells their formats apart by content, and reads them."""
+"""Finds and names the recordings under paths, and hands each to its reader."""
 
 import contextlib
 import functools
@@ -14,15 +14,14 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
-from parity.engines import builtin
 from parity.model.digests import digest, digest_of
 from parity.model.errors import ParityError, RecordingError, one_line
 from parity.model.recording import Recording
 from parity.model.script import Script
-from parity.recordings import tables
-from parity.recordings.capture import read_capture
+from parity.recordings import readers, tables
 from parity.recordings.seats import merged
 from parity.storage import bundle_file, stream
+from parity.storage.reader import Candidate
 
 # In a folder, a file with one of these endings is a recording even when it cannot be read as one.
 ENDINGS = (".json", ".jsonl", ".msgpack", ".zip", *stream.COMPRESSED_ENDINGS)
@@ -38,7 +37,6 @@ SUFFIXES = re.compile(
     rf"(\.(native|oracle|replay|parity|jsonl?|txt|msgpack|zip)|{COMPRESSED})+$", re.IGNORECASE
 )
 SAME_BATTLE_SECONDS = 10
-HEAD_BYTES = 2**16  # that a file's format is told from
 SAVE_AS_CSV = "it is a workbook; save its sheets as plays.csv and frames.csv"
 
 
@@ -70,14 +68,6 @@ class Source:
 def _sha256(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-class _Format(msgspec.Struct):
-    format: object = None
-
-
-class _Document(_Format):
-    header: _Format | None = None
 
 
 class Survey(NamedTuple):
@@ -161,21 +151,18 @@ def _walk(folder: Path, seen: set[Path]) -> Iterator[Source | Path]:
         if path.is_dir():
             yield from _walk(path, seen)
             continue
-        start = b""
-        with contextlib.suppress(RecordingError):
-            start = stream.head(path, HEAD_BYTES) if path.is_file() else b""
-        if not BASELINE.search(start):
-            yield _file_source(path) if _is_candidate(path, start, by_ending=not source) else path
+        yield from _recording_or_other(path, by_ending=not source)
 
 
-def _is_candidate(path: Path, start: bytes, by_ending: bool) -> bool:
-    """Beside a battle's tables, only its content makes a file a recording."""
-    if not path.is_file() or any(kind.fullmatch(path.name) for kind in (LOG, REPORTS, TABLE)):
-        return False
-    if by_ending and path.name.lower().endswith(ENDINGS):
-        return True
-    names_a_format = b"replay-fixture-" in start or builtin.trace_reader.FORMAT.encode() in start
-    return _is_capture(start) or (names_a_format and (start.lstrip()[:1] == b"{" or _is_msgpack(start)))
+def _recording_or_other(path: Path, by_ending: bool) -> Iterator[Source | Path]:
+    """A baseline is neither. Beside a battle's tables, only its content makes a file a recording."""
+    file, is_recording = Candidate(path), by_ending and path.name.lower().endswith(ENDINGS)
+    with contextlib.suppress(RecordingError):
+        if path.is_file() and BASELINE.search(file.start):
+            return
+        is_recording = path.is_file() and (is_recording or readers.recognises(file))
+    is_other = any(kind.fullmatch(path.name) for kind in (LOG, REPORTS, TABLE))
+    yield _file_source(path) if is_recording and not is_other else path
 
 
 def _why_unread(path: Path) -> str:
@@ -189,7 +176,7 @@ def _why_unread(path: Path) -> str:
         return SAVE_AS_CSV
     if TABLE.fullmatch(path.name):
         return "only tables named plays and frames are read, in a folder for each battle"
-    return "it is not a fixture, a capture, a trace or a bundle"
+    return readers.NO_RECORDING
 
 
 def stem(path: Path) -> str:
@@ -230,14 +217,6 @@ def _may_belong(log: Path, capture: Path) -> bool:
     return core(capture) == core(log) or not owners
 
 
-def _is_capture(start: bytes) -> bool:
-    return start.lstrip()[:1] == b"{" and bool(re.search(rb'"(record|event)"\s*:\s*"', start))
-
-
-def _is_msgpack(start: bytes) -> bool:
-    return bool(start) and (0x80 <= start[0] <= 0x8F or start[0] == 0xDE)
-
-
 def read(source: Source) -> list[Recording]:
     """The battles in a file or a folder of plain tables."""
     recordings = _read(source)
@@ -247,33 +226,10 @@ def read(source: Source) -> list[Recording]:
 
 
 def _read(source: Source) -> list[Recording]:
-    path = source.path
-    if source.kind == "tables":
-        return [tables.read_tables(path)]
     if source.kind == "seats":
         seats = [_read(seat)[part] for seat, part in source.seats]
         both = functools.reduce(merged, seats)
         return [replace(both, script=both.script.noting(f"read from {len(seats)} recordings of it, as one"))]
-    if WORKBOOK.fullmatch(path.name):
+    if source.kind == "file" and WORKBOOK.fullmatch(source.path.name):
         raise RecordingError(SAVE_AS_CSV)
-    start = stream.head(path, HEAD_BYTES)
-    if start.startswith(bundle_file.MAGIC):
-        return [bundle_file.unpack(path).recording()]
-    if _is_capture(start) and b'"replay-fixture-' not in start:
-        return read_capture(path, source.logs)
-    msgpack = _is_msgpack(start)
-    if not msgpack and start.lstrip()[:1] not in (b"{", b""):
-        raise RecordingError("it is not a fixture, a capture, a trace or a bundle")
-    data = stream.whole(path)
-    if not data.strip():
-        raise RecordingError("the file is empty")
-    document = stream.decode(data, _Document, "its msgpack" if msgpack else "its JSON", msgpack)
-    stated = document.format or (document.header and document.header.format)
-    if stated == builtin.fixture_reader.FORMAT and not msgpack:
-        return [builtin.fixture_reader.read_fixture(data)]
-    if stated == builtin.trace_reader.FORMAT:
-        return [builtin.trace_reader.read_trace(data, msgpack)]
-    if stated:
-        known = f"{builtin.fixture_reader.FORMAT} and {builtin.trace_reader.FORMAT}"
-        raise RecordingError(f"it has the format {one_line(stated, 60)!r}; this release reads {known}")
-    raise RecordingError("it names no format, so it is not a fixture, a capture, a trace or a bundle")
+    return readers.read(Candidate(source.path, source.logs))

@@ -8,9 +8,10 @@ import numpy as np
 from parity.model import game, limits
 from parity.model.cards import squash
 from parity.model.errors import RecordingError, one_line
-from parity.model.table import ABSENT, COLUMNS, NO_TARGET, Entity, Ints, Mask, Table, resolve_targets
+from parity.model.row_columns import COLUMNS
+from parity.model.table import ABSENT, NO_TARGET, Entity, Ints, Mask, Table, resolve_targets
 from parity.recordings.identity import first_rows, lives
-from parity.recordings.sheet import NOT_RECORDED, Coded, Sheet, whole_number
+from parity.recordings.sheet import NOT_RECORDED, Coded, Sheet
 
 REQUIRED = ("tick", "id", "side", "card", "x", "y")
 OPTIONAL = ("unit", *COLUMNS)
@@ -26,13 +27,6 @@ def read_ticks(sheet: Sheet) -> Ints:
         raise sheet.fail(int(ticks.argmin()), "tick is below 0")
     limits.TICKS.check(int(ticks.max(initial=0)))
     return ticks
-
-
-def parse_side(text: str) -> int:
-    side = whole_number(text)
-    if side not in (0, 1, ABSENT):
-        raise ValueError("expected 0, which defends low y, or 1")
-    return side
 
 
 def _spelling_numbers(names: Coded[str]) -> Ints:
@@ -109,7 +103,7 @@ def read_frames(sheet: Sheet, partial: Literal[True] | Collection[str]) -> Table
     ticks = np.flatnonzero(np.bincount(row_ticks))
     frame = np.searchsorted(ticks, row_ticks).astype(np.int32)
     columns = {name: sheet.ints(name) for name in COLUMNS if name != "target" and name in sheet.columns}
-    side, card = sheet.words("side", parse_side).numbered(int), _spelling_numbers(cards)
+    side, card = sheet.sides().numbered(int), _spelling_numbers(cards)
     given = {
         "card": card > 0,
         "side": side != ABSENT,

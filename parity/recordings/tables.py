@@ -29,8 +29,9 @@ from parity.model.script import (
 from parity.model.table import ABSENT, Table
 from parity.recordings import table_frames
 from parity.recordings.sheet import Sheet, read_sheet
-from parity.recordings.table_frames import parse_side, read_frames, read_ticks
+from parity.recordings.table_frames import read_frames, read_ticks
 from parity.storage import stream
+from parity.storage.reader import Gives, Reader
 
 FORMAT = "tables"
 WORKBOOKS = (".xlsx", ".xls", ".ods")  # found, so that they can be refused by name
@@ -166,7 +167,7 @@ def _plays(sheet: Sheet) -> list[tuple[Play, bool]]:
     sheet.check_last_cell(np.ones(len(sheet), bool))
     columns: dict[str, Any] = {
         "tick": read_ticks(sheet).tolist(),
-        "side": sheet.words("side", parse_side),
+        "side": sheet.sides(),
         "card": sheet.words("card", str),
         **{name: sheet.ints(name).tolist() for name in ("x", "y", "level")},
         "form": sheet.words("form", _form),
@@ -187,3 +188,11 @@ def _plays(sheet: Sheet) -> list[tuple[Play, bool]]:
             raise sheet.fail(row, "this play stands twice")
         plays[play] = None
     return list(plays)
+
+
+READER = Reader(
+    formats=(FORMAT,),
+    gives=Gives(typed=True, rank=1),
+    claims=lambda folder: folder.path.is_dir(),
+    read=lambda folder: [read_tables(folder.path)],
+)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from parity.model import game
 from parity.model.results import Battle, Pairing, Run, add_counts
+from parity.model.row_columns import OPTIONAL_SCORED
 from parity.model.wording import count_of
-from parity.scoring.columns import WITHHELD, percent
-from parity.scoring.metrics import GIVEN
+from parity.scoring.columns import percent
 
 
 def battles_scored(run: Run) -> str:
@@ -55,7 +55,7 @@ class Coverage:
             recorded=scored + sum(battle.unit_ticks_unplayed for battle in battles),
             covered=scored - sum(battle.unit_ticks_failed for battle in battles),
             paired=total.get("both_alive", 0),
-            withheld={name: n for name, over in GIVEN.items() if (n := total.get(WITHHELD[over], 0))},
+            withheld={name: n for name, s in OPTIONAL_SCORED.items() if (n := total.get(s.withheld, 0))},
             frames=sum(battle.frames for battle in battles),
             span=sum(battle.until or 0 for battle in battles),
             cards=len(cards - set(game.TOWER_CARDS)),

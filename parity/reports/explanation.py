@@ -9,12 +9,14 @@ from pathlib import Path
 from msgspec import Struct
 from tabulate import tabulate
 
-from parity.diagnosis.history import COLUMN_NAMES, Body, History
+from parity.diagnosis.history import COLUMN_NAMES, History, Moment
+from parity.diagnosis.scene import ENGINE, RECORDED
 from parity.execution.options import assignment
 from parity.execution.saved import SavedRun
 from parity.model import game
 from parity.model.errors import one_line
 from parity.model.results import Battle, Breakdown, Difference, Divergence, Episode, Link, PlayRow, Run
+from parity.model.row_columns import later_scored
 from parity.model.table import ABSENT
 from parity.model.wording import count_of, population_name
 from parity.recordings import sources
@@ -68,10 +70,13 @@ def _reproduce(run: Run, battle: Battle, root: Path) -> str:
     return command_line(words + ["--pairing", run.pairing] * (run.pairing != "tick"))
 
 
-def _cells(history: History, body: Body | None) -> dict[str, int | str | None] | None:
-    if body is None:
+def _cells(history: History, moment: Moment, source: int) -> dict[str, int | str | None] | None:
+    if (body := moment.on(source)) is None:
         return None
-    cells: dict[str, int | str | None] = {k: None if v == ABSENT else v for k, v in body._asdict().items()}
+    values = body._asdict() | {
+        name: history.value(moment, source, name) for name in later_scored(history.truth.columns)
+    }
+    cells: dict[str, int | str | None] = {k: None if v == ABSENT else v for k, v in values.items()}
     return cells | {"target": None if body.target == ABSENT else history.label(body.target)}
 
 
@@ -84,8 +89,8 @@ def _window(history: History, link: Link) -> UnitWindow:
             rows.append(
                 WindowRow(
                     history.ticks[frame],
-                    _cells(history, moment.recorded),
-                    _cells(history, moment.engine),
+                    _cells(history, moment, RECORDED),
+                    _cells(history, moment, ENGINE),
                     differs,
                 )
             )
@@ -129,10 +134,15 @@ def play_remarks(play: PlayRow) -> str:
 
 
 def _side_by_side(window: UnitWindow) -> str:
+    later = later_scored({name for row in window.rows for name in row.recorded or row.engine or ()})
+
     def cells(row: dict[str, int | str | None] | None) -> list[str]:
         if row is None:
-            return ["absent", "", "", "", ""]
-        values = [f"{row['x']}, {row['y']}", *(row[name] for name in ("hp", "target", "path_n", "state"))]
+            return ["absent", *[""] * (4 + len(later))]
+        values = [
+            f"{row['x']}, {row['y']}",
+            *(row[name] for name in ("hp", "target", "path_n", "state", *later)),
+        ]
         return ["n/a" if value is None else one_line(value, 28) for value in values]
 
     rows = []
@@ -150,7 +160,7 @@ def _side_by_side(window: UnitWindow) -> str:
                 ", ".join(row.differs),
             ]
         )
-    columns = ["hp", "target", "path", "state"]
+    columns = ["hp", "target", "path", "state", *later]
     return tabulate(
         rows, ["tick", "recorded", *columns, "|", "engine", *columns, "", "differs"], disable_numparse=True
     )

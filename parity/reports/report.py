@@ -29,7 +29,7 @@ NOT_SAID = (
     "One early error can spoil the rest of a battle, so a share within 250 counts consequences, "
     "not mistakes. A card's row includes errors that other cards caused.",
     "The `tick` pairing forgives swarm members that swap places, so it reads higher than `life`.",
-    "Projectiles, spell objects, shields and elixir are not scored, except through what they do to units.",
+    "Projectiles, spell objects and elixir are not scored, except through what they do to units.",
     "A cause is a rule's reading of the two tables: a lead to check with `parity explain`, not a proof.",
 )
 

@@ -22,7 +22,8 @@ from parity.model.digests import compact_json
 from parity.model.errors import one_line
 from parity.model.privacy import shareable
 from parity.model.results import CAUSES, Battle, Run
-from parity.model.table import ABSENT, COLUMNS, Ints, Mask, Table, padded, run_starts
+from parity.model.row_columns import COLUMNS
+from parity.model.table import ABSENT, Ints, Mask, Table, padded, run_starts
 from parity.model.wording import population_name
 from parity.reports.explanation import play_remarks
 from parity.scoring.columns import WITHIN_250

@@ -1,9 +1,11 @@
 """The columns of every table of scores, each declared once. Counts are added first and divided last."""
 # ruff: noqa: E501
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from parity.model.results import Counts
+from parity.model.row_columns import OPTIONAL_SCORED
 
 
 def percent(part: int, whole: int) -> str:
@@ -14,8 +16,7 @@ def percent(part: int, whole: int) -> str:
     return f"{tenths // 10}.{tenths % 10}%"
 
 
-# For each column that an engine may leave out, the count of the recorded unit-ticks in battles where it did.
-WITHHELD = {"hp_ticks": "hp_withheld", "target_ticks": "target_withheld", "path_ticks": "path_withheld"}
+WITHHELD = {scoring.over: scoring.withheld for scoring in OPTIONAL_SCORED.values()}
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,14 @@ class Column:
         return percent(*self.fraction(counts))
 
 
+def _optional_columns() -> Iterator[Column]:
+    for name, scoring in OPTIONAL_SCORED.items():
+        yield Column(scoring.title, (scoring.count,), scoring.over, scoring.meaning)
+        if name == "target":
+            meaning = "as target, without those two allowances; only for comparison with published figures"
+            yield Column("raw target", ("target_raw",), scoring.over, meaning)
+
+
 WITHIN_250 = Column("≤250", ("within_250",), "unit_ticks", "both alive, and within a quarter of a tile")
 COLUMNS = (
     Column("exact", ("exact",), "unit_ticks", "both alive, on the same point"),
@@ -43,10 +52,7 @@ COLUMNS = (
     Column("≤500", ("within_500",), "unit_ticks", "both alive, and within half a tile"),
     Column("≤1000", ("within_1000",), "unit_ticks", "both alive, and within a tile"),
     Column("≤250 moving", ("moving_within_250",), "moving_ticks", "as ≤250, without the frames where both are alive and the recorded unit is deploying"),
-    Column("hp exact", ("hp_exact",), "hp_ticks", "both alive, with equal hp"),
-    Column("target", ("target",), "target_ticks", "both alive, and the targets are a pair or both none; a tower that a unit only walks towards, or a target just dead, agrees with none"),
-    Column("raw target", ("target_raw",), "target_ticks", "as target, without those two allowances; only for comparison with published figures"),
-    Column("path n", ("path_n",), "path_ticks", "both alive, with as many nodes left on their routes"),
+    *_optional_columns(),
     Column("one-sided", ("alive_mismatch", "missing", "extra"), "unit_ticks", "alive on one side only"),
     Column("walk ≤250", ("walk_within_250",), "walk_ticks", "both alive, the recorded unit walking at full hp towards a tower or nothing, and within 250"),
     Column("walk ≤20", ("walk_within_20",), "walk_ticks", "the same, and within 20"),
@@ -60,9 +66,10 @@ FURTHER = {
     "engine_only": "unit-ticks alive in the engine alone",
     "agree": "both alive, and equal in every column that both give",
     "after_engine_end": "unit-ticks after the engine ended the battle",
-    "hp_withheld": "recorded unit-ticks with hp, in battles where the engine gives none",
-    "target_withheld": "the same for the target",
-    "path_withheld": "the same for path n",
+    **{
+        scoring.withheld: f"recorded unit-ticks with {name}, in battles where the engine gives none"
+        for name, scoring in OPTIONAL_SCORED.items()
+    },
 }
 COUNT_NAMES = tuple(
     dict.fromkeys(

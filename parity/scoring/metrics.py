@@ -11,12 +11,11 @@ import numpy as np
 
 from parity.model import game
 from parity.model.results import TIMELINE_STEP, Counts, Tally, add_counts
+from parity.model.row_columns import OPTIONAL_SCORED, SCORED
 from parity.model.table import ABSENT, NO_TARGET, Ints, Mask, Table, padded, run_starts
 from parity.scoring.assign import distance
-from parity.scoring.columns import COUNT_NAMES, WITHHELD
+from parity.scoring.columns import COUNT_NAMES
 from parity.scoring.pairing import Pairs
-
-GIVEN = {"hp": "hp_ticks", "target": "target_ticks", "path_n": "path_ticks"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +42,7 @@ def _deploying(state: Ints) -> Mask:
 def judge(pairs: Pairs, engine_end: int | None) -> Verdicts:
     truth, engine, mate, lone_rows = pairs.truth, pairs.engine, pairs.mate, pairs.lone_engine_rows
     both = mate >= 0
-    mated = {name: padded(engine[name], 0)[mate] for name in ("x", "y", *GIVEN)}
+    mated = {name: padded(engine[name], 0)[mate] for name in SCORED}
     apart = distance(truth["x"] - mated["x"], truth["y"] - mated["y"])
     always = np.ones(len(truth), bool)
     had_partner = (pairs.partner >= 0)[truth.entity]
@@ -59,19 +58,18 @@ def judge(pairs: Pairs, engine_end: int | None) -> Verdicts:
     always = np.ones(len(lone_rows), bool)
     had_partner = (pairs.partner_of_engine >= 0)[engine.entity[lone_rows]]
     lone = {"unit_ticks": always, "engine_only": always, "alive_mismatch": had_partner, "extra": ~had_partner}
-    for name, over in GIVEN.items():
-        # An engine with nothing on its board withholds no column: all that is recorded is simply missing.
-        offered = name in truth.columns and (name in engine.columns or not len(engine))
-        flags[over] = (truth[name] != ABSENT) & offered
-        flags[WITHHELD[over]] = (truth[name] != ABSENT) & (not offered)
-        lone[over] = always & offered
     # What cannot move has no route, so an engine need not say so.
     fixed = np.array([entity.is_tower or entity.kind == "building" for entity in engine.entities], bool)
     unrouted = fixed[engine.entity] & (engine["path_n"] == ABSENT)
     mated["path_n"] = padded(np.where(unrouted, 0, engine["path_n"]), 0)[mate]
+    for name, scoring in OPTIONAL_SCORED.items():
+        # An engine with nothing on its board withholds no column: all that is recorded is simply missing.
+        offered = name in truth.columns and (name in engine.columns or not len(engine))
+        recorded = truth[name] != ABSENT
+        flags[scoring.over], flags[scoring.withheld] = recorded & offered, recorded & (not offered)
+        flags[scoring.count] = both & flags[scoring.over] & (truth[name] == mated[name])
+        lone[scoring.over] = always & offered
     flags["recorded_hp"] = flags["hp_ticks"]
-    flags["hp_exact"] = both & flags["hp_ticks"] & (truth["hp"] == mated["hp"])
-    flags["path_n"] = both & flags["path_ticks"] & (truth["path_n"] == mated["path_n"])
     flags["moving_ticks"] = (truth["state"] != ABSENT) & ~(both & _deploying(truth["state"]))
     lone["moving_ticks"] = always & ("state" in truth.columns)
     flags["moving_within_250"] = flags["moving_ticks"] & flags["within_250"]
@@ -84,8 +82,8 @@ def judge(pairs: Pairs, engine_end: int | None) -> Verdicts:
     flags["walk_within_250"] = flags["walk_ticks"] & flags["within_250"]
     flags["walk_within_20"] = flags["walk_ticks"] & (apart <= game.WALK_TIGHT)
     flags["agree"] = flags["exact"].copy()
-    for count, over in (("hp_exact", "hp_ticks"), ("target", "target_ticks"), ("path_n", "path_ticks")):
-        flags["agree"] &= flags[count] | ~flags[over]
+    for scoring in OPTIONAL_SCORED.values():
+        flags["agree"] &= flags[scoring.count] | ~flags[scoring.over]
     if engine_end is not None:
         flags["after_engine_end"] = (truth.ticks > engine_end)[truth.frame]
         lone["after_engine_end"] = (truth.ticks > engine_end)[engine.frame[lone_rows]]
@@ -93,6 +91,7 @@ def judge(pairs: Pairs, engine_end: int | None) -> Verdicts:
 
 
 def _targets(pairs: Pairs, engine: Ints, at_tower: Mask, given: Mask) -> dict[str, Mask]:
+    """The two tables number their entities apart, so targets agree through the pairing and not by equal values."""
     truth, both = pairs.truth, pairs.mate >= 0
     recorded = truth["target"]
     stand_in, recorded_dead = pairs.targets

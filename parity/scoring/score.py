@@ -6,8 +6,9 @@ from functools import cached_property
 
 from parity.model import game
 from parity.model.results import Breakdown, PlayRow, Score
+from parity.model.row_columns import later_scored
 from parity.model.script import Play, PlayResult, Script
-from parity.model.table import Table
+from parity.model.table import DIGESTED, Table
 from parity.scoring.metrics import Verdicts, judge, tally
 from parity.scoring.pairing import Pairs, pair_battle
 from parity.scoring.tracks import Tracks
@@ -26,6 +27,10 @@ class Paired:
     @cached_property
     def tracks(self) -> Tracks:
         return Tracks.of(self.life)
+
+    def engine_digest(self) -> str:
+        """Names what the engine played. A later column counts only where the recording has it to compare."""
+        return self.life.engine.digest((*DIGESTED, *later_scored(self.life.truth.columns)))
 
     def life_verdicts(self, engine_end: int | None) -> Verdicts:
         """Kept, since the counts and the causes are both read from them."""

@@ -15,8 +15,9 @@ import pyarrow.parquet as pq
 from parity.model import limits
 from parity.model.digests import compact_json
 from parity.model.errors import RecordingError, one_line
+from parity.model.row_columns import COLUMNS
 from parity.model.script import Play, Script
-from parity.model.table import ABSENT, COLUMNS, OUTSIDER, Entity, Ints, Kind, Table, run_starts
+from parity.model.table import ABSENT, OUTSIDER, Entity, Ints, Kind, Table, run_starts
 from parity.storage.formats import check_format
 
 FORMAT = "parity-fixture-1"

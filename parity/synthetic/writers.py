@@ -17,14 +17,24 @@ from parity.model.cards import CardTable
 from parity.model.digests import pretty_json
 from parity.model.recording import USUAL_WAIT
 from parity.model.script import Script
-from parity.model.table import ABSENT, SCORED, Ints, Mask, Table, stable_order
+from parity.model.table import ABSENT, Ints, Mask, Table, stable_order
 from parity.recordings.capture import RESULTS_SCREEN
 from parity.recordings.tables import BattleFile
 from parity.storage import parquet
 from parity.synthetic import script_generator
 from parity.synthetic.capture_faults import CaptureFaults
 
-RECORDED = (*SCORED, "max_hp", "state", "route", "goal")  # what a real capture gives
+RECORDED = (
+    "x",
+    "y",
+    "hp",
+    "target",
+    "path_n",
+    "max_hp",
+    "state",
+    "route",
+    "goal",
+)  # what a real capture gives
 PLAY_COLUMNS = ("tick", "side", "card", "x", "y", "level", "form", "kind")
 
 

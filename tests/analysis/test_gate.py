@@ -6,7 +6,7 @@ from parity.analysis import baseline, gate
 from parity.analysis.shortfalls import HELD
 from parity.execution import pairs_file, saved
 from parity.model.results import Battle, Breakdown
-from parity.model.table import SCORED
+from parity.model.row_columns import SCORED
 from parity.reports import verdicts
 from tests.reports.test_royaleviser import battle_of
 from tests.small import king, table, unit

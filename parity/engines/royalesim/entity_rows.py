@@ -17,9 +17,14 @@ from parity.model.table import OUTSIDER, Entity, Ints, Table, resolve_targets, r
 TROOP, BUILDING, KING = 0, 1, 2  # the kinds; a princess tower is 3
 UNDERGROUND_BIT, CLONE_BIT = 1, 32
 REQUIRED = ("uid", "team", "kind", "card_id", "x", "y", "hp", "max_hp", "deploy_ticks")
-# Our column, by the engine's name for it.
-EVIDENCE = {"stun_ticks": "stun", "knockback_ticks": "knockback", "attack_phase": "attack_phase"}
-NUMBERS = (*REQUIRED, *EVIDENCE, "radius", "target_uid", "status_flags", "level", "unit_type")
+# The fields that are copied as they are, each with its column.
+COPIED = {
+    "shield": "shield",
+    "stun_ticks": "stun",
+    "knockback_ticks": "knockback",
+    "attack_phase": "attack_phase",
+}
+NUMBERS = (*REQUIRED, *COPIED, "radius", "target_uid", "status_flags", "level", "unit_type")
 
 
 @functools.cache
@@ -99,7 +104,7 @@ class Rows:
         entity = np.empty(len(life), np.int32)
         entity[order] = np.cumsum(new) - 1
         columns = {"x": x, "y": y, "hp": self.column("hp"), "max_hp": self.column("max_hp"), **extra}
-        columns |= {column: self.column(field) for field, column in EVIDENCE.items() if self.has(field)}
+        columns |= {column: self.column(field) for field, column in COPIED.items() if self.has(field)}
         firsts = [self._rows[k] for k in order[new].tolist()]
         if self.has("radius"):
             columns["radius"] = np.array([row.radius // game.SUBTILES for row in firsts], np.int64)[entity]

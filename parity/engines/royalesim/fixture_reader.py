@@ -13,6 +13,7 @@ from parity.model.recording import ROUTE_ENDS, Recording
 from parity.model.script import Form, Int32, Level, Open, Play, Script, Side, Tick, Tower
 from parity.model.table import ABSENT, Entity, Ints, Table, resolve_targets
 from parity.storage import stream
+from parity.storage.reader import Gives, Reader
 
 FORMAT = "replay-fixture-1"
 CONVENTION = "first_effect_frame"
@@ -350,3 +351,12 @@ def _table(truth: _Truth, deploys: list[_Deploy]) -> tuple[Table, int]:
     born = {key: d.tick for d in deploys if (d.first_seen or 0) > d.tick for key in d.keys}
     entities = [Entity(e.side, e.card or str(e.card_id), e.unit, born=born.get(e.key)) for e in shown]
     return Table.build(ticks[fresh], entities, index, frame, columns).check(), int((~fresh).sum())
+
+
+READER = Reader(
+    formats=(FORMAT,),
+    gives=Gives(plays="derived", one_seat=True),
+    claims=lambda file: not file.is_msgpack and file.stated_format == FORMAT,
+    read=lambda file: [read_fixture(file.data)],
+    recognises=lambda file: file.mentions("replay-fixture-"),
+)

@@ -14,6 +14,7 @@ from parity.model.errors import RecordingError, one_line
 from parity.model.recording import Recording
 from parity.model.script import Build, Form, Int32, Level, Play, Script, Side, Tick, Tower
 from parity.storage import stream
+from parity.storage.reader import Gives, Reader
 
 FORMAT = "royalegym-trace"
 VERSION = 1
@@ -218,3 +219,12 @@ def _plays(
                 Play(tick=tick, side=side, card=card.name, x=x, y=y, level=level, form=form, laid=laid)
             )
     return sorted(plays, key=lambda play: (play.tick, play.side))
+
+
+READER = Reader(
+    formats=(FORMAT,),
+    gives=Gives(),
+    claims=lambda file: file.stated_format == FORMAT,
+    read=lambda file: [read_trace(file.data, file.is_msgpack)],
+    recognises=lambda file: file.mentions(FORMAT),
+)
