@@ -155,6 +155,23 @@ class Engine:
             return None
         return self._ask("limit", {"settings": settings, **script.setup()}, protocol.LimitReply).stop
 
+    def start(self, script: Script, settings: Settings) -> None:
+        """Begins a battle for `advance`, `save` and `restore`. Any other battle ends it."""
+        self._ask("start", {"settings": settings, **script.setup()}, object)
+
+    def advance(self, corrections: Sequence[protocol.Correction], ticks: Sequence[int]) -> protocol.Reply:
+        reply = self._ask("advance", {"corrections": corrections, "ticks": ticks}, protocol.Reply)
+        if [frame.tick for frame in reply.frames or ()] != list(ticks):
+            raise EngineError("the engine's answer to advance does not have a frame for each tick")
+        return reply
+
+    def save(self, slot: int) -> None:
+        self._ask("save", {"slot": slot}, object)
+
+    def restore(self, slot: int, settings: Settings | None = None) -> None:
+        """With settings, the battle goes on under those."""
+        self._ask("restore", {"slot": slot, "settings": settings}, object)
+
     def _play(self, script: Script, settings: Settings, ticks: Ints, recorder: bool) -> Played:
         listed: Sequence[int] = ticks.tolist()
         script = script.until(listed[-1])

@@ -101,9 +101,37 @@ else:  # with an optional number for each further column
     Row = msgspec.defstruct("Row", _further, bases=(_RowBase,), module=__name__)
 
 
+class Shot(Struct, gc=False):
+    """A projectile in the air."""
+
+    side: Side
+    x: Int32
+    y: Int32
+    card: str | None = None  # of the unit that fired it
+    target: int | str = -1
+
+
 class Frame(Struct, gc=False):
     tick: int
     entities: list[Row]
+    shots: list[Shot] = []
+
+
+class Correction(Struct, omit_defaults=True, gc=False):
+    """What to set of one of the engine's units. With 0 hp it dies in the next tick."""
+
+    id: int | str
+    x: int | None = None
+    y: int | None = None
+    hp: int | None = None
+    shield: int | None = None
+    target: int | str | None = None
+    attack_progress: int | None = None
+    attack_load: int | None = None
+
+    @property
+    def is_edit(self) -> bool:
+        return (self.hp, self.shield, self.target) != (None, None, None)
 
 
 class Reply(Struct):

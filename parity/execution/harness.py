@@ -68,7 +68,7 @@ class Harness:
             options.engine, self.workspace.cache, options.timeout, self.engine.identity.build, code_digest()
         )
 
-    def _executor(self) -> Executor:
+    def executor(self) -> Executor:
         if self.options.scheduler and not self._cluster:
             self._cluster = Cluster(self.options.scheduler, self.required_engine)
             self._open.callback(self._cluster.close)
@@ -83,7 +83,7 @@ class Harness:
     def _play(
         self, orders: list[tuple[K, PendingJob]], detailed: bool
     ) -> Iterator[tuple[K, Outcome | Failure]]:
-        executor = self._executor()
+        executor = self.executor()
         keys = [self.results.key(o.checksum, o.settings, o.until, detailed) for _, o in orders]
 
         def afresh(places: Iterable[int]) -> Iterator[tuple[int, Outcome | Failure]]:

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from parity.model.findings import Fault, Measurement, Mistake
 from parity.model.script import Build, Origin, Settings
 
 FORMAT = "parity-run-1"
@@ -27,6 +28,7 @@ CAUSES = {
     "death": "when a unit goes, with its hp in agreement",
     "knockback": "a push from a hit",
     "status": "a stun, a slow or the like",
+    "set-up": "how the battle starts, such as a tower's hp",
     "refused-play": "a play that the engine refused",
     "battle-end": "the engine ending the battle early",
     "engine-failure": "the engine crashing, hanging or raising an error",
@@ -162,6 +164,8 @@ class Battle(Score, kw_only=True):
     source: str = ""
     seats: list[str] = []  # the other recordings that were read as one with its source
     folder: str | None = None  # in the saved run
+    mistakes: list[Mistake] | None = None  # None unless the run was diagnosed
+    not_corrected: str | None = None  # why its mistakes are only its first difference, or end early
 
     @property
     def scored(self) -> bool:
@@ -215,6 +219,9 @@ class Run(Struct, kw_only=True):
     duplicates: dict[str, str] = {}  # each to the battle that it repeats
     unread: dict[str, str] = {}  # files that hold no recording, each with why
     battles: list[Battle]
+    measurements: list[Measurement] = []  # of the battles that differ
+    faults: list[Fault] = []  # the one to fix first comes first; of a run not diagnosed, the measured ones
+    diagnosed: bool = False
 
     def scored(self) -> list[Battle]:
         return [battle for battle in self.battles if battle.scored]

@@ -14,6 +14,7 @@ from parity.model import game
 from parity.model.script import Script
 from parity.model.table import NO_TARGET, UNKNOWN_UNIT, Ints, Mask, Table, padded, run_starts
 from parity.scoring.assign import assign_blocks, distance
+from parity.scoring.following import follows, tower_place
 from parity.scoring.life_pairing import partners
 
 
@@ -76,10 +77,6 @@ class Pairs:
         return stand_in, dead
 
 
-def _tower_place(x: int, y: int) -> tuple[int, int]:
-    return x * 3 // game.WIDTH, y * 2 // game.HEIGHT
-
-
 def classes(
     truth: Table, engine: Table, aliases: Mapping[str, str], card_aliases: Mapping[str, str] | None = None
 ) -> tuple[Ints, Ints]:
@@ -101,7 +98,7 @@ def classes(
         like: object = entity.kind if kinded[group] else None
         if entity.is_tower:
             row = table.bounds[k]
-            like = _tower_place(int(table["x"][row]), int(table["y"][row]))
+            like = tower_place(int(table["x"][row]), int(table["y"][row]))
         elif entity.unit == UNKNOWN_UNIT:
             like = (UNKNOWN_UNIT, table is truth)
         elif named[group]:
@@ -204,14 +201,9 @@ def _followed(engine: Table, script: Script) -> Table:
     """Without the entities that the recording does not follow."""
     if script.tracked is None and not script.untracked_towers:
         return engine
-    groups = {(g.side, script.card_aliases.get(g.card, g.card)) for g in script.tracked or ()}
-    places = {_tower_place(*point) for point in script.untracked_towers}
     points = zip(*(engine[axis][engine.bounds[:-1]].tolist() for axis in "xy"), strict=True)
-    followed = [
-        (script.tracked is None or (e.side, script.card_aliases.get(e.card, e.card)) in groups)
-        and not (e.is_tower and _tower_place(*point) in places)
-        for e, point in zip(engine.entities, points, strict=True)
-    ]
+    test = follows(script)
+    followed = [test(e.side, e.card, *point) for e, point in zip(engine.entities, points, strict=True)]
     return engine.select(np.array(followed, bool)[engine.entity])
 
 

@@ -9,13 +9,13 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from parity.engines.royalesim.worker.naming import KING, TROOP, name_of
 from parity.model import game
 from parity.model.errors import RecordingError
 from parity.model.script import Side
 from parity.model.table import OUTSIDER, Entity, Ints, Table, resolve_targets, run_starts, stable_order
 
-TROOP, BUILDING, KING = 0, 1, 2  # the kinds; a princess tower is 3
-UNDERGROUND_BIT, CLONE_BIT = 1, 32
+UNDERGROUND_BIT = 1
 REQUIRED = ("uid", "team", "kind", "card_id", "x", "y", "hp", "max_hp", "deploy_ticks")
 # The fields that are copied as they are, each with its column.
 COPIED = {
@@ -121,12 +121,5 @@ class Rows:
         return Table.build(ticks, [self._entity(row) for row in firsts], entity, self.frame, columns)
 
     def _entity(self, row: Any) -> Entity:
-        if row.kind >= KING:
-            tower = game.KING if row.kind == KING else game.PRINCESS
-            return Entity(row.team, tower, tower, "building")
-        card = self._cards[row.card_id] if 0 <= row.card_id < len(self._cards) else "no card"
-        if getattr(row, "status_flags", 0) & CLONE_BIT:
-            card = "Clone"  # as the game files it; the engine says the copied card
-        unit = getattr(row, "unit_type", -1)
-        name = self._units[unit] if 0 <= unit < len(self._units) else None
-        return Entity(row.team, card, name, "building" if row.kind == BUILDING else "troop")
+        flags, unit = getattr(row, "status_flags", 0), getattr(row, "unit_type", -1)
+        return Entity(row.team, *name_of(row.kind, row.card_id, flags, unit, self._cards, self._units))

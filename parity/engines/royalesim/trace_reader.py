@@ -9,6 +9,7 @@ import numpy as np
 from msgspec import Struct
 
 from parity.engines.royalesim import entity_rows
+from parity.engines.royalesim.worker.naming import CLONE_BIT
 from parity.model import game, limits
 from parity.model.errors import RecordingError, one_line
 from parity.model.recording import Recording
@@ -179,7 +180,7 @@ def _plays(
     lowest: dict[tuple[int, int], int] = {}  # the level of each side's card, from its units
     for board in boards[:: game.MAX_FRAME_GAP]:
         for row in board:
-            if hasattr(row, "level") and not row.status_flags & entity_rows.CLONE_BIT:
+            if hasattr(row, "level") and not row.status_flags & CLONE_BIT:
                 lowest.setdefault((row.team, row.card_id), row.level)
     usual = [Counter(n for (team, card), n in lowest.items() if team == s and card >= 0) for s in (0, 1)]
     plays: list[Play] = []

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 PROTOCOL = 1
-OPTIONAL = ("limit", "card_table", "ledger", "client_settings")
+OPTIONAL = ("limit", "card_table", "ledger", "client_settings", "start", "advance", "save", "restore")
 
 
 def load(kind: str, argument: str, site: str) -> tuple[Any, str]:

@@ -7,10 +7,12 @@ import traceback
 from typing import Any
 
 from . import build
+from . import snapshot as snapshots
 from .build import sim
 from .game import PRINCESS, TOWER_TROOPS, Game
 from .limits import first_limit
 from .match import Match
+from .session import Session
 
 Json = dict[str, Any]
 
@@ -121,11 +123,28 @@ class RoyaleSim:
     def limit(self, request: Json) -> Json:
         return {"stop": first_limit(self.game(request), request)}
 
+    def match(self, request: Json) -> Match:
+        return Match(self.game(request), request)
+
+    def start(self, request: Json) -> Json:
+        if problem := snapshots.support().problem:
+            raise ValueError(problem)
+        self._session = Session(self.match(request), self.game)
+        return {}
+
+    def advance(self, request: Json) -> Json:
+        return self._session.advance(request)
+
+    def save(self, request: Json) -> Json:
+        return self._session.save(request)
+
+    def restore(self, request: Json) -> Json:
+        return self._session.restore(request)
+
     def play(self, request: Json) -> bytes:
         """The states pass through unparsed: the host decodes them several times faster than `json` can."""
-        game = self.game(request)
-        match = Match(game, request)
-        battle = game.battle
+        match = self.match(request)
+        game, battle = match.game, match.game.battle
         states: list[bytes] = []
         routes: list[int] = []
         contacts: list[int] = []
@@ -151,7 +170,7 @@ class RoyaleSim:
             "entity_fields": sim.ENTITY_FIELDS,
             "spell_fields": sim.SPELL_FIELDS,
             "cards": list(game.cards),
-            "unit_types": json.loads(battle.unit_types_json()) if hasattr(battle, "unit_types_json") else [],
+            "unit_types": game.unit_types,
             "routes": routes,
             "contacts": contacts,
         }

@@ -1,5 +1,6 @@
 """Plays a script on royalesim: through its hand of cards where that serves, and else by editing a snapshot."""
 
+import copy
 import json
 from collections import Counter, deque
 from typing import Any
@@ -40,6 +41,13 @@ class Match:
     @property
     def _editable(self) -> bool:
         return snapshots.editable(self.game.battle)
+
+    def copy(self) -> "Match":
+        """All but the engine's own state."""
+        twin = copy.copy(self)
+        twin.results, twin._decks = list(self.results), [dict(deck) for deck in self._decks]
+        twin._plain_plays, twin._random_states = self._plain_plays.copy(), self._random_states.copy()
+        return twin
 
     # The set-up.
 

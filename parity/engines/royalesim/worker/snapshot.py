@@ -20,6 +20,14 @@ Point = tuple[int, int]
 FORMATS = (20,)  # those whose fields have the meanings that this module gives them
 REBUILT = re.compile(r"rebuilt (0x[0-9a-f]+)")
 TEAMS = ("Blue", "Red")
+SETTINGS = (
+    "calib",
+    "cards_fingerprint",
+    "path_model",
+    "push_model",
+    "footprint_model",
+    "tower_sight_reading",
+)
 MOST_RECORDS = 4096
 LAST_RECORDS = 16  # tower troops are loaded after every card and form
 
@@ -38,8 +46,9 @@ class TowerStats(NamedTuple):
 
 
 class Snapshot:
-    def __init__(self, battle: Any) -> None:
-        self._state: Json = json.loads(battle.save())
+    def __init__(self, source: Any) -> None:
+        """Of a battle, or of what its `save` gave."""
+        self._state: Json = json.loads(source if isinstance(source, bytes) else source.save())
         self._units: Json = self._state["ents"]
 
     def load_into(self, battle: Any) -> None:
@@ -52,6 +61,9 @@ class Snapshot:
                 raise
             self._state["state_hash"] = int(rebuilt[1], 16)
             battle.load(json.dumps(self._state).encode())
+
+    def take_settings(self, other: "Snapshot") -> None:
+        self._state.update({name: other._state[name] for name in SETTINGS})
 
     # Towers. Number 0 is a side's king.
 
@@ -70,6 +82,32 @@ class Snapshot:
     def set_tower_record(self, side: int, number: int, record: int) -> None:
         slot = self._tower(side, number)
         self._units["card"][slot] = self._units["source"][slot] = record
+
+    # Units. A uid is twice a unit's number within its side, and its side.
+
+    @functools.cached_property
+    def _slots(self) -> dict[int, int]:
+        units = zip(self._units["alive"], self._units["team_seq"], self._units["team"], strict=True)
+        return {
+            2 * number + TEAMS.index(team): slot for slot, (alive, number, team) in enumerate(units) if alive
+        }
+
+    def correct(self, change: Json) -> None:
+        units, slot = self._units, self._slots[change["id"]]
+        for name in change.keys() & {"hp", "shield"}:
+            units[name][slot] = change[name]
+        if "attack_progress" in change:
+            units["attack_ms"][slot], units["attack_load_ms"][slot] = (
+                change["attack_progress"],
+                change["attack_load"],
+            )
+            if change["attack_progress"] and units["attack_phase"][slot] == "Idle":
+                units["attack_phase"][slot] = "Windup"
+        if "target" in change:
+            aim = self._slots.get(change["target"])
+            units["target"][slot] = (
+                None if aim is None else {"index": aim, "generation": units["generation"][aim]}
+            )
 
     # Random numbers.
 

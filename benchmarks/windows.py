@@ -1,0 +1,70 @@
+"""Ground truth for corrected replay: the 5-second windows of a battle in which a wrong setting really acts."""
+
+import random
+import zlib
+from typing import Any
+
+from benchmarks.causes import labelled_settings
+from parity.engines.client import Engine
+from parity.engines.protocol import Frame, Row
+from parity.fixtures.builder import Fixture
+from parity.model import game
+from parity.model.errors import EngineRefusal
+
+WINDOW = 100  # ticks
+
+
+def in_half(name: str, half: str) -> bool:
+    """Deals settings and cards into the half that rules are tuned on, and the half that is reported."""
+    return zlib.crc32(name.encode()) % 2 == (half == "report")
+
+
+def wrong_settings(engine: Engine, half: str, count: int, rng: random.Random) -> dict[str, Any]:
+    """Wrong values, which the engine accepts together, of settings that are known to change battles."""
+    labels, values = labelled_settings()
+    options = {}
+    for key in (key for key in labels if in_half(key, half)):
+        setting = engine.ledger[key]
+        others = [v for v in setting.candidates if setting.choice(v) != setting.choice(setting.value)]
+        if wrong := values.get(key) or others:
+            options[key] = wrong
+    while True:
+        chosen = {key: rng.choice(options[key]) for key in rng.sample(sorted(options), count)}
+        try:
+            engine.census(chosen)
+            return chosen
+        except EngineRefusal as error:
+            for key in (key for key in chosen if key in str(error)):
+                options[key] = [value for value in options[key] if value != chosen[key]]
+            options = {key: wrong for key, wrong in options.items() if wrong}
+
+
+def _board(frame: Frame) -> list[tuple[Any, ...]]:
+    """As it is scored: a tower that a unit only walks towards is no target."""
+    rows = {row.id: row for row in frame.entities}
+
+    def aim(row: Row) -> tuple[int, int]:
+        target = rows.get(row.target if row.target is not None else -1)
+        goal = target and target.card in game.TOWER_CARDS and row.state != game.ATTACKING
+        return (target.x, target.y) if target and not goal else (0, 0)
+
+    return sorted((r.side, r.card, r.x, r.y, r.hp, r.path_n, aim(r)) for r in frame.entities)
+
+
+def acting_windows(engine: Engine, fixture: Fixture, wrong: dict[str, Any]) -> set[int]:
+    """Plays on under the wrong settings from the true state, and returns to that after each window that differs."""
+    windows: dict[int, list[int]] = {}
+    for tick in fixture.truth.ticks.tolist():
+        windows.setdefault(tick // WINDOW, []).append(tick)
+    engine.start(fixture.script, {})
+    true = {}
+    for window, ticks in windows.items():
+        engine.save(window)
+        true[window] = list(map(_board, engine.advance([], ticks).frames or []))
+    acting: set[int] = set()
+    for window, ticks in windows.items():
+        if window - 1 in acting or window == min(windows):
+            engine.restore(window, wrong)
+        if list(map(_board, engine.advance([], ticks).frames or [])) != true[window]:
+            acting.add(window)
+    return acting

@@ -1,0 +1,215 @@
+"""Plays a script, and on each frame that differs notes how, puts the engine's units right, and goes on."""
+
+from collections.abc import Sequence
+
+from parity.diagnosis.partners import Partners, UnitId
+from parity.diagnosis.slips import Board, Corrected, RecordedRow, Slip, SlipKind, boards_of
+from parity.engines.protocol import Correction, Frame, Row
+from parity.engines.session import Session
+from parity.model import game
+from parity.model.script import Script
+from parity.model.table import ABSENT, NO_TARGET, OUTSIDER, Table
+from parity.scoring.following import follows
+
+SPARE_HP = 100_000  # lets a unit live through any one frame
+QUIET = 32  # frames without a correction, after which several are asked for at once
+LONGEST_LEAP = 256
+Rows = dict[UnitId, Row]
+
+
+def corrected_replay(session: Session, script: Script, truth: Table, first_frame: int = 0) -> Corrected:
+    """The frames before `first_frame` are known to be exact, and are passed over."""
+    return _Replay(session, script, truth).run(first_frame)
+
+
+def _differ(recorded: int, engine: int | None) -> bool:
+    return recorded not in (engine, ABSENT) and engine is not None
+
+
+class _Replay:
+    def __init__(self, session: Session, script: Script, truth: Table) -> None:
+        self._session, self._script, self._truth = session, script, truth
+        self._ticks: list[int] = truth.ticks.tolist()
+        self._earliest, self._latest = (ticks.tolist() for ticks in truth.possible_ticks)
+        self._first_seen: list[int] = truth.seen_ticks[0].tolist()
+        self._partners = Partners(script, truth)
+        self._follows = follows(script)
+        self._awaited: set[UnitId] = set()  # units that are early, and whose partner is still to come
+        self._given_up: set[UnitId] = set()
+        self._previous = Frame(0, [])
+        self._result = Corrected(boards_of(truth))
+
+    def run(self, first_frame: int) -> Corrected:
+        session, frame, quiet = self._session, max(first_frame - 1, 0), 0
+        corrections: list[Correction] = []
+        while frame < len(self._ticks) and self._result.engine_end is None:
+            leap = min(quiet // 2, LONGEST_LEAP) if session.can_save and quiet > QUIET else 1
+            played = session.advance(corrections, self._ticks[frame : frame + leap])
+            for board in played:
+                corrections = self._compare(frame, board)
+                frame, quiet = frame + 1, 0 if corrections else quiet + 1
+                if corrections or session.tick != played[-1].tick:
+                    break
+            if session.tick != board.tick:
+                session.back_to(board.tick)
+            if session.end is not None and session.end < board.tick < self._ticks[-1]:
+                self._result.engine_end = session.end
+        return self._result
+
+    def _note(self, frame: int, kind: SlipKind, entity: int | None, row: Row | None) -> None:
+        recorded = None if entity is None else self._result.boards[frame].get(entity)
+        target = ABSENT if row is None or row.target is None else row.target
+        aim = target if target in (ABSENT, NO_TARGET) else self._partners.of_unit.get(target, OUTSIDER)
+        self._result.slips.append(Slip(frame, kind, entity, recorded, row, int(aim), self._previous.shots))
+
+    def _compare(self, frame: int, board: Frame) -> list[Correction]:
+        tick, recorded, partners = self._ticks[frame], self._result.boards[frame], self._partners
+        rows = as_played = {row.id: row for row in board.entities}
+        killed = [e for e, unit in partners.of_entity.items() if unit not in rows and e in recorded]
+        spared = [e for e, unit in partners.of_entity.items() if unit in rows and tick > self._latest[e]]
+        for entity in killed:
+            self._note(frame, "killed", entity, None)
+        for entity in spared:
+            self._note(frame, "spared", entity, rows[partners.of_entity[entity]])
+        if killed or spared:
+            board = self._again(frame, killed, spared)
+            rows = {row.id: row for row in board.entities}
+        for entity, unit in list(partners.of_entity.items()):
+            if unit not in rows or tick > self._latest[entity]:
+                partners.part(entity)
+                self._given_up.add(unit)
+        known = set(partners.of_entity)
+        corrections = self._pair_newcomers(frame, rows)
+        self._untangle(recorded, rows)
+        for entity, unit in partners.of_entity.items():
+            if entity not in recorded:
+                continue
+            one, row, played = recorded[entity], rows[unit], as_played.get(unit, rows[unit])
+            kinds = self._differences(one, row, rows)
+            if entity not in known and kinds:
+                self._note(frame, "birth", entity, row)
+            elif entity in known and entity not in killed:
+                for kind in kinds if played is row else self._differences(one, played, as_played):
+                    self._note(frame, kind, entity, played)
+            if kinds and kinds != ["path_n"]:  # a recording does not hold the whole route
+                corrections.append(self._correction(one, row, kinds))
+        self._previous = board
+        return self._with_timers(corrections, recorded)
+
+    def _differences(self, recorded: RecordedRow, row: Row, rows: Rows) -> list[SlipKind]:
+        kinds: list[SlipKind] = []
+        if _differ(recorded.hp, row.hp) or _differ(recorded.shield, row.shield):
+            kinds.append("hp")
+        if recorded.target != ABSENT and row.target not in (
+            None,
+            self._partners.of_entity.get(recorded.target),
+        ):
+            both_none = row.target not in rows and (recorded.aimless or recorded.target == NO_TARGET)
+            unseen = (
+                recorded.aimless and row.target not in self._partners.of_unit and row.target in self._awaited
+            )
+            kinds += [] if both_none or unseen else ["target"]
+        if recorded.x != row.x or recorded.y != row.y:
+            kinds.append("position")
+        if _differ(recorded.path_n, row.path_n):
+            kinds.append("path_n")
+        return kinds
+
+    def _correction(self, recorded: RecordedRow, row: Row, kinds: Sequence[SlipKind]) -> Correction:
+        correction = Correction(row.id)
+        if "position" in kinds:
+            correction.x, correction.y = recorded.x, recorded.y
+        if "hp" in kinds:
+            correction.hp = recorded.hp if _differ(recorded.hp, row.hp) else None
+            correction.shield = recorded.shield if _differ(recorded.shield, row.shield) else None
+        if "target" in kinds:
+            target = self._partners.of_entity.get(recorded.target, NO_TARGET)
+            correction.target = target if target != row.target else None
+        return correction
+
+    def _with_timers(self, corrections: list[Correction], recorded: Board) -> list[Correction]:
+        """Where the recording holds attack timers, they are set along with any hp or target."""
+        if "attack_progress" not in self._truth.columns or not any(c.is_edit for c in corrections):
+            return corrections
+        by_unit = {correction.id: correction for correction in corrections}
+        for entity, unit in self._partners.of_entity.items():
+            if (
+                entity in recorded
+                and min(recorded[entity].attack_progress, recorded[entity].attack_load) >= 0
+            ):
+                correction = by_unit.setdefault(unit, Correction(unit))
+                correction.attack_progress = recorded[entity].attack_progress
+                correction.attack_load = recorded[entity].attack_load
+        return list(by_unit.values())
+
+    def _again(self, frame: int, killed: Sequence[int], spared: Sequence[int]) -> Frame:
+        """Plays a frame again so that just those die in it who die in the recording, with all that a death brings."""
+        before, tick, partners = self._ticks[frame - 1], self._ticks[frame], self._partners.of_entity
+        corrections = [*self._session.back_to(before)]
+        corrections += [Correction(partners[entity], hp=SPARE_HP) for entity in killed]
+        if spared and tick - 1 > before:
+            self._session.advance(corrections, [tick - 1], keep=True)
+            corrections = []
+        corrections += [Correction(partners[entity], hp=0) for entity in spared]
+        return self._session.advance(corrections, [tick], keep=True)[0]
+
+    def _untangle(self, recorded: Board, rows: Rows) -> None:
+        pairs = [
+            (recorded[entity], rows[unit])
+            for entity, unit in self._partners.of_entity.items()
+            if entity in self._partners.stacked and entity in recorded
+        ]
+        astray = [(one, row) for one, row in pairs if (one.x, one.y) != (row.x, row.y)]
+        if len(astray) > 1:
+            self._partners.assign([one for one, _ in astray], [row for _, row in astray])
+
+    def _pair_newcomers(self, frame: int, rows: Rows) -> list[Correction]:
+        """Pairs those that have no partner yet. Gives what removes the engine's units that will find none."""
+        board, partners, result = self._result.boards[frame], self._partners, self._result
+        self._given_up &= rows.keys()
+        if len(board) == len(rows) == len(partners.of_entity) and board.keys() == partners.of_entity.keys():
+            return []
+        new = [
+            row
+            for unit, row in rows.items()
+            if unit not in partners.of_unit
+            and unit not in self._given_up
+            and self._follows(row.side, row.card, row.x, row.y)
+        ]
+        partners.assign([one for entity, one in board.items() if entity not in partners.of_entity], new)
+        lacking = [entity for entity in board if entity not in partners.of_entity]
+        noted = {
+            *result.lacking.get(frame - 1, ()),
+            *(s.entity for s in result.slips[-len(board) - 1 :] if s.frame == frame),
+        }
+        for entity in (entity for entity in lacking if entity not in noted):
+            self._note(frame, "missing", entity, None)
+        removals = [self._stranger(frame, row) for row in new if row.id not in partners.of_unit]
+        strangers = [
+            rows[unit]
+            for unit in self._given_up | self._awaited
+            if unit in rows and unit not in partners.of_unit
+        ]
+        if lacking:
+            result.lacking[frame] = lacking
+        if strangers:
+            result.strangers[frame] = strangers
+        return [removal for removal in removals if removal]
+
+    def _stranger(self, frame: int, row: Row) -> Correction | None:
+        """A unit that the recording will show soon is left to wait for it. Any other is removed."""
+        tick, entities = self._ticks[frame], self._truth.entities
+        due = [
+            entity
+            for entity, seen in enumerate(self._first_seen)
+            if tick < seen <= tick + game.LIFE_WINDOW and self._partners.alike(entities[entity], row)
+        ]
+        shown_late = any(min(self._earliest[e], entities[e].born or self._earliest[e]) <= tick for e in due)
+        hidden = shown_late or not (0 <= row.x <= game.WIDTH and 0 <= row.y <= game.HEIGHT)
+        if not hidden and row.id not in self._awaited:
+            self._note(frame, "extra", None, row)
+        if due or hidden:
+            self._awaited.add(row.id)
+            return None
+        self._given_up.add(row.id)
+        return Correction(row.id, hp=0)

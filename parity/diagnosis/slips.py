@@ -1,0 +1,85 @@
+"""What a corrected replay finds. A slip is one unit's difference on one frame, before it is put right."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from parity.engines.protocol import Row, Shot
+from parity.model import game
+from parity.model.table import ABSENT, NO_TARGET, Table, stable_order
+
+SlipKind = Literal[
+    "missing",  # the recording has a new unit that the engine lacks
+    "extra",  # the engine has a new unit that the recording lacks
+    "birth",  # both have it, but it starts on another point or with other hp
+    "killed",  # it dies in the engine alone
+    "spared",  # it dies in the recording alone
+    "hp",
+    "target",
+    "position",
+    "path_n",
+]
+
+
+class RecordedRow(NamedTuple):
+    entity: int
+    x: int
+    y: int
+    hp: int
+    target: int
+    path_n: int
+    state: int
+    shield: int
+    attack_progress: int
+    attack_load: int
+    aimless: bool  # having no target agrees with its own, which is only its goal or is dead
+
+
+Board = dict[int, RecordedRow]
+
+
+def boards_of(truth: Table) -> list[Board]:
+    """Each frame's rows, by entity."""
+    target = truth["target"]
+    at_tower = np.append(truth.is_tower, False)[np.maximum(target, -1)]
+    aimless = (at_tower & (truth["state"] != game.ATTACKING)) | (
+        (target != NO_TARGET) & (truth.target_row < 0)
+    )
+    order = stable_order(truth.frame)
+    columns = (truth.entity, *(truth[name] for name in RecordedRow._fields[1:-1]), aimless)
+    rows = list(map(RecordedRow, *(column[order].tolist() for column in columns)))
+    bounds = np.searchsorted(truth.frame[order], np.arange(len(truth.ticks) + 1)).tolist()
+    return [{row.entity: row for row in rows[start:end]} for start, end in pairwise(bounds)]
+
+
+class Slip(NamedTuple):
+    frame: int
+    kind: SlipKind
+    entity: int | None  # the recorded one, if there is one
+    recorded: RecordedRow | None
+    engine: Row | None
+    engine_target: int = ABSENT  # as a recorded entity; `OUTSIDER` for a unit that has no partner
+    shots: Sequence[Shot] = ()  # the engine's, on the frame before
+
+    @property
+    def surplus(self) -> int:
+        """The hp and shield that the engine's unit has over the recording's. A death counts by its sign alone."""
+        if self.kind != "hp" or not self.recorded or not self.engine:
+            return 1 if self.kind == "spared" else -1
+        pairs = ((self.recorded.hp, self.engine.hp), (self.recorded.shield, self.engine.shield))
+        return sum(
+            engine - recorded for recorded, engine in pairs if engine is not None and recorded != ABSENT
+        )
+
+
+@dataclass
+class Corrected:
+    boards: list[Board]
+    slips: list[Slip] = field(default_factory=list)
+    # What could not be put right, by frame: recorded entities that the engine lacks, and its units with no partner.
+    lacking: dict[int, list[int]] = field(default_factory=dict)
+    strangers: dict[int, list[Row]] = field(default_factory=dict)
+    engine_end: int | None = None  # where the engine ended the battle all the same

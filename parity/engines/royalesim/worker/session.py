@@ -1,0 +1,138 @@
+"""A battle that is played a few ticks at a time, corrected in between, and taken back to saved moments."""
+
+import contextlib
+import json
+from collections.abc import Callable
+from typing import Any
+
+from .build import SUBTILES, sim
+from .game import Game
+from .match import Match
+from .naming import KING, TROOP, name_of
+from .snapshot import Snapshot
+
+Json = dict[str, Any]
+CARDS = 1000  # more than there are cards, and places of towers
+IDLE, WALKING, ATTACKING, DEPLOYING = 0, 1, 2, 4
+
+
+class Session:
+    def __init__(self, match: Match, game_for: Callable[[Json], Game]) -> None:
+        self._match, self._game_for = match, game_for
+        self._cards = list(match.game.cards)
+        self._saved: dict[int, tuple[bytes, Match]] = {}
+
+    def _state(self) -> tuple[list[Json], Json]:
+        """The entities by field, and the rest of the state."""
+        text = self._match.game.battle.state_json()
+        state = json.loads(b"{" + text[text.index(b'"entities"') :])
+        rows = [dict(zip(sim.ENTITY_FIELDS, row, strict=True)) for row in state["entities"]]
+        for row in rows:  # what changes side takes a uid that another may have
+            place = (row["x"] + row["y"]) // (100 * SUBTILES)
+            row["id"] = row["uid"] * CARDS + (max(row["card_id"], 0) if row["kind"] < KING else CARDS - place)
+        return rows, state
+
+    def advance(self, request: Json) -> Json:
+        self._correct(request["corrections"])
+        frames = []
+        for tick in request["ticks"]:
+            self._match.run_to(tick)
+            frames.append({"tick": tick, **self._frame()})
+        last = json.loads(self._match.game.battle.state_json())
+        return {
+            "frames": frames,
+            "plays": self._match.results,
+            "end": last["tick"] if last["game_over"] else None,
+        }
+
+    def _frame(self) -> Json:
+        game = self._match.game
+        rows, state = self._state()
+        routes = {unit[0]: len(unit[6]) for unit in game.battle.debug_units()}
+        ids = {row["uid"]: row["id"] for row in rows}
+        entities = []
+        for row in rows:
+            card, unit, kind = name_of(
+                row["kind"],
+                row["card_id"],
+                row["status_flags"],
+                row.get("unit_type", -1),
+                self._cards,
+                game.unit_types,
+            )
+            moving = WALKING if row["kind"] == TROOP else IDLE
+            entities.append(
+                {
+                    "id": row["id"],
+                    "side": row["team"],
+                    "card": card,
+                    "unit": unit,
+                    "kind": kind,
+                    "x": row["x"] // SUBTILES,
+                    "y": row["y"] // SUBTILES,
+                    "hp": row["hp"],
+                    "max_hp": row["max_hp"],
+                    "shield": row["shield"],
+                    "target": ids.get(row["target_uid"], -1),
+                    "path_n": routes.get(row["uid"], 0),
+                    "state": DEPLOYING
+                    if row["deploy_ticks"] > 0
+                    else ATTACKING
+                    if row["attack_phase"]
+                    else moving,
+                    "radius": row["radius"] // SUBTILES,
+                    "stun": row["stun_ticks"],
+                    "knockback": row["knockback_ticks"],
+                    "buffs": len(row["buffs"]),
+                }
+            )
+        shots = [dict(zip(sim.PROJECTILE_FIELDS, row, strict=True)) for row in state["projectiles"]]
+        return {"entities": entities, "shots": [self._shot(shot, ids) for shot in shots]}
+
+    def _shot(self, shot: Json, ids: dict[int, int]) -> Json:
+        card = shot["firer_card_id"]
+        return {
+            "side": shot["team"],
+            "card": self._cards[card] if 0 <= card < len(self._cards) else None,
+            "x": shot["x"] // SUBTILES,
+            "y": shot["y"] // SUBTILES,
+            "target": ids.get(shot["target_uid"], -1),
+        }
+
+    def _correct(self, corrections: list[Json]) -> None:
+        """A place is set by a public call, which is a thousand times quicker than an edit."""
+        battle = self._match.game.battle
+        rows = {row["id"]: row for row in self._state()[0]} if corrections else {}
+        edits = []
+        for change in (change for change in corrections if change["id"] in rows):
+            row = rows[change["id"]]
+            if "x" in change and row["kind"] < KING:
+                battle.debug_nudge(
+                    row["uid"], change["x"] * SUBTILES - row["x"], change["y"] * SUBTILES - row["y"]
+                )
+            if change.keys() - {"id", "x", "y"}:
+                target = {"target": change["target"] // CARDS} if "target" in change else {}
+                edits.append({**change, **target, "id": row["uid"]})
+        if edits:
+            snapshot = Snapshot(battle)
+            for change in edits:
+                snapshot.correct(change)
+            with contextlib.suppress(
+                ValueError
+            ):  # royalesim cannot load a few moments; the next frame tries again
+                snapshot.load_into(battle)
+
+    def save(self, request: Json) -> Json:
+        self._saved[request["slot"]] = self._match.game.battle.save(), self._match.copy()
+        return {}
+
+    def restore(self, request: Json) -> Json:
+        data, match = self._saved[request["slot"]]
+        self._match = match.copy()
+        if request.get("settings") is None:
+            match.game.battle.load(data)
+        else:
+            snapshot = Snapshot(data)
+            snapshot.take_settings(self._game_for(request).start)
+            snapshot.load_into(match.game.battle)
+        return {}
