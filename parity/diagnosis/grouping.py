@@ -65,12 +65,16 @@ class _Grouping:
         for index, slip in enumerate(self._slips):
             tick = self._ticks[slip.frame]
             stepping = self._stepping_wrong(slip, tick)
+            origin = None if stepping else next(filter(None, self._origins(index, slip, tick)), None)
             if stepping and tick - self._ticks[stepping.slips[0].frame] <= LONGEST:
-                (group := stepping).slips.append(slip)
-            elif group := None if stepping else next(filter(None, self._origins(index, slip, tick)), None):
+                group = stepping
+                group.slips.append(slip)
+            elif origin:
+                group = origin
                 group.consequences.append(slip)
             else:
-                groups.append(group := SlipGroup([slip], lag=self._lags.get(index)))
+                group = SlipGroup([slip], lag=self._lags.get(index))
+                groups.append(group)
             self._remember(index, slip, _Trace(tick, slip, group))
         return groups
 

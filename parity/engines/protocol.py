@@ -95,7 +95,10 @@ class _RowBase(Struct, gc=False):
 
 
 if TYPE_CHECKING:
-    Row = _RowBase
+
+    class Row(_RowBase):
+        def __getattr__(self, column: str) -> int | None: ...
+
 else:  # with an optional number for each further column
     _further = [(name, Int32 | None, None) for name in COLUMNS if name not in _RowBase.__struct_fields__]
     Row = msgspec.defstruct("Row", _further, bases=(_RowBase,), module=__name__)
