@@ -9,6 +9,7 @@ from parity.model.results import Breakdown, PlayRow, Score
 from parity.model.row_columns import later_scored
 from parity.model.script import Play, PlayResult, Script
 from parity.model.table import DIGESTED, Table
+from parity.scoring.horizon import horizon_counts
 from parity.scoring.metrics import Verdicts, judge, tally
 from parity.scoring.pairing import Pairs, pair_battle
 from parity.scoring.tracks import Tracks
@@ -88,6 +89,9 @@ def score_counts(
         frames=len(paired.life.truth.ticks),
         engine_end=engine_end,
     )
+    with_towers, without = horizon_counts(life, plays, engine_end)
+    for counted in result.counts.values():
+        counted.all, counted.no_towers = counted.all | with_towers, counted.no_towers | without
     if failure:
         truth = paired.life.truth
         lost = (truth.ticks >= failure.tick)[truth.frame] & ~truth.is_tower[truth.entity]

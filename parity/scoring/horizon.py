@@ -1,0 +1,113 @@
+"""A battle's horizon: how much of it is exact before its first difference, under the for-life pairing.
+
+A tower with the wrong hp ends the horizon at once, and so may a play that the recording leaves in doubt. The
+horizon past doubts sets those two aside, so that it still tells two engines apart in such a battle.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from msgspec import Struct
+
+from parity.model import game
+from parity.model.results import Counts, PlayRow
+from parity.model.row_columns import OPTIONAL_SCORED
+from parity.model.table import Ints, Mask, padded
+from parity.scoring.assign import distance
+from parity.scoring.metrics import Verdicts
+
+DOUBT_TICKS = 100  # how long after an uncertain play a unit's first difference may be that play's doing
+DOUBT_REACH = 5 * game.TILE  # and how far from a spell's point
+NEVER = 2**30
+
+
+class Horizon(Struct, frozen=True):
+    """Of one battle, or added up over several."""
+
+    ticks: int  # the tick of the first difference; 0 if that is the first frame, and all ticks with none
+    unit_ticks: int  # recorded before it
+    ticks_past_doubts: int
+    exact_battles: int  # those with no difference at all
+
+    @classmethod
+    def of(cls, counts: Counts) -> "Horizon | None":
+        """From a tally's `all` or `no_towers`, or a sum of them. None for a run stored without horizons."""
+        stored = [counts[name] for name in HORIZON_COUNTS if name in counts]
+        return cls(*stored) if stored else None
+
+
+HORIZON_COUNTS = tuple(f"horizon_{field}" for field in Horizon.__struct_fields__)
+
+
+def horizon_counts(life: Verdicts, plays: Sequence[PlayRow], engine_end: int | None) -> tuple[Counts, Counts]:
+    """With towers, and without."""
+    truth = life.pairs.truth
+    wrong = ~life.recorded["agree"]
+    ticks = _exact_ticks(life, wrong, life.pairs.lone_engine_rows, engine_end)
+    past_doubts = ticks
+    if not life.all_agree:
+        past_doubts = _exact_ticks(life, *_past_doubts(life, plays, wrong), engine_end)
+    before = (truth.ticks < ticks)[truth.frame]
+    with_towers, without = (
+        dict(zip(HORIZON_COUNTS, (ticks, int(rows.sum()), past_doubts, int(life.all_agree)), strict=True))
+        for rows in (before, before & ~truth.is_tower[truth.entity])
+    )
+    return with_towers, without
+
+
+def _exact_ticks(life: Verdicts, wrong: Mask, lone_rows: Ints, engine_end: int | None) -> int:
+    truth = life.pairs.truth
+    frames = np.concatenate([truth.frame[wrong], life.pairs.engine.frame[lone_rows]])
+    if not len(frames):
+        return int(truth.ticks[-1]) + 1
+    tick = int(truth.ticks[frames.min()]) if frames.min() else 0
+    # A board that is frozen too early agrees for as long as nothing happens, which is no merit.
+    return tick if engine_end is None else min(tick, engine_end + 1)
+
+
+def _past_doubts(life: Verdicts, plays: Sequence[PlayRow], wrong: Mask) -> tuple[Mask, Ints]:
+    """The recorded rows, and the engine's lone ones, that differ and are not in doubt."""
+    pairs, lone_rows = life.pairs, life.pairs.lone_engine_rows
+    wrong = wrong & ~_as_set_up(life)
+    owner = pairs.partner_of_engine[pairs.engine.entity[lone_rows]]
+    first = np.full(len(pairs.truth.entities) + 1, NEVER)  # the last is for the engine's extra units
+    np.minimum.at(first, pairs.truth.entity[wrong], pairs.truth.ticks[pairs.truth.frame[wrong]])
+    np.minimum.at(first, owner, pairs.engine.ticks[pairs.engine.frame[lone_rows]])
+    doubted = np.zeros(len(first), bool)
+    for play in plays:
+        if play.uncertain:
+            doubted[:-1] |= _touched(life, play, first[:-1])
+    return wrong & ~doubted[pairs.truth.entity], lone_rows[~doubted[owner]]
+
+
+def _as_set_up(life: Verdicts) -> Mask:
+    """The rows of towers that differ only as they did on the first frame: by as much, in the same columns."""
+    truth, engine, mate = life.pairs.truth, life.pairs.engine, life.pairs.mate
+    birth = truth.bounds[:-1][truth.entity]
+    same = truth.is_tower[truth.entity] & (truth.frame[birth] == 0) & (mate >= 0) & (mate[birth] >= 0)
+    for name in ("x", "y", "hp"):
+        if name in truth.columns and name in engine.columns:
+            offset = truth[name].astype(np.int64) - padded(engine[name], 0)[mate]
+            same &= offset == offset[birth]
+    for name, scoring in OPTIONAL_SCORED.items():
+        if name != "hp":
+            differs = life.differs(scoring.count, scoring.over)
+            same &= ~differs | differs[birth]
+    return np.asarray(same)
+
+
+def _touched(life: Verdicts, play: PlayRow, first_difference: Ints) -> Mask:
+    """The recorded entities that first differ soon after a play: its card's units, or those under its spell.
+
+    One that the engine lacks is never among them, so dropping a unit hides nothing.
+    """
+    truth = life.pairs.truth
+    since = first_difference - play.tick
+    soon = (since >= -game.MAX_FRAME_GAP) & (since <= DOUBT_TICKS) & (life.pairs.partner >= 0)
+    own = np.array([(e.side, e.card) == (play.side, play.card) for e in truth.entities], bool)
+    if own.any():
+        return np.asarray(soon & own)
+    since = truth.ticks[truth.frame] - play.tick
+    rows = np.flatnonzero((since >= 0) & (since <= DOUBT_TICKS))
+    under = rows[distance(truth["x"][rows] - play.x, truth["y"][rows] - play.y) <= DOUBT_REACH]
+    return np.asarray(soon & np.isin(np.arange(len(own)), truth.entity[under]))
