@@ -7,6 +7,7 @@ from typing import Literal
 from msgspec import Struct
 
 from parity.model import game
+from parity.model.arms import Fighter, Kit
 from parity.model.digests import digest_of
 from parity.model.errors import nearest
 from parity.model.script import Form
@@ -108,6 +109,8 @@ class CardTable(Struct, frozen=True, dict=True):
     tower_hp: dict[str, list[int]]  # by level
     tower_troops: dict[str, list[int]] = {}  # full hp by level
     tower_blows: list[int] = []  # by level, of a princess or a king
+    kits: dict[str, dict[Form, Kit]] = {}  # by card
+    towers: dict[str, Fighter] = {}  # and tower troops
 
     @cached_property
     def hp_digest(self) -> str:

@@ -9,6 +9,7 @@ import fnv_c
 import msgspec
 
 from parity.engines.royalesim.card_damage import Json, blows, longest_reach, scaled, spell_hit, ticks
+from parity.engines.royalesim.card_weapons import read_kits, read_towers
 from parity.model import game
 from parity.model.cards import Card, CardTable, Layout, Unit
 from parity.model.script import Form
@@ -60,6 +61,8 @@ def read_card_table(source: CardData) -> CardTable:
         tower_troops=source.tower_troops,
         # A tower's damage grows with its level as its hp does.
         tower_blows=[princess["damage"] * hp // princess["hitpoints"] for hp in tower_hp[game.PRINCESS]],
+        kits=read_kits(data, cards),
+        towers=read_towers(data, list(source.tower_troops)),
     )
 
 

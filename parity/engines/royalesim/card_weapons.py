@@ -1,0 +1,141 @@
+"""Reads from royalesim's card data how each unit deals its damage."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec.structs import replace
+
+from parity.engines.royalesim.card_damage import Json, blows, longest_reach, ticks
+from parity.model import game
+from parity.model.arms import Fighter, Kit, Trigger, Weapon
+from parity.model.cards import Card
+from parity.model.script import Form
+
+LEAP_TICKS = 10  # the most that one leap of a chain takes
+
+
+def read_kits(data: Json, cards: dict[str, Card]) -> dict[str, dict[Form, Kit]]:
+    """The kit of each form of each card."""
+    kits: dict[str, dict[Form, Kit]] = {}
+    tables: dict[Form, str] = {"base": "cards", "ev1": "evolutions", "hero": "hero_forms"}
+    for form, table in tables.items():
+        for row in data.get(table) or []:
+            if card := cards.get(row.get("form_of") or row["name"]):
+                kits.setdefault(card.name, {})[form] = _kit(row, card, data)
+    return kits
+
+
+def read_towers(data: Json, troops: list[str]) -> dict[str, Fighter]:
+    rows = [*data["towers"], *(data["units"][name] for name in troops if name in data["units"])]
+    return {row["name"]: _fighter(row, data) for row in rows}
+
+
+def _kit(row: Json, card: Card, data: Json) -> Kit:
+    records = {unit.name: data["units"].get(unit.name, {}) for unit in card.units}
+    if main := row.get("summon_character"):
+        # A card's row repeats its main unit's, and adds what the play and the form bring.
+        own = records.pop(main, {}) | {key: value for key, value in row.items() if value}
+        records = {main: own, **records}
+    return Kit({name: _fighter(record, data) for name, record in records.items()})
+
+
+def _fighter(unit: Json, data: Json) -> Fighter:
+    later = data["units"].get((unit.get("transform_at_hp") or {}).get("into"), {})
+    weapons = [*_weapons(unit, data), *_weapons(later, data)]
+    named = {amount for weapon in weapons for amount in (*weapon.amounts, *weapon.on_towers)}
+    if others := tuple(amount for amount in blows([unit]) if amount not in named):
+        weapons.append(Weapon("special", others, reach=longest_reach([unit])))
+    spawner = unit.get("spawner") or {}
+    return Fighter(
+        weapons=tuple(dict.fromkeys(weapons)),
+        hp=unit.get("hitpoints") or 0,
+        radius=unit.get("collision_radius_milli") or 0,
+        flying=bool(unit.get("flying_height")),
+        lifetime=ticks(unit.get("lifetime_ms") or later.get("lifetime_ms")),
+        kamikaze=bool(unit.get("kamikaze") or later.get("kamikaze")),
+        hatches=ticks(spawner.get("start_time_ms")) if spawner.get("limit") == 1 else 0,
+    )
+
+
+def _linked(value: Any, table: Json) -> Json:
+    """A record that is given in place, or by its name."""
+    return dict(table.get(value, {}) if isinstance(value, str) else value or {})
+
+
+def _weapons(unit: Json, data: Json) -> Iterator[Weapon]:
+    shots, areas = data["projectiles"], data["area_effect_objects"]
+    if attack := _attack(unit):
+        yield attack
+        if charged := (unit.get("charge") or {}).get("damage_special"):
+            yield replace(attack, trigger="dash", amounts=(charged,))
+    if (dash := unit.get("dash") or {}).get("damage"):
+        yield replace(_blast("dash", dash), reach=unit.get("range_milli") or 0, air=False)
+    if reflect := unit.get("reflected_attack"):
+        yield replace(_blast("reflect", reflect), on_towers=(reflect["crown_tower_damage"],))
+    bomb = data["units"].get((unit.get("death_spawn") or {}).get("character"), {})
+    if unit.get("death_damage"):
+        yield _death_damage(unit)
+    if bomb.get("death_damage") and not bomb.get("hitpoints"):
+        yield replace(_death_damage(bomb), delay=ticks(bomb.get("deploy_time_ms")))
+    blasts: list[tuple[Trigger, Json]] = [
+        ("death", _linked(unit.get("death_spawn_projectile"), shots)),
+        ("death", _linked(unit.get("death_area_effect"), areas)),
+        ("landing", _linked(unit.get("deploy_projectile"), shots)),
+        ("landing", _linked(unit.get("deploy_area_effect"), areas)),
+        ("landing", _linked(unit.get("spawn_area_object"), areas)),
+    ]
+    for trigger, record in blasts:
+        if (record.get("damage") or 0) > 0:
+            lasts = ticks(unit.get("deploy_time_ms")) if trigger == "landing" else 0
+            yield replace(_blast(trigger, record), lasts=lasts)
+
+
+def _blast(trigger: Trigger, record: Json) -> Weapon:
+    return Weapon(
+        trigger,
+        (record["damage"],),
+        tower_percent=record.get("crown_tower_damage_percent") or 100,
+        splash=record.get("radius_milli") or 0,
+        around_holder=True,
+    )
+
+
+def _death_damage(unit: Json) -> Weapon:
+    return _blast(
+        "death", {"damage": unit["death_damage"], "radius_milli": unit["death_damage_radius_milli"]}
+    )
+
+
+def _attack(unit: Json) -> Weapon | None:
+    shot = unit.get("projectile") or {}
+    shrapnel = shot.get("spawn_projectile") or {}
+    last = shrapnel or shot
+    damage = last.get("damage") or unit.get("damage")
+    if not damage or damage < 0:
+        return None
+    ramp = unit.get("variable_damage") or {}
+    amounts = {damage, ramp.get("damage2"), ramp.get("damage3"), *blows([unit.get("combo") or {}])}
+    pierces = last.get("projectile_radius_milli") and last.get("projectile_range_milli")
+    leaps = max((shot.get("chained_hit_count") or 0) - 1, 0)
+    raw = unit.get("raw") or {}
+    targets = raw.get("MultipleTargets") or 1
+    reach = unit.get("range_milli") or 0
+    return Weapon(
+        "attack",
+        tuple(sorted(amount for amount in amounts if amount)),
+        tower_percent=min(r.get("crown_tower_damage_percent") or 100 for r in (unit, last)),
+        reach=reach,
+        splash=(last["projectile_radius_milli"] if pierces else last.get("radius_milli"))
+        or unit.get("area_damage_radius_milli")
+        or (reach + game.TILE // 2 if targets > 1 else 0),
+        around_holder=bool(unit.get("self_as_aoe_center") or targets > 1),
+        carry=last["projectile_range_milli"] + (reach if shrapnel else 0) if pierces else 0,
+        chain=min(leaps, 2) * (shot.get("chained_hit_radius_milli") or 0),
+        speed=shot.get("speed") or 0,
+        period=ticks(unit.get("hit_speed_ms")),
+        delay=max(ticks(unit.get("hit_speed_ms")) - ticks(unit.get("load_time_ms")), 0),
+        lasts=ticks(shot.get("pingpong_visual_time_ms") or shot.get("random_delay_ms")) + leaps * LEAP_TICKS,
+        pellets=max(shrapnel.get("spawn_count") or 1, raw.get("MultipleProjectiles") or 1, targets),
+        air=bool(unit.get("attacks_air") or last.get("aoe_to_air")),
+        ground=bool(unit.get("attacks_ground") or last.get("aoe_to_ground")),
+    )

@@ -1,0 +1,63 @@
+"""What each card can hurt with. Lengths are in native units, and times in ticks."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from parity.model.script import Form
+
+# What sets a weapon off. A `special` is an ability or an evolution's gift, whose moment the cards do not tell.
+Trigger = Literal["attack", "dash", "reflect", "death", "landing", "cast", "special"]
+
+
+class Weapon(Struct, frozen=True, omit_defaults=True):
+    trigger: Trigger
+    amounts: tuple[int, ...]  # that one hit may take from a troop; none where that is not known
+    on_towers: tuple[int, ...] = ()  # where they are other amounts
+    on_buildings: tuple[int, ...] = ()  # likewise
+    tower_percent: int = 100  # in a card table, where `on_towers` follows from the level's amounts
+    reach: int = 0  # from its holder's edge to its target's
+    splash: int = 0  # radius
+    around_holder: bool = False  # its splash is not centred on its target
+    carry: int = 0  # how far its shot flies or rolls on, hitting all in its way
+    chain: int = 0  # how far from its target it can leap to others
+    speed: int = 0  # of its shot; 0 with no shot
+    period: int = 0  # from one hit to the next
+    delay: int = 0  # from its trigger to its first hit
+    lasts: int = 0  # for which it may go on hitting after that
+    pellets: int = 1  # the most hits that one victim takes at once
+    air: bool = True
+    ground: bool = True
+
+
+class Fighter(Struct, frozen=True, omit_defaults=True):
+    """A kind of unit or tower."""
+
+    weapons: tuple[Weapon, ...] = ()
+    hp: int = 0
+    radius: int = 0
+    flying: bool = False
+    lifetime: int = 0  # in which age alone takes all its hp
+    kamikaze: bool = False
+    hatches: int = 0  # the age at which it turns into another unit
+
+
+class Kit(Struct, frozen=True, omit_defaults=True):
+    """One form of a card. In a card table its figures are those before a level scales them."""
+
+    fighters: dict[str, Fighter] = {}  # by unit, the card's main one first
+    spells: tuple[Weapon, ...] = ()
+
+
+class Arms(Struct, frozen=True):
+    """The kits of one battle at their levels, which are saved with it."""
+
+    kits: dict[str, Kit]  # by `kit_key` for a card, and by `tower_key` for a tower
+
+
+def kit_key(card: str, form: Form, level: int) -> str:
+    return f"{card} {form} {level}"
+
+
+def tower_key(card: str, side: int) -> str:
+    return f"{card} {side}"
