@@ -1,0 +1,19 @@
+"""What each kind of unit does, read from each table alone, so that no earlier divergence can hide it."""
+
+from parity.scoring.measurements.comparison import compare
+from parity.scoring.measurements.grouping import findings
+from parity.scoring.measurements.kinds import Basis
+from parity.scoring.measurements.quantities import QUANTITIES
+from parity.scoring.measurements.records import MeasuredFault, Samples
+from parity.scoring.measurements.sampling import sample, sample_battle
+
+__all__ = [
+    "QUANTITIES",
+    "Basis",
+    "MeasuredFault",
+    "Samples",
+    "compare",
+    "findings",
+    "sample",
+    "sample_battle",
+]
