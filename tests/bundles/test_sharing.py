@@ -9,6 +9,7 @@ import pytest
 from msgspec.structs import replace
 
 from parity import api
+from parity.bundles import export
 from parity.fixtures import store
 from parity.fixtures.builder import Fixture
 from parity.model.script import Open, Play, Script
@@ -114,7 +115,7 @@ def test_an_engine_that_gives_no_hp_is_not_identical_and_its_build_leaves_withou
 def test_a_bundle_is_vouched_for_by_the_engines_rows_where_another_release_counted(project, monkeypatch):
     def forged(change):
         """Exported by a release that makes the change to every finding."""
-        genuine = api.proving.proof.finding_of
+        genuine = export.result_of
 
         def finding_of(*given):
             packed, finding = genuine(*given)
@@ -122,7 +123,7 @@ def test_a_bundle_is_vouched_for_by_the_engines_rows_where_another_release_count
             return packed, finding
 
         with monkeypatch.context() as patch:
-            patch.setattr(api.proving.proof, "finding_of", finding_of)
+            patch.setattr(export, "result_of", finding_of)
             return api.export("tables", "run")[0]
 
     def recount(finding):
