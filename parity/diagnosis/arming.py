@@ -113,8 +113,7 @@ def _fighter(entity: Entity, hp: int, kits: Sequence[Kit]) -> Fighter | None:
     options = [(name, fighter) for kit in kits for name, fighter in kit.fighters.items()]
 
     def unlike(option: tuple[str, Fighter]) -> tuple[bool, bool]:
-        # A form's unit is named as the plain one is, with a suffix.
-        return option[0].partition("_")[0] != (entity.unit or "").partition("_")[0], option[1].hp != hp
+        return option[0] != entity.unit, option[1].hp != hp
 
     return min(options, key=unlike)[1] if options else None
 

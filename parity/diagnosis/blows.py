@@ -105,13 +105,16 @@ class Blows:
         board = self._board
         fighter, hp = board.fighters[victim.entity], max(board.hp[victim.row] - lost, 0)
         age = victim.by - board.tick[board.bounds[victim.entity]]
+        if fighter.rides:
+            return self._own(victim, "fell with its mount", hp)
         if 0 < hp <= board.decay(victim):
-            return self._own(victim, "ran out of time", hp)
+            spent = fighter.kamikaze and self._at_its_target(victim)
+            return self._own(victim, "blew itself up" if spent else "ran out of time", hp)
         blow = _fatal(threats, hp - board.decay(victim))
         certain = blow and blow.exact and any(t.doubt <= DUE and t.dealer == blow.dealer for t in threats)
         if fighter.kamikaze and self._at_its_target(victim) and (not certain or self._struck(victim)):
             return self._own(victim, "blew itself up", hp)
-        if fighter.hatches and age >= fighter.hatches - JITTER and not certain:
+        if fighter.hatches is not None and age >= fighter.hatches - JITTER and not certain:
             return self._own(victim, "turned into something else", hp)
         return blow and blow._replace(amount=hp)
 

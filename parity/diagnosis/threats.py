@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple, Protocol
 import numpy as np
 
 from parity.diagnosis.arming import ANY_SPELL, fighters_of
+from parity.fixtures.losses import DRIFT
 from parity.model import game
 from parity.model.arms import Arms, Weapon, kit_key
 from parity.model.script import Play
@@ -15,7 +16,7 @@ from parity.model.table import ABSENT, Table, run_starts
 
 Manner = Literal[
     "attack", "splash", "spell", "damage over time", "death blast", "landing", "reflect", "special",
-    "decay", "blew itself up", "ran out of time", "turned into something else",
+    "decay", "blew itself up", "ran out of time", "turned into something else", "fell with its mount",
 ]  # fmt: skip
 Point = tuple[int, int]
 
@@ -152,8 +153,10 @@ class Threats:
 
     def decay(self, victim: Victim) -> int:
         """The most that age alone takes from it."""
-        lifetime = self.fighters[victim.entity].lifetime
-        full = max(self.max_hp[victim.row], self.fighters[victim.entity].hp)
+        fighter = self.fighters[victim.entity]
+        lit = fighter.fuse and any(aim.attacking for aim in self._recent(victim.entity, 0, victim.by))
+        lifetime = fighter.fuse if lit else fighter.lifetime
+        full = max(self.max_hp[victim.row], fighter.hp)
         return full * (victim.by - victim.after) // lifetime + 1 if lifetime else 0
 
     def to(self, victim: Victim, shots: Sequence[Shot] = ()) -> list[Threat]:
@@ -203,8 +206,8 @@ class Threats:
             if not any(
                 aim.target == foe for aim in self._recent(victim.entity, victim.after - LINGER, victim.by)
             ):
-                return UNLIKELY, "reflect"
-            return DUE if self._hurt(foe, victim) else POSSIBLE, "reflect"
+                return (UNLIKELY, "reflect") if weapon.amounts else None
+            return DUE if weapon.amounts and self._hurt(foe, victim) else POSSIBLE, "reflect"
         if apart > weapon.splash:
             return None
         if weapon.trigger == "landing":
@@ -283,14 +286,34 @@ class Threats:
         if not weapon.period:
             return POSSIBLE
         jitter = JITTER + 0.15 * flight
-        amounts = self._amounts(weapon, aim.target)
-        after, by = victim.after - weapon.period, victim.by - weapon.period
-        if aim.first <= by and any(lost in amounts for lost in self.losses(aim.target, after - 1, by + 1)):
+        after, by = victim.after - weapon.period - 1, victim.by - weapon.period + 1
+        earlier = self._recent(aim.entity, after - 2 * flight - JITTER, by)
+        if any(other.attacking and self._took(other.target, weapon, after, by) for other in earlier):
             return DUE
-        first = aim.first + weapon.delay + flight - 1
-        beats = max(math.ceil((victim.after + 1 - jitter - weapon.lasts - first) / weapon.period), 0)
-        on_beat = first + beats * weapon.period - jitter <= victim.by
-        return DUE + 1 if on_beat else POSSIBLE + 1
+        for start in {aim.first, self._attacking_since(aim)}:
+            first = start + weapon.delay + flight - 1
+            beats = max(math.ceil((victim.after + 1 - jitter - weapon.lasts - first) / weapon.period), 0)
+            if first + beats * weapon.period - jitter <= victim.by:
+                return DUE + 1
+        return POSSIBLE + 1
+
+    def _attacking_since(self, aim: Aim) -> int:
+        """An attack keeps its beat from one target to the next."""
+        since = aim.first
+        for other in self._recent(aim.entity, 0, aim.first - 1):
+            if not other.attacking or since - other.last > game.MAX_FRAME_GAP:
+                break
+            since = other.first
+        return since
+
+    def _took(self, entity: int, weapon: Weapon, after: int, by: int) -> bool:
+        """Whether an entity lost about what a weapon takes in those ticks, or died in them."""
+        amounts = self._amounts(weapon, entity)
+        return bool(after <= self._last[entity] < by) or any(
+            abs(lost - amount) <= DRIFT * amount
+            for lost in self.losses(entity, after, by)
+            for amount in amounts
+        )
 
     def _hurt(self, entity: int, victim: Victim) -> bool:
         """Whether another entity lost hp, or died, in the victim's time."""

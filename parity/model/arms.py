@@ -39,7 +39,9 @@ class Fighter(Struct, frozen=True, omit_defaults=True):
     flying: bool = False
     lifetime: int = 0  # in which age alone takes all its hp
     kamikaze: bool = False
-    hatches: int = 0  # the age at which it turns into another unit
+    fuse: int = 0  # in which a kamikaze loses all its hp, once it attacks
+    hatches: int | None = None  # the age from which it may turn into another unit
+    rides: bool = False  # it ends with the unit that carries it
 
 
 class Kit(Struct, frozen=True, omit_defaults=True):

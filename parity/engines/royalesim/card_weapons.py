@@ -12,16 +12,18 @@ from parity.model.cards import Card
 from parity.model.script import Form
 
 LEAP_TICKS = 10  # the most that one leap of a chain takes
+PARRY_REACH = 2 * game.TILE  # the longest melee range, with the attacker's body
 
 
 def read_kits(data: Json, cards: dict[str, Card]) -> dict[str, dict[Form, Kit]]:
     """The kit of each form of each card."""
     kits: dict[str, dict[Form, Kit]] = {}
+    plain = {row["name"]: row for row in data["cards"]}
     tables: dict[Form, str] = {"base": "cards", "ev1": "evolutions", "hero": "hero_forms"}
     for form, table in tables.items():
         for row in data.get(table) or []:
             if card := cards.get(row.get("form_of") or row["name"]):
-                kits.setdefault(card.name, {})[form] = _kit(row, card, data)
+                kits.setdefault(card.name, {})[form] = _kit(row, plain[card.name], card, data)
     return kits
 
 
@@ -30,13 +32,18 @@ def read_towers(data: Json, troops: list[str]) -> dict[str, Fighter]:
     return {row["name"]: _fighter(row, data) for row in rows}
 
 
-def _kit(row: Json, card: Card, data: Json) -> Kit:
+def _kit(row: Json, plain: Json, card: Card, data: Json) -> Kit:
     records = {unit.name: data["units"].get(unit.name, {}) for unit in card.units}
     if main := row.get("summon_character"):
         # A card's row repeats its main unit's, and adds what the play and the form bring.
         own = records.pop(main, {}) | {key: value for key, value in row.items() if value}
-        records = {main: own, **records}
-    return Kit({name: _fighter(record, data) for name, record in records.items()})
+        # A table may name a form's unit as the plain card's.
+        name = plain.get("summon_character") or main
+        records.pop(name, None)
+        records = {name: own, **records}
+    spawners = [record.get("spawner") or {} for record in records.values()]
+    riders = {spawner["character"] for spawner in spawners if spawner.get("attach")}
+    return Kit({name: replace(_fighter(r, data), rides=name in riders) for name, r in records.items()})
 
 
 def _fighter(unit: Json, data: Json) -> Fighter:
@@ -45,16 +52,23 @@ def _fighter(unit: Json, data: Json) -> Fighter:
     named = {amount for weapon in weapons for amount in (*weapon.amounts, *weapon.on_towers)}
     if others := tuple(amount for amount in blows([unit]) if amount not in named):
         weapons.append(Weapon("special", others, reach=longest_reach([unit])))
-    spawner = unit.get("spawner") or {}
     return Fighter(
         weapons=tuple(dict.fromkeys(weapons)),
         hp=unit.get("hitpoints") or 0,
         radius=unit.get("collision_radius_milli") or 0,
         flying=bool(unit.get("flying_height")),
         lifetime=ticks(unit.get("lifetime_ms") or later.get("lifetime_ms")),
+        fuse=ticks(unit.get("kamikaze_time_ms")),
         kamikaze=bool(unit.get("kamikaze") or later.get("kamikaze")),
-        hatches=ticks(spawner.get("start_time_ms")) if spawner.get("limit") == 1 else 0,
+        hatches=_hatches(unit),
     )
+
+
+def _hatches(unit: Json) -> int | None:
+    spawner = unit.get("spawner") or {}
+    if spawner.get("limit") == 1:
+        return ticks(spawner.get("start_time_ms"))
+    return 0 if (unit.get("spawn_pathfind") or {}).get("morph") else None
 
 
 def _linked(value: Any, table: Json) -> Json:
@@ -64,7 +78,7 @@ def _linked(value: Any, table: Json) -> Json:
 
 def _weapons(unit: Json, data: Json) -> Iterator[Weapon]:
     shots, areas = data["projectiles"], data["area_effect_objects"]
-    if attack := _attack(unit):
+    if attack := _attack(unit, shots):
         yield attack
         if charged := (unit.get("charge") or {}).get("damage_special"):
             yield replace(attack, trigger="dash", amounts=(charged,))
@@ -72,6 +86,8 @@ def _weapons(unit: Json, data: Json) -> Iterator[Weapon]:
         yield replace(_blast("dash", dash), reach=unit.get("range_milli") or 0, air=False)
     if reflect := unit.get("reflected_attack"):
         yield replace(_blast("reflect", reflect), on_towers=(reflect["crown_tower_damage"],))
+    if unit.get("parry"):
+        yield Weapon("reflect", (), splash=PARRY_REACH, air=False)
     bomb = data["units"].get((unit.get("death_spawn") or {}).get("character"), {})
     if unit.get("death_damage"):
         yield _death_damage(unit)
@@ -106,8 +122,13 @@ def _death_damage(unit: Json) -> Weapon:
     )
 
 
-def _attack(unit: Json) -> Weapon | None:
+def _attack(unit: Json, shots: Json) -> Weapon | None:
+    raw = unit.get("raw") or {}
+    # Where the first of a volley is a shot of its own, the others are only for show.
+    leading = _linked(raw.get("CustomFirstProjectile"), shots)
     shot = unit.get("projectile") or {}
+    for_show = bool(leading) and not shot.get("damage")
+    shot = leading if for_show else shot
     shrapnel = shot.get("spawn_projectile") or {}
     last = shrapnel or shot
     damage = last.get("damage") or unit.get("damage")
@@ -117,7 +138,7 @@ def _attack(unit: Json) -> Weapon | None:
     amounts = {damage, ramp.get("damage2"), ramp.get("damage3"), *blows([unit.get("combo") or {}])}
     pierces = last.get("projectile_radius_milli") and last.get("projectile_range_milli")
     leaps = max((shot.get("chained_hit_count") or 0) - 1, 0)
-    raw = unit.get("raw") or {}
+    volley = 1 if for_show else raw.get("MultipleProjectiles") or 1
     targets = raw.get("MultipleTargets") or 1
     reach = unit.get("range_milli") or 0
     return Weapon(
@@ -135,7 +156,7 @@ def _attack(unit: Json) -> Weapon | None:
         period=ticks(unit.get("hit_speed_ms")),
         delay=max(ticks(unit.get("hit_speed_ms")) - ticks(unit.get("load_time_ms")), 0),
         lasts=ticks(shot.get("pingpong_visual_time_ms") or shot.get("random_delay_ms")) + leaps * LEAP_TICKS,
-        pellets=max(shrapnel.get("spawn_count") or 1, raw.get("MultipleProjectiles") or 1, targets),
+        pellets=max(shrapnel.get("spawn_count") or 1, volley, targets),
         air=bool(unit.get("attacks_air") or last.get("aoe_to_air")),
         ground=bool(unit.get("attacks_ground") or last.get("aoe_to_ground")),
     )
