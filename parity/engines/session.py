@@ -19,12 +19,16 @@ class Step(NamedTuple):
     tick: int
 
 
+def can_be_corrected(engine: Engine) -> bool:
+    return {"start", "advance"} <= set(engine.identity.ops)
+
+
 class Session:
     """It can go back to any tick since its last `advance` began. An engine that cannot save starts again for that."""
 
     def __init__(self, engine: Engine, script: Script, settings: Settings) -> None:
         self._engine, self._script, self._settings = engine, script, settings
-        self.can_save = "save" in engine.identity.ops
+        self.can_save = {"save", "restore"} <= set(engine.identity.ops)
         self.plays: list[PlayResult] = []
         self.end: int | None = None
         self.tick = 0

@@ -16,8 +16,8 @@ class Mistake(Struct, kw_only=True):
     evidence: str
     side: int  # of the unit that it showed on
     track: int | None  # that unit in the battle's pairs; None for one that the recording lacks
-    x: int
-    y: int
+    x: int | None = None
+    y: int | None = None
     summary: str  # what it has in common with others of its kind, after the culprit's name
     suspects: list[str] = []  # other cards that could as well be the culprit, such as the other of two bodies
     consequences: int = 0  # later differences that follow from it

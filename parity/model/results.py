@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from parity.model.findings import Fault, Measurement, Mistake
+from parity.model.findings import UNKNOWN, Fault, Measurement, Mistake
 from parity.model.script import Build, Origin, Settings
 
 FORMAT = "parity-run-1"
@@ -74,6 +74,7 @@ class Link(Struct, kw_only=True):
 class Difference(Link, kw_only=True):
     cause: str
     evidence: str
+    culprit: str = UNKNOWN  # the card whose rule is wrong; of a wrong hit, who dealt it
 
 
 class Divergence(Struct, kw_only=True):
@@ -86,6 +87,8 @@ class Divergence(Struct, kw_only=True):
     cause: str
     evidence: str
     chain: list[Link]  # from where it began to the unit that diverged
+    culprit: str = UNKNOWN
+    guess: bool = True  # it is traced to an origin after the first difference, or through other units
 
 
 class Episode(Struct, kw_only=True):
@@ -101,6 +104,8 @@ class Episode(Struct, kw_only=True):
     evidence: str
     lost: int  # without towers
     cards: dict[str, int]
+    culprit: str = UNKNOWN
+    guess: bool = True
 
 
 class PlayRow(Struct, kw_only=True):
@@ -137,6 +142,7 @@ class Score(Struct, kw_only=True):
     first_difference: Difference | None = None
     first_divergence: Divergence | None = None
     episodes: list[Episode] = []
+    set_up: list[Difference] = []  # what differs from the start, once for each kind of unit; it starts no chain
     frames: int = 0
     engine_end: int | None = None
     engine_rows: str = ""  # a digest of what the engine played

@@ -1,0 +1,131 @@
+"""Groups mistakes and measurements into faults, and ranks them by what they cost."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from parity.model.findings import UNKNOWN, Fault, Mistake
+from parity.model.results import Battle
+from parity.model.wording import count_of
+
+# The causes of the mistakes that a wrong quantity brings about; the first is its own.
+EFFECTS = {
+    "hp": ("spawn", "damage", "death"),
+    "step": ("walking", "contact", "targeting", "status", "knockback"),
+    "deploy": ("spawn", "walking", "contact"),
+    "first_hit": ("attack-timing", "targeting"),
+    "hit_interval": ("attack-timing", "targeting", "damage", "death"),
+    "damage": ("damage", "death", "attack-timing"),
+    "range": ("targeting", "walking", "attack-timing", "contact"),
+    "radius": ("contact", "targeting", "walking", "attack-timing"),
+    "lifetime": ("death", "damage"),
+    "spawn_interval": ("spawn",),
+    "count": ("spawn",),
+}
+# A body's size shows in how it pushes and is pushed, and in where it and its attackers stop.
+OF_A_BODY = ("contact", "targeting", "walking")
+WIDESPREAD = 8  # cards with one kind of mistake, from which it is no card's own
+
+
+class _Placed(NamedTuple):
+    battle: Battle
+    mistake: Mistake
+
+    @property
+    def candidates(self) -> list[str]:
+        return [self.mistake.card, *self.mistake.suspects]
+
+
+def rank_faults(battles: Sequence[Battle], measured: Sequence[Fault]) -> list[Fault]:
+    """Of battles of one origin. The fault that shows in most battles comes first, then the one that shows earliest."""
+    left = [_Placed(battle, mistake) for battle in battles for mistake in battle.mistakes or ()]
+    faults = []
+    for fault in measured:
+        explained = [p for p in left if p.mistake.cause in EFFECTS[fault.quantity or ""] and {*p.candidates} & {*fault.cards}]
+        left = _without(left, explained)
+        faults.append(_measured_fault(fault, explained, battles))
+    faults += _by_culprit(left)
+    return sorted(faults, key=lambda fault: (fault.cards == [UNKNOWN], -len(fault.battles), -fault.horizon_ticks))
+
+
+def _without(placed: list[_Placed], taken: Iterable[_Placed]) -> list[_Placed]:
+    ids = {id(one) for one in taken}
+    return [one for one in placed if id(one) not in ids]
+
+
+def _measured_fault(fault: Fault, explained: Sequence[_Placed], battles: Sequence[Battle]) -> Fault:
+    """Where no mistake shows it, it costs a battle the time from the first play of one of its cards."""
+    starts = {
+        battle.name: min((play.tick for play in battle.plays if play.card in fault.cards), default=0)
+        for battle in battles
+        if battle.name in fault.battles
+    } | _first_ticks(explained)
+    ends = {battle.name: battle.until or 0 for battle in battles}
+    first = min(explained, key=_earliness, default=None)
+    return replace(
+        fault,
+        battles=sorted(starts),
+        mistakes=len(explained),
+        first=first and (first.battle.name, first.mistake.tick),
+        horizon_ticks=sum(max(ends[name] - tick, 0) for name, tick in starts.items()),
+    )
+
+
+def _first_ticks(placed: Iterable[_Placed]) -> dict[str, int]:
+    return {p.battle.name: p.mistake.tick for p in sorted(placed, key=lambda p: -p.mistake.tick)}
+
+
+def _earliness(placed: _Placed) -> tuple[int, int]:
+    """The best example is a battle's first mistake, since nothing before it has been corrected."""
+    return (placed.battle.mistakes or []).index(placed.mistake), placed.mistake.tick
+
+
+def _by_culprit(left: list[_Placed]) -> Iterator[Fault]:
+    """Where either of two cards may be the culprit, the one that is in the most mistakes takes them."""
+    kinds: dict[tuple[str, str], list[tuple[str, list[_Placed]]]] = defaultdict(list)
+    while left:
+        votes: dict[tuple[str, str], list[_Placed]] = defaultdict(list)
+        for placed in left:
+            cause = placed.mistake.cause
+            for card in dict.fromkeys(placed.candidates):
+                votes[card, "body" if cause in OF_A_BODY else cause].append(placed)
+        (card, _), taken = max(votes.items(), key=lambda vote: _weight(vote[0][0], vote[1]))
+        left = _without(left, taken)
+        kinds[_commonest(taken)].append((card, taken))
+    for culprits in kinds.values():
+        # What one card does far more often than the rest is still its own.
+        total = sum(len(taken) for _, taken in culprits)
+        shared = [(card, taken) for card, taken in culprits if 4 * len(taken) < total and card != UNKNOWN]
+        shared = shared if len(shared) >= WIDESPREAD else []
+        yield from (_fault([card], taken) for card, taken in culprits if (card, taken) not in shared)
+        if shared:
+            yield _fault(sorted({card for card, _ in shared}), [p for _, taken in shared for p in taken])
+
+
+def _weight(card: str, placed: Sequence[_Placed]) -> tuple[float, int]:
+    """A tower is near many mistakes, so being a mere suspect counts for less."""
+    return sum(1 if p.mistake.card == card else 0.7 for p in placed), len({p.battle.name for p in placed})
+
+
+def _commonest(placed: Iterable[_Placed]) -> tuple[str, str]:
+    return Counter((p.mistake.cause, p.mistake.summary) for p in placed).most_common(1)[0][0]
+
+
+def _fault(cards: list[str], placed: Sequence[_Placed]) -> Fault:
+    cause, summary = _commonest(placed)
+    first = min((p for p in placed if p.mistake.summary == summary), key=_earliness)
+    starts = _first_ticks(placed)
+    who = f"Each of {len(cards)} cards" if len(cards) > 1 else "Something unknown" if cards == [UNKNOWN] else cards[0]
+    extent = f"{count_of(len(placed), 'mistake')} in {count_of(len(starts), 'battle')}"
+    return Fault(
+        cards=cards,
+        cause=cause,
+        battles=sorted(starts),
+        evidence=f"{who} {summary} ({extent}; first: {first.battle.name}, tick {first.mistake.tick})",
+        mistakes=len(placed),
+        first=(first.battle.name, first.mistake.tick),
+        horizon_ticks=sum({p.battle.name: (p.battle.until or 0) - starts[p.battle.name] for p in placed}.values()),
+        origin=first.battle.origin,
+    )
