@@ -6,6 +6,7 @@ parity.toml there. Bad input raises `ParityError`.
 
 from parity.api.bundles import conform, export, verify
 from parity.api.comparing import bisect, check, compare, sweep, update_baseline
+from parity.api.diagnosing import diagnose
 from parity.api.engines import check_engine, engines, record
 from parity.api.frames import BisectResult, CompareResult, RunResult, SweepResult
 from parity.api.inspecting import explain, view
@@ -28,6 +29,7 @@ __all__ = [
     "check_engine",
     "compare",
     "conform",
+    "diagnose",
     "engines",
     "explain",
     "export",

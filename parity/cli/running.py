@@ -1,13 +1,16 @@
-"""fetch, census, build, run, report and publish."""
+"""fetch, census, build, run, diagnose, report and publish."""
 
 import sys
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from parity.cli import shared
 from parity.cli.shared import DIFFERENT, PATH, UNREADABLE, common, example, say, show
+
+if TYPE_CHECKING:
+    from parity.api import RunResult
 
 
 @click.command(epilog=example("parity fetch"))
@@ -59,34 +62,42 @@ def build(paths: tuple[Path, ...], as_json: bool, **options: Any) -> None:
 @click.command(
     epilog=example("parity run", "parity run captures/ --engine python:../my-build/.venv/bin/python")
 )
-@shared.paths
-@click.option(
-    "--out", type=PATH, metavar="DIR", help="The saved run's folder.  [default: one under reports/]"
-)
-@click.option("--name", help="A name for the run and its published report.")
-@shared.engine
-@shared.playing
-@shared.filters
-@shared.scheduler
-@shared.as_json
-def run(
-    paths: tuple[Path, ...],
-    out: Path | None,
-    name: str | None,
-    battles: tuple[str, ...],
-    cards: tuple[str, ...],
-    as_json: bool,
-    **options: Any,
-) -> None:
+@shared.run_options
+def run(paths: tuple[Path, ...], as_json: bool, **options: Any) -> None:
     """Build, play, score and report.
 
     PATH is a recording or a folder of them; the default is recordings/. Exits 2 if a recording is
     unreadable, after scoring the rest, or if nothing could be scored. Exits 1 if the engine fails on a battle.
     """
     from parity import api
+
+    result = api.run(*paths, **_run_arguments(options))
+    _conclude(result, as_json, result.run)
+
+
+@click.command(epilog=example("parity diagnose", "parity diagnose recordings/demo --battle seed0-009"))
+@shared.run_options
+def diagnose(paths: tuple[Path, ...], as_json: bool, **options: Any) -> None:
+    """Run, find every separate mistake, and rank the faults to fix.
+
+    It takes the options of `run`, and exits as that does. It can be interrupted; the same command resumes.
+    """
+    from parity import api
+    from parity.reports import diagnosis
+
+    result = api.diagnose(*paths, **_run_arguments(options))
+    _conclude(result, as_json, diagnosis.as_json(result.run), "", diagnosis.render(result.run))
+
+
+def _run_arguments(options: dict[str, Any]) -> dict[str, Any]:
+    own = {name: options.pop(name) for name in ("out", "name", "battles", "cards")}
+    return {**own, **common(options)}
+
+
+def _conclude(result: "RunResult", as_json: bool, data: Any, *closing: str) -> None:
+    from parity import api
     from parity.reports import summary
 
-    result = api.run(*paths, out=out, name=name, battles=battles, cards=cards, **common(options))
     for line in (
         *summary.shortfalls(result.run.battles),
         *summary.passed_over(result.run.unread, result.run.duplicates),
@@ -96,7 +107,7 @@ def run(
     if as_json and result.from_cache:
         say(cached)
     report = api.Project().workspace.shown(result.report)
-    show(as_json, result.run, f"{summary.headline(result.run)}\n{cached}\nReport: {report}")
+    show(as_json, data, "\n".join([summary.headline(result.run), cached, f"Report: {report}", *closing]))
     if not result.run.scored():
         say("Error: no battle could be scored")
     if not result.run.scored() or any(battle.status == "invalid" for battle in result.run.battles):
@@ -131,4 +142,4 @@ def publish(folder: Path | None, name: str | None, force: bool, as_json: bool) -
     show(as_json, {"report": str(path)}, f"Published: {path}")
 
 
-COMMANDS = [fetch, census, build, run, report, publish]
+COMMANDS = [fetch, census, build, run, diagnose, report, publish]

@@ -84,6 +84,16 @@ filters = _stack(
     ),
     click.option("--whole-only", is_flag=True, help="Leave out battles that can be played only in part."),
 )
+run_options = _stack(
+    paths,
+    click.option("--out", type=PATH, metavar="DIR", help="The saved run's folder.  [default: one under reports/]"),
+    click.option("--name", help="A name for the run and its published report."),
+    engine,
+    playing,
+    filters,
+    scheduler,
+    as_json,
+)
 one_battle = _stack(click.argument("battle"), saved_run, engine, settings)
 
 

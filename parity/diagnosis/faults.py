@@ -1,14 +1,15 @@
 """Groups mistakes and measurements into faults, and ranks them by what they cost."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from parity.model.findings import UNKNOWN, Fault, Mistake
+from parity.model.findings import UNKNOWN, Fault, Measurement, Mistake
 from parity.model.results import Battle
 from parity.model.wording import count_of
+from parity.scoring.measurements import MeasuredFault, Samples, compare, findings
 
 # The causes of the mistakes that a wrong quantity brings about; the first is its own.
 EFFECTS = {
@@ -38,12 +39,25 @@ class _Placed(NamedTuple):
         return [self.mistake.card, *self.mistake.suspects]
 
 
-def rank_faults(battles: Sequence[Battle], measured: Sequence[Fault]) -> list[Fault]:
-    """Of battles of one origin. The fault that shows in most battles comes first, then the one that shows earliest."""
+def faults_of(
+    battles: Sequence[Battle], samples: Mapping[str, tuple[Samples, Samples]]
+) -> tuple[list[Measurement], list[Fault]]:
+    """The game's battles come first, and are never added to engine-made ones."""
+    measurements, faults = [], []
+    for origin in sorted({battle.origin for battle in battles}):
+        chosen = [battle for battle in battles if battle.origin == origin]
+        measured = compare({battle.name: samples[battle.name] for battle in chosen if battle.name in samples})
+        measurements += measured
+        faults += _ranked(chosen, findings(measured))
+    return measurements, faults
+
+
+def _ranked(battles: Sequence[Battle], measured: Sequence[MeasuredFault]) -> list[Fault]:
+    """The fault that shows in most battles comes first, then the one that shows earliest."""
     left = [_Placed(battle, mistake) for battle in battles for mistake in battle.mistakes or ()]
     faults = []
     for fault in measured:
-        explained = [p for p in left if p.mistake.cause in EFFECTS[fault.quantity or ""] and {*p.candidates} & {*fault.cards}]
+        explained = [p for p in left if p.mistake.cause in EFFECTS[fault.quantity] and {*p.candidates} & {*fault.cards}]
         left = _without(left, explained)
         faults.append(_measured_fault(fault, explained, battles))
     faults += _by_culprit(left)
@@ -55,7 +69,7 @@ def _without(placed: list[_Placed], taken: Iterable[_Placed]) -> list[_Placed]:
     return [one for one in placed if id(one) not in ids]
 
 
-def _measured_fault(fault: Fault, explained: Sequence[_Placed], battles: Sequence[Battle]) -> Fault:
+def _measured_fault(fault: MeasuredFault, explained: Sequence[_Placed], battles: Sequence[Battle]) -> Fault:
     """Where no mistake shows it, it costs a battle the time from the first play of one of its cards."""
     starts = {
         battle.name: min((play.tick for play in battle.plays if play.card in fault.cards), default=0)
@@ -64,8 +78,13 @@ def _measured_fault(fault: Fault, explained: Sequence[_Placed], battles: Sequenc
     } | _first_ticks(explained)
     ends = {battle.name: battle.until or 0 for battle in battles}
     first = min(explained, key=_earliness, default=None)
-    return replace(
-        fault,
+    return Fault(
+        cards=fault.cards,
+        cause=EFFECTS[fault.quantity][0],
+        quantity=fault.quantity,
+        ratio=fault.ratio,
+        evidence=fault.evidence,
+        origin=battles[0].origin,
         battles=sorted(starts),
         mistakes=len(explained),
         first=first and (first.battle.name, first.mistake.tick),

@@ -9,7 +9,7 @@ import numpy as np
 
 from parity.engines.protocol import Row, Shot
 from parity.model import game
-from parity.model.table import ABSENT, NO_TARGET, Table, stable_order
+from parity.model.table import ABSENT, NO_TARGET, Mask, Table, stable_order
 
 SlipKind = Literal[
     "missing",  # the recording has a new unit that the engine lacks
@@ -41,15 +41,17 @@ class RecordedRow(NamedTuple):
 Board = dict[int, RecordedRow]
 
 
-def boards_of(truth: Table) -> list[Board]:
-    """Each frame's rows, by entity."""
+def aimless_rows(truth: Table) -> Mask:
     target = truth["target"]
     at_tower = np.append(truth.is_tower, False)[np.maximum(target, -1)]
-    aimless = (at_tower & (truth["state"] != game.ATTACKING)) | (
-        (target != NO_TARGET) & (truth.target_row < 0)
-    )
+    goal = at_tower & (truth["state"] != game.ATTACKING)
+    return np.asarray(goal | ((target != NO_TARGET) & (truth.target_row < 0)))
+
+
+def boards_of(truth: Table) -> list[Board]:
+    """Each frame's rows, by entity."""
     order = stable_order(truth.frame)
-    columns = (truth.entity, *(truth[name] for name in RecordedRow._fields[1:-1]), aimless)
+    columns = (truth.entity, *(truth[name] for name in RecordedRow._fields[1:-1]), aimless_rows(truth))
     rows = list(map(RecordedRow, *(column[order].tolist() for column in columns)))
     bounds = np.searchsorted(truth.frame[order], np.arange(len(truth.ticks) + 1)).tolist()
     return [{row.entity: row for row in rows[start:end]} for start, end in pairwise(bounds)]

@@ -10,12 +10,13 @@ from parity.diagnosis.divergence import score_with_causes
 from parity.engines.client import Engine
 from parity.execution import pairs_file
 from parity.execution.job_engine import RequiredEngine, engine_for
-from parity.execution.settling import settle, settled_row
+from parity.execution.settling import as_settled, settle, settled_row
 from parity.fixtures.builder import Fixture
 from parity.fixtures.store import Packed
 from parity.model.errors import EngineError, EngineRefusal, ParityError, one_line
 from parity.model.results import Score
 from parity.model.script import Settings
+from parity.scoring.measurements import Samples, sample_battle
 from parity.scoring.score import Paired, play_row, score_counts
 from parity.storage.own_code import code_digest
 
@@ -34,6 +35,7 @@ class Outcome:
     score: Score
     pairs: bytes = b""
     later_files: dict[str, str] = field(default_factory=dict)  # see `Engine.later_files`
+    samples: tuple[Samples, Samples] | None = None  # of the recording and the engine, where they differ
 
 
 @dataclass(frozen=True)
@@ -64,9 +66,13 @@ def play(job: Job) -> Outcome | Failure:
         raise ParityError(f"a worker has the parity build {code_digest()}, not {job.engine.harness}")
     try:
         engine = engine_for(job.engine)
-        result, paired = replay(engine, job.fixture.open(), job.settings, job.until, job.detailed)
+        fixture = job.fixture.open()
+        result, paired = replay(engine, fixture, job.settings, job.until, job.detailed)
         files = {} if result.failure else engine.later_files()
-        return Outcome(result, pairs_file.encode(paired) if job.detailed else b"", files)
+        samples = None
+        if result.first_difference and not result.failure:
+            samples = sample_battle(as_settled(fixture.script, result.plays), paired.life.truth, paired.life.engine)
+        return Outcome(result, pairs_file.encode(paired) if job.detailed else b"", files, samples)
     except EngineError as error:
         refusal = isinstance(error, EngineRefusal)
         return Failure(f"the engine raised an error: {error}" if refusal else str(error), refusal)

@@ -7,6 +7,8 @@ from pathlib import Path
 
 from msgspec import structs
 
+from parity.diagnosis.faults import faults_of
+from parity.execution.diagnosing import add_mistakes
 from parity.engines.played import breakdown
 from parity.execution import saved
 from parity.execution.corpus import Corpus, Item, describe, packed, pending_job, prepare, take_census
@@ -28,6 +30,7 @@ class Selection:
     paths: Sequence[Path]
     battles: Sequence[str] = ()
     cards: Sequence[str] = ()
+    diagnosed: bool = False  # with each battle's mistakes
     alone: bool = False  # run to look at one battle, not to measure a corpus
 
 
@@ -148,6 +151,7 @@ def _measure(
         if battle.limit == "engine":  # it failed when asked how far it can play
             battle.failure = breakdown(0, battle.reason or "", "")
     orders = [(k, pending_job(setup, item)) for k, item in enumerate(items) if item.reach.until is not None]
+    samples = {}
     for k, outcome in harness.play(orders, detailed=True, label="Playing battles"):
         if isinstance(outcome, Failure):
             failed = replace(items[k], reach=PlayableRange("unplayed", None, outcome.reason, "harness"))
@@ -158,6 +162,11 @@ def _measure(
         folder = f"{safe_name(items[k].name)}-{digest(script, outcome.pairs)[:8]}"
         saved.save_battle(out, folder, script, outcome.pairs)
         battles[k] = _with_score(battles[k], outcome.score, folder)
+        if outcome.samples:
+            samples[battles[k].name] = outcome.samples
+    if selection.diagnosed:
+        add_mistakes(harness, [(battles[k], pending) for k, pending in orders if battles[k].scored])
+    measurements, faults = faults_of(battles, samples)
     return Run(
         name=name,
         signature=signed,
@@ -169,6 +178,9 @@ def _measure(
         duplicates=corpus.duplicates,
         unread=corpus.unread,
         battles=battles,
+        measurements=measurements,
+        faults=faults,
+        diagnosed=selection.diagnosed,
     )
 
 

@@ -13,6 +13,7 @@ from .game import PRINCESS, TOWER_TROOPS, Game
 from .limits import first_limit
 from .match import Match
 from .session import Session
+from .splices import Splices
 
 Json = dict[str, Any]
 
@@ -52,6 +53,7 @@ class RoyaleSim:
     def __init__(self) -> None:
         build.refuse_if_stale()
         self._games: dict[str, Game] = {}
+        self._splices = Splices(_overrides({}))
 
     def game(self, request: Json) -> Game:
         """Making a battle object takes as long as playing a short battle, so the last few are kept."""
@@ -129,7 +131,7 @@ class RoyaleSim:
     def start(self, request: Json) -> Json:
         if problem := snapshots.support().problem:
             raise ValueError(problem)
-        self._session = Session(self.match(request), self.game)
+        self._session = Session(self.match(request), lambda given: self._splices.fields(_overrides(given)))
         return {}
 
     def advance(self, request: Json) -> Json:

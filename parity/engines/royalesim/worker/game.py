@@ -60,12 +60,6 @@ class Game:
     def unit_types(self) -> list[str]:
         return json.loads(self.battle.unit_types_json()) if hasattr(self.battle, "unit_types_json") else []
 
-    @cached_property
-    def start(self) -> Snapshot:
-        """The start of an empty battle, which holds these settings as a snapshot spells them."""
-        self._spare.reset(0, [[0] * HAND] * 2, 0, 0, None, None, [])
-        return Snapshot(self._spare)
-
     def form_name(self, card: str, form: str) -> str:
         """The name under which the engine knows a card's evolution or hero."""
         rows = self.table.get({"ev1": "evolutions", "hero": "hero_forms"}[form]) if form != "base" else []

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from typing import Any
 
 from .build import SUBTILES, sim
-from .game import Game
 from .match import Match
 from .naming import KING, TROOP, name_of
 from .snapshot import Snapshot
@@ -17,8 +16,8 @@ IDLE, WALKING, ATTACKING, DEPLOYING = 0, 1, 2, 4
 
 
 class Session:
-    def __init__(self, match: Match, game_for: Callable[[Json], Game]) -> None:
-        self._match, self._game_for = match, game_for
+    def __init__(self, match: Match, fields_for: Callable[[Json], Json]) -> None:
+        self._match, self._fields_for = match, fields_for
         self._cards = list(match.game.cards)
         self._saved: dict[int, tuple[bytes, Match]] = {}
 
@@ -133,6 +132,6 @@ class Session:
             match.game.battle.load(data)
         else:
             snapshot = Snapshot(data)
-            snapshot.take_settings(self._game_for(request).start)
+            snapshot.settings = self._fields_for(request["settings"])
             snapshot.load_into(match.game.battle)
         return {}

@@ -20,14 +20,7 @@ Point = tuple[int, int]
 FORMATS = (20,)  # those whose fields have the meanings that this module gives them
 REBUILT = re.compile(r"rebuilt (0x[0-9a-f]+)")
 TEAMS = ("Blue", "Red")
-SETTINGS = (
-    "calib",
-    "cards_fingerprint",
-    "path_model",
-    "push_model",
-    "footprint_model",
-    "tower_sight_reading",
-)
+SETTINGS = ("cards_fingerprint", "path_model", "push_model", "footprint_model", "tower_sight_reading")
 MOST_RECORDS = 4096
 LAST_RECORDS = 16  # tower troops are loaded after every card and form
 
@@ -62,8 +55,15 @@ class Snapshot:
             self._state["state_hash"] = int(rebuilt[1], 16)
             battle.load(json.dumps(self._state).encode())
 
-    def take_settings(self, other: "Snapshot") -> None:
-        self._state.update({name: other._state[name] for name in SETTINGS})
+    @property
+    def settings(self) -> Json:
+        """Every field that follows from the settings, in one flat dict."""
+        return {**self._state["calib"], **{f"/{name}": self._state[name] for name in SETTINGS}}
+
+    @settings.setter
+    def settings(self, fields: Json) -> None:
+        self._state["calib"] = {name: value for name, value in fields.items() if name[0] != "/"}
+        self._state.update({name: fields[f"/{name}"] for name in SETTINGS})
 
     # Towers. Number 0 is a side's king.
 

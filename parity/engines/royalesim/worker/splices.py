@@ -1,0 +1,97 @@
+"""What some settings come to in a snapshot, without a battle object made under them, which takes 50 ms.
+
+Nearly every setting has fields of its own, so a combination has the fields of its members. Hundreds are learnt
+at once: each is set in its own three of some sixteen battle objects, and owns the fields that change in just those.
+"""
+
+import functools
+import itertools
+import math
+import re
+from collections import defaultdict
+from typing import Any
+
+from .build import TOWER_ORDER, sim
+from .hand import HAND
+from .snapshot import Snapshot
+
+Fields = dict[str, Any]
+Override = tuple[str, str]  # a key, and its value as JSON
+KEY = re.compile(r"\w+\.\w+")
+UNIMPLEMENTED = "has no engine implementation"  # any other refusal may depend on the settings beside it
+WEIGHT = 3
+FEW = 6  # settings, up to which each is learnt alone
+
+
+@functools.lru_cache(64)
+def fields_under(overrides: frozenset[Override]) -> Fields:
+    battle = sim.Battle(["Knight"], TOWER_ORDER, calibration_overrides=dict(overrides))
+    battle.reset(0, [[0] * HAND] * 2, 0, 0, None, None, [])
+    return Snapshot(battle).settings
+
+
+class Splices:
+    def __init__(self, always: dict[str, str]) -> None:
+        self._always = frozenset(always.items())
+        self._learnt: dict[Override, Fields | str] = {}  # or why the engine refuses it
+
+    def fields(self, overrides: dict[str, str]) -> Fields:
+        """Raises the engine's own `ValueError` for a value that it refuses."""
+        whole = frozenset(overrides.items())
+        card_data = {override for override in whole if override[0].startswith("cards.")}  # these share fields
+        members = sorted(whole - self._always - card_data)
+        self._learn([override for override in members if override not in self._learnt])
+        learnt = [self._learnt[override] for override in members]
+        for refusal in (part for part in learnt if isinstance(part, str) and UNIMPLEMENTED in part):
+            raise ValueError(refusal)
+        parts = [part for part in learnt if not isinstance(part, str)]
+        merged = {name: value for part in parts for name, value in part.items()}
+        if len(parts) < len(members) or len(merged) < sum(map(len, parts)):
+            return fields_under(whole)
+        return {**fields_under(self._always | card_data), **merged}
+
+    def _changes(self, overrides: list[Override]) -> Fields:
+        plain, found = fields_under(self._always), fields_under(self._always.union(overrides))
+        return {name: found.get(name) for name in {*plain, *found} if found.get(name) != plain.get(name)}
+
+    def _learn_alone(self, override: Override) -> None:
+        try:
+            self._learnt[override] = self._changes([override])
+        except ValueError as error:
+            self._learnt[override] = str(error)
+
+    def _learn(self, overrides: list[Override]) -> None:
+        while len(overrides) > FEW:
+            try:
+                self._changes(overrides)
+                return self._learn_together(overrides)
+            except ValueError as error:
+                keys = KEY.findall(str(error))
+                named = [override for override in overrides if override[0] in keys]
+                if len(named) == 1 and UNIMPLEMENTED in str(error):
+                    self._learnt[named[0]] = str(error)
+                else:
+                    self._learn((named or overrides)[: len(overrides) // 2])
+            overrides = [override for override in overrides if override not in self._learnt]
+        for override in overrides:
+            self._learn_alone(override)
+
+    def _learn_together(self, overrides: list[Override]) -> None:
+        count = next(n for n in itertools.count(WEIGHT) if math.comb(n, WEIGHT) >= len(overrides))
+        codes = dict(
+            zip(map(frozenset, itertools.combinations(range(count), WEIGHT)), overrides, strict=False)
+        )
+        seen: dict[str, dict[int, Any]] = defaultdict(dict)
+        for k in range(count):
+            for name, value in self._changes([o for code, o in codes.items() if k in code]).items():
+                seen[name][k] = value
+        learnt: dict[Override, Fields] = {override: {} for override in overrides}
+        sharing = set()
+        for name, values in seen.items():
+            if owner := codes.get(frozenset(values)):
+                learnt[owner][name] = values[min(values)]
+            else:
+                sharing |= {override for code, override in codes.items() if code <= values.keys()}
+        self._learnt.update(learnt)
+        for override in sharing:
+            self._learn_alone(override)

@@ -1,0 +1,54 @@
+"""What `parity diagnose` prints: the ranked faults as text, and everything as JSON."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from parity.model.errors import one_line
+from parity.model.results import Run
+from parity.model.wording import count_of
+
+LISTED = 8  # for each origin
+ORIGINS = {"client": "Against the game", "engine": "Against engine-made recordings"}
+
+
+def as_json(run: Run) -> dict[str, Any]:
+    return {
+        "faults": run.faults,
+        "mistakes": [
+            {"battle": battle.name, **msgspec.to_builtins(mistake)}
+            for battle in run.battles
+            for mistake in battle.mistakes or ()
+        ],
+        "measurements": run.measurements,
+        "not_corrected": {battle.name: battle.not_corrected for battle in run.battles if battle.not_corrected},
+        "signature": run.signature,
+    }
+
+
+def caveats(run: Run) -> Iterator[str]:
+    """What the diagnosis could not do."""
+    reasons = defaultdict(list)
+    for battle in run.battles:
+        if battle.not_corrected:
+            reasons[battle.not_corrected].append(battle.name)
+    for reason, names in reasons.items():
+        yield one_line(f"{names[0] if len(names) == 1 else count_of(len(names), 'battle')}: {reason}.")
+    lasting = sum(bool(mistake.uncorrected) for battle in run.battles for mistake in battle.mistakes or ())
+    if lasting:
+        yield f"Not fully corrected, for want of a recorded unit: {count_of(lasting, 'mistake')}."
+
+
+def render(run: Run) -> str:
+    lines = list(caveats(run))
+    if not run.faults:
+        return "\n".join([*lines, "No fault: the engine makes no mistake in these battles."])
+    for origin, title in ORIGINS.items():
+        faults = [fault for fault in run.faults if fault.origin == origin]
+        if faults:
+            mistakes = sum(len(battle.mistakes or ()) for battle in run.battles if battle.origin == origin)
+            lines.append(f"{title}: {count_of(mistakes, 'mistake')}, in {count_of(len(faults), 'fault')}. Fix first:")
+            lines += [f"  {rank}. {one_line(fault.evidence)}" for rank, fault in enumerate(faults[:LISTED], 1)]
+    return "\n".join(lines)
