@@ -86,7 +86,9 @@ filters = _stack(
 )
 run_options = _stack(
     paths,
-    click.option("--out", type=PATH, metavar="DIR", help="The saved run's folder.  [default: one under reports/]"),
+    click.option(
+        "--out", type=PATH, metavar="DIR", help="The saved run's folder.  [default: one under reports/]"
+    ),
     click.option("--name", help="A name for the run and its published report."),
     engine,
     playing,

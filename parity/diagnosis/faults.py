@@ -4,8 +4,6 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
 from parity.model.findings import UNKNOWN, Fault, Measurement, Mistake
 from parity.model.results import Battle
 from parity.model.wording import count_of
@@ -57,11 +55,15 @@ def _ranked(battles: Sequence[Battle], measured: Sequence[MeasuredFault]) -> lis
     left = [_Placed(battle, mistake) for battle in battles for mistake in battle.mistakes or ()]
     faults = []
     for fault in measured:
-        explained = [p for p in left if p.mistake.cause in EFFECTS[fault.quantity] and {*p.candidates} & {*fault.cards}]
+        explained = [
+            p for p in left if p.mistake.cause in EFFECTS[fault.quantity] and {*p.candidates} & {*fault.cards}
+        ]
         left = _without(left, explained)
         faults.append(_measured_fault(fault, explained, battles))
     faults += _by_culprit(left)
-    return sorted(faults, key=lambda fault: (fault.cards == [UNKNOWN], -len(fault.battles), -fault.horizon_ticks))
+    return sorted(
+        faults, key=lambda fault: (fault.cards == [UNKNOWN], -len(fault.battles), -fault.horizon_ticks)
+    )
 
 
 def _without(placed: list[_Placed], taken: Iterable[_Placed]) -> list[_Placed]:
@@ -136,7 +138,13 @@ def _fault(cards: list[str], placed: Sequence[_Placed]) -> Fault:
     cause, summary = _commonest(placed)
     first = min((p for p in placed if p.mistake.summary == summary), key=_earliness)
     starts = _first_ticks(placed)
-    who = f"Each of {len(cards)} cards" if len(cards) > 1 else "Something unknown" if cards == [UNKNOWN] else cards[0]
+    who = (
+        f"Each of {len(cards)} cards"
+        if len(cards) > 1
+        else "Something unknown"
+        if cards == [UNKNOWN]
+        else cards[0]
+    )
     extent = f"{count_of(len(placed), 'mistake')} in {count_of(len(starts), 'battle')}"
     return Fault(
         cards=cards,
@@ -145,6 +153,8 @@ def _fault(cards: list[str], placed: Sequence[_Placed]) -> Fault:
         evidence=f"{who} {summary} ({extent}; first: {first.battle.name}, tick {first.mistake.tick})",
         mistakes=len(placed),
         first=(first.battle.name, first.mistake.tick),
-        horizon_ticks=sum({p.battle.name: (p.battle.until or 0) - starts[p.battle.name] for p in placed}.values()),
+        horizon_ticks=sum(
+            {p.battle.name: (p.battle.until or 0) - starts[p.battle.name] for p in placed}.values()
+        ),
         origin=first.battle.origin,
     )

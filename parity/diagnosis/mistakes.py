@@ -34,7 +34,9 @@ class Verdict(NamedTuple):
     suspects: Sequence[str] = ()
 
 
-def find_mistakes(corrected: Corrected, script: Script, truth: Table, plays: Sequence[PlayRow]) -> list[Mistake]:
+def find_mistakes(
+    corrected: Corrected, script: Script, truth: Table, plays: Sequence[PlayRow]
+) -> list[Mistake]:
     judge = _Judge(corrected, script, truth, plays)
     mistakes = [judge.mistake(group) for group in group_slips(corrected, truth)]
     return sorted(mistakes, key=lambda mistake: mistake.tick)
@@ -98,40 +100,67 @@ class _Judge:
         return self._truth.entities[entity].card
 
     def _name(self, entity: int) -> str:
-        return self._truth.entities[entity].label if entity >= 0 else "nothing" if entity == NO_TARGET else "another unit"
+        return (
+            self._truth.entities[entity].label
+            if entity >= 0
+            else "nothing"
+            if entity == NO_TARGET
+            else "another unit"
+        )
 
     # Births.
 
     def _birth(self, group: SlipGroup, card: str, side: int) -> Verdict:
         slip, tick = group.slips[0], self._ticks[group.slips[0].frame]
-        play = next((p for p in self._plays if (p.side, p.card) == (side, card) and abs(tick - p.tick) <= PLAY_TICKS), None)
+        play = next(
+            (p for p in self._plays if (p.side, p.card) == (side, card) and abs(tick - p.tick) <= PLAY_TICKS),
+            None,
+        )
         if play and play.refused:
             return Verdict("refused-play", card, "is refused by the engine", f"is refused: {play.refused}")
         verdict = self._wrong_birth(group, card)
         if play and play.uncertain:
-            return Verdict("uncertain-play", card, "is not pinned by the recording", f"{verdict.evidence}; {play.uncertain}")
+            return Verdict(
+                "uncertain-play",
+                card,
+                "is not pinned by the recording",
+                f"{verdict.evidence}; {play.uncertain}",
+            )
         is_set_up = card in game.TOWER_CARDS and slip.frame == 0
         return verdict._replace(cause="set-up") if is_set_up else verdict
 
     def _wrong_birth(self, group: SlipGroup, card: str) -> Verdict:
         slip = group.slips[0]
         if slip.kind == "missing":
-            lacking = [frame for frame, entities in self._corrected.lacking.items() if slip.entity in entities]
+            lacking = [
+                frame for frame, entities in self._corrected.lacking.items() if slip.entity in entities
+            ]
             paired = slip.entity in self._corrected.boards[min(lacking[-1] + 1, len(self._ticks) - 1)]
             if paired and lacking[-1] + 1 < len(self._ticks):
                 late = count_of(self._ticks[lacking[-1] + 1] - self._ticks[slip.frame], "tick")
                 return Verdict("spawn", card, "puts units down late", f"comes about {late} late")
-            return Verdict("spawn", card, "does not put down units that the recording has", "never comes in the engine")
+            return Verdict(
+                "spawn", card, "does not put down units that the recording has", "never comes in the engine"
+            )
         if slip.kind == "extra" or not (slip.recorded and slip.engine):
             summary = "puts units down early, or that the recording lacks"
             return Verdict("spawn", card, summary, "is there in the engine, and not in the recording")
         recorded, engine = slip.recorded, slip.engine
         apart = round(math.dist((recorded.x, recorded.y), (engine.x, engine.y)))
         if engine.hp not in (None, recorded.hp) and recorded.hp >= 0 and apart < game.NEAR:
-            return Verdict("spawn", card, "starts with other hp", f"starts with {engine.hp} hp, for the recording's {recorded.hp}")
+            return Verdict(
+                "spawn",
+                card,
+                "starts with other hp",
+                f"starts with {engine.hp} hp, for the recording's {recorded.hp}",
+            )
         if apart:
-            return Verdict("spawn", card, "puts units down on other points", f"starts {apart:,} from its recorded point")
-        return Verdict("spawn", card, "starts with another target or route", "starts with another target or route")
+            return Verdict(
+                "spawn", card, "puts units down on other points", f"starts {apart:,} from its recorded point"
+            )
+        return Verdict(
+            "spawn", card, "starts with another target or route", "starts with another target or route"
+        )
 
     # Hits and deaths.
 
@@ -147,7 +176,9 @@ class _Judge:
         if blow is None:
             died = slip.kind != "hp" and 0 in (recorded, engine) and not group.lag
             cause = "death" if died else "attack-timing" if group.lag else "damage"
-            return Verdict(cause, UNKNOWN, "takes hp that nothing explains", f"{losses}; nothing tells who dealt it")
+            return Verdict(
+                cause, UNKNOWN, "takes hp that nothing explains", f"{losses}; nothing tells who dealt it"
+            )
         if blow.dealer == slip.entity:
             cause = "damage" if blow.manner == "decay" else "death"
             return Verdict(cause, card, "wears out or ends at another time", f"{losses}: {blow.manner}")
@@ -158,9 +189,13 @@ class _Judge:
         evidence = f"{losses}, to {blow.card}'s {blow.manner}"
         if group.lag:
             when = "late" if group.lag[1] > 0 and group.slips[0].surplus > 0 else "early"
-            return Verdict("attack-timing", blow.card, f"lands {what} {when}", f"{evidence}, which lands {when}")
+            return Verdict(
+                "attack-timing", blow.card, f"lands {what} {when}", f"{evidence}, which lands {when}"
+            )
         if blow.fault == "size":
-            return Verdict("damage", blow.card, f"deals another amount with {what.replace('hits', 'a hit')}", evidence)
+            return Verdict(
+                "damage", blow.card, f"deals another amount with {what.replace('hits', 'a hit')}", evidence
+            )
         summary = {
             "extra": f"lands {what} on units that the recording spares",
             "missing": f"does not land {what} where the recording does",
@@ -174,7 +209,8 @@ class _Judge:
         return [
             other.entity
             for other in self._corrected.boards[slip.frame - 1].values()
-            if other is not before and math.dist((other.x, other.y), (before.x, before.y)) <= reach + self._radii[other.entity]
+            if other is not before
+            and math.dist((other.x, other.y), (before.x, before.y)) <= reach + self._radii[other.entity]
         ]
 
     def _striker(self, slip: Slip, before: RecordedRow) -> str | None:
@@ -187,7 +223,9 @@ class _Judge:
                     return blow.card
         return None
 
-    def _step(self, slip: Slip, before: RecordedRow, recorded: RecordedRow, engine: Row, card: str) -> Verdict:
+    def _step(
+        self, slip: Slip, before: RecordedRow, recorded: RecordedRow, engine: Row, card: str
+    ) -> Verdict:
         ticks = self._ticks[slip.frame] - self._ticks[slip.frame - 1]
         steps = [(row.x - before.x, row.y - before.y) for row in (recorded, engine)]
         lengths = [math.hypot(*step) for step in steps]
@@ -195,16 +233,40 @@ class _Judge:
         evidence += f", and ends {math.dist(*steps):.0f} away"
         striker, touching = self._striker(slip, before), self._touching(slip, before)
         if engine.knockback or (striker and max(lengths) > THROW * ticks * 0.7):
-            return Verdict("knockback", striker or card, "throws units another way", f"is thrown: it {evidence}")
-        if engine.stun or (striker and engine.buffs) or (striker and not min(lengths) and recorded.state == engine.state):
-            return Verdict("status", striker or UNKNOWN, "stuns or slows otherwise", f"{evidence}, after a stun or a slow")
+            return Verdict(
+                "knockback", striker or card, "throws units another way", f"is thrown: it {evidence}"
+            )
+        if (
+            engine.stun
+            or (striker and engine.buffs)
+            or (striker and not min(lengths) and recorded.state == engine.state)
+        ):
+            return Verdict(
+                "status",
+                striker or UNKNOWN,
+                "stuns or slows otherwise",
+                f"{evidence}, after a stun or a slow",
+            )
         if (recorded.state == game.ATTACKING) != (engine.state == game.ATTACKING):
             aims = [self._card(aim) for aim in (recorded.target, slip.engine_target) if aim >= 0]
             where = "engine" if engine.state == game.ATTACKING else "recording"
-            return Verdict("targeting", card, "stops to attack at another point", f"attacks in the {where} alone; it {evidence}", aims)
-        if (recorded.state in (game.DEPLOYING, game.WAITING)) != (engine.state == game.DEPLOYING) and not touching:
-            return Verdict("spawn", card, "deploys for another time", f"is deploying on one side only; it {evidence}")
-        along = min(lengths) > 0 and (steps[0][0] * steps[1][0] + steps[0][1] * steps[1][1]) > SAME_WAY * lengths[0] * lengths[1]
+            return Verdict(
+                "targeting",
+                card,
+                "stops to attack at another point",
+                f"attacks in the {where} alone; it {evidence}",
+                aims,
+            )
+        if (recorded.state in (game.DEPLOYING, game.WAITING)) != (
+            engine.state == game.DEPLOYING
+        ) and not touching:
+            return Verdict(
+                "spawn", card, "deploys for another time", f"is deploying on one side only; it {evidence}"
+            )
+        along = (
+            min(lengths) > 0
+            and (steps[0][0] * steps[1][0] + steps[0][1] * steps[1][1]) > SAME_WAY * lengths[0] * lengths[1]
+        )
         if touching and not (along and abs(lengths[0] - lengths[1]) > 2):
             others = [self._card(other) for other in touching]
             summary = "pushes or is pushed otherwise"
@@ -218,7 +280,9 @@ class _Judge:
         evidence = f"targets {self._name(aims[1])} in the engine, and {self._name(aims[0])} in the recording"
         if engine.stun:
             striker = self._striker(slip, recorded)
-            return Verdict("status", striker or UNKNOWN, "stuns or slows otherwise", f"is stunned, and {evidence}")
+            return Verdict(
+                "status", striker or UNKNOWN, "stuns or slows otherwise", f"is stunned, and {evidence}"
+            )
         summary = "picks another target, or at another time"
         return Verdict("targeting", card, summary, evidence, [self._card(aim) for aim in aims if aim >= 0])
 
@@ -228,8 +292,18 @@ def _lost(before: RecordedRow | None, now: RecordedRow | Row | None) -> int | No
     if now is None:
         return None
     pairs = ((before.hp, now.hp), (before.shield, now.shield)) if before else ()
-    return sum(earlier - later for earlier, later in pairs if earlier >= 0 and later is not None and later >= 0)
+    return sum(
+        earlier - later for earlier, later in pairs if earlier >= 0 and later is not None and later >= 0
+    )
 
 
 def _fate(lost: int | None) -> str:
-    return "dies" if lost is None else f"gains {-lost} hp" if lost < 0 else f"loses {lost} hp" if lost else "loses nothing"
+    return (
+        "dies"
+        if lost is None
+        else f"gains {-lost} hp"
+        if lost < 0
+        else f"loses {lost} hp"
+        if lost
+        else "loses nothing"
+    )

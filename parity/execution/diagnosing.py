@@ -47,12 +47,22 @@ def correct(job: CorrectionJob) -> Found:
     script = as_settled(fixture.script, job.plays).until(int(truth.ticks[-1]))
     try:
         session = Session(engine_for(job.engine), script, job.settings)
-        corrected = corrected_replay(session, script, truth, int(np.searchsorted(truth.ticks, job.first_difference)))
+        corrected = corrected_replay(
+            session, script, truth, int(np.searchsorted(truth.ticks, job.first_difference))
+        )
     except EngineError as error:
         return Found(None, f"its corrected replay failed: {one_line(error)}")
     # A play that the free replay refused may be taken on the corrected board.
     plays = [
-        PlayRow(tick=p.tick, side=p.side, card=p.card, x=p.x, y=p.y, uncertain=row.uncertain, refused=result.refused)
+        PlayRow(
+            tick=p.tick,
+            side=p.side,
+            card=p.card,
+            x=p.x,
+            y=p.y,
+            uncertain=row.uncertain,
+            refused=result.refused,
+        )
         for p, row, result in zip(script.plays, job.plays, session.plays, strict=False)
     ]
     ended = corrected.engine_end and f"the engine ends the battle on tick {corrected.engine_end} all the same"
@@ -84,14 +94,25 @@ def add_mistakes(harness: Harness, battles: Sequence[tuple[Battle, PendingJob]])
             battle.not_corrected = "the engine failed on it" if battle.failure else CANNOT_BE_CORRECTED
         elif first:
             # The free replay's rows stand for whatever of the engine its fingerprint does not see.
-            parts = (harness.engine.spec, pending.checksum, pending.settings, pending.until, battle.engine_rows)
+            parts = (
+                harness.engine.spec,
+                pending.checksum,
+                pending.settings,
+                pending.until,
+                battle.engine_rows,
+            )
             key = harness.engine.fingerprint and Cache.key("mistakes", harness.engine.fingerprint, *parts)
             if key and (found := harness.cache.get(key, Found)):
                 _take(battle, found)
             else:
                 due.append((battle, pending, key))
     jobs = (
-        (k, CorrectionJob(harness.required_engine, p.fixture(), p.settings, p.until, b.plays, b.first_difference.tick))
+        (
+            k,
+            CorrectionJob(
+                harness.required_engine, p.fixture(), p.settings, p.until, b.plays, b.first_difference.tick
+            ),
+        )
         for k, (b, p, _) in enumerate(due)
         if b.first_difference
     )

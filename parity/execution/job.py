@@ -71,7 +71,9 @@ def play(job: Job) -> Outcome | Failure:
         files = {} if result.failure else engine.later_files()
         samples = None
         if result.first_difference and not result.failure:
-            samples = sample_battle(as_settled(fixture.script, result.plays), paired.life.truth, paired.life.engine)
+            samples = sample_battle(
+                as_settled(fixture.script, result.plays), paired.life.truth, paired.life.engine
+            )
         return Outcome(result, pairs_file.encode(paired) if job.detailed else b"", files, samples)
     except EngineError as error:
         refusal = isinstance(error, EngineRefusal)

@@ -76,13 +76,17 @@ class ResultCache:
         if entry.refusal:
             return Failure(entry.refusal, refusal=True)
         pairs = self._cache.get_bytes(entry.pairs) if entry.pairs else b""
-        return Outcome(entry.score, pairs, samples=entry.samples) if entry.score and pairs is not None else None
+        return (
+            Outcome(entry.score, pairs, samples=entry.samples) if entry.score and pairs is not None else None
+        )
 
     def put(self, key: str | None, result: Outcome | Failure) -> None:
         """Of failures, only a sweep's refused settings are kept: they are many, and would be refused again."""
         if key and isinstance(result, Outcome) and not result.score.failure:
             pairs = self._cache.put_bytes(result.pairs) if result.pairs else None
-            self._cache.put(key, _Entry(self._batch, result.score, pairs, None, result.later_files, result.samples))
+            self._cache.put(
+                key, _Entry(self._batch, result.score, pairs, None, result.later_files, result.samples)
+            )
         elif key and isinstance(result, Failure) and result.refusal and not self._engine.opaque:
             self._cache.put(key, _Entry(self._batch, refusal=result.reason))
 

@@ -8,10 +8,10 @@ from pathlib import Path
 from msgspec import structs
 
 from parity.diagnosis.faults import faults_of
-from parity.execution.diagnosing import add_mistakes
 from parity.engines.played import breakdown
 from parity.execution import saved
 from parity.execution.corpus import Corpus, Item, describe, packed, pending_job, prepare, take_census
+from parity.execution.diagnosing import add_mistakes
 from parity.execution.harness import Harness
 from parity.execution.job import Failure
 from parity.execution.saved import SavedRun

@@ -142,7 +142,9 @@ class Score(Struct, kw_only=True):
     first_difference: Difference | None = None
     first_divergence: Divergence | None = None
     episodes: list[Episode] = []
-    set_up: list[Difference] = []  # what differs from the start, once for each kind of unit; it starts no chain
+    set_up: list[
+        Difference
+    ] = []  # what differs from the start, once for each kind of unit; it starts no chain
     frames: int = 0
     engine_end: int | None = None
     engine_rows: str = ""  # a digest of what the engine played

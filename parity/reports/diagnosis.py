@@ -23,7 +23,9 @@ def as_json(run: Run) -> dict[str, Any]:
             for mistake in battle.mistakes or ()
         ],
         "measurements": run.measurements,
-        "not_corrected": {battle.name: battle.not_corrected for battle in run.battles if battle.not_corrected},
+        "not_corrected": {
+            battle.name: battle.not_corrected for battle in run.battles if battle.not_corrected
+        },
         "signature": run.signature,
     }
 
@@ -49,6 +51,10 @@ def render(run: Run) -> str:
         faults = [fault for fault in run.faults if fault.origin == origin]
         if faults:
             mistakes = sum(len(battle.mistakes or ()) for battle in run.battles if battle.origin == origin)
-            lines.append(f"{title}: {count_of(mistakes, 'mistake')}, in {count_of(len(faults), 'fault')}. Fix first:")
-            lines += [f"  {rank}. {one_line(fault.evidence)}" for rank, fault in enumerate(faults[:LISTED], 1)]
+            lines.append(
+                f"{title}: {count_of(mistakes, 'mistake')}, in {count_of(len(faults), 'fault')}. Fix first:"
+            )
+            lines += [
+                f"  {rank}. {one_line(fault.evidence)}" for rank, fault in enumerate(faults[:LISTED], 1)
+            ]
     return "\n".join(lines)

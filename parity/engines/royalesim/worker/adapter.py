@@ -12,7 +12,7 @@ from .build import sim
 from .game import PRINCESS, TOWER_TROOPS, Game
 from .limits import first_limit
 from .match import Match
-from .session import Session
+from .session import SteppedBattle
 from .splices import Splices
 
 Json = dict[str, Any]
@@ -131,7 +131,7 @@ class RoyaleSim:
     def start(self, request: Json) -> Json:
         if problem := snapshots.support().problem:
             raise ValueError(problem)
-        self._session = Session(self.match(request), lambda given: self._splices.fields(_overrides(given)))
+        self._session = SteppedBattle(self.match(request), lambda given: self._splices.fields(_overrides(given)))
         return {}
 
     def advance(self, request: Json) -> Json:

@@ -15,7 +15,7 @@ CARDS = 1000  # more than there are cards, and places of towers
 IDLE, WALKING, ATTACKING, DEPLOYING = 0, 1, 2, 4
 
 
-class Session:
+class SteppedBattle:
     def __init__(self, match: Match, fields_for: Callable[[Json], Json]) -> None:
         self._match, self._fields_for = match, fields_for
         self._cards = list(match.game.cards)
