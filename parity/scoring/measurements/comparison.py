@@ -42,11 +42,11 @@ def compare(per_battle: Mapping[str, tuple[Samples, Samples]]) -> list[Measureme
         lambda: (Counter(), Counter(), [])
     )
     for battle, (recorded, engine) in sorted(per_battle.items()):
-        engine_counts = {histogram.subject: histogram.counts for histogram in engine.histograms}
+        engine_counts = {histogram.subject: dict(histogram.counts) for histogram in engine.histograms}
         for histogram in recorded.histograms:
             if histogram.subject in engine_counts:
                 recorded_sum, engine_sum, battles = pooled[histogram.subject]
-                recorded_sum.update(histogram.counts)
+                recorded_sum.update(dict(histogram.counts))
                 engine_sum.update(engine_counts[histogram.subject])
                 battles.append(battle)
     measured = (_measure(subject, *pooled[subject]) for subject in sorted(pooled))

@@ -14,7 +14,7 @@ class Subject(Struct, frozen=True, order=True, array_like=True):
 
 class Histogram(Struct, frozen=True, array_like=True):
     subject: Subject
-    counts: dict[int, int]  # how often each value was seen
+    counts: list[tuple[int, int]]  # each value, and how often it was seen
 
 
 class Samples(Struct, frozen=True):

@@ -39,7 +39,7 @@ def sample(table: Table, script: Script, basis: Basis) -> Samples:
                 )
             )
             histograms[Subject(card, unit, readings.quantity, case)][key % 2**32] += count
-    return Samples([Histogram(subject, dict(counts)) for subject, counts in histograms.items()])
+    return Samples([Histogram(subject, sorted(counts.items())) for subject, counts in histograms.items()])
 
 
 def _readings(timeline: Timeline, columns: frozenset[str]) -> Iterator[Readings]:
