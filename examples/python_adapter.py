@@ -34,12 +34,26 @@ class Statues:
         return {"loadable": CARDS}
 
     def play(self, request: Json) -> Json:
-        frames = []
-        for tick in request["ticks"]:
-            made = [(p["side"], p["card"], p["x"], p["y"]) for p in request["plays"] if p["tick"] <= tick]
-            entities = [
-                {"id": number, "side": side, "card": card, "x": x, "y": y}
-                for number, (side, card, x, y) in enumerate(TOWERS + made)
-            ]
-            frames.append({"tick": tick, "entities": entities})
-        return {"frames": frames}
+        self.start(request)
+        return self.advance({"corrections": [], "ticks": request["ticks"]})
+
+    # `start` and `advance` are optional. With them `parity diagnose` finds every mistake, not only the first.
+
+    def start(self, request: Json) -> Json:
+        towers = [{"tick": 0, "side": side, "card": card, "x": x, "y": y} for side, card, x, y in TOWERS]
+        self._units = dict(enumerate(map(dict, towers + request["plays"])))
+        return {}
+
+    def advance(self, request: Json) -> Json:
+        for correction in request["corrections"]:
+            self._units[correction["id"]].update(correction)
+            if correction.get("hp") == 0:
+                del self._units[correction["id"]]
+        return {"frames": [{"tick": tick, "entities": self._board(tick)} for tick in request["ticks"]]}
+
+    def _board(self, tick: int) -> list[Json]:
+        return [
+            {"id": number, **{key: unit[key] for key in ("side", "card", "x", "y")}}
+            for number, unit in self._units.items()
+            if unit["tick"] <= tick
+        ]

@@ -14,7 +14,7 @@ from parity.execution.job_engine import RequiredEngine, engine_for
 from parity.execution.pool import Lost
 from parity.execution.settling import as_settled
 from parity.fixtures.store import Packed
-from parity.model.errors import EngineError, one_line
+from parity.model.errors import EngineError, ParityError, one_line
 from parity.model.findings import Mistake
 from parity.model.results import Battle, Difference, PlayRow
 from parity.model.script import Settings
@@ -42,16 +42,22 @@ class Found(Struct):
 
 
 def correct(job: CorrectionJob) -> Found:
+    try:
+        return _correct(job)
+    except EngineError as error:
+        return Found(None, f"its corrected replay failed: {one_line(error)}")
+    except ParityError:
+        raise
+    except Exception as error:  # such as running out of memory, which must not cost the other battles
+        return Found(None, f"parity could not correct it ({type(error).__name__}: {one_line(error)})")
+
+
+def _correct(job: CorrectionJob) -> Found:
     fixture = job.fixture.open()
     truth = fixture.truth.until(job.until)
     script = as_settled(fixture.script, job.plays).until(int(truth.ticks[-1]))
-    try:
-        session = Session(engine_for(job.engine), script, job.settings)
-        corrected = corrected_replay(
-            session, script, truth, int(np.searchsorted(truth.ticks, job.first_difference))
-        )
-    except EngineError as error:
-        return Found(None, f"its corrected replay failed: {one_line(error)}")
+    session = Session(engine_for(job.engine), script, job.settings)
+    corrected = corrected_replay(session, script, truth, int(np.searchsorted(truth.ticks, job.first_difference)))
     # A play that the free replay refused may be taken on the corrected board.
     plays = [
         PlayRow(
