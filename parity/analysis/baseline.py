@@ -1,12 +1,13 @@
 """A baseline: one diffable line for each battle."""
 
-from collections.abc import Sequence
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
 import msgspec
 from msgspec import Struct
 
+from parity.analysis import stretch_code
 from parity.analysis.shortfalls import Stretch, shortfalls
 from parity.execution.saved import SavedRun, refuse_failures
 from parity.model import game
@@ -14,7 +15,8 @@ from parity.model.errors import ParityError, one_line
 from parity.model.privacy import shareable
 from parity.model.results import Battle, Counts, Pairing, Run
 from parity.model.row_columns import FIRST_SCORED, SCORED
-from parity.model.script import Origin, Settings
+from parity.model.script import Origin, Settings, Tick
+from parity.scoring.horizon import Horizon
 from parity.scoring.metrics import Verdicts, card_counts, judge
 from parity.scoring.pairing import Pairs
 from parity.storage.files import check_output, write_atomic
@@ -34,17 +36,31 @@ class Header(Struct):
     scored: tuple[str, ...] = FIRST_SCORED  # the columns that its writer scored, where a battle had them
 
 
-class Line(Struct, omit_defaults=True):
+class Line(Struct, omit_defaults=True, kw_only=True):
     name: str
     origin: Origin
     client: str | None
     digest: str
     script: str
-    until: int
+    until: Tick
+    horizon: int | None = None  # its ticks; None where the file does not say
+    due: int | None = None  # the horizon's, where that is later
     diverges: int | None
     recorded: int  # unit-ticks without towers
     cards: dict[str, Figures]
-    wrong: dict[str, dict[str, list[Stretch]]] = {}  # by count and card; empty in a line of totals alone
+    # By count, the wrong stretches of each of `cards`, with commas between. Empty in a line of totals alone.
+    shortfalls: dict[str, str] = {}
+
+    def wrong(self) -> dict[str, dict[str, list[Stretch]]]:
+        """By count and card."""
+        return {
+            count: {
+                card: stretch_code.decode(text, self.until)
+                for card, text in zip(sorted(self.cards), texts.split(",") if self.cards else [], strict=True)
+                if text
+            }
+            for count, texts in self.shortfalls.items()
+        }
 
     def total(self, column: str, towers: bool = True) -> int:
         at = FIGURES.index(column)
@@ -64,25 +80,33 @@ def _figures(counts: Counts) -> Figures:
     return counts["exact"], counts["within_250"], counts["hp_exact"], counts["engine_only"], counts["agree"]
 
 
-def verdicts_of(saved: SavedRun, battle: Battle, scored: Sequence[str] = SCORED) -> Verdicts:
-    pairs: Pairs = getattr(saved.pairs(battle), saved.run.pairing)
+def verdicts_of(pairs: Pairs, battle: Battle, scored: Collection[str] = SCORED) -> Verdicts:
     return judge(replace(pairs, truth=pairs.truth.without(set(SCORED) - set(scored))), battle.engine_end)
 
 
 def line_of(battle: Battle, pairing: Pairing, verdicts: Verdicts | None = None) -> Line:
     tally, wrong = battle.counts[pairing], shortfalls(verdicts) if verdicts else {}
     cards = card_counts(verdicts) if verdicts else tally.cards
+    horizon, until = Horizon.of(tally.all), battle.until or 0
     return Line(
         name=battle.name,
         origin=battle.origin,
         client=battle.client,
         digest=battle.recording_digest or "",
         script=battle.script_digest or "",
-        until=battle.until or 0,
+        until=until,
+        horizon=horizon.ticks if horizon else None,
+        due=horizon.due if horizon and horizon.due != horizon.ticks else None,
         diverges=battle.first_divergence.tick if battle.first_divergence else None,
         recorded=tally.no_towers["recorded"],
         cards={card: _figures(counts) for card, counts in sorted(cards.items())},
-        wrong={count: {card: at.stretches() for card, at in own.items()} for count, own in wrong.items()},
+        shortfalls={
+            count: ",".join(
+                stretch_code.encode(own[card].stretches(), until) if card in own else ""
+                for card in sorted(cards)
+            )
+            for count, own in wrong.items()
+        },
     )
 
 
@@ -97,7 +121,10 @@ def totals_of(run: Run) -> Baseline:
 def encode(saved: SavedRun) -> bytes:
     run = saved.run
     header = Header(FORMAT, run.pairing, settings=shareable(run.signature.overrides), scored=SCORED)
-    lines = [line_of(battle, run.pairing, verdicts_of(saved, battle)) for battle in _by_name(run)]
+    lines = [
+        line_of(battle, run.pairing, verdicts_of(getattr(saved.pairs(battle), run.pairing), battle))
+        for battle in _by_name(run)
+    ]
     return msgspec.json.Encoder().encode_lines([header, *lines])
 
 
@@ -115,6 +142,7 @@ def read(path: Path) -> Baseline:
         lines = []
         for number, text in rows[1:]:  # noqa: B007 - an error names the line
             lines.append(msgspec.json.decode(text, type=Line))
+            lines[-1].wrong()  # so that damage is found here, where the error can name its line
     except OSError as error:
         raise ParityError(
             f"cannot read the baseline {path}: {error.strerror}; `parity check --update` writes it"

@@ -5,18 +5,23 @@ loads more cards plays longer prefixes.
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
 from msgspec import Struct, structs
 
+from parity.analysis import ranking
+from parity.analysis.naming import names_of
+from parity.analysis.ranking import NO_GAIN, Gain, columns_given
+from parity.analysis.ranking import agreement as agreement
 from parity.diagnosis.divergence import score_with_causes
 from parity.execution.saved import SavedRun
 from parity.model.errors import ParityError
 from parity.model.results import Battle, Counts, Pairing, Score, Signature, Tally, add_counts
-from parity.model.row_columns import OPTIONAL_SCORED
 from parity.model.script import Origin
 from parity.scoring.columns import COUNT_NAMES, WITHHELD
+from parity.scoring.horizon import HORIZON_COUNTS
 from parity.scoring.score import Paired
 
 Verdict = Literal["same", "better", "worse", "mixed", "newly exact", "newly broken"]
@@ -35,6 +40,8 @@ class BattleChange(Struct):
     divergence: tuple[int | None, int | None]
     script_changed: bool
     failure: tuple[int | None, int | None]  # the tick on which each engine failed
+    gain: Gain
+    mistakes: tuple[int, int] | None  # in the part where both runs could show them; None if not known
 
 
 class PopulationChange(Struct):
@@ -48,6 +55,10 @@ class PopulationChange(Struct):
     b: Counts
     interval: tuple[float, float] | None  # 95%, of the change in the share within 250, in points
     cards: dict[str, tuple[Counts, Counts]]
+    verdict: Verdict
+    gain: Gain
+    mistakes: tuple[int, int] | None
+    diagnosed: int  # the battles that `mistakes` counts
 
 
 class Outside(Struct):
@@ -65,6 +76,7 @@ class Comparison(Struct):
     pairing: Pairing
     a: Signature
     b: Signature
+    names: tuple[str, str]  # by what differs between the runs
     changed: bool
     populations: list[PopulationChange]
     battles: list[BattleChange]
@@ -73,42 +85,82 @@ class Comparison(Struct):
     signature_changes: dict[str, tuple[Any, Any]]
 
 
-def agreement(counts: Counts) -> int:
-    """What engines and settings are ranked by: agreeing unit-ticks less engine-only ones."""
-    return counts.get("agree", 0) - counts.get("engine_only", 0)
+@dataclass(frozen=True)
+class _Common:
+    """The part of one battle that both runs scored."""
+
+    client: str | None
+    change: BattleChange
+    tallies: tuple[Tally, Tally]
+    cut_short: bool  # whether B plays less of it than A, or gives fewer columns
 
 
-def _given(battle: Battle) -> set[str]:
-    """The optional columns that were scored."""
-    return {name for name, scoring in OPTIONAL_SCORED.items() if battle.counts["life"].all.get(scoring.over)}
-
-
-def _up_to(run: SavedRun, battle: Battle, until: int, columns: set[str]) -> Score:
+def _up_to(run: SavedRun, battle: Battle, until: int, columns: frozenset[str]) -> Score:
     """An engine that withholds a column cannot be wrong in it, so only those that both runs give count."""
-    unshared = _given(battle) - columns
-    counted_alike = battle.counts["life"].all.keys() >= set(COUNT_NAMES)  # not so by an earlier release
+    unshared = columns_given(battle) - columns
+    # Not so by an earlier release.
+    counted_alike = battle.counts["life"].all.keys() >= {*COUNT_NAMES, *HORIZON_COUNTS}
     if battle.until == until and not unshared and counted_alike:
         return battle
     life = run.pairs(battle).life
     engine = life.engine.without(unshared)
     paired = Paired.of(run.script(battle), life.truth.until(until), engine.until(until))
     plays = [play for play in battle.plays if play.tick <= until]
-    return score_with_causes(paired, plays, battle.engine_end, failure=battle.failure)
+    failure = battle.failure if battle.failure and battle.failure.tick <= until else None
+    return score_with_causes(paired, plays, battle.engine_end, failure=failure)
 
 
-def _verdict(a: Counts, b: Counts, reached: tuple[int, int]) -> Verdict:
-    exact = [counts["agree"] == counts["unit_ticks"] for counts in (a, b)]
-    if exact[0] != exact[1]:
-        return "newly exact" if exact[1] else "newly broken"
-    if reached[0] != reached[1]:  # failing sheds an engine's extra units, which is no gain
-        return "better" if reached[1] > reached[0] else "worse"
-    signs = {
-        int(np.sign(change)) for change in (agreement(b) - agreement(a), b["within_250"] - a["within_250"])
-    } - {0}
+def _verdict(a: Counts, b: Counts, gain: Gain, fails_later: bool) -> Verdict:
+    if fails_later:  # failing sheds an engine's extra units and mistakes, which is no gain
+        return "better"
+    if structs.replace(gain, consequences=0) != NO_GAIN:
+        return "better" if gain > NO_GAIN else "worse"
+    signs = {int(np.sign(change)) for change in (gain.consequences, b["within_250"] - a["within_250"])} - {0}
     if not signs:
         # A run from before a column was read has none of it recorded, and so none withheld.
         return "same" if all(a[name] == b[name] for name in a.keys() - WITHHELD.values()) else "mixed"
     return "mixed" if len(signs) > 1 else "better" if 1 in signs else "worse"
+
+
+def _common(runs: tuple[SavedRun, SavedRun], first: Battle, second: Battle, pairing: Pairing) -> _Common:
+    until, columns = min(first.until or 0, second.until or 0), columns_given(first) & columns_given(second)
+    a, b = _up_to(runs[0], first, until, columns), _up_to(runs[1], second, until, columns)
+    x, y = a.counts[pairing], b.counts[pairing]
+    before, after = ranking.standing(a, pairing), ranking.standing(b, pairing)
+    mistakes = ranking.common_mistakes(first, second, until)
+    gain = ranking.gain(before, after, mistakes)
+    verdict = _verdict(x.all, y.all, gain, after.reached > before.reached)
+    exact = [counts["agree"] == counts["unit_ticks"] for counts in (x.all, y.all)]
+    if exact[0] != exact[1]:
+        verdict = "newly exact" if exact[1] else "newly broken"
+    began, then = (part.first_divergence.tick if part.first_divergence else None for part in (a, b))
+    failed, fails = (battle.failure.tick if battle.failure else None for battle in (first, second))
+    change = BattleChange(
+        name=second.name,
+        origin=second.origin,
+        until=until,
+        verdict=verdict,
+        a=x.all,
+        b=y.all,
+        no_towers=(x.no_towers, y.no_towers),
+        divergence=(began, then),
+        script_changed=first.script_digest != second.script_digest,
+        failure=(failed, fails),
+        gain=gain,
+        mistakes=mistakes,
+    )
+    return _Common(first.client, change, (x, y), until != first.until or columns != columns_given(first))
+
+
+def _overall(changes: Sequence[BattleChange], gain: Gain, cut_short: bool) -> Verdict:
+    """A run that leaves out part of what the other played is never called better than it."""
+    verdicts = {change.verdict for change in changes} - {"same"}
+    better, worse = verdicts & {"better", "newly exact"}, verdicts & {"worse", "newly broken"}
+    if not verdicts:
+        return "same"
+    if worse and (gain < NO_GAIN or not better):
+        return "worse"
+    return "better" if better and (gain > NO_GAIN or not worse) and not cut_short else "mixed"
 
 
 def _interval(tallies: Sequence[tuple[Tally, Tally]]) -> tuple[float, float] | None:
@@ -122,7 +174,10 @@ def _interval(tallies: Sequence[tuple[Tally, Tally]]) -> tuple[float, float] | N
     return float(low), float(high)
 
 
-def _population(battles: Sequence[Battle], tallies: Sequence[tuple[Tally, Tally]]) -> PopulationChange:
+def _population(battles: Sequence[_Common], dropped: bool) -> PopulationChange:
+    changes, tallies = [battle.change for battle in battles], [battle.tallies for battle in battles]
+    gain = ranking.total(change.gain for change in changes)
+    known = [change.mistakes for change in changes if change.mistakes]
     cards = sorted({card for pair in tallies for tally in pair for card in tally.cards})
 
     def total(which: int, card: str | None) -> Counts:
@@ -131,7 +186,7 @@ def _population(battles: Sequence[Battle], tallies: Sequence[tuple[Tally, Tally]
         )
 
     return PopulationChange(
-        origin=battles[0].origin,
+        origin=changes[0].origin,
         client=battles[0].client,
         battles=len(battles),
         draws=len(battles),
@@ -139,6 +194,10 @@ def _population(battles: Sequence[Battle], tallies: Sequence[tuple[Tally, Tally]
         b=total(1, None),
         interval=_interval(tallies),
         cards={card: (total(0, card), total(1, card)) for card in cards},
+        verdict=_overall(changes, gain, dropped or any(battle.cut_short for battle in battles)),
+        gain=gain,
+        mistakes=(sum(a for a, _ in known), sum(b for _, b in known)) if known else None,
+        diagnosed=len(known),
     )
 
 
@@ -170,39 +229,20 @@ def compare(a: SavedRun, b: SavedRun, pairing: Pairing | None = None) -> Compari
     by_digest = {battle.recording_digest: battle for battle in b.run.scored()}
     changes = []
     unshared: set[str] = set()
-    groups: dict[tuple[str, str], list[tuple[Battle, tuple[Tally, Tally]]]] = {}
+    groups: dict[tuple[str, str], list[_Common]] = {}
     common: dict[str | None, tuple[int, int]] = {}
+    unplayed = {battle.recording_digest for battle in b.run.battles if not battle.scored}
+    dropped = set()
     for first in a.run.scored():
-        second = by_digest.get(first.recording_digest)
-        if second is None:
-            continue
-        until = min(first.until or 0, second.until or 0)
-        shared_columns = _given(first) & _given(second)
-        unshared |= _given(first) ^ _given(second)
-        scores = _up_to(a, first, until, shared_columns), _up_to(b, second, until, shared_columns)
-        x, y = (part.counts[chosen] for part in scores)
-        began, then = (part.first_divergence.tick if part.first_divergence else None for part in scores)
-        changed = first.script_digest != second.script_digest
-        verdict = _verdict(x.all, y.all, (min(first.reached or 0, until), min(second.reached or 0, until)))
-        changes.append(
-            BattleChange(
-                second.name,
-                second.origin,
-                until,
-                verdict,
-                x.all,
-                y.all,
-                (x.no_towers, y.no_towers),
-                (began, then),
-                changed,
-                (
-                    first.failure.tick if first.failure else None,
-                    second.failure.tick if second.failure else None,
-                ),
-            )
-        )
-        groups.setdefault((first.origin, first.client or ""), []).append((first, (x, y)))
-        common[first.recording_digest] = until, x.no_towers["recorded"]
+        second, group = by_digest.get(first.recording_digest), (first.origin, first.client or "")
+        if second:
+            part = _common((a, b), first, second, chosen)
+            changes.append(part.change)
+            unshared |= columns_given(first) ^ columns_given(second)
+            groups.setdefault(group, []).append(part)
+            common[first.recording_digest] = part.change.until, part.tallies[0].no_towers["recorded"]
+        elif first.recording_digest in unplayed:
+            dropped.add(group)
     if not changes:
         shared = {x.recording_digest for x in a.run.battles} & {x.recording_digest for x in b.run.battles} - {
             None
@@ -218,8 +258,9 @@ def compare(a: SavedRun, b: SavedRun, pairing: Pairing | None = None) -> Compari
         pairing=chosen,
         a=a.run.signature,
         b=b.run.signature,
+        names=names_of(a, b),
         changed=any(change.verdict != "same" for change in changes),
-        populations=[_population(*zip(*groups[key], strict=True)) for key in sorted(groups)],
+        populations=[_population(groups[key], key in dropped) for key in sorted(groups)],
         battles=changes,
         columns_left_out=sorted(unshared),
         outside=_outside("b", b, a, common) + _outside("a", a, b, common),

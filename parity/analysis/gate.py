@@ -1,7 +1,11 @@
-"""The check of a run against a baseline. No gain makes up for a loss."""
+"""The check of a run against a baseline.
+
+No gain makes up for a loss, but for a longer horizon: what a battle loses behind that is listed as a consequence.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 from msgspec import Struct
 
@@ -9,11 +13,16 @@ from parity.analysis.baseline import FIGURES, NOTHING, Baseline, Line, line_of, 
 from parity.analysis.shortfalls import EXTRA, HELD, UnitTicks, shortfalls
 from parity.execution.options import assignment
 from parity.execution.saved import SavedRun
+from parity.model import game
 from parity.model.privacy import shareable
 from parity.model.results import Battle
-from parity.model.row_columns import OPTIONAL_SCORED
+from parity.model.row_columns import FIRST_SCORED, OPTIONAL_SCORED
 from parity.model.script import Settings
-from parity.scoring.metrics import Verdicts
+from parity.scoring.horizon import Horizon, horizon_counts, same_birth
+from parity.scoring.metrics import Verdicts, card_counts
+from parity.scoring.pairing import Pairs
+
+Kind = Literal["loss", "gain", "consequence"]
 
 WORDS = {
     "exact": "exact",
@@ -39,6 +48,7 @@ class Check(Struct):
     unreadable: list[Finding]
     notes: list[str]
     from_cache: int = 0  # how many battles were not played again
+    consequences: list[Finding] = []  # lost behind a horizon that grew; they pass
 
 
 @dataclass(frozen=True)
@@ -52,9 +62,10 @@ class _Change:
 
 def _unit_tick_changes(old: Line, verdicts: Verdicts) -> Iterator[_Change]:
     ticks, now = verdicts.pairs.truth.ticks, shortfalls(verdicts)
-    for count in (count for count in now if count in old.wrong):
-        for card in sorted(old.wrong[count].keys() | now[count].keys()):
-            before = UnitTicks.of(ticks, old.wrong[count].get(card, []))
+    wrong = old.wrong()
+    for count in (count for count in now if count in wrong):
+        for card in sorted(wrong[count].keys() | now[count].keys()):
+            before = UnitTicks.of(ticks, wrong[count].get(card, []))
             after = now[count].get(card, UnitTicks.of(ticks, []))
             for gain, changed in ((False, after - before), (True, before - after)):
                 if changed:
@@ -101,31 +112,81 @@ def _divergence(old: Line, new: Line, battle: Battle) -> tuple[bool, Finding]:
     return later, Finding(battle.name, card, new.diverges, f"{what}; it {was}")
 
 
+def _differed_before(old: Line, life: Verdicts, tick: int) -> bool:
+    """Whether a line of totals alone proves a difference before a tick.
+
+    It does if it diverged by then, or if more of a card's unit-ticks disagreed than are recorded from then on.
+    """
+    agree = FIGURES.index("agree")
+    return (old.diverges is not None and old.diverges < tick) or any(
+        old.cards.get(card, NOTHING)[agree] < counts["recorded"]
+        for card, counts in card_counts(life, tick).items()
+    )
+
+
+def _horizon(old: Line, battle: Battle, pairs: Pairs, scored: Sequence[str]) -> tuple[Kind, Finding] | None:
+    """How the horizon moved, in the columns that the line holds. None if it did not, or that is not known."""
+    held = [HELD[count][0] for count in HELD if count in old.shortfalls] or scored
+    life = verdicts_of(pairs, battle, ["y", *held])
+    new = Horizon.of(horizon_counts(life, battle.plays, battle.engine_end)[0])
+    assert new
+    what = "is now exact" if new.exact_battles else "has a longer horizon"
+    tick = None if new.exact_battles else new.ticks
+    if old.horizon is None:
+        # Totals do not say which columns were given, so a withheld one could pass for a mend.
+        whole = all(name in pairs.engine.columns for name in FIRST_SCORED if name in pairs.truth.columns)
+        # Nor do they say whether the difference was an early birth, which dropping the unit would put off.
+        if whole and _differed_before(old, life, new.ticks - game.LIFE_WINDOW * _ends_on_a_birth(life, new)):
+            return "gain", Finding(battle.name, None, tick, f"{what}; it differed earlier")
+        return None
+    was = f"it ended on tick {old.horizon}" if old.horizon <= pairs.truth.ticks[-1] else "it was exact"
+    if new.ticks < old.horizon:
+        return "loss", Finding(battle.name, None, tick, f"has a shorter horizon; {was}")
+    if new.ticks == old.horizon or same_birth((old.horizon, old.due or old.horizon), (new.ticks, new.due)):
+        return None
+    return "gain", Finding(battle.name, None, tick, f"{what}; {was}")
+
+
+def _ends_on_a_birth(life: Verdicts, horizon: Horizon) -> bool:
+    truth = life.pairs.truth
+    return bool(((truth.seen_ticks[0] == horizon.ticks) & (life.pairs.mate[truth.bounds[:-1]] < 0)).any())
+
+
 def _changes(
     old: Line, battle: Battle, run: SavedRun, scored: Sequence[str]
-) -> Iterator[tuple[bool, Finding]]:
-    """Each change in one battle, and whether it is a gain, in the columns that the baseline knows."""
-    verdicts = verdicts_of(run, battle, scored)
+) -> Iterator[tuple[Kind, Finding]]:
+    """Each change in one battle, in the columns that the baseline knows."""
+    paired = run.pairs(battle)
+    verdicts = verdicts_of(getattr(paired, run.run.pairing), battle, scored)
     new = line_of(battle, run.run.pairing, verdicts)
-    if old.wrong:
+    withheld = []
+    if old.shortfalls:
         changes = list(_unit_tick_changes(old, verdicts))
-        for count in (count for count in HELD if (count in old.wrong) != (count in new.wrong)):
-            verb = "now gives" if count in new.wrong else "no longer gives"
-            yield count in new.wrong, Finding(battle.name, None, None, f"the engine {verb} {HELD[count][0]}")
+        for count, (column, _) in HELD.items():
+            if count in old.shortfalls and count not in new.shortfalls:
+                withheld.append(column)
+            elif count in new.shortfalls and count not in old.shortfalls:
+                yield "gain", Finding(battle.name, None, None, f"the engine now gives {column}")
     else:
         changes = list(_total_changes(old, new, verdicts))
         # With position and hp as they were, only a target or a route can have come to agree.
-        if {(c.gain, c.count) for c in changes} == {(True, "agree")} and not {"target", "path_n"} & {
-            *new.wrong
-        }:
-            yield False, Finding(battle.name, None, None, "the engine no longer gives target and path_n")
-            changes = []
-    for gain in (False, True):
-        yield from ((gain, finding) for finding in _by_card(battle.name, changes, gain))
+        only_agree = {(change.gain, change.count) for change in changes} == {(True, "agree")}
+        if only_agree and not new.shortfalls.keys() & {"target", "path_n"}:
+            withheld, changes = ["target and path_n"], []
+    for column in withheld:
+        yield "loss", Finding(battle.name, None, None, f"the engine no longer gives {column}")
+    moved = None if withheld else _horizon(old, battle, paired.life, scored)
+    # All is exact before a horizon, so whatever is lost lies behind it.
+    lost: Kind = "consequence" if moved and moved[0] == "gain" else "loss"
+    yield from ((lost, finding) for finding in _by_card(battle.name, changes, gain=False))
+    if moved:
+        yield moved
+    yield from (("gain", finding) for finding in _by_card(battle.name, changes, gain=True))
     if old.diverges != new.diverges:
-        yield _divergence(old, new, battle)
+        later, finding = _divergence(old, new, battle)
+        yield "gain" if later else lost, finding
     if battle.limit == "option":
-        yield True, Finding(battle.name, None, None, f"plays further: {battle.reason}")
+        yield "gain", Finding(battle.name, None, None, f"plays further: {battle.reason}")
 
 
 def _not_played(old: Line, battle: Battle | None, namesake: Battle | None) -> Finding:
@@ -142,12 +203,12 @@ def _listed(settings: Settings) -> str:
 
 def _notes(baseline: Baseline, run: SavedRun) -> Iterator[str]:
     settings = shareable(run.run.signature.overrides)
-    if baseline.settings is None:
+    if not any(line.shortfalls for line in baseline.lines):
         yield (
-            "the baseline holds each card's totals alone, not its settings, columns or unit-ticks; "
+            "the baseline holds each card's totals alone, not its horizons, settings, columns or unit-ticks; "
             "`parity check --update` writes them all"
         )
-    elif baseline.settings != settings:
+    if baseline.settings is not None and baseline.settings != settings:
         yield f"the baseline was written under {_listed(baseline.settings)}, and this run is under {_listed(settings)}"
     for name, scoring in OPTIONAL_SCORED.items():
         if name not in baseline.scored and any(
@@ -166,6 +227,7 @@ def check(baseline: Baseline, run: SavedRun, strict: bool) -> Check:
         Finding(b.name, None, b.failure.tick, f"fails: {b.failure.reason}") for b in battles if b.failure
     ]
     gains: list[Finding] = []
+    found: dict[Kind, list[Finding]] = {"loss": losses, "gain": gains, "consequence": []}
     notes = list(_notes(baseline, run))
     for old in baseline.lines:
         battle, kept = now.get(old.digest), named.get(run.run.duplicates.get(old.name, ""))
@@ -176,9 +238,9 @@ def check(baseline: Baseline, run: SavedRun, strict: bool) -> Check:
         elif battle is None or battle.until is None or battle.until < old.until:
             losses.append(_not_played(old, battle, named.get(old.name)))
         else:
-            for gain, finding in _changes(old, battle, run, baseline.scored):
+            for kind, finding in _changes(old, battle, run, baseline.scored):
                 finding.what += "; its script has changed" * (old.script != battle.script_digest)
-                (gains if gain else losses).append(finding)
+                found[kind].append(finding)
     for battle in (b for digest, b in now.items() if digest not in held and not b.failure):
         if battle.scored:
             gains.append(Finding(battle.name, None, None, "is not in the baseline"))
@@ -186,4 +248,6 @@ def check(baseline: Baseline, run: SavedRun, strict: bool) -> Check:
             notes.append(f"{battle.name} is not in the baseline, and is {battle.status}: {battle.reason}")
     unreadable = [Finding(b.name, None, None, b.reason or "") for b in battles if b.status == "invalid"]
     passed = not losses and not unreadable and not (strict and gains)
-    return Check(passed, len(baseline.lines), losses, gains, unreadable, notes)
+    return Check(
+        passed, len(baseline.lines), losses, gains, unreadable, notes, consequences=found["consequence"]
+    )

@@ -11,7 +11,7 @@ from msgspec import Struct, structs
 from parity.model.findings import Mistake
 from parity.model.results import Battle, Counts, Pairing, Score
 from parity.model.row_columns import OPTIONAL_SCORED
-from parity.scoring.horizon import NEVER, Horizon
+from parity.scoring.horizon import NEVER, Horizon, same_birth
 
 # After a mistake of these causes the engine plays no more, and so makes no more.
 LAST_MISTAKES = ("battle-end", "engine-failure")
@@ -68,9 +68,13 @@ def gain(before: Standing, after: Standing, mistakes: tuple[int, int] | None = N
 
 
 def _change(before: Standing, after: Standing, mistakes: tuple[int, int] | None) -> Gain:
+    old, new = before.horizon, after.horizon
+    longer, past_doubts = new.ticks - old.ticks, new.ticks_past_doubts - old.ticks_past_doubts
+    if same_birth((old.ticks, old.due), (new.ticks, new.due)):
+        longer, past_doubts = 0, 0 if past_doubts == longer else past_doubts
     return Gain(
-        horizon=after.horizon.ticks - before.horizon.ticks,
-        horizon_past_doubts=after.horizon.ticks_past_doubts - before.horizon.ticks_past_doubts,
+        horizon=longer,
+        horizon_past_doubts=past_doubts,
         mistakes=mistakes[0] - mistakes[1] if mistakes else 0,
         consequences=after.agreement - before.agreement,
     )

@@ -39,7 +39,8 @@ def check(
     """Hold the engine to a committed baseline.
 
     Exits 1 when a unit-tick that was right is now wrong, or when the engine has new extra units, fails,
-    stops giving a column, or plays a battle less far.
+    stops giving a column, or plays a battle less far. What a battle loses behind a first difference that
+    now comes later is listed, and passes.
     """
     from parity import api
     from parity.reports import verdicts
@@ -117,7 +118,7 @@ def bisect(
     as_json: bool,
     **options: Any,
 ) -> None:
-    """Find the first engine on which the battles get worse."""
+    """Find the first engine on which the battles get worse, and the largest steps."""
     from parity import api
     from parity.reports import comparisons
 

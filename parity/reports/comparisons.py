@@ -5,22 +5,31 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from parity.analysis.bisection import Bisection
-from parity.analysis.compare import MIN_DRAWS, Comparison, PopulationChange, agreement
+from parity.analysis.bisection import Bisection, ReleaseStep
+from parity.analysis.compare import MIN_DRAWS, BattleChange, Comparison, PopulationChange
+from parity.analysis.naming import MOST_SETTINGS
+from parity.analysis.ranking import NO_GAIN, agreement
 from parity.analysis.sweep import GUESSES, Sweep, Trial
 from parity.model.results import Counts
 from parity.model.wording import count_of, population_name
 from parity.reports import markdown as md
 from parity.reports.markdown import number, signed, text
 from parity.scoring.columns import percent
+from parity.scoring.horizon import Horizon
 
+# The report's columns are shares of all unit-ticks, the engine's extra ones too, so these have other names.
 SHARES = {
-    "exact": ("exact", "recorded"),
-    "≤250": ("within_250", "recorded"),
-    "≤1000": ("within_1000", "recorded"),
-    "hp exact": ("hp_exact", "recorded_hp"),
-    "agree": ("agree", "recorded"),
+    "recorded, and exact": ("exact", "recorded"),
+    "recorded, and within 250": ("within_250", "recorded"),
+    "recorded, and within 1000": ("within_1000", "recorded"),
+    "recorded with hp, and equal in it": ("hp_exact", "recorded_hp"),
+    "recorded, and equal in every column": ("agree", "recorded"),
 }
+RANKING = (
+    "The horizon is the ticks that are exact before a battle's first difference. Consequences are the "
+    "unit-ticks that agree, less the engine's extra ones, with towers; they decide only where "
+    "horizon and mistakes do not."
+)
 LISTED = 20
 
 
@@ -41,17 +50,22 @@ def comparison(result: Comparison) -> str:
     verdicts = Counter(change.verdict for change in result.battles)
     tally = ", ".join(f"{count} {verdict}" for verdict, count in sorted(verdicts.items()))
     moved = [change for change in result.battles if change.verdict != "same" or change.script_changed]
+    diagnosed = any(change.mistakes for change in result.battles)
     rows = [
         [
             text(change.name) + " (engine-made)" * (change.origin == "engine"),
             change.verdict + ", script changed" * change.script_changed,
-            number(change.until),
-            signed(agreement(change.b) - agreement(change.a)),
+            _horizons(change),
+            *([_mistakes(change.mistakes)] if diagnosed else []),
+            signed(change.gain.consequences),
             _change(*change.no_towers, "within_250"),
             _divergence(*change.divergence),
+            number(change.until),
         ]
-        for change in sorted(moved, key=lambda change: agreement(change.b) - agreement(change.a))
+        for change in sorted(moved, key=lambda change: change.gain)
     ]
+    headings = ["battle", "verdict", "first difference", *["mistakes"] * diagnosed, "consequences"]
+    headings += ["change within 250", "first divergence", "to tick"]
     outside = [
         [
             text(o.name),
@@ -63,7 +77,7 @@ def comparison(result: Comparison) -> str:
         for o in result.outside
     ]
     return md.document(
-        f"# A: {text(result.a.engine)}, B: {text(result.b.engine)}",
+        f"# A: {text(result.names[0])}; B: {text(result.names[1])}",
         f"**{'Changed' if result.changed else 'No change'}** on the recorded unit-ticks that both runs scored "
         f"(`{result.pairing}` pairing). Battles: {tally}.",
         f"**B plays less of {count_of(lost, 'battle')} than A, or none of it**; see below." * bool(lost),
@@ -77,8 +91,8 @@ def comparison(result: Comparison) -> str:
         * bool(result.columns_left_out),
         *(block for population in result.populations for block in _population(population)),
         "## Battles that changed" * bool(rows),
-        md.table(["battle", "verdict", "to tick", "agreement, with towers", "≤250", "first divergence"], rows)
-        * bool(rows),
+        md.table(headings, rows) * bool(rows),
+        RANKING * bool(rows),
         "## Outside the common part",
         md.table(["battle", "population", "ticks", "recorded unit-ticks", "in the other run"], outside)
         if outside
@@ -102,29 +116,74 @@ def _divergence(a: int | None, b: int | None) -> str:
     )
 
 
+def _horizons(change: BattleChange) -> str:
+    a, b = (Horizon.of(counts) for counts in (change.a, change.b))
+    assert a and b
+    if a.ticks == b.ticks and change.gain.horizon_past_doubts:
+        return f"{a.ticks}, as before; past doubts, {_divergence(a.ticks_past_doubts, b.ticks_past_doubts)}"
+    return _divergence(*(None if horizon.exact_battles else horizon.ticks for horizon in (a, b)))
+
+
+def _mistakes(counts: tuple[int, int] | None) -> str:
+    return f"{counts[0]} to {counts[1]}" if counts else "n/a"
+
+
+def _mended(group: PopulationChange) -> str:
+    a, b = Horizon.of(group.a), Horizon.of(group.b)
+    assert a and b
+    figures = {
+        "horizon, in ticks": (a.ticks, b.ticks),
+        "horizon, in recorded unit-ticks": (a.unit_ticks, b.unit_ticks),
+    }
+    if (a.ticks, b.ticks) != (a.ticks_past_doubts, b.ticks_past_doubts):
+        figures["horizon past set-up and uncertain plays, in ticks"] = (
+            a.ticks_past_doubts,
+            b.ticks_past_doubts,
+        )
+    figures["battles that never differ"] = a.exact_battles, b.exact_battles
+    if group.mistakes:
+        figures[f"mistakes, in {count_of(group.diagnosed, 'battle')}"] = group.mistakes
+    rows = ([title, number(x), number(y), signed(y - x)] for title, (x, y) in figures.items())
+    return md.table(["what is mended", "A", "B", "change"], rows)
+
+
 def _population(group: PopulationChange) -> Iterator[str]:
     yield f"## {text(population_name(group.origin, group.client))}"
     yield md.ENGINE_MADE if group.origin == "engine" else ""
     a, b = group.a, group.b
-    yield f"{count_of(group.battles, 'battle')}, with {count_of(a['recorded'], 'recorded unit-tick')} without towers."
+    verdict = {"same": "B is the same as A", "mixed": "B is neither better nor worse"}.get(
+        group.verdict, f"B is {group.verdict}"
+    )
+    yield (
+        f"**{verdict}** on {count_of(group.battles, 'battle')}, "
+        f"with {count_of(a['recorded'], 'recorded unit-tick')} without towers."
+    )
+    yield _mended(group)
+    yield "Unit-ticks behind a first difference are its consequences, and a right fix can lose some by chance."
     rows = [
         [title, _share(a, *names), _share(b, *names), _change(a, b, names[0])]
         for title, names in SHARES.items()
     ]
     rows.append(
-        ["extra units", number(a["engine_only"]), number(b["engine_only"]), _change(a, b, "engine_only")]
+        [
+            "in the engine alone",
+            number(a["engine_only"]),
+            number(b["engine_only"]),
+            _change(a, b, "engine_only"),
+        ]
     )
-    yield md.table(["column", "A", "B", "change, unit-ticks"], rows)
+    yield md.table(["consequences, in unit-ticks", "A", "B", "change"], rows)
     points = 100 * (b["within_250"] - a["within_250"]) / max(a["recorded"], 1)
     if group.interval:
         low, high = group.interval
         spread = f"95% interval {low:+.2f} to {high:+.2f}, by a paired bootstrap over {group.draws} battles"
     else:
         spread = f"too few battles for an interval, which needs {MIN_DRAWS} distinct ones"
-    yield f"Within 250 moves by {points:+.2f} points; {spread}."
+    yield f"The recorded share within 250 moves by {points:+.2f} points; {spread}."
     changed = sorted((agreement(y) - agreement(x), card) for card, (x, y) in group.cards.items() if x != y)
     if changed:
-        headings = ["card", "recorded", "≤250 in A", "≤250 in B", "≤250", "exact", "hp exact", "extra"]
+        headings = ["card", "recorded", "of them within 250, A", "B"]
+        headings += [f"change {name}" for name in ("within 250", "exact", "in equal hp", "extra")]
         yield md.table(
             headings,
             (
@@ -209,6 +268,31 @@ def _left_out(battles: dict[str, str]) -> Iterator[str]:
         yield md.bullets(f"{text(name)}: {text(why)}" for name, why in battles.items())
 
 
+def _steps(steps: list[ReleaseStep]) -> Iterator[str]:
+    """A step's share is of what all the steps lose."""
+    losing = [step for step in steps if step.gain < NO_GAIN or step.gain.consequences < 0]
+    horizon = sum(min(step.gain.horizon, 0) for step in steps)
+    consequences = sum(min(step.gain.consequences, 0) for step in steps)
+
+    def row(step: ReleaseStep) -> list[str]:
+        keys = list(step.settings_changed)
+        return [
+            text(step.after)
+            + f", or one of {step.engines - 1} since {text(step.before)}" * (step.engines > 1)
+            + " (plays less)" * bool(step.gain.withheld),
+            signed(step.gain.horizon),
+            percent(max(-step.gain.horizon, 0), -horizon),
+            signed(step.gain.consequences),
+            percent(max(-step.gain.consequences, 0), -consequences),
+            text(", ".join(keys)) if len(keys) <= MOST_SETTINGS else f"{len(keys)}, in the JSON",
+        ]
+
+    if losing:
+        yield "## Largest steps"
+        headings = ["engine", "horizon", "of the loss", "consequences", "of their loss", "settings changed"]
+        yield md.table(headings, map(row, losing))
+
+
 def bisection(result: Bisection) -> str:
     if result.first_worse:
         verdict = (
@@ -223,6 +307,7 @@ def bisection(result: Bisection) -> str:
     rows = (
         [
             text(p.spec),
+            signed(p.gain.horizon),
             signed(p.change),
             signed(p.within_250),
             text(", ".join([*p.worse_battles, *(f"{n} (plays less)" for n in p.unplayed)])),
@@ -234,8 +319,11 @@ def bisection(result: Bisection) -> str:
         "# Bisection",
         verdict,
         md.ENGINE_MADE if result.origin == "engine" else "",
-        md.table(["engine", "agreement, against the first", "≤250", "battles that are worse"], rows),
-        "## Ledger settings that changed in it" if result.first_worse else "",
+        *_steps(result.steps),
+        "## Each engine played, against the first",
+        md.table(["engine", "horizon", "consequences", "change within 250", "battles that are worse"], rows),
+        RANKING,
+        f"## Ledger settings that changed in {text(result.first_worse)}" if result.first_worse else "",
         md.table(["setting", "before", "after"], changes) if result.first_worse else "",
         *_left_out(result.left_out),
     )

@@ -53,6 +53,18 @@ def _lines(report: Published, population: str) -> list[Line]:
     ]
 
 
+def _horizon(lines: Sequence[Line]) -> int | None:
+    """In ticks. None for a report that was published without."""
+    known = [line.horizon for line in lines if line.horizon is not None]
+    return sum(known) if known else None
+
+
+def _exact_ticks(report: Published, population: str) -> str:
+    lines = _lines(report, population)
+    ticks = _horizon(lines)
+    return "n/a" if ticks is None else f"{ticks:,} of {sum(line.until + 1 for line in lines):,}"
+
+
 def _change(report: Published, earlier: Published | None, population: str) -> str:
     """Only where both scored the very same recorded unit-ticks, from the same scripts."""
     if earlier is None:
@@ -68,10 +80,13 @@ def _change(report: Published, earlier: Published | None, population: str) -> st
         for c in ("within_250", "engine_only")
     )
     recorded = sum(line.recorded for line in now)
-    if (near[0], extra[0]) == (near[1], extra[1]):
+    old, new = _horizon(before), _horizon(now)
+    longer = 0 if old is None or new is None else new - old
+    if (near[0], extra[0], 0) == (near[1], extra[1], longer):
         return "no change"
     shares = f"{percent(near[0], recorded)} to {percent(near[1], recorded)} of recorded unit-ticks"
-    return f"{md.signed(near[1] - near[0])} within 250 ({shares}), {md.signed(extra[1] - extra[0])} extra"
+    horizon = f"{md.signed(longer)} ticks of horizon, " * bool(longer)
+    return f"{horizon}{md.signed(near[1] - near[0])} within 250 ({shares}), {md.signed(extra[1] - extra[0])} extra"
 
 
 def render(reports: Sequence[Published]) -> str:
@@ -85,6 +100,7 @@ def render(reports: Sequence[Published]) -> str:
                 *(lead if k == 0 else [""] * 4),
                 text(name),
                 text(share),
+                _exact_ticks(report, name),
                 text(report.coverage.get(name, "not stated")),
                 _change(report, earlier, name),
             ]
@@ -98,6 +114,7 @@ def render(reports: Sequence[Published]) -> str:
         "battles scored",
         "recordings",
         "≤250, no towers",
+        "horizon, in ticks",
         "recorded unit-ticks covered",
         "since the report before",
     ]

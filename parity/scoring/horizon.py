@@ -28,12 +28,21 @@ class Horizon(Struct, frozen=True):
     unit_ticks: int  # recorded before it
     ticks_past_doubts: int
     exact_battles: int  # those with no difference at all
+    due: int  # `ticks`, unless the first difference is a unit born too early: then its recorded birth
 
     @classmethod
     def of(cls, counts: Counts) -> "Horizon | None":
         """From a tally's `all` or `no_towers`, or a sum of them. None for a run stored without horizons."""
         stored = [counts[name] for name in HORIZON_COUNTS if name in counts]
         return cls(*stored) if stored else None
+
+
+def same_birth(before: tuple[int, int], after: tuple[int, int]) -> bool:
+    """Whether two horizons, each its `ticks` and `due`, end on one unit that is born at the wrong time.
+
+    A unit that is born early differs before one that is born late or never, and is no worse for that.
+    """
+    return before[0] != after[0] and before[1] == after[1]
 
 
 HORIZON_COUNTS = tuple(f"horizon_{field}" for field in Horizon.__struct_fields__)
@@ -48,8 +57,9 @@ def horizon_counts(life: Verdicts, plays: Sequence[PlayRow], engine_end: int | N
     if not life.all_agree:
         past_doubts = _exact_ticks(life, *_past_doubts(life, plays, wrong), engine_end)
     before = (truth.ticks < ticks)[truth.frame]
+    rest = past_doubts, int(life.all_agree), _due(life, ticks)
     with_towers, without = (
-        dict(zip(HORIZON_COUNTS, (ticks, int(rows.sum()), past_doubts, int(life.all_agree)), strict=True))
+        dict(zip(HORIZON_COUNTS, (ticks, int(rows.sum()), *rest), strict=True))
         for rows in (before, before & ~truth.is_tower[truth.entity])
     )
     return with_towers, without
@@ -63,6 +73,14 @@ def _exact_ticks(life: Verdicts, wrong: Mask, lone_rows: Ints, engine_end: int |
     tick = int(truth.ticks[frames.min()]) if frames.min() else 0
     # A board that is frozen too early agrees for as long as nothing happens, which is no merit.
     return tick if engine_end is None else min(tick, engine_end + 1)
+
+
+def _due(life: Verdicts, ticks: int) -> int:
+    pairs, rows = life.pairs, life.pairs.lone_engine_rows
+    owners = pairs.partner_of_engine[
+        pairs.engine.entity[rows[pairs.engine.ticks[pairs.engine.frame[rows]] == ticks]]
+    ]
+    return int(pairs.truth.seen_ticks[0][owners[owners >= 0]].max(initial=ticks))
 
 
 def _past_doubts(life: Verdicts, plays: Sequence[PlayRow], wrong: Mask) -> tuple[Mask, Ints]:

@@ -1,13 +1,17 @@
 """The gate, on hand-made battles of 100 frames."""
 
+import numpy as np
 import pytest
 
-from parity.analysis import baseline, gate
+from parity.analysis import baseline, gate, stretch_code
 from parity.analysis.shortfalls import HELD
 from parity.execution import pairs_file, saved
+from parity.model.errors import ParityError
 from parity.model.results import Battle, Breakdown
 from parity.model.row_columns import SCORED
+from parity.model.script import Script
 from parity.reports import verdicts
+from parity.storage import parquet
 from tests.reports.test_royaleviser import battle_of
 from tests.small import king, table, unit
 
@@ -16,22 +20,27 @@ def off(ticks, by=5, x=3500):
     return lambda tick: x + by * (tick in ticks)
 
 
+def saved_battle(folder, recorded, engine, settings=None, **facts):
+    named = {"name": "b", "recording_digest": "d", "script_digest": "s", "folder": "b"}
+    ticks = range(facts.get("until", 99) + 1)
+    run, _, paired = battle_of(table(recorded, ticks), table(engine, ticks), **named, **facts)
+    run.signature.overrides = settings or {}
+    script = parquet.encode_script(Script(source_format="tables"), {})
+    saved.save_battle(folder, "b", script, pairs_file.encode(paired))
+    return saved.SavedRun(folder, run)
+
+
 @pytest.fixture
 def checked(tmp_path):
     """Writes a baseline under one engine's units, and checks another's."""
 
-    def run_of(name, recorded, engine, settings):
-        run, _, paired = battle_of(
-            table(recorded), table(engine), name="b", recording_digest="d", script_digest="s", folder="b"
-        )
-        run.signature.overrides = settings
-        saved.save_battle(tmp_path / name, "b", b"", pairs_file.encode(paired))
-        return saved.SavedRun(tmp_path / name, run)
-
     def check(recorded, before, after, settings=None, totals_only=False, also=(), strict=False):
-        old, new = run_of("old", recorded, before, settings or {}), run_of("new", recorded, after, {})
+        old = saved_battle(tmp_path / "old", recorded, before, settings)
+        new = saved_battle(tmp_path / "new", recorded, after)
         (tmp_path / "baseline").write_bytes(baseline.encode(old))
         held = baseline.totals_of(old.run) if totals_only else baseline.read(tmp_path / "baseline")
+        for line in held.lines if totals_only else ():
+            line.horizon = line.due = None
         new.run.battles += also
         return gate.check(held, new, strict)
 
@@ -65,7 +74,7 @@ def test_a_loss_behind_a_twins_gain_on_the_same_ticks_fails(checked):
 
 
 def test_an_extra_unit_on_other_ticks_is_a_loss(checked):
-    before, after = ([unit(), unit("Bats", alive=ticks)] for ticks in (range(10, 40), range(70, 72)))
+    before, after = ([unit(), unit("Bats", alive=ticks)] for ticks in (range(10, 40), [10, 70, 71]))
     assert losses(checked([unit()], before, after)) == [("Bats", 70, "gains 2 extra unit-ticks")]
 
 
@@ -104,7 +113,7 @@ def test_other_settings_than_the_baselines_are_named(checked):
 
 def test_a_baseline_of_totals_holds_each_card_and_names_only_a_tick_that_it_is_sure_of(checked):
     recorded = [unit(), unit("Giant"), unit("Prince")]
-    before = [unit(x=off([5])), unit("Giant"), unit("Prince", x=3505)]
+    before = [unit(x=off([5])), unit("Giant"), unit("Prince", x=off(range(20, 100)))]
     after = [unit(x=off([5, 60])), unit("Giant", x=off([70])), unit("Prince")]
     found = losses(checked(recorded, before, after, totals_only=True))
     assert [(card, tick) for card, tick, _ in found] == [("Giant", 70), ("Knight", None)]
@@ -115,3 +124,58 @@ def test_a_baseline_of_totals_takes_no_withheld_column_for_a_gain(checked):
     result = checked([unit()], [unit(path_n=7)], silent, totals_only=True)
     assert (len(losses(result)), result.gains) == (1, [])
     assert checked([unit()], silent, silent, totals_only=True, strict=True).passed
+
+
+def test_a_right_fix_passes_and_what_it_loses_behind_the_horizon_is_listed(checked):
+    case = [unit()], [unit(x=off([20]))], [unit(x=off(range(50, 100), 2000))]
+    result = checked(*case)
+    assert result.passed and not checked(*case, strict=True).passed
+    assert (result.gains[0].tick, result.gains[0].what) == (50, "has a longer horizon; it ended on tick 20")
+    assert "after b, Knight, tick 50: loses 50 exact, 50 within-250" in verdicts.check(result)
+    assert "diverges earlier" in result.consequences[-1].what
+
+
+def test_a_shorter_horizon_fails_whatever_is_gained_behind_it(checked):
+    result = checked([unit()], [unit(x=off(range(50, 100)))], [unit(x=off([20]))])
+    assert losses(result)[-1] == (None, 20, "has a shorter horizon; it ended on tick 50")
+
+
+def test_a_horizon_that_grows_by_withholding_a_column_excuses_nothing(checked):
+    before, after = [unit(path_n=off([20], x=0))], [unit(path_n=None, x=off([50]))]
+    for totals_only in (False, True):
+        result = checked([unit()], before, after, totals_only=totals_only)
+        assert ("Knight", 50) in [(card, tick) for card, tick, _ in losses(result)]
+        assert not result.consequences
+
+
+@pytest.mark.parametrize("totals_only", [False, True])
+def test_dropping_a_unit_that_was_born_early_is_no_longer_horizon(checked, totals_only):
+    recorded, early = ([king(), unit(alive=range(born, 100))] for born in (30, 25))
+    result = checked(recorded, early, [king()], totals_only=totals_only)
+    assert losses(result) and not result.consequences
+
+
+def test_a_baseline_of_totals_passes_a_horizon_only_where_they_prove_that_it_grew(checked):
+    recorded = [unit("Giant", alive=range(30)), unit()]
+    after = [recorded[0], unit(x=off(range(50, 100)))]
+    assert checked(
+        recorded, [unit("Giant", alive=range(30), x=off([20])), unit()], after, totals_only=True
+    ).passed
+    assert not checked(recorded, [recorded[0], unit(x=off([20]))], after, totals_only=True).passed
+
+
+def test_stretches_come_back_from_their_text():
+    random = np.random.default_rng(0)
+    for until in (0, 31, 6000):
+        stretches = [
+            (number, *sorted(random.integers(until + 1, size=2).tolist())) for number in (0, 1, 2, 40, 19_000)
+        ]
+        assert stretch_code.decode(stretch_code.encode(stretches, until), until) == stretches
+
+
+@pytest.mark.parametrize("damage", ["k", "k0,k0", "k 0", "kZZ0"])
+def test_a_damaged_baseline_is_refused_by_its_line(tmp_path, damage):
+    text = baseline.encode(saved_battle(tmp_path, [unit()], [unit(x=off([20]))])).decode()
+    (tmp_path / "baseline").write_text(text.replace('"exact":"k0"', f'"exact":"{damage}"'))
+    with pytest.raises(ParityError, match="line 2, is not a baseline's"):
+        baseline.read(tmp_path / "baseline")

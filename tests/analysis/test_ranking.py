@@ -1,0 +1,117 @@
+"""What `compare`, `sweep` and `bisect` call better, on hand-made battles of 100 frames."""
+
+import pytest
+
+from parity.analysis import bisection, ranking
+from parity.analysis.compare import compare
+from parity.analysis.ranking import NO_GAIN, Gain
+from parity.model.findings import Mistake
+from parity.model.results import Breakdown
+from parity.reports import comparisons
+from parity.scoring.horizon import HORIZON_COUNTS
+from tests.analysis.test_gate import off, saved_battle
+from tests.small import king, scored, unit
+
+SLIP, CHAOS = [unit(x=off([20]))], [unit(x=off(range(50, 100), 2000))]
+SLIP_AND_CHAOS = [unit(x=off([20, *range(50, 100)], 2000))]
+
+
+@pytest.fixture
+def runs(tmp_path):
+    def both(before, after, recorded=None, a=None, b=None):
+        return tuple(
+            saved_battle(tmp_path / name, recorded or [unit()], engine, **facts or {})
+            for name, engine, facts in (("before", before, a), ("after", after, b))
+        )
+
+    return both
+
+
+def verdict(pair):
+    result = compare(*pair)
+    assert result.populations[0].verdict == result.battles[0].verdict
+    return result.battles[0].verdict
+
+
+def made(*ticks, **facts):
+    said = {"card": "Knight", "on": "Knight", "cause": "walking", "evidence": "", "summary": ""} | facts
+    return [Mistake(tick=tick, end=tick, side=0, track=0, x=0, y=0, **said) for tick in ticks]
+
+
+def test_a_later_first_difference_is_better_however_the_chaos_falls(runs):
+    pair = runs(SLIP, CHAOS)
+    assert (verdict(pair), verdict(pair[::-1])) == ("better", "worse")
+    assert compare(*pair).battles[0].gain == Gain(horizon=30, horizon_past_doubts=30, consequences=-49)
+    page = comparisons.comparison(compare(*pair))
+    assert all(words in page for words in ("**B is better**", "later: 20 to 50", "consequences"))
+
+
+def test_a_run_stored_without_horizons_gets_them_from_its_pairs(runs):
+    pair = runs(SLIP, CHAOS)
+    for tally in pair[0].run.battles[0].counts.values():
+        tally.all = {name: count for name, count in tally.all.items() if name not in HORIZON_COUNTS}
+    assert compare(*pair).battles[0].gain.horizon == 30
+
+
+def test_a_wrong_set_up_does_not_hide_a_fix(runs):
+    pair = runs([*SLIP, king(hp=900)], [*CHAOS, king(hp=900)], [unit(), king()])
+    assert verdict(pair) == "better"
+    assert "past doubts, later: 20 to 50" in comparisons.comparison(compare(*pair))
+
+
+def test_a_mended_mistake_that_is_not_the_first_is_better_where_mistakes_are_known(runs):
+    a, b = {"mistakes": made(20, 40)}, {"mistakes": made(20)}
+    assert verdict(runs(SLIP, SLIP_AND_CHAOS, a=a, b=b)) == "better"
+    assert verdict(runs(SLIP, SLIP_AND_CHAOS, a=a)) == "worse"
+    assert verdict(runs(SLIP, SLIP_AND_CHAOS, a=a, b=b | {"not_corrected": "no snapshot"})) == "worse"
+    assert verdict(runs(SLIP, CHAOS, a=b, b={"mistakes": made(50, 60, 70)})) == "better"
+
+
+@pytest.mark.parametrize(
+    "facts",
+    [
+        {"mistakes": made(20) + made(30, cause="battle-end")},
+        {"mistakes": made(20) + made(30, uncorrected="a unit that it never made")},
+        {"mistakes": made(20), "failure": Breakdown(30, "panic")},
+        {"mistakes": made(20), "until": 30},
+    ],
+    ids=["ends", "drops", "fails", "stops"],
+)
+def test_an_engine_that_plays_less_does_not_make_fewer_mistakes(runs, facts):
+    pair = runs(SLIP, SLIP, a={"mistakes": made(20, 40, 60, 80)}, b=facts)
+    assert verdict(pair) in ("same", "worse")
+
+
+def test_a_longer_horizon_does_not_make_up_for_a_failure_or_a_shorter_battle(runs):
+    failing = runs(SLIP, [unit(alive=range(60))], b={"failure": Breakdown(60, "panic")})
+    assert (verdict(failing), verdict(failing[::-1])) == ("worse", "better")
+    assert compare(*runs(SLIP, CHAOS, b={"until": 60})).populations[0].verdict == "mixed"
+
+
+def test_a_withheld_column_lengthens_no_horizon(runs):
+    before, after = [unit(hp=off([20], x=1000))], [unit(hp=None)]
+    assert verdict(runs(before, after)) == "same"
+    standings = [ranking.standing(scored([unit()], engine), "tick") for engine in (before, after)]
+    assert ranking.gain(*standings) == Gain(withheld=-1) < NO_GAIN
+
+
+def test_a_unit_that_is_dropped_is_worse_than_one_that_is_born_a_tick_early(runs):
+    recorded, early = ([king(), unit(alive=range(born, 100))] for born in (30, 29))
+    assert verdict(runs(early, [king()], recorded)) == "worse"
+
+
+def test_runs_are_named_by_what_differs(runs):
+    shared = {"a.A": 1}
+    assert compare(*runs(SLIP, SLIP)).names == ("run before", "run after")
+    pair = runs(SLIP, SLIP, a={"settings": shared}, b={"settings": shared | {"a.B": 2}})
+    assert compare(*pair).names == ("no further setting", "a.B=2")
+    pair[1].run.signature.overrides, pair[1].run.signature.engine_build = shared, "c"
+    assert compare(*pair).names == ("build b", "build c")
+
+
+def test_the_largest_steps_are_found_without_playing_every_engine():
+    steps = {2: Gain(horizon=-1), 19: Gain(horizon=-500), 27: Gain(consequences=-9000)}
+    played = bisection.narrowed(
+        [0, 1, 2, 4, 8, 16, 32], lambda a, b: ranking.total(g for k, g in steps.items() if a < k <= b)
+    )
+    assert {18, 19, 26, 27} <= set(played) and len(played) <= 16
