@@ -45,6 +45,7 @@ class Blows:
 
     def __init__(self, table: Table, plays: Sequence[Play], arms: Arms | None = None) -> None:
         self._board = Threats(table, plays, arms)
+        self.fighters = self._board.fighters  # by entity
 
     def dealers(self, entity: int, frame: int, lost: int, shots: Sequence[Shot] = ()) -> list[Blow]:
         """Who took `lost` hp since the frame before, the largest blow first. Empty when nothing tells."""

@@ -7,12 +7,12 @@ from typing import Literal, NamedTuple, Protocol
 
 import numpy as np
 
-from parity.diagnosis.arming import ANY_SPELL, fighters_of
+from parity.diagnosis.fighters import ANY_SPELL, fighters_of
 from parity.fixtures.losses import DRIFT
 from parity.model import game
 from parity.model.arms import Arms, Weapon, kit_key
 from parity.model.script import Play
-from parity.model.table import ABSENT, Table, run_starts
+from parity.model.table import ABSENT, Entity, Table, run_starts
 
 Manner = Literal[
     "attack", "splash", "spell", "damage over time", "death blast", "landing", "reflect", "special",
@@ -109,6 +109,7 @@ class Threats:
         self._aims: list[list[Aim]] = [[] for _ in table.entities]
         for aim in map(Aim, *(column.tolist() for column in columns)):
             self._aims[aim.entity].append(aim)
+        self._cards = {(entity.side, entity.card) for entity in table.entities}
         self._casts = list(self._spells(plays, arms))
 
     def _spells(self, plays: Sequence[Play], arms: Arms | None) -> Iterator[tuple[Play, Weapon]]:
@@ -187,10 +188,14 @@ class Threats:
         entity = self.entities[foe]
         near = weapon.speed * (victim.by - victim.after) + weapon.splash + victim.slack
         return bool(weapon.speed) and any(
-            (shot.card == entity.card or (shot.card is None and entity.is_tower))
+            (entity.is_tower if shot.card is None else self._may_be(shot, entity))
             and math.dist((shot.x, shot.y), victim.point) <= near
             for shot in shots
         )
+
+    def _may_be(self, shot: Shot, entity: Entity) -> bool:
+        """An engine may file a spawned unit's shot under another card that has such a unit."""
+        return shot.card == entity.card or not (entity.is_tower or (shot.side, shot.card) in self._cards)
 
     def _how(self, foe: int, weapon: Weapon, victim: Victim) -> tuple[int, Manner] | None:
         if weapon.trigger in ("attack", "dash"):
@@ -332,7 +337,7 @@ class Threats:
 
     def _cast(self, play: Play, spell: Weapon, victim: Victim) -> tuple[int, Manner] | None:
         point, jitter = (play.x, play.y), float(JITTER)
-        if spell.carry:
+        if spell.carry and spell.speed:
             ahead, aside = _along(point, (play.x, play.y + (-1 if play.side else 1)), victim.point)
             if not -CHASE - victim.slack <= ahead <= spell.carry + CHASE + victim.slack:
                 return None

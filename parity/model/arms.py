@@ -1,10 +1,12 @@
 """What each card can hurt with. Lengths are in native units, and times in ticks."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
-from parity.model.script import Form
+# A bundle brings its arms from outside.
+Figure = Annotated[int, Meta(ge=0, lt=2**31)]
+Amounts = Annotated[tuple[Figure, ...], Meta(max_length=32)]
 
 # What sets a weapon off. A `special` is an ability or an evolution's gift, whose moment the cards do not tell.
 Trigger = Literal["attack", "dash", "reflect", "death", "landing", "cast", "special"]
@@ -12,20 +14,20 @@ Trigger = Literal["attack", "dash", "reflect", "death", "landing", "cast", "spec
 
 class Weapon(Struct, frozen=True, omit_defaults=True):
     trigger: Trigger
-    amounts: tuple[int, ...]  # that one hit may take from a troop; none where that is not known
-    on_towers: tuple[int, ...] = ()  # where they are other amounts
-    on_buildings: tuple[int, ...] = ()  # likewise
-    tower_percent: int = 100  # in a card table, where `on_towers` follows from the level's amounts
-    reach: int = 0  # from its holder's edge to its target's
-    splash: int = 0  # radius
+    amounts: Amounts  # that one hit may take from a troop; none where that is not known
+    on_towers: Amounts = ()  # where they are other amounts
+    on_buildings: Amounts = ()  # likewise
+    tower_percent: Figure = 100  # in a card table, where `on_towers` follows from the level's amounts
+    reach: Figure = 0  # from its holder's edge to its target's
+    splash: Figure = 0  # radius
     around_holder: bool = False  # its splash is not centred on its target
-    carry: int = 0  # how far its shot flies or rolls on, hitting all in its way
-    chain: int = 0  # how far from its target it can leap to others
-    speed: int = 0  # of its shot; 0 with no shot
-    period: int = 0  # from one hit to the next
-    delay: int = 0  # from its trigger to its first hit
-    lasts: int = 0  # for which it may go on hitting after that
-    pellets: int = 1  # the most hits that one victim takes at once
+    carry: Figure = 0  # how far its shot flies or rolls on, hitting all in its way
+    chain: Figure = 0  # how far from its target it can leap to others
+    speed: Figure = 0  # of its shot; 0 with no shot
+    period: Figure = 0  # from one hit to the next
+    delay: Figure = 0  # from its trigger to its first hit
+    lasts: Figure = 0  # for which it may go on hitting after that
+    pellets: Annotated[int, Meta(ge=1, le=32)] = 1  # the most hits that one victim takes at once
     air: bool = True
     ground: bool = True
 
@@ -34,13 +36,13 @@ class Fighter(Struct, frozen=True, omit_defaults=True):
     """A kind of unit or tower."""
 
     weapons: tuple[Weapon, ...] = ()
-    hp: int = 0
-    radius: int = 0
+    hp: Figure = 0
+    radius: Figure = 0
     flying: bool = False
-    lifetime: int = 0  # in which age alone takes all its hp
+    lifetime: Figure = 0  # in which age alone takes all its hp
     kamikaze: bool = False
-    fuse: int = 0  # in which a kamikaze loses all its hp, once it attacks
-    hatches: int | None = None  # the age from which it may turn into another unit
+    fuse: Figure = 0  # in which a kamikaze loses all its hp, once it attacks
+    hatches: Figure | None = None  # the age from which it may turn into another unit
     rides: bool = False  # it ends with the unit that carries it
 
 
@@ -57,7 +59,7 @@ class Arms(Struct, frozen=True):
     kits: dict[str, Kit]  # by `kit_key` for a card, and by `tower_key` for a tower
 
 
-def kit_key(card: str, form: Form, level: int) -> str:
+def kit_key(card: str, form: str, level: int) -> str:
     return f"{card} {form} {level}"
 
 

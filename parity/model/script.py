@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct, structs
 
 from parity.model import game, limits
+from parity.model.arms import Arms, kit_key, tower_key
 from parity.model.digests import digest_of
 
 Side = Literal[0, 1]
@@ -53,6 +54,12 @@ class Play(Struct, frozen=True, kw_only=True):
     laid: bool = False  # the game has judged it and laid it on this point, so an engine need not judge again
     tap: Point | None = None  # the point that the recording gave, where its frames show it laid on another
     open: Open | None = None
+
+    def possible_kits(self) -> list[tuple[Form, int]]:
+        """Each form and level that it may have been played at."""
+        other = self.open or Open()
+        forms = () if self.kind == "ability" else (self.form, *other.forms)
+        return [(form, level) for form in forms for level in (self.level, *other.levels)]
 
     def as_command(self) -> dict[str, Any]:
         """What was played."""
@@ -129,6 +136,7 @@ class Script(Struct, frozen=True, kw_only=True):
     aliases: dict[str, str] = {}  # unit names that the truth cannot tell apart, each to one of them
     classified_by: str | None = None  # the card table's hash, if the recording came classified
     notes: list[str] = []
+    arms: Arms | None = None  # what its cards and towers can hurt with
 
     def _facts(self) -> dict[str, Any]:
         return {
@@ -168,9 +176,12 @@ class Script(Struct, frozen=True, kw_only=True):
             return value if value is not None and value <= tick else None
 
         plays = [play for play in self.plays if play.tick <= tick]
+        used = {kit_key(play.card, *kit) for play in plays for kit in play.possible_kits()}
+        used |= {tower_key(tower, side) for tower in game.TOWER_CARDS for side in (0, 1)}
         return structs.replace(
             self,
             plays=plays,
+            arms=self.arms and Arms({key: kit for key, kit in self.arms.kits.items() if key in used}),
             end=kept(self.end),
             random_from=kept(self.random_from),
             random_states=[change for change in self.random_states if change[0] <= tick],

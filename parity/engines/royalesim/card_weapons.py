@@ -85,7 +85,9 @@ def _weapons(unit: Json, data: Json) -> Iterator[Weapon]:
     if (dash := unit.get("dash") or {}).get("damage"):
         yield replace(_blast("dash", dash), reach=unit.get("range_milli") or 0, air=False)
     if reflect := unit.get("reflected_attack"):
-        yield replace(_blast("reflect", reflect), on_towers=(reflect["crown_tower_damage"],))
+        yield replace(
+            _blast("reflect", reflect), on_towers=(reflect.get("crown_tower_damage") or reflect["damage"],)
+        )
     if unit.get("parry"):
         yield Weapon("reflect", (), splash=PARRY_REACH, air=False)
     bomb = data["units"].get((unit.get("death_spawn") or {}).get("character"), {})
@@ -118,7 +120,7 @@ def _blast(trigger: Trigger, record: Json) -> Weapon:
 
 def _death_damage(unit: Json) -> Weapon:
     return _blast(
-        "death", {"damage": unit["death_damage"], "radius_milli": unit["death_damage_radius_milli"]}
+        "death", {"damage": unit["death_damage"], "radius_milli": unit.get("death_damage_radius_milli")}
     )
 
 
