@@ -35,11 +35,15 @@ def windows(project: api.Project, paths: list[Path], half: str) -> None:
             for path in paths:
                 wrong = wrong_settings(engine, half, count, rng)
                 try:
-                    acting = acting_windows(engine, build(sources.read(sources.find([path])[0])[0], cards), wrong)
+                    acting = acting_windows(
+                        engine, build(sources.read(sources.find([path])[0])[0], cards), wrong
+                    )
                 except EngineRefusal:  # a moment that royalesim cannot load, so there is no ground truth
                     continue
                 (battle,) = api.diagnose(path, settings=wrong, project=project, jobs=1).run.battles
-                flagged = {w for m in battle.mistakes or () for w in range(m.tick // WINDOW, m.end // WINDOW + 1)}
+                flagged = {
+                    w for m in battle.mistakes or () for w in range(m.tick // WINDOW, m.end // WINDOW + 1)
+                }
                 tally.update(battles=1, acting=len(acting), flagged=len(flagged), both=len(acting & flagged))
             both = tally["both"]
             print(
@@ -65,7 +69,9 @@ def culprits(project: api.Project, paths: list[Path], half: str, trials: int) ->
         ]
         common = {"engine": "benchmarks.planted:Planted", "project": project}
         try:
-            faults = api.diagnose(*paths, cards=[f[0] for f in planted], settings={"planted": planted}, **common).run.faults
+            faults = api.diagnose(
+                *paths, cards=[f[0] for f in planted], settings={"planted": planted}, **common
+            ).run.faults
         except api.ParityError:  # the engine has no such value for that card
             continue
         for fault in planted:
@@ -76,7 +82,9 @@ def culprits(project: api.Project, paths: list[Path], half: str, trials: int) ->
                 if not any(battle.first_difference for battle in alone.battles):
                     continue
             right = any(found.quantity == quantity for found in named)
-            tally.update({(quantity, "acts"): 1, (quantity, "named"): bool(named), (quantity, "quantity"): right})
+            tally.update(
+                {(quantity, "acts"): 1, (quantity, "named"): bool(named), (quantity, "quantity"): right}
+            )
             if half == "tune" and not right:
                 print(fault, *(f"\n    {found.quantity}: {found.evidence}" for found in faults[: FIRST + 2]))
     for quantities in (*([quantity] for quantity in QUANTITIES), QUANTITIES):

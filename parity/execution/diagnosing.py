@@ -57,7 +57,9 @@ def _correct(job: CorrectionJob) -> Found:
     truth = fixture.truth.until(job.until)
     script = as_settled(fixture.script, job.plays).until(int(truth.ticks[-1]))
     session = Session(engine_for(job.engine), script, job.settings)
-    corrected = corrected_replay(session, script, truth, int(np.searchsorted(truth.ticks, job.first_difference)))
+    corrected = corrected_replay(
+        session, script, truth, int(np.searchsorted(truth.ticks, job.first_difference))
+    )
     # A play that the free replay refused may be taken on the corrected board.
     plays = [
         PlayRow(

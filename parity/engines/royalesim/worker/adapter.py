@@ -131,7 +131,9 @@ class RoyaleSim:
     def start(self, request: Json) -> Json:
         if problem := snapshots.support().problem:
             raise ValueError(problem)
-        self._session = SteppedBattle(self.match(request), lambda given: self._splices.fields(_overrides(given)))
+        self._session = SteppedBattle(
+            self.match(request), lambda given: self._splices.fields(_overrides(given))
+        )
         return {}
 
     def advance(self, request: Json) -> Json:
