@@ -42,6 +42,7 @@ class BattleChange(Struct):
     failure: tuple[int | None, int | None]  # the tick on which each engine failed
     gain: Gain
     mistakes: tuple[int, int] | None  # in the part where both runs could show them; None if not known
+    not_corrected: str | None  # why a diagnosed run does not know them all
 
 
 class PopulationChange(Struct):
@@ -148,6 +149,7 @@ def _common(runs: tuple[SavedRun, SavedRun], first: Battle, second: Battle, pair
         failure=(failed, fails),
         gain=gain,
         mistakes=mistakes,
+        not_corrected=second.not_corrected or first.not_corrected,
     )
     return _Common(first.client, change, (x, y), until != first.until or columns != columns_given(first))
 

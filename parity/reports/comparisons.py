@@ -89,6 +89,11 @@ def comparison(result: Comparison) -> str:
         ),
         f"Only one engine gives {', '.join(result.columns_left_out)}, so that is not compared."
         * bool(result.columns_left_out),
+        md.bullets(
+            f"The mistakes of {count_of(count, 'battle')} are not compared: {text(why)}."
+            for why, count in Counter(change.not_corrected for change in result.battles).items()
+            if why
+        ),
         *(block for population in result.populations for block in _population(population)),
         "## Battles that changed" * bool(rows),
         md.table(headings, rows) * bool(rows),

@@ -63,7 +63,9 @@ def test_a_mended_mistake_that_is_not_the_first_is_better_where_mistakes_are_kno
     a, b = {"mistakes": made(20, 40)}, {"mistakes": made(20)}
     assert verdict(runs(SLIP, SLIP_AND_CHAOS, a=a, b=b)) == "better"
     assert verdict(runs(SLIP, SLIP_AND_CHAOS, a=a)) == "worse"
-    assert verdict(runs(SLIP, SLIP_AND_CHAOS, a=a, b=b | {"not_corrected": "no snapshot"})) == "worse"
+    unknown = runs(SLIP, SLIP_AND_CHAOS, a=a, b=b | {"not_corrected": "no snapshot"})
+    assert verdict(unknown) == "worse"
+    assert "are not compared: no snapshot" in comparisons.comparison(compare(*unknown))
     assert verdict(runs(SLIP, CHAOS, a=b, b={"mistakes": made(50, 60, 70)})) == "better"
 
 
