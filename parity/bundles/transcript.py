@@ -11,6 +11,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from parity.bundles.result_file import BundleResult, result_digest
+from parity.diagnosis.deaths import deaths_of, frames_gone
 from parity.execution.options import assignment
 from parity.model import game
 from parity.model.digests import compact_json
@@ -19,7 +20,6 @@ from parity.model.script import Play, Script
 from parity.model.table import ABSENT, Entity, Table
 from parity.model.wording import ASSUMED, count_of, population_name
 from parity.scoring.columns import WITHIN_250, percent
-from parity.scoring.deaths import frames_gone, last_attackers
 from parity.storage.formats import check_format
 
 FORMAT = "parity-transcript-1"
@@ -50,28 +50,21 @@ def _name(entity: Entity, x: int) -> str:
 def _events(script: Script, truth: Table, finding: BundleResult) -> list[tuple[int, str]]:
     """Spawns, deaths, crowns and the engine's parting, in order."""
     names = [_name(e, x) for e, x in zip(truth.entities, truth["x"][truth.bounds[:-1]].tolist(), strict=True)]
-    ticks = truth.ticks[truth.frame]
-    victims, attackers = last_attackers(truth)
     found: Counter[tuple[int, int, str]] = Counter()
-    crowns, ends = [0, 0], frames_gone(truth)
-    for k in np.argsort(ends, kind="stable").tolist():
-        entity, first = truth.entities[k], truth.bounds[k]
-        born = int(ticks[first])
+    for k, (entity, born) in enumerate(zip(truth.entities, truth.seen_ticks[0].tolist(), strict=True)):
         played = any(
             (p.side, p.card) == (entity.side, entity.card) and 0 <= born - p.tick < PLAY_TICKS - 1
             for p in script.plays
         )
         if truth.possible_ticks[0][k] > truth.ticks[0] and not played:
             found[born, 0, f"{names[k]} appears"] += 1
-        if ends[k] == len(truth.ticks):
-            continue
-        gone = int(truth.ticks[ends[k]])
-        by = ", ".join(sorted({names[a] for a in attackers[victims == k].tolist()}))
-        line = f"{names[k]} {'falls' if entity.is_tower else 'dies'}" + f", attacked by {by}" * bool(by)
+    crowns = [0, 0]
+    for death in deaths_of(truth, script.plays, None):
+        entity, line = death.victim, f"{names[death.entity]} {death.verb}, {death.how(names.__getitem__)}"
         if entity.is_tower:
             crowns[1 - entity.side] = 3 if entity.card == game.KING else min(crowns[1 - entity.side] + 1, 3)
             line += f"; crowns Blue {crowns[0]}, Red {crowns[1]}"
-        found[gone, 1, line] += 1
+        found[death.tick, 1, line] += 1
     events = [
         (tick, f"{count} x {line}" if count > 1 else line) for (tick, _, line), count in sorted(found.items())
     ]

@@ -15,19 +15,21 @@ import jinja2
 import numpy as np
 from msgspec import structs
 
+from parity.diagnosis.deaths import deaths_of
 from parity.diagnosis.history import COLUMN_NAMES, History
 from parity.execution.options import assignment
 from parity.model import game
 from parity.model.digests import compact_json
 from parity.model.errors import one_line
+from parity.model.findings import UNKNOWN
 from parity.model.privacy import shareable
 from parity.model.results import CAUSES, Battle, Run
 from parity.model.row_columns import COLUMNS
-from parity.model.table import ABSENT, Ints, Mask, Table, padded, run_starts
-from parity.model.wording import population_name
+from parity.model.script import Script
+from parity.model.table import ABSENT, Entity, Ints, Mask, Table, padded, run_starts
+from parity.model.wording import count_of, population_name
 from parity.reports.explanation import play_remarks
 from parity.scoring.columns import WITHIN_250
-from parity.scoring.deaths import frames_gone, last_attackers
 from parity.scoring.metrics import judge
 from parity.scoring.score import Paired
 from parity.scoring.tracks import targets_as_tracks
@@ -35,8 +37,11 @@ from parity.scoring.tracks import targets_as_tracks
 MARKER = b'<meta name="generator" content="replay-parity viewer">'
 
 TEMPLATES = resources.files("parity.reports") / "templates"
-SCRIPTS = ("battle.js", "elements.js", "board.js", "graph.js", "events.js", "panels.js", "controls.js")
-BUDGET = 630_000  # bytes of gzip; base64 adds a third, which keeps the page under 900 kB
+SCRIPTS = (
+    "battle.js", "elements.js", "entries.js", "shapes.js", "board.js", "graph.js", "lists.js", "inspector.js",
+    "address.js", "controls.js",
+)  # fmt: skip
+BUDGET = 610_000  # bytes of gzip; base64 adds a third, which with the code keeps the page under 900 kB
 CONTEXT = 10  # frames each side of a finding that a thinned page keeps
 POSITIONS = ("x", "y")
 STATES = {
@@ -46,16 +51,17 @@ STATES = {
     game.DEPLOYING: "deploying",
     game.JUMPING: "jumping",
     game.UNDERGROUND: "under ground",
+    game.CASTING: "casting",
     game.WAITING: "waiting",
 }
 
 
-def render(run: Run, battle: Battle, paired: Paired) -> str:
+def render(run: Run, battle: Battle, paired: Paired, script: Script | None = None) -> str:
     run, battle = shareable(structs.replace(run, battles=[])), shareable(battle)
     history = History(judge(paired.life, battle.engine_end), paired.tracks)
-    stride, packed = _pack(battle, history)
+    stride, packed = _pack(battle, history, script or Script(source_format=""))
     style = _source("viewer.css")
-    script = "\n".join(map(_source, SCRIPTS))
+    code = "\n".join(map(_source, SCRIPTS))
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, keep_trailing_newline=True
     )
@@ -64,10 +70,11 @@ def render(run: Run, battle: Battle, paired: Paired) -> str:
         marker=MARKER.decode(),
         style=style,
         style_hash=_hash(style),
-        script=script,
-        script_hash=_hash(script),
+        script=code,
+        script_hash=_hash(code),
         packed=base64.b64encode(packed).decode(),
         stride=stride,
+        count_of=count_of,
         run=run,
         battle=battle,
         recorded_by=population_name(battle.origin, battle.client),
@@ -85,16 +92,14 @@ def _hash(source: str) -> str:
     return "sha256-" + base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()
 
 
-def _pack(battle: Battle, history: History) -> tuple[int, bytes]:
+def _pack(battle: Battle, history: History, script: Script) -> tuple[int, bytes]:
     """The stream, and the stride between frames that fits it in the budget.
 
     A jostling swarm does not compress much below two bytes a row, so the largest battles lose frames.
     What remains is exact, and the graph and the deaths still come from every frame.
     """
-    head = compact_json(_facts(battle, history)) + b"\n"
+    head = compact_json(_facts(battle, history) | {"deaths": list(_deaths(battle, history, script))}) + b"\n"
     whole = [np.diff(values, prepend=0) for values in (history.truth.ticks, *_series(history))]
-    for table, track_of in _tables(history):
-        whole += _deaths(table, track_of)
     stride = 1
     while True:
         shown = _shown(battle, history.truth.ticks, stride)
@@ -112,7 +117,12 @@ def _tables(history: History) -> list[tuple[Table, Ints]]:
     ]
 
 
-def _names(table: Table) -> list[str]:
+def _name(entity: Entity) -> str:
+    """Without the card that put it there, since the page gives each unit's id."""
+    return one_line(entity.card if entity.is_tower else entity.unit or entity.card, 60)
+
+
+def _column_names(table: Table) -> list[str]:
     return [name for name in COLUMNS if name in table.columns]
 
 
@@ -140,9 +150,9 @@ def _facts(battle: Battle, history: History) -> dict[str, Any]:
         "meanings": COLUMNS,
         "causes": CAUSES,
         "bits": {name: bit for bit, name in COLUMN_NAMES.items()},
-        "columns": [_names(history.truth), _names(history.engine)],
+        "columns": [_column_names(history.truth), _column_names(history.engine)],
         "tracks": [
-            (entity.side, one_line(entity.label, 60), entity.is_tower, square, size)
+            (entity.side, _name(entity), one_line(entity.label, 60), entity.is_tower, square, size)
             for entity, square, size in zip(history.entities, building.tolist(), radius.tolist(), strict=True)
         ],
         "plays": [
@@ -151,6 +161,8 @@ def _facts(battle: Battle, history: History) -> dict[str, Any]:
         "difference": battle.first_difference,
         "divergence": battle.first_divergence,
         "episodes": battle.episodes,
+        "mistakes": battle.mistakes,
+        "unknown": UNKNOWN,
         "engineEnd": battle.engine_end,
     }
 
@@ -180,19 +192,35 @@ def _series(history: History) -> Iterator[Ints]:
             yield standing if (hp != ABSENT).any() else np.full(frames, ABSENT, np.int64)
 
 
-def _deaths(table: Table, track_of: Ints) -> list[Ints]:
-    """Who goes before the last frame, the first frame without each, and each attacker beside its victim."""
-    gone = frames_gone(table)
-    dead = np.flatnonzero(gone < len(table.ticks))
-    blows = np.unique(track_of[last_attackers(table)], axis=1)
-    return [np.diff(values, prepend=0) for values in (track_of[dead], gone[dead], *blows)]
+def _deaths(battle: Battle, history: History, script: Script) -> Iterator[dict[str, Any]]:
+    """Those of the recording, then the engine's. Its units do not die by its failing or ending the battle."""
+    refused = {(row.tick, row.side, row.card) for row in battle.plays if row.refused}
+    accepted = [play for play in script.plays if (play.tick, play.side, play.card) not in refused]
+    last_played = battle.failure.tick - 1 if battle.failure else battle.engine_end
+    sources = zip(_tables(history), (script.plays, accepted), (None, last_played), strict=True)
+    for source, ((table, track_of), plays, last_tick) in enumerate(sources):
+        names = [f"{_name(history.entities[track])} #{track}" for track in track_of.tolist()]
+        hp = table["hp"]
+        for death in deaths_of(table, plays, None):
+            if last_tick is None or death.tick <= last_tick:
+                yield {
+                    "source": source,
+                    "track": int(track_of[death.entity]),
+                    "tick": death.tick,
+                    "point": [int(table[name][death.row]) for name in POSITIONS],
+                    "hp": None if hp[death.row] == ABSENT else int(hp[death.row]),
+                    "dealer": None if death.dealer is None else int(track_of[death.dealer]),
+                    "verb": death.verb,
+                    "how": death.how(names.__getitem__),
+                }
 
 
 def _shown(battle: Battle, ticks: Ints, stride: int) -> Mask:
-    """Every stride-th frame, the last, each episode's first, and those around the first findings."""
+    """Every stride-th frame, the last, each episode's and each mistake's first, and those around the first findings."""
     shown = np.zeros(len(ticks), bool)
     shown[::stride] = shown[-1:] = True
     shown[np.isin(ticks, [episode.start for episode in battle.episodes])] = True
+    shown[np.isin(ticks, [mistake.tick for mistake in battle.mistakes or ()])] = True
     findings = [battle.first_difference.tick] if battle.first_difference else []
     if far := battle.first_divergence:
         findings += [far.tick, far.onset, *(link.tick for link in far.chain)]
@@ -215,7 +243,7 @@ def _rows(history: History, shown: Mask) -> Iterator[Ints]:
     tick = history.truth.ticks[frame].astype(np.int64)
     recorded: dict[str, Ints] = {}
     for (table, track_of), rows in zip(_tables(history), (recorded_rows, engine_rows), strict=True):
-        for name in _names(table):
+        for name in _column_names(table):
             values = targets_as_tracks(table, track_of) if name == "target" else table[name]
             values, stored = padded(values, ABSENT)[rows].astype(np.int64), rows >= 0
             if rows is recorded_rows:

@@ -71,7 +71,7 @@ def test_the_transcript_tells_each_play_and_what_followed(exported):
     assert blocks[1].startswith(
         "Play 1 at 0:08.60 (tick 172): Blue plays Prince, level 11, on tile (3.5, 8.5)"
     )
-    assert "Red left tower falls, attacked by Blue Prince; crowns Blue 1, Red 0" in blocks[2]
+    assert "Red left tower falls, destroyed by Blue Prince; crowns Blue 1, Red 0" in blocks[2]
     assert "Red left tower takes 3052 damage, to 0" in blocks[2] and "ENGINE first differs" in blocks[2]
     assert "2 x Blue Barbarian of BattleRam appears" in blocks[4]
     assert "unfinished" in blocks[-1] and len(blocks) == 8

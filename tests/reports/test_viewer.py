@@ -11,6 +11,8 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from parity.model import game
+from parity.model.findings import UNKNOWN, Mistake
+from parity.model.results import Breakdown
 from parity.model.table import ABSENT, Entity, Table
 from parity.reports import viewer
 from tests.conftest import unavailable
@@ -23,6 +25,16 @@ EVERY_FRAME = """(frames) => Array.from({length: frames}, () => {
   const read = rows.map((row) => [...row.querySelectorAll("td")].slice(0, 3).map((td) => td.textContent));
   document.body.dispatchEvent(new KeyboardEvent("keydown", {key: "ArrowRight", bubbles: true}));
   return read;
+})"""
+IN_VIEW = """[
+  ...["board", "closeup"].map((id) => document.getElementById(id).outerHTML),
+  [...document.querySelectorAll("[aria-pressed=true], [aria-current]")].map((button) => button.textContent),
+  document.querySelector("main").innerText.replace("Copied", "Copy link"),
+]"""
+# The parts that are not wholly on the screen, uncovered.
+OUT_OF_SIGHT = """(selectors) => selectors.filter((selector) => {
+  const part = document.querySelector(selector), { left, top, right, bottom } = part.getBoundingClientRect();
+  return ![[left + 5, top + 5], [right - 5, bottom - 5]].every((at) => part.contains(document.elementFromPoint(...at)));
 })"""
 
 
@@ -75,6 +87,26 @@ def show(tab, tmp_path):
 @pytest.fixture(scope="module")
 def plain():
     return viewer.render(*duel())
+
+
+def mistake(tick, **facts):
+    usual = {"end": tick, "card": "Knight", "on": "Knight", "cause": "walking", "side": 0, "track": KNIGHT}
+    usual |= {"x": 3500, "y": 11000, "summary": "steps too far", "evidence": "it moves 112, not 50"}
+    return Mistake(tick=tick, **usual | facts)
+
+
+MISTAKES = [
+    mistake(120, end=125, consequences=2),
+    mistake(
+        170, card=UNKNOWN, on="Xbow", side=1, track=None, x=9000, y=22000, cause="spawn", summary="builds"
+    ),
+    mistake(170, suspects=["Giant"], uncorrected="its timer could not be set"),
+]
+
+
+@pytest.fixture(scope="module")
+def diagnosed():
+    return viewer.render(*duel(mistakes=MISTAKES))
 
 
 def tick(page):
@@ -145,10 +177,10 @@ def test_the_graph_scrubs_on_hover_and_stays_on_a_click(show, plain):
     spot = (box["x"] + box["width"] * 70 / 99, box["y"] + 40)
     page.mouse.move(*spot)
     expect(page.locator("#tick")).to_have_text("170")
-    assert page.locator(".reading").all_inner_texts() == [
-        *("worst: 5,100", "mean: 5,100"),
-        *("side 0: 1 / 2", "side 1: 1 / 1"),
-        *("side 0: 4,000 / 4,000", "side 1: 3,300 / 3,300"),
+    assert page.locator(".reading").all_text_contents() == [
+        *("worst 5,100", "mean 5,100"),
+        *("side 0 1 / 2", "side 1 1 / 1"),
+        *("side 0 4,000 / 4,000", "side 1 3,300 / 3,300"),
     ]
     assert page.locator("#graph .trace[d^='M']").count() == 10
     page.mouse.move(0, 0)
@@ -179,8 +211,8 @@ def test_a_click_on_a_unit_or_its_ghost_gives_its_two_rows(show, plain):
     page = show(plain, "#tick=140")
     page.mouse.click(*centre(page, f'#board .ghost[data-track="{KNIGHT}"]'))
     assert rows(page) == [
-        ["3500", "12000", "900", f"Giant #{GIANT}", "n/a", "attacking"],
-        ["5600", "12000", "900", f"Giant #{GIANT}", "n/a", "attacking"],
+        ["3500", "12000", "900", f"Giant #{GIANT}", "attacking"],
+        ["5600", "12000", "900", f"Giant #{GIANT}", "attacking"],
     ]
     assert page.locator("#rows .differs").all_inner_texts() == ["3500", "5600"]
     assert page.inner_text("#verdict") == "2,100 apart. Differs in position."
@@ -192,7 +224,7 @@ def test_a_click_on_a_unit_or_its_ghost_gives_its_two_rows(show, plain):
     assert ["absent"] in rows(page)
 
 
-def test_a_death_is_a_ring_with_a_line_from_each_attacker(show, plain):
+def test_a_death_is_a_ring_with_a_line_from_its_dealer(show, plain):
     page = show(plain, "#tick=149")
     assert page.locator("#board .death").count() == 0
     after(page, "ArrowRight")
@@ -214,15 +246,33 @@ def test_either_side_can_be_at_the_bottom(show, plain):
     assert numbers(page, f'#board .body[data-track="{KNIGHT}"]', "cx") == [game.WIDTH - 3500]
 
 
-def test_a_link_brings_back_the_tick_the_unit_and_the_side(show, plain):
-    page = show(plain)
-    after(page, "v", "f", "l")
-    expect(page.locator("#link")).to_have_text("Copied")
-    link = page.evaluate("navigator.clipboard.readText()")
+def test_a_link_brings_back_the_whole_view_and_is_copied_without_the_clipboard_api(show, diagnosed):
+    page = show(diagnosed)
+    page.evaluate("Object.defineProperty(navigator, 'clipboard', {value: undefined, configurable: true})")
+    after(page, "n", "o", "o", "ArrowRight", "u", *"fgza+")
+    page.mouse.click(*centre(page, "#board .river"))
+    after(page, "l")
+    assert page.inner_text("#link") == "Copied"
+    link = page.evaluate("delete navigator.clipboard, navigator.clipboard.readText()")
     expect(page).to_have_url(link)
-    page = show(plain, link[link.index("#") :])
-    assert (tick(page), page.inner_text("#unit")) == (130, f"Side 0's Knight #{KNIGHT}")
-    assert page.get_attribute("#flip", "aria-pressed") == "true"
+    seen = page.evaluate(IN_VIEW)
+    assert show(diagnosed).evaluate(IN_VIEW) != seen
+    assert show(diagnosed, link[link.index("#") :]).evaluate(IN_VIEW) == seen
+    assert (tick(page), page.inner_text("#zoom"), page.inner_text("#speed")) == (171, "1.5×", "2×")
+
+
+def test_a_link_that_the_browser_will_not_copy_is_shown_selected(show, plain):
+    page = show(plain, "#tick=140&unit=4")
+    page.evaluate("document.execCommand = () => false")
+    page.click("#link")
+    assert page.inner_text("#link") == "Copy link"
+    expect(page.locator("#address")).to_be_focused()
+    assert page.evaluate("getSelection().toString()").endswith("#tick=140&unit=4")
+
+
+def test_a_link_that_is_wrong_gives_the_nearest_view(show, plain):
+    page = show(plain, "#tick=110&unit=4&zoom=0&speed=x&list=constructor&entry=mistakes.9&focus=1,")
+    assert (page.inner_text("#unit"), page.inner_text("#zoom")) == (f"Side 0's Knight #{KNIGHT}", "1×")
     for asked, nearest in (("106", "104"), ("99999&unit=999", "199"), ("soon", "120"), ("-5", "100")):
         page.evaluate("(asked) => { location.hash = `tick=${asked}` }", asked)
         expect(page.locator("#tick")).to_have_text(nearest)
@@ -230,14 +280,15 @@ def test_a_link_brings_back_the_tick_the_unit_and_the_side(show, plain):
 
 def test_a_screen_reader_gets_the_events_as_text(show, plain):
     page = show(plain, "#tick=149")
-    told = page.get_by_role("list", name="Events").aria_snapshot()
+    after(page, "o")
+    told = page.get_by_role("list", name="Events").aria_snapshot().replace("''", "'")
     assert "100 Side 0 plays Knight at 3500, 10000." in told
     assert "170 Side 1 plays Archer at 14500, 20000; REFUSED by the engine: no elixir." in told
-    assert "160 Side 1's Giant dies in the engine, attacked by Knight." in told
+    assert f"160 Side 1's Giant #{GIANT} dies in the engine, probably killed by Knight #{KNIGHT}." in told
     assert "120 First difference." in told
     after(page, "ArrowRight")
     spoken = page.get_by_role("status").text_content()
-    assert spoken.startswith("Tick 150. Side 1's Giant dies in the recording, attacked by Knight.")
+    assert spoken.startswith(f"Tick 150. Side 1's Giant #{GIANT} dies in the recording, probably killed by")
     assert page.get_by_role("slider").get_attribute("aria-valuetext") == "tick 150, 0:07.50"
 
 
@@ -253,11 +304,40 @@ def test_the_sides_and_the_marks_stay_apart_for_colour_blind_readers(show, plain
     session.detach()
 
 
-def test_board_graph_and_controls_fit_one_screen_and_a_narrow_one_does_not_scroll_sideways(show, plain):
+def test_both_rows_and_the_finding_are_in_sight_from_640_to_1920_wide(show):
+    card = "SkeletonWarrior_SpookyChess"
+    wordy = [
+        mistake(140, card=card, evidence=f"{card} moves 112, for 50; " * 4, suspects=[card], consequences=3)
+    ]
+    page = show(viewer.render(*duel(card=card, mistakes=wordy)))
+    parts = [
+        "#rows tr:nth-child(2)",
+        "#rows tr:nth-child(3)",
+        "#finding-title",
+        "#finding-body > :last-child",
+    ]
+    parts += ["#verdict", "#next", "#play", "#link", "#legend", "#board"]
+    sizes = [
+        (640, 900),
+        (859, 900),
+        (860, 800),
+        (960, 1000),
+        (1080, 1800),
+        (1179, 800),
+        (1180, 700),
+        (1280, 720),
+    ]
+    for width, height in (*sizes, (1440, 1300), (1920, 1080)):
+        page.set_viewport_size({"width": width, "height": height})
+        assert page.evaluate(OUT_OF_SIGHT, parts) == [], (width, height)
+        close_up, shelf = (page.locator(part).bounding_box() for part in ("#closeup", "#shelf"))
+        assert close_up["width"] > 280 and close_up["height"] > 150, (width, height)
+        assert shelf["height"] > 110, (width, height)
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+def test_a_phone_does_not_scroll_sideways_and_the_keys_are_listed(show, plain):
     page = show(plain)
-    for part in ("#board", "#graph", "#play", "#help", "#inspector"):
-        expect(page.locator(part)).to_be_in_viewport(ratio=0.99)
-    assert centre(page, "#graph")[1] > centre(page, "#board")[1]
     after(page, "?")
     expect(page.locator("#keys")).to_be_visible()
     page.set_viewport_size({"width": 360, "height": 740})
@@ -265,13 +345,167 @@ def test_board_graph_and_controls_fit_one_screen_and_a_narrow_one_does_not_scrol
     assert page.locator("#graph").bounding_box()["width"] > 250
 
 
+def test_it_opens_on_the_first_mistake_and_steps_through_them_all(show, diagnosed):
+    page = show(diagnosed)
+    assert page.inner_text("#finding-title") == "Mistake 1 of 3 tick 120"
+    told = page.inner_text("#finding-body")
+    assert all(
+        words in told for words in ("Knight steps too far.", "It moves 112, not 50.", "2 later differences")
+    )
+    assert page.locator("#mistakes button").count() == page.locator("#graph .flag").count() == 3
+    assert page.is_disabled("#previous") and not page.locator("#undiagnosed").count()
+    page.click("#next")
+    assert (tick(page), page.inner_text("#unit")) == (170, "No unit chosen")
+    told = page.inner_text("#finding-body")
+    assert "An unknown card builds." in told and "Xbow, which the recording lacks" in told
+    marks = [centre(page, f"#board {mark}") for mark in (".mistake >> nth=0", "rect.ghost.side1 >> nth=-1")]
+    assert marks[0] == pytest.approx(marks[1], abs=1)
+    assert after(page, "n", "n") == [170, 170] and page.is_disabled("#next")
+    told = page.inner_text("#finding-body")
+    assert "could also be Giant" in told and "its timer could not be set" in told
+    page.click("#previous")
+    assert after(page, "p") == [120]
+
+
+def test_a_later_mistake_is_on_its_recorded_unit_and_the_free_replay_fades(show, diagnosed):
+    def faded():
+        return (
+            page.evaluate("getComputedStyle(document.querySelector('#closeup .ghost.chosen')).opacity") != "1"
+        )
+
+    page = show(diagnosed)
+    assert (
+        not faded() and page.inner_text("#aftermath") == "" and "free replay" not in page.inner_text("main")
+    )
+    after(page, "n", "n")
+    body = centre(page, f'#closeup .body[data-track="{KNIGHT}"]')
+    assert centre(page, "#closeup .mistake >> nth=-1") == pytest.approx(body, abs=1)
+    assert faded() and "Found from the recorded board" in page.inner_text("#finding")
+    assert page.locator("#rows th[scope=row]").all_inner_texts() == ["recorded", "free replay"]
+    after(page, "ArrowRight")
+    assert not faded() and "From tick 120 on" in page.inner_text("#aftermath")
+
+
+def test_a_run_that_was_not_diagnosed_names_the_command(show, plain):
+    assert "parity diagnose" in show(plain).inner_text("#undiagnosed")
+    page = show(viewer.render(*duel(mistakes=[])))
+    assert (page.inner_text("#mistakes"), page.locator("#undiagnosed").count()) == (
+        "No mistake was found.",
+        0,
+    )
+
+
+def test_rows_are_said_to_agree_only_when_every_recorded_column_does(show):
+    usual = {"x": 4000, "y": 9000, "hp": 5, "state": game.DEPLOYING, "attack_load": 7, "stun": 0}
+    changes = [{}, {"state": game.UNDERGROUND}, {"attack_load": 9, "hp": 4}, {"attack_load": ABSENT}]
+    lives = (dict.fromkeys(range(4), usual), {t: usual | change for t, change in enumerate(changes)})
+    made = battle_of(*(table([0, 1, 2, 3], {Entity(0, "Miner"): life}) for life in lives))
+    page, seen = show(viewer.render(*made), "#tick=0&unit=0"), []
+    for _ in changes:
+        seen.append((page.inner_text("#verdict"), page.locator("#rows .unscored").all_inner_texts()))
+        after(page, "ArrowRight")
+    assert seen == [
+        ("Every recorded column agrees.", []),
+        ("Differs in state, which the score does not count here.", ["deploying", "under ground"]),
+        ("Differs in hp. Also in attack_load, which the score does not count here.", ["7", "9"]),
+        ("The columns that both give agree. The engine gives no attack_load.", []),
+    ]
+    assert "stun" not in page.inner_text("#rows")
+    page.click("#columns")
+    assert "stun" in page.inner_text("#rows")
+
+
+def test_the_close_up_zooms_by_button_key_and_wheel(show, plain):
+    def width():
+        return page.locator(f'#closeup .body[data-track="{KNIGHT}"]').bounding_box()["width"]
+
+    page = show(plain, f"#tick=140&unit={KNIGHT}")
+    usual = width()
+    page.click("#zoom-in")
+    after(page, "z")
+    assert width() == pytest.approx(2 * usual, rel=0.1)
+    page.mouse.move(*centre(page, "#closeup"))
+    page.mouse.wheel(0, 100)
+    expect(page.locator("#zoom")).to_have_text("1.5×")
+
+
+def test_units_carry_their_ids_and_give_their_names_on_hover(show, plain):
+    page = show(plain, "#tick=175")
+    for board in ("#board", "#closeup"):
+        tags = page.locator(f'{board} .tag[data-track="{KNIGHT}"] text:last-child')
+        assert tags.all_text_contents() == [str(KNIGHT)] * 2  # the recorded one and the engine's
+    page.mouse.move(*centre(page, "#board circle.ghost.side0 >> nth=-1"))
+    assert page.inner_text("#names").startswith("Side 0's Skeleton of Tombstone #")
+    assert page.inner_text("#names").endswith("in the engine")
+    page.mouse.move(*centre(page, "#board .river"))
+    assert page.is_hidden("#names")
+
+
+def test_the_two_targets_are_drawn_apart_as_in_the_legend_and_can_be_chosen(show, plain):
+    def stroke(selector):
+        style = "(line) => [getComputedStyle(line).stroke, getComputedStyle(line).strokeDasharray]"
+        return page.locator(f"{selector} line").evaluate(style)
+
+    page = show(plain, f"#tick=140&unit={KNIGHT}")
+    recorded, engine = (stroke(f"#closeup .aim.{whose}") for whose in ("recorded", "engine"))
+    assert recorded[0] != engine[0] and recorded[1] != engine[1]
+    assert [stroke(f"#legend li:has-text('target') .{whose}") for whose in ("recorded", "engine")] == [
+        recorded,
+        engine,
+    ]
+    page.locator("#rows button").first.click()
+    assert (tick(page), page.inner_text("#unit")) == (140, f"Side 1's Giant #{GIANT}")
+    after(page, "d", "t")
+    assert page.inner_text("#unit") == f"Side 1's Giant #{GIANT}"
+
+
+def test_a_chosen_death_gives_its_last_hp_and_its_dealer(show, plain):
+    page = show(plain, "#tick=100&list=events")
+    page.click("#events button:has-text('dies in the recording')")
+    dealt = f"probably killed by Knight #{KNIGHT}. Its last hp was 900."
+    assert f"In the recording it dies on tick 150, {dealt}" in page.inner_text("#verdict")
+    assert f"In the engine it dies on tick 160, {dealt}" in page.inner_text("#finding")
+    assert page.locator("#rows th[scope=row]").all_inner_texts() == ["recorded, tick 149", "engine"]
+    after(page, "Escape", "Shift+ArrowRight")
+    page.mouse.click(*centre(page, "#board .death .ring"))
+    assert [row[2] for row in rows(page)] == ["900", "900"]
+
+
+@pytest.mark.parametrize(
+    ("facts", "deaths"), [({}, 1), ({"failure": Breakdown(5, "it crashed")}, 0), ({"engine_end": 4}, 0)]
+)
+def test_a_death_with_no_dealer_says_so_and_an_engine_that_stops_kills_nobody(show, facts, deaths):
+    ticks = list(range(10))
+    lives = [{Entity(0, "Knight"): dict.fromkeys(ticks[:end], {"x": 4000, "y": 9000})} for end in (10, 5)]
+    page = show(viewer.render(*battle_of(*(table(ticks, life) for life in lives), **facts)))
+    told = page.text_content("#events")
+    assert told.count("dies") == told.count("dies in the engine, and who dealt it is not known.") == deaths
+
+
+def test_buttons_go_to_either_end_and_keys_work_after_a_click_in_the_table(show, plain):
+    page = show(plain, f"#tick=140&unit={KNIGHT}")
+    page.click("#rows td:text('900') >> nth=0")
+    assert after(page, "ArrowRight", "ArrowRight", "ArrowLeft") == [141, 142, 141]
+    assert [page.click(button) or tick(page) for button in ("#end", "#back", "#start")] == [199, 198, 100]
+    page.focus("#tabs button >> nth=0")
+    after(page, "Tab", "Space")
+    assert page.is_visible("#events") and page.inner_text("#play") == "Play"
+
+
 def test_names_with_markup_stay_text(show):
     name, card = '<img src=x onerror="alert(1)"></title>{{ 7 * 7 }}', "</script>"
-    page = show(viewer.render(*duel(name=name, card=card, client="<b>1</b>")))
+    marked_up = [mistake(120, card=name, summary=name, evidence=name, suspects=[name], uncorrected=name)]
+    made = duel(name=name, card=card, client="<b>1</b>", mistakes=marked_up, not_corrected=name)
+    page = show(viewer.render(*made))
+    after(page, "d")
+    page.mouse.move(*centre(page, "#closeup .chosen"))
+    assert card in page.inner_text("#names")
+    assert card in page.inner_text("#unit")
+    page.click("#mistakes button")
+    assert (page.inner_text("#finding").count(name), page.inner_text("#incomplete").count(name)) == (5, 1)
     assert (page.inner_text("h1"), page.title()) == (name, f"{name} · parity")
     assert page.inner_text("#recorded-by") == "The game, client <b>1</b>"
-    assert page.inner_text("#unit").startswith("Side 0's </script>")
-    assert "plays </script> at" in page.inner_text("#events")
+    assert "plays </script> at" in page.text_content("#events")
     assert (page.locator("img").count(), page.locator("script").count()) == (0, 2)
     assert "default-src 'none'" in page.get_attribute("meta[http-equiv]", "content")
 
@@ -282,8 +516,8 @@ def test_one_late_frame_with_no_towers_no_hp_or_no_rows_still_draws(show, empty)
     page = show(viewer.render(*battle_of(*(table([900], {} if k in empty else lone) for k in (0, 1)))))
     assert after(page, "ArrowRight", "n", "d", "Space", "Escape", "u") == [900] * 6
     expect(page.locator("#play")).to_have_text("Play")
-    assert page.locator("#towers-readings .reading").first.inner_text() == "side 0: n/a / n/a"
-    row = ["4000", "9000", "n/a", "n/a", "n/a", "n/a"]
+    assert page.locator("#towers-readings .reading").first.text_content() == "side 0 n/a / n/a"
+    row = ["4000", "9000", "n/a", "n/a", "n/a"]
     assert rows(page) == ([] if len(empty) == 2 else [["absent"] if k in empty else row for k in (0, 1)])
 
 
@@ -296,7 +530,7 @@ def test_every_value_reaches_the_page_unchanged(show):
         return {
             t: {"x": rng.choice(wild), "y": rng.choice(wild), "hp": rng.choice([*wild, 2**31 - 1, ABSENT])}
             for t in ticks
-            if t == ticks[0] or rng.random() < 0.8
+            if t in (ticks[0], ticks[-1]) or rng.random() < 0.8
         }
 
     lives = life(), life()
@@ -334,10 +568,11 @@ def test_a_long_swarm_battle_that_diverges_throughout_keeps_every_frame_under_a_
 
 def test_a_page_past_its_budget_drops_frames_but_not_findings_and_says_so(show, monkeypatch):
     monkeypatch.setattr(viewer, "BUDGET", 1)
-    page = show(viewer.render(*duel()))
+    page = show(viewer.render(*duel(mistakes=[mistake(120), mistake(185)])))
+    assert after(page, "n", "p") == [185, 120]
     assert "the board shows one frame in" in page.inner_text("#thinned")
-    assert after(page, "ArrowLeft", "v", "ArrowRight", "End", "ArrowLeft") == [119, 130, 131, 199, 170]
-    assert "160 Side 1's Giant dies in the engine" in page.locator("#events").text_content()
+    assert after(page, "ArrowLeft", "v", "ArrowRight", "End", "ArrowLeft") == [119, 130, 131, 199, 185]
+    assert f"160 Side 1's Giant #{GIANT} dies in the engine" in page.locator("#events").text_content()
     after(page, "v")
     assert [row[0] for row in rows(page)] == ["3500", "4600"]
 
@@ -350,17 +585,17 @@ def test_view_names_the_engine_build_and_labels_an_engine_made_recording(show, p
     assert data == (here / "b.html").read_bytes()
     assert viewer.MARKER in data[:4096]
     page = show(data.decode())
-    assert run["signature"]["engine_build"] in page.inner_text("#played-by")
-    made_by = page.inner_text("#recorded-by")
-    assert made_by.startswith("Engine-made, on royalesim")
-    assert run["battles"][0]["made_by"]["digest"] in made_by
-    assert "paired for life" in page.inner_text("header")
+    assert page.inner_text("#recorded-by").startswith("Engine-made, on royalesim")
+    page.click("text=About")
+    about = page.inner_text("#about")
+    assert run["signature"]["engine_build"] in about and run["battles"][0]["made_by"]["digest"] in about
+    assert "paired for life" in about
 
 
 def test_the_real_battle_is_named_as_the_game_s_and_shows_no_difference(show, parity, real, here):
     parity("view", real, "-o", "real.html")
-    assert (here / "real.html").stat().st_size < 100_000
+    assert (here / "real.html").stat().st_size < 120_000
     page = show((here / "real.html").read_text(encoding="utf-8"))
     assert page.inner_text("#recorded-by").startswith("The game, client")
-    assert "every recorded column agrees" in page.inner_text("#difference")
+    assert "agrees with the recording in every scored column" in page.inner_text("#finding")
     assert "100.0%" in page.inner_text("header")

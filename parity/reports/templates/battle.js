@@ -1,6 +1,7 @@
 // Unpacks the stream that viewer.py writes, and answers questions about its rows.
 
 const RECORDED = 0, ENGINE = 1, SOURCES = [RECORDED, ENGINE];
+const SOURCE_NAMES = ["recorded", "engine"];
 
 async function inflate(text) {
   const bytes = Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0));
@@ -45,15 +46,7 @@ for (const source of SOURCES) {
   }
 }
 
-function readDeaths(source) {
-  const [dead, frames, victims, attackers] = [readSums(), readSums(), readSums(), readSums()];
-  const found = new Map();
-  dead.forEach((track, k) => found.set(track, { source, track, tick: allTicks[frames[k]], attackers: [] }));
-  victims.forEach((victim, k) => found.get(victim).attackers.push(attackers[k]));
-  return [...found.values()];
-}
-
-const deaths = SOURCES.flatMap(readDeaths).sort((a, b) => a.tick - b.tick);
+const deaths = facts.deaths.toSorted((a, b) => a.tick - b.tick);
 
 // From here on a frame is an index into `ticks`: those that the board can show.
 const shown = readList();
@@ -89,8 +82,8 @@ for (const source of SOURCES) {
   }
 }
 
-const tracks = facts.tracks.map(([side, label, tower, building, radius]) => (
-  { side, label, tower, building, radius: radius || (tower ? game.tile : game.tile / 2) }
+const tracks = facts.tracks.map(([side, name, label, tower, building, radius]) => (
+  { side, name, label, tower, building, radius: radius || (tower ? game.tile : game.tile / 2) }
 ));
 const rowsOn = Array.from(ticks, () => []);
 rowFrame.forEach((frame, row) => rowsOn[frame].push(row));

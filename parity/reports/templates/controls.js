@@ -1,42 +1,40 @@
 // Holds what is in view, and changes it for the keyboard, the pointer and the address.
 
-const SPEEDS = [0.125, 0.25, 0.5, 1, 2, 4, 8, 16];
 const LEAP = 20; // frames, with Shift
 const REST = 150; // ms before the address follows; browsers limit how often it may change
+const NOTCH = 60; // pixels of the wheel to one step of zoom; a touchpad sends them a few at a time
 
-const view = { frame: 0, unit: null, bottom: 0, ghost: true, speed: 1, focus: null };
+const view = viewFrom(location.hash);
 let animation = null; // the pending animation frame, while playing
 let parked = null; // the frame to return to when the pointer leaves the graph
-let episode = -1; // the one last jumped to, as several may begin on one frame
 let resting = null;
-
-const clamp = (value, most) => Math.min(Math.max(value, 0), most);
+let wheeled = 0;
+let tabbedTo = null; // what the keyboard put the focus on; what a click focuses keeps no keys for itself
 
 function draw() {
-  drawBoard(view);
-  drawCursor(view);
+  // The board comes last, since it takes the room that the text leaves.
+  followLists(view);
   drawInspector(view);
-  followEvents(view);
-  markEpisode(facts.episodes[episode]?.start === ticks[view.frame] ? episode : -1);
+  drawCursor(view);
   byId("tick").textContent = ticks[view.frame];
   byId("clock").textContent = clock(ticks[view.frame]);
   byId("standing").textContent = standing(view.frame);
   byId("speed").textContent = `${view.speed}×`;
+  byId("zoom").textContent = `${view.zoom}×`;
   byId("play").textContent = animation === null ? "Play" : "Pause";
   byId("ghost").setAttribute("aria-pressed", view.ghost);
   byId("flip").setAttribute("aria-pressed", view.bottom === 1);
+  drawBoard(view);
 }
 
-function address() {
-  const unit = view.unit === null ? "" : `&unit=${view.unit}`;
-  return new URL(`#tick=${ticks[parked ?? view.frame]}${unit}${view.bottom ? "&bottom=1" : ""}`, location.href).href;
-}
+const address = () => new URL(fragmentOf({ ...view, frame: parked ?? view.frame }), location.href).href;
 
 function change(changes) {
   Object.assign(view, changes);
   parked = null;
-  draw();
   byId("link").textContent = "Copy link";
+  byId("address").hidden = byId("names").hidden = true;
+  draw();
   if (animation !== null) return;
   byId("spoken").textContent = narration(view);
   clearTimeout(resting);
@@ -66,30 +64,38 @@ function play() {
   change({ frame: start });
 }
 
-function visit(found) {
-  if (found) stopAt(frameFrom(found.tick), { unit: found.track });
-}
-
-function stepEpisode(by) {
-  const all = facts.episodes, now = ticks[view.frame];
-  let next = by > 0 ? all.findIndex(({ start }) => start >= now) : all.findLastIndex(({ start }) => start < now);
-  if (all[episode]?.start === now) next = episode + by;
-  if (!all[next]) return;
-  episode = next;
-  visit({ tick: all[next].start, track: all[next].track });
-}
+const show = (changes) => stopAt(changes.frame, changes);
+const visit = (entry) => entry && show(viewOf(entry));
+const choose = (unit) => change({ unit, focus: null });
+const stepped = (choices, now, by) => choices[clamp(choices.indexOf(now) + by, choices.length - 1)];
+const stepSpeed = (by) => change({ speed: stepped(SPEEDS, view.speed, by) });
+const stepZoom = (by) => change({ zoom: stepped(ZOOMS, view.zoom, by) });
 
 function stepUnit(by) {
   const order = worstFirst(view.frame).map((row) => rowTrack[row]);
   const at = order.indexOf(view.unit);
-  change({ unit: order.at(at < 0 ? Math.min(by, 0) : (at + by) % order.length) ?? null });
+  choose(order.at(at < 0 ? Math.min(by, 0) : (at + by) % order.length) ?? null);
 }
 
-const stepSpeed = (by) => change({ speed: SPEEDS[clamp(SPEEDS.indexOf(view.speed) + by, SPEEDS.length - 1)] });
+function chooseTarget(source) {
+  const row = rowOf(view.unit, view.frame), target = has(row, source) ? cell(row, source, "target") : null;
+  if (tracks[target]) choose(target);
+}
 
-async function copyLink() {
+function openNextList() {
+  const names = Object.keys(lists);
+  change({ list: names[(names.indexOf(view.list) + 1) % names.length] });
+}
+
+// The clipboard API is absent from a page served over plain HTTP. Where the browser refuses
+// this too, the link stays on show, selected, for the reader to copy.
+function copyLink() {
   change({});
-  await navigator.clipboard.writeText(address());
+  const field = Object.assign(byId("address"), { value: address(), hidden: false }), focused = document.activeElement;
+  field.select();
+  if (!document.execCommand("copy")) return;
+  field.hidden = true;
+  focused.focus({ preventScroll: true });
   byId("link").textContent = "Copied";
 }
 
@@ -98,8 +104,15 @@ const ACTIONS = {
   play: () => (animation === null ? play() : stopAt(view.frame)),
   back: (event) => stopAt(view.frame - (event.shiftKey ? LEAP : 1)),
   forward: (event) => stopAt(view.frame + (event.shiftKey ? LEAP : 1)),
+  start: () => stopAt(0),
+  end: () => stopAt(Infinity),
+  previous: () => visit(neighbour(view, -1)),
+  next: () => visit(neighbour(view, 1)),
   slower: () => stepSpeed(-1),
   faster: () => stepSpeed(1),
+  "zoom-in": () => stepZoom(1),
+  "zoom-out": () => stepZoom(-1),
+  columns: () => change({ columns: !view.columns }),
   ghost: () => change({ ghost: !view.ghost }),
   flip: () => change({ bottom: 1 - view.bottom }),
   link: copyLink,
@@ -109,17 +122,21 @@ const KEYS = {
   " ": ACTIONS.play,
   arrowleft: ACTIONS.back,
   arrowright: ACTIONS.forward,
-  home: () => stopAt(0),
-  end: () => stopAt(Infinity),
+  home: ACTIONS.start,
+  end: ACTIONS.end,
   "-": ACTIONS.slower,
   "+": ACTIONS.faster,
   "=": ACTIONS.faster,
-  d: () => visit(facts.difference),
-  v: () => visit(facts.divergence),
-  n: () => stepEpisode(1),
-  p: () => stepEpisode(-1),
+  d: () => visit(firsts.difference),
+  v: () => visit(firsts.divergence),
+  n: ACTIONS.next,
+  p: ACTIONS.previous,
+  o: openNextList,
   u: (event) => stepUnit(event.shiftKey ? -1 : 1),
-  escape: () => change({ unit: null, focus: null }),
+  t: (event) => chooseTarget(event.shiftKey ? ENGINE : RECORDED),
+  z: (event) => stepZoom(event.shiftKey ? -1 : 1),
+  a: ACTIONS.columns,
+  escape: () => choose(null),
   f: ACTIONS.flip,
   g: ACTIONS.ghost,
   l: ACTIONS.link,
@@ -127,11 +144,11 @@ const KEYS = {
 };
 
 function onKey(event) {
-  const action = KEYS[event.key.toLowerCase()];
+  const action = KEYS[event.key.toLowerCase()], { key, target } = event;
   const native = event.ctrlKey || event.metaKey || event.altKey
-    || (event.key === " " && event.target.matches("button, summary:focus-visible"))
-    || (event.key === "Escape" && byId("keys").matches(":popover-open"))
-    || (event.key.startsWith("Arrow") && event.target.matches(".rows:focus-visible"));
+    || (key === "Escape" && document.querySelector(":popover-open"))
+    || (target === tabbedTo && key === " " && target.matches("button"))
+    || (target === tabbedTo && key.startsWith("Arrow") && target.matches(".rows") && target.scrollWidth > target.clientWidth);
   if (!action || native) return;
   event.preventDefault();
   action(event);
@@ -142,10 +159,12 @@ function onButton(event) {
   if (!button) return;
   // After a click with the pointer, Space plays; it does not press the button again.
   if (event.detail) button.blur();
-  const { tick, unit } = button.dataset;
-  if (tick === undefined) return ACTIONS[button.id]?.(event);
-  episode = [...byId("episodes").children].indexOf(button.parentNode);
-  visit({ tick: Number(tick), track: unit === undefined ? view.unit : Number(unit) });
+  const { entry, list, tick, unit } = button.dataset;
+  if (entry) visit(entries.get(entry));
+  else if (list) change({ list });
+  else if (tick) stopAt(frameFrom(Number(tick)), { unit: Number(unit), focus: null });
+  else if (unit) choose(Number(unit));
+  else ACTIONS[button.id]?.(event);
 }
 
 function onGraph(event) {
@@ -156,31 +175,38 @@ function onGraph(event) {
   draw();
 }
 
-// A link's tick may lie in a gap, or outside the battle: the nearest frame stands for it.
-function followAddress() {
-  const asked = new URLSearchParams(location.hash.slice(1));
-  const [tick, unit] = ["tick", "unit"].map((name) => Number.parseInt(asked.get(name), 10));
-  const bottom = Number(asked.get("bottom") === "1"), first = facts.difference;
-  if (Number.isNaN(tick)) stopAt(first ? frameFrom(first.tick) : 0, { unit: first?.track ?? null, bottom });
-  else stopAt(frameNear(tick), { unit: tracks[unit] ? unit : null, bottom });
+function onBoard(event) {
+  const { point, under } = pick(event, view);
+  if (under.length) choose(under[0].track);
+  else change({ unit: null, focus: point });
+}
+
+function onWheel(event) {
+  event.preventDefault();
+  wheeled += event.deltaY;
+  if (Math.abs(wheeled) < NOTCH) return;
+  stepZoom(-Math.sign(wheeled));
+  wheeled = 0;
 }
 
 drawLegend();
 drawGraph();
-drawFindings();
-drawEvents();
-followAddress();
+drawLists();
+show(view);
 
-addEventListener("hashchange", followAddress);
+addEventListener("hashchange", () => show(viewFrom(location.hash)));
+addEventListener("resize", draw);
 addEventListener("keydown", onKey);
 addEventListener("click", onButton);
+addEventListener("focusin", ({ target }) => { tabbedTo = target.matches(":focus-visible") ? target : null; });
+addEventListener("pointerdown", () => { tabbedTo = null; });
 byId("graph").addEventListener("pointermove", onGraph);
 byId("graph").addEventListener("pointerdown", onGraph);
 byId("graph").addEventListener("pointerleave", () => parked !== null && change({ frame: parked }));
-for (const id of ["board", "closeup"]) {
-  byId(id).addEventListener("click", (event) => {
-    const { point, unit } = pick(event, view);
-    change({ unit, focus: unit === null ? point : null });
-  });
+byId("closeup").addEventListener("wheel", onWheel, { passive: false });
+for (const board of ["board", "closeup"].map(byId)) {
+  board.addEventListener("click", onBoard);
+  board.addEventListener("pointermove", (event) => drawNames(event, view));
+  board.addEventListener("pointerleave", () => { byId("names").hidden = true; });
 }
 document.querySelector("main").removeAttribute("aria-busy");

@@ -15,17 +15,22 @@ const svg = (tag, attributes = {}, ...children) => filled(document.createElement
 const FIGURES = new Intl.NumberFormat("en");
 const figure = (value) => (value === null ? "n/a" : FIGURES.format(value));
 const countOf = (count, noun) => `${figure(count)} ${noun}${count === 1 ? "" : "s"}`;
-const nameOf = (track) => `side ${tracks[track].side}'s ${tracks[track].label}`;
-const capital = (text) => text[0].toUpperCase() + text.slice(1);
+const labelOf = (track) => `${tracks[track].name} #${track}`;
+const nameOf = (track) => `side ${tracks[track].side}'s ${labelOf(track)}`;
+const fullNameOf = (track) => `Side ${tracks[track].side}'s ${tracks[track].label} #${track}`;
+const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+const sentence = (text) => text && `${capital(text).replace(/\.$/, "")}.`;
+const clamp = (value, most) => Math.min(Math.max(value, 0), most);
 
 function clock(tick) {
   const ms = tick * game.tickMs;
   return `${Math.floor(ms / 60000)}:${(ms % 60000 / 1000).toFixed(2).padStart(5, "0")}`;
 }
 
-// A button that the controls answer by going to a tick, and to a unit if there is one.
-function jump(tick, track, ...children) {
-  const button = html("button", { class: "jump", "data-tick": tick }, ...children);
+// A button that the controls answer by going to a tick, or to a unit, or both.
+function jump(kind, { tick = null, track = null }, ...children) {
+  const button = html("button", { class: kind }, ...children);
+  if (tick !== null) button.dataset.tick = tick;
   if (track !== null) button.dataset.unit = track;
   return button;
 }

@@ -1,4 +1,4 @@
-// Draws the graph: error, units and tower hp over the whole battle, with the readings at one frame.
+// Draws the graph: distance, units and tower hp over the whole battle, with the readings at one frame.
 
 const firstTick = allTicks[0], tickSpan = Math.max(allTicks.at(-1) - firstTick, 1);
 const share = (tick) => (tick - firstTick) / tickSpan;
@@ -9,12 +9,14 @@ const bySide = (lists) => [0, 1].map((side) => ({
   lists: SOURCES.map((source) => lists[source][side]),
 }));
 
+const strokes = () => SOURCE_NAMES.map((name) => html("span", { class: `stroke ${name}` }, name));
+
 // Each reading has one list, or the recording's and then the engine's.
 const LANES = [
   {
     id: "error",
-    title: "Error",
-    note: "between pairs",
+    title: "Distance",
+    key: [" between partners"],
     least: game.far,
     // A square root keeps an error of 250 visible beside one of many tiles.
     bend: Math.sqrt,
@@ -23,8 +25,8 @@ const LANES = [
       { name: "mean", kind: "mean", lists: [series.mean] },
     ],
   },
-  { id: "units", title: "Units", note: "recorded / engine", least: 1, bend: Number, readings: bySide(series.units) },
-  { id: "towers", title: "Tower hp", note: "recorded / engine", least: 1, bend: Number, readings: bySide(series.towers) },
+  { id: "units", title: "Units", key: strokes(), least: 1, bend: Number, readings: bySide(series.units) },
+  { id: "towers", title: "Tower hp", key: strokes(), least: 1, bend: Number, readings: bySide(series.towers) },
 ];
 
 // A step line, broken where the value is not given.
@@ -51,7 +53,7 @@ function drawLane(lane) {
     "div",
     { class: "lane", id: `${lane.id}-lane` },
     svg("svg", { viewBox: `0 0 ${tickSpan} 100`, preserveAspectRatio: "none" }, paths),
-    html("span", { class: "top" }, empty ? "n/a" : figure(top)),
+    html("span", { class: "top", title: "The top of this lane" }, empty ? "n/a" : figure(top)),
   );
 }
 
@@ -61,10 +63,7 @@ function placed(node, tick) {
 }
 
 function drawGraph() {
-  const flags = [
-    ...facts.episodes.map((episode) => placed(html("i", { class: "flag" }), episode.start)),
-    ...[facts.difference, facts.divergence].filter(Boolean).map((found) => placed(html("i", { class: "flag first" }), found.tick)),
-  ];
+  const flags = (lists.mistakes ?? lists.episodes).entries.map(({ tick }) => placed(html("i", { class: "flag" }), tick));
   const every = [1, 5, 20, 100, 200, 500, 1000, 2000].find((step) => tickSpan / step <= 8) ?? 5000;
   const marks = [];
   for (let tick = Math.ceil(firstTick / every) * every; share(tick) < 0.96; tick += every) {
@@ -75,11 +74,13 @@ function drawGraph() {
   byId("readings").append(...LANES.map((lane) => html(
     "div",
     { id: `${lane.id}-readings` },
-    html("p", {}, html("b", {}, lane.title), " ", html("span", { class: "quiet" }, lane.note)),
-    lane.readings.map((reading) => {
+    html("p", {}, html("b", {}, lane.title), html("span", { class: "quiet" }, lane.key)),
+    html("p", {}, lane.readings.map((reading) => {
       reading.output = html("span");
-      return html("p", { class: `reading ${reading.kind}` }, `${reading.name}: `, reading.output);
-    }),
+      // The sides' colours are in the legend, and their names would not fit.
+      const name = html("span", { class: lane.id === "error" ? "" : "unseen" }, `${reading.name} `);
+      return html("span", { class: `reading ${reading.kind}` }, name, reading.output);
+    })),
   )));
 }
 

@@ -1,0 +1,115 @@
+// The battle as sentences: findings, plays and deaths.
+//
+// An entry has a `tick`, a `track` or null, a `title`, the `lead` that says what happens, and the shorter `brief`
+// of its line in a list. It may have a `cause`, its `evidence`, `notes`, a `chain`, and a `point` to look at.
+
+const WHERE = ["in the recording", "in the engine"];
+
+const isAftermath = (tick) => facts.difference !== null && tick > facts.difference.tick;
+const isUnderWay = ({ tick, end = tick }, frame) => frameFrom(tick) <= frame && frame <= frameFrom(end);
+const showsLaterMistake = ({ entry, frame }) => Boolean(entry?.mistake && isAftermath(entry.tick) && isUnderWay(entry, frame));
+const linkText = (link) => `${nameOf(link.track)} differs in ${link.column}: ${link.detail}`;
+
+function differenceEntry(found) {
+  return { ...found, title: "First difference", lead: sentence(linkText(found)) };
+}
+
+function divergenceEntry(found) {
+  const step = (link) => `it ${link.through} ${nameOf(link.track)}, ${link.column}: ${link.detail}`;
+  const chain = found.chain.map((link, k) => ({ ...link, brief: sentence(k ? step(link) : linkText(link)) }));
+  const row = rowOf(found.track, frameFrom(found.tick));
+  const parting = isPair(row) ? "is more than a tile off" : `is only ${WHERE[has(row, ENGINE) ? ENGINE : RECORDED]}`;
+  const lead = `${capital(nameOf(found.track))} ${parting}.`;
+  return { ...found, title: "First divergence", lead, chain, notes: found.onset < found.tick ? [`It is more than a quarter tile off from tick ${found.onset}.`] : [] };
+}
+
+function mistakeEntry(mistake, k, all) {
+  const { tick, end, card, on, side, track, summary, suspects, consequences, uncorrected } = mistake;
+  const lead = sentence(`${card === facts.unknown ? "An unknown card" : card} ${summary}`);
+  const shown = track === null ? `side ${side}'s ${on}, which the recording lacks` : nameOf(track);
+  const follow = consequences ? `, and leads to ${countOf(consequences, "later difference")}` : "";
+  return {
+    ...mistake,
+    mistake: true,
+    title: `Mistake ${k + 1} of ${all.length}`,
+    lead,
+    brief: lead,
+    point: track === null ? [mistake.x, mistake.y] : null,
+    notes: [
+      `It shows on ${shown}${end > tick ? ` until tick ${end}` : ""}${follow}.`,
+      suspects.length && `The culprit could also be ${suspects.join(" or ")}.`,
+      uncorrected && sentence(`not put right: ${uncorrected}`),
+    ].filter(Boolean),
+  };
+}
+
+function episodeEntry(episode, k, all) {
+  const cost = `${countOf(episode.lost, "unit-tick")} lost`, name = nameOf(episode.track);
+  return {
+    ...episode,
+    tick: episode.start,
+    title: `Episode ${k + 1} of ${all.length}`,
+    lead: `It begins with ${name}: ${cost}, and it ${episode.healed ? `heals after tick ${episode.end}` : "never heals"}.`,
+    brief: `${capital(name)}: ${episode.cause}, ${cost}.`,
+  };
+}
+
+function playEntry([tick, side, card, kind, x, y, remarks]) {
+  const act = kind === "ability" ? `uses the ability of ${card}` : `${kind === "mirror" ? "mirrors" : "plays"} ${card} at ${x}, ${y}`;
+  const brief = `Side ${side} ${act}${remarks && `; ${remarks}`}.`;
+  return { tick, track: null, kind: "play", title: "Play", lead: brief, brief, point: kind === "ability" ? null : [x, y] };
+}
+
+const lastHp = ({ hp }) => (hp === null ? "" : ` Its last hp was ${figure(hp)}.`);
+const deathText = (death, where) => `${capital(where)} it ${death.verb} on tick ${death.tick}, ${death.how}.${lastHp(death)}`;
+
+// How a unit has died by a tick, in each source. A death that both have alike is told once.
+function deathTexts(track, tick) {
+  const [first, second] = deaths.filter((death) => death.track === track && death.tick <= tick);
+  if (second && deathText(first, "") === deathText(second, "")) return [deathText(first, "in both")];
+  return [first, second].filter(Boolean).map((death) => deathText(death, WHERE[death.source]));
+}
+
+function deathEntries() {
+  const alike = new Map();
+  for (const death of deaths) {
+    const key = `${death.tick} ${death.track} ${death.how}`;
+    alike.set(key, [...alike.get(key) ?? [], death]);
+  }
+  return [...alike.values()].map(([{ tick, track, verb, how, source, point }, twin]) => {
+    const brief = `${capital(nameOf(track))} ${verb}${twin ? "" : ` ${WHERE[source]}`}, ${how}.`;
+    return { tick, track, kind: "gone", title: "Death", lead: brief, brief, point };
+  });
+}
+
+const firsts = {
+  difference: facts.difference && differenceEntry(facts.difference),
+  divergence: facts.divergence && divergenceEntry(facts.divergence),
+};
+
+function eventEntries() {
+  const found = Object.values(firsts).filter(Boolean).map((entry) => ({ ...entry, kind: "found", brief: `${entry.title}. ${entry.lead}` }));
+  if (facts.engineEnd !== null) {
+    const brief = "The engine ends the battle.";
+    found.push({ tick: facts.engineEnd, track: null, kind: "found", title: "End", lead: brief, brief });
+  }
+  return [...facts.plays.map(playEntry), ...deathEntries(), ...found].sort((a, b) => a.tick - b.tick);
+}
+
+const lists = {
+  ...facts.mistakes && { mistakes: { entries: facts.mistakes.map(mistakeEntry), none: "No mistake was found." } },
+  episodes: { entries: facts.episodes.map(episodeEntry), none: "No unit is ever more than a quarter tile off." },
+  events: { entries: eventEntries(), none: "Nothing is played, and nothing dies." },
+};
+
+// Each entry by the name that a link gives it, such as `difference` or `mistakes.3`.
+const entries = new Map([
+  ...Object.entries(firsts).filter(([, entry]) => entry),
+  ...Object.entries(lists).flatMap(([name, list]) => list.entries.map((entry, k) => [`${name}.${k + 1}`, entry])),
+]);
+for (const [key, entry] of entries) entry.key = key;
+
+// What happened since the frame before.
+function eventsOn(frame) {
+  return lists.events.entries.filter(({ tick }) => tick <= ticks[frame] && (frame === 0 || tick > ticks[frame - 1]));
+}
