@@ -59,7 +59,7 @@ def _events(script: Script, truth: Table, finding: BundleResult) -> list[tuple[i
         if truth.possible_ticks[0][k] > truth.ticks[0] and not played:
             found[born, 0, f"{names[k]} appears"] += 1
     crowns = [0, 0]
-    for death in deaths_of(truth, script.plays, None):
+    for death in deaths_of(truth, script.plays, script.arms):
         entity, line = death.victim, f"{names[death.entity]} {death.verb}, {death.how(names.__getitem__)}"
         if entity.is_tower:
             crowns[1 - entity.side] = 3 if entity.card == game.KING else min(crowns[1 - entity.side] + 1, 3)

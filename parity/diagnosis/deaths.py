@@ -17,6 +17,7 @@ OWN_ENDS: dict[Manner, str] = {
     "decay": "as its time runs out",
     "ran out of time": "as its time runs out",
     "turned into something else": "turning into another unit",
+    "fell with its mount": "along with its mount",
 }
 WEAPONS: dict[Manner, str] = {
     "splash": "'s splash",

@@ -201,7 +201,7 @@ def _deaths(battle: Battle, history: History, script: Script) -> Iterator[dict[s
     for source, ((table, track_of), plays, last_tick) in enumerate(sources):
         names = [f"{_name(history.entities[track])} #{track}" for track in track_of.tolist()]
         hp = table["hp"]
-        for death in deaths_of(table, plays, None):
+        for death in deaths_of(table, plays, script.arms):
             if last_tick is None or death.tick <= last_tick:
                 yield {
                     "source": source,

@@ -476,7 +476,7 @@ def test_a_chosen_death_gives_its_last_hp_and_its_dealer(show, plain):
 )
 def test_a_death_with_no_dealer_says_so_and_an_engine_that_stops_kills_nobody(show, facts, deaths):
     ticks = list(range(10))
-    lives = [{Entity(0, "Knight"): dict.fromkeys(ticks[:end], {"x": 4000, "y": 9000})} for end in (10, 5)]
+    lives = [{Entity(0, "Knight"): {t: {"x": 4000, "y": 9000} for t in ticks[:end]}} for end in (10, 5)]
     page = show(viewer.render(*battle_of(*(table(ticks, life) for life in lives), **facts)))
     told = page.text_content("#events")
     assert told.count("dies") == told.count("dies in the engine, and who dealt it is not known.") == deaths
@@ -498,7 +498,7 @@ def test_names_with_markup_stay_text(show):
     made = duel(name=name, card=card, client="<b>1</b>", mistakes=marked_up, not_corrected=name)
     page = show(viewer.render(*made))
     after(page, "d")
-    page.mouse.move(*centre(page, "#closeup .chosen"))
+    page.mouse.move(*centre(page, "#closeup .ghost.chosen"))
     assert card in page.inner_text("#names")
     assert card in page.inner_text("#unit")
     page.click("#mistakes button")
