@@ -86,6 +86,8 @@ class _Replay:
                 continue
             one, row, played = recorded[entity], rows[unit], as_played.get(unit, rows[unit])
             kinds = self._differences(one, row, rows)
+            if entity not in known and row.radius:
+                self._result.radii[entity] = row.radius
             if entity not in known and kinds:
                 self._note(frame, "birth", entity, row)
             elif entity in known and entity not in killed:

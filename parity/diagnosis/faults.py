@@ -1,5 +1,6 @@
 """Groups mistakes and measurements into faults, and ranks them by what they cost."""
 
+import statistics
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -25,7 +26,8 @@ EFFECTS = {
 }
 # A body's size shows in how it pushes and is pushed, and in where it and its attackers stop.
 OF_A_BODY = ("contact", "targeting", "walking")
-WIDESPREAD = 8  # cards with one kind of mistake, from which it is no card's own
+# One kind of mistake is no card's own once this many cards make it, and this share of those played.
+WIDESPREAD, WIDESPREAD_SHARE = 8, 0.25
 
 
 class _Placed(NamedTuple):
@@ -59,8 +61,14 @@ def _ranked(battles: Sequence[Battle], measured: Sequence[MeasuredFault]) -> lis
             p for p in left if p.mistake.cause in EFFECTS[fault.quantity] and {*p.candidates} & {*fault.cards}
         ]
         left = _without(left, explained)
-        faults.append(_measured_fault(fault, explained, battles))
-    faults += _by_culprit(left)
+        # A corrected replay would have met a real one.
+        corrected = all(
+            b.mistakes is not None and not b.not_corrected for b in battles if b.name in fault.battles
+        )
+        if explained or not corrected:
+            faults.append(_measured_fault(fault, explained, battles))
+    played = {play.card for battle in battles for play in battle.plays}
+    faults += _by_culprit(left, max(WIDESPREAD, WIDESPREAD_SHARE * len(played)))
     return sorted(
         faults, key=lambda fault: (fault.cards == [UNKNOWN], -len(fault.battles), -fault.horizon_ticks)
     )
@@ -103,7 +111,7 @@ def _earliness(placed: _Placed) -> tuple[int, int]:
     return (placed.battle.mistakes or []).index(placed.mistake), placed.mistake.tick
 
 
-def _by_culprit(left: list[_Placed]) -> Iterator[Fault]:
+def _by_culprit(left: list[_Placed], widespread: float) -> Iterator[Fault]:
     """Where either of two cards may be the culprit, the one that is in the most mistakes takes them."""
     kinds: dict[tuple[str, str], list[tuple[str, list[_Placed]]]] = defaultdict(list)
     while left:
@@ -119,7 +127,7 @@ def _by_culprit(left: list[_Placed]) -> Iterator[Fault]:
         # What one card does far more often than the rest is still its own.
         total = sum(len(taken) for _, taken in culprits)
         shared = [(card, taken) for card, taken in culprits if 4 * len(taken) < total and card != UNKNOWN]
-        shared = shared if len(shared) >= WIDESPREAD else []
+        shared = shared if len(shared) >= widespread else []
         yield from (_fault([card], taken) for card, taken in culprits if (card, taken) not in shared)
         if shared:
             yield _fault(sorted({card for card, _ in shared}), [p for _, taken in shared for p in taken])
@@ -134,6 +142,16 @@ def _commonest(placed: Iterable[_Placed]) -> tuple[str, str]:
     return Counter((p.mistake.cause, p.mistake.summary) for p in placed).most_common(1)[0][0]
 
 
+def _quantity(placed: Sequence[_Placed]) -> tuple[str | None, float | None]:
+    """The one that a third or more of the mistakes point to, and their middle ratio."""
+    votes = Counter(p.mistake.quantity for p in placed if p.mistake.quantity)
+    for quantity, count in votes.most_common(1):
+        if 3 * count >= len(placed):
+            ratios = [p.mistake.ratio for p in placed if p.mistake.quantity == quantity and p.mistake.ratio]
+            return quantity, statistics.median_low(ratios) if ratios else None
+    return None, None
+
+
 def _fault(cards: list[str], placed: Sequence[_Placed]) -> Fault:
     cause, summary = _commonest(placed)
     first = min((p for p in placed if p.mistake.summary == summary), key=_earliness)
@@ -146,9 +164,12 @@ def _fault(cards: list[str], placed: Sequence[_Placed]) -> Fault:
         else cards[0]
     )
     extent = f"{count_of(len(placed), 'mistake')} in {count_of(len(starts), 'battle')}"
+    quantity, ratio = _quantity(placed)
     return Fault(
         cards=cards,
         cause=cause,
+        quantity=quantity,
+        ratio=ratio,
         battles=sorted(starts),
         evidence=f"{who} {summary} ({extent}; first: {first.battle.name}, tick {first.mistake.tick})",
         mistakes=len(placed),

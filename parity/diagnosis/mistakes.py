@@ -20,8 +20,11 @@ from parity.model.wording import count_of
 
 PLAY_TICKS = 20  # after a play, in which its units appear
 THROW = 250  # a tick; nothing walks so far
+LONGEST_INTERVAL = 100  # ticks between two hits of one fight
+FIRST_HIT = 30  # ticks within which nearly every unit lands its first hit
 USUAL_RADIUS = 500
 TOUCH_SLACK = 250
+SAME_SIZE = 0.03
 SAME_WAY = 0.995  # the cosine between two steps that differ in length alone
 BLOW_NAMES = {"attack": "hits", "special": "a special attack", "landing": "a landing blow", "spell": "hits"}
 
@@ -32,6 +35,8 @@ class Verdict(NamedTuple):
     summary: str  # follows the culprit's name
     evidence: str
     suspects: Sequence[str] = ()
+    quantity: str | None = None
+    ratio: float | None = None
 
 
 def find_mistakes(
@@ -47,7 +52,11 @@ class _Judge:
         self._corrected, self._truth, self._plays = corrected, truth, plays
         self._ticks: list[int] = truth.ticks.tolist()
         self._blows = Blows(truth, script.plays, script.arms)
-        self._radii = [fighter.radius or USUAL_RADIUS for fighter in self._blows.fighters]
+        self._mistimed: dict[int, int] = {}  # for each dealer, the tick of its last mistimed hit
+        self._radii = [
+            max(fighter.radius, corrected.radii.get(entity, 0)) or USUAL_RADIUS
+            for entity, fighter in enumerate(self._blows.fighters)
+        ]
 
     def mistake(self, group: SlipGroup) -> Mistake:
         slip = group.slips[0]
@@ -68,6 +77,8 @@ class _Judge:
             x=place.x,
             y=place.y,
             summary=verdict.summary,
+            quantity=verdict.quantity,
+            ratio=verdict.ratio and round(verdict.ratio, 4),
             suspects=sorted(set(verdict.suspects) - {verdict.culprit}),
             consequences=len(group.consequences),
             uncorrected=self._uncorrected(group),
@@ -90,9 +101,9 @@ class _Judge:
         assert slip.recorded and slip.engine
         before = self._corrected.boards[slip.frame - 1].get(slip.recorded.entity, slip.recorded)
         if slip.kind == "position":
-            return self._step(slip, before, slip.recorded, slip.engine, card)
+            return self._wrong_body(slip, before, self._step(slip, before, slip.recorded, slip.engine, card))
         if slip.kind == "target":
-            return self._target(slip, slip.recorded, slip.engine, card)
+            return self._wrong_body(slip, before, self._target(slip, slip.recorded, slip.engine, card))
         nodes = f"{slip.engine.path_n} nodes left on its route, for the recording's {slip.recorded.path_n}"
         return Verdict("walking", card, "plans another route", f"has {nodes}")
 
@@ -153,6 +164,8 @@ class _Judge:
                 card,
                 "starts with other hp",
                 f"starts with {engine.hp} hp, for the recording's {recorded.hp}",
+                quantity="hp",
+                ratio=(engine.hp or 0) / max(recorded.hp, 1),
             )
         if apart:
             return Verdict(
@@ -182,30 +195,45 @@ class _Judge:
         if blow.dealer == slip.entity:
             cause = "damage" if blow.manner == "decay" else "death"
             return Verdict(cause, card, "wears out or ends at another time", f"{losses}: {blow.manner}")
-        return self._blow(group, blow, losses)
+        return self._blow(group, blow, losses, (engine or 0) / recorded if recorded and engine else None)
 
-    def _blow(self, group: SlipGroup, blow: Blow, losses: str) -> Verdict:
+    def _blow(self, group: SlipGroup, blow: Blow, losses: str, ratio: float | None) -> Verdict:
         what = BLOW_NAMES.get(blow.manner, f"its {blow.manner}")
         evidence = f"{losses}, to {blow.card}'s {blow.manner}"
+        if blow.fault == "size" and not group.lag:
+            summary = f"deals another amount with {what.replace('hits', 'a hit')}"
+            return Verdict("damage", blow.card, summary, evidence, quantity="damage", ratio=ratio)
+        quantity = "hit_interval" if self._drifts(group, blow) else None
         if group.lag:
-            when = "late" if group.lag[1] > 0 and group.slips[0].surplus > 0 else "early"
-            return Verdict(
-                "attack-timing", blow.card, f"lands {what} {when}", f"{evidence}, which lands {when}"
-            )
-        if blow.fault == "size":
-            return Verdict(
-                "damage", blow.card, f"deals another amount with {what.replace('hits', 'a hit')}", evidence
-            )
-        summary = {
-            "extra": f"lands {what} on units that the recording spares",
-            "missing": f"does not land {what} where the recording does",
-        }[blow.fault or "extra"]
-        return Verdict("attack-timing" if blow.manner == "attack" else "damage", blow.card, summary, evidence)
+            when = "late" if group.slips[0].surplus > 0 else "early"
+            evidence += f", which lands {when}"
+            return Verdict("attack-timing", blow.card, f"lands {what} {when}", evidence, quantity=quantity)
+        if blow.fault == "missing":
+            summary = f"does not land {what} where the recording does"
+        else:
+            summary = f"lands {what} on units that the recording spares"
+        # A death that one side lacks cannot be undone by a later hit, so it may still be a matter of time.
+        timed = quantity or (blow.manner == "attack" and (blow.fault == "missing" or group.slips[0].kind != "hp"))
+        cause = "attack-timing" if timed else "damage"
+        return Verdict(cause, blow.card, summary, evidence, quantity=quantity)
+
+    def _drifts(self, group: SlipGroup, blow: Blow) -> bool:
+        """Whether a hit is mistimed although its dealer has hit before in this fight, so that its pace is wrong."""
+        frame, boards = group.slips[0].frame, self._corrected.boards
+        if blow.dealer is None or blow.manner not in ("attack", "splash"):
+            return False
+        earlier, self._mistimed[blow.dealer] = self._mistimed.get(blow.dealer), self._ticks[frame]
+        if earlier is not None and self._ticks[frame] - earlier <= LONGEST_INTERVAL:
+            return True
+        start = frame - 1
+        while start and (row := boards[start].get(blow.dealer)) and row.state == game.ATTACKING:
+            start -= 1
+        return self._ticks[frame] - self._ticks[start] > FIRST_HIT
 
     # Steps and targets.
 
     def _touching(self, slip: Slip, before: RecordedRow) -> list[int]:
-        reach = max(self._radii[before.entity], (slip.engine and slip.engine.radius) or 0) + TOUCH_SLACK
+        reach = self._radii[before.entity] + TOUCH_SLACK
         return [
             other.entity
             for other in self._corrected.boards[slip.frame - 1].values()
@@ -273,7 +301,27 @@ class _Judge:
             return Verdict("contact", card, summary, f"{evidence}, against {self._name(touching[0])}", others)
         if engine.buffs:
             return Verdict("status", card, "moves otherwise under a rage or a slow", evidence)
-        return Verdict("walking", card, "walks at another pace" if along else "walks another way", evidence)
+        if along:
+            pace = lengths[1] / lengths[0]
+            return Verdict("walking", card, "walks at another pace", evidence, quantity="step", ratio=pace)
+        return Verdict("walking", card, "walks another way", evidence)
+
+    def _wrong_body(self, slip: Slip, before: RecordedRow, verdict: Verdict) -> Verdict:
+        """A push or a stop is the fault of a body there whose size is not the card table's."""
+        assert slip.recorded
+        there = (before.entity, slip.recorded.target, slip.engine_target, *self._touching(slip, before))
+        for entity in there if verdict.cause in ("contact", "targeting", "walking") else ():
+            engine, listed = (
+                self._corrected.radii.get(entity),
+                entity >= 0 and self._blows.fighters[entity].radius,
+            )
+            if engine and listed and abs(engine - listed) > SAME_SIZE * listed:
+                evidence = f"{verdict.evidence}; {self._name(entity)}'s radius is {engine}, not {listed}"
+                summary = "has a body of another size"
+                return Verdict(
+                    "contact", self._card(entity), summary, evidence, (), "radius", engine / listed
+                )
+        return verdict
 
     def _target(self, slip: Slip, recorded: RecordedRow, engine: Row, card: str) -> Verdict:
         aims = (recorded.target, slip.engine_target)

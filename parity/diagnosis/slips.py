@@ -84,4 +84,5 @@ class Corrected:
     # What could not be put right, by frame: recorded entities that the engine lacks, and its units with no partner.
     lacking: dict[int, list[int]] = field(default_factory=dict)
     strangers: dict[int, list[Row]] = field(default_factory=dict)
+    radii: dict[int, int] = field(default_factory=dict)  # of each entity's partner, where the engine gives it
     engine_end: int | None = None  # where the engine ended the battle all the same

@@ -19,6 +19,8 @@ class Mistake(Struct, kw_only=True):
     x: int | None = None
     y: int | None = None
     summary: str  # what it has in common with others of its kind, after the culprit's name
+    quantity: str | None = None  # the measurement that it points to, if any
+    ratio: float | None = None  # of that quantity, engine / recorded, where this one mistake shows it
     suspects: list[str] = []  # other cards that could as well be the culprit, such as the other of two bodies
     consequences: int = 0  # later differences that follow from it
     uncorrected: str | None = None  # what of it could not be put right
