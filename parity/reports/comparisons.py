@@ -273,6 +273,12 @@ def _left_out(battles: dict[str, str]) -> Iterator[str]:
         yield md.bullets(f"{text(name)}: {text(why)}" for name, why in battles.items())
 
 
+def _span(step: ReleaseStep) -> str:
+    if step.engines == 1:
+        return text(step.after)
+    return f"the {step.engines} after {text(step.before)}, up to {text(step.after)}"
+
+
 def _steps(steps: list[ReleaseStep]) -> Iterator[str]:
     """A step's share is of what all the steps lose."""
     losing = [step for step in steps if step.gain < NO_GAIN or step.gain.consequences < 0]
@@ -282,9 +288,7 @@ def _steps(steps: list[ReleaseStep]) -> Iterator[str]:
     def row(step: ReleaseStep) -> list[str]:
         keys = list(step.settings_changed)
         return [
-            text(step.after)
-            + f", or one of {step.engines - 1} since {text(step.before)}" * (step.engines > 1)
-            + " (plays less)" * bool(step.gain.withheld),
+            _span(step) + " (plays less)" * bool(step.gain.withheld),
             signed(step.gain.horizon),
             percent(max(-step.gain.horizon, 0), -horizon),
             signed(step.gain.consequences),
@@ -309,6 +313,8 @@ def bisection(result: Bisection) -> str:
         verdict = (
             f"The last, {text(result.last_good)}, is no worse than the first. `--scan` tries those between."
         )
+    if result.steps[0].gain < NO_GAIN:
+        verdict += f" The largest step is **{_span(result.steps[0])}**."
     rows = (
         [
             text(p.spec),
