@@ -63,10 +63,14 @@ def frames_gone(table: Table) -> Ints:
 
 
 def deaths_of(table: Table, plays: Sequence[Play], arms: Arms | None) -> list[Death]:
-    """In the order of their ticks."""
+    """In the order of their ticks. Without the cards' weapons no dealer is certain."""
     gone, blows = frames_gone(table), Blows(table, plays, arms)
-    return [
-        Death(k, table.entities[k], int(table.ticks[gone[k]]), int(table.bounds[k + 1]) - 1, blows.killer(k))
-        for k in np.argsort(gone, kind="stable").tolist()
-        if gone[k] < len(table.ticks)
-    ]
+    deaths = []
+    for k in np.argsort(gone, kind="stable")[: np.count_nonzero(gone < len(table.ticks))].tolist():
+        blow = blows.killer(k)
+        if blow and arms is None:
+            blow = blow._replace(exact=False)
+        deaths.append(
+            Death(k, table.entities[k], int(table.ticks[gone[k]]), int(table.bounds[k + 1]) - 1, blow)
+        )
+    return deaths

@@ -43,6 +43,7 @@ SCRIPTS = (
 )  # fmt: skip
 BUDGET = 610_000  # bytes of gzip; base64 adds a third, which with the code keeps the page under 900 kB
 CONTEXT = 10  # frames each side of a finding that a thinned page keeps
+KEPT_MISTAKES = 200  # whose own frames it keeps; an engine far from the game errs on nearly every frame
 POSITIONS = ("x", "y")
 STATES = {
     game.IDLE: "idle",
@@ -196,7 +197,8 @@ def _deaths(battle: Battle, history: History, script: Script) -> Iterator[dict[s
     """Those of the recording, then the engine's. Its units do not die by its failing or ending the battle."""
     refused = {(row.tick, row.side, row.card) for row in battle.plays if row.refused}
     accepted = [play for play in script.plays if (play.tick, play.side, play.card) not in refused]
-    last_played = battle.failure.tick - 1 if battle.failure else battle.engine_end
+    stopped = battle.failure or battle.engine_end is not None
+    last_played = history.engine.seen_ticks[1].max(initial=-1) if stopped else None
     sources = zip(_tables(history), (script.plays, accepted), (None, last_played), strict=True)
     for source, ((table, track_of), plays, last_tick) in enumerate(sources):
         names = [f"{_name(history.entities[track])} #{track}" for track in track_of.tolist()]
@@ -216,11 +218,11 @@ def _deaths(battle: Battle, history: History, script: Script) -> Iterator[dict[s
 
 
 def _shown(battle: Battle, ticks: Ints, stride: int) -> Mask:
-    """Every stride-th frame, the last, each episode's and each mistake's first, and those around the first findings."""
+    """Every stride-th frame, the last, the first of each episode and early mistake, and those around the first findings."""
     shown = np.zeros(len(ticks), bool)
     shown[::stride] = shown[-1:] = True
     shown[np.isin(ticks, [episode.start for episode in battle.episodes])] = True
-    shown[np.isin(ticks, [mistake.tick for mistake in battle.mistakes or ()])] = True
+    shown[np.isin(ticks, [mistake.tick for mistake in (battle.mistakes or [])[:KEPT_MISTAKES]])] = True
     findings = [battle.first_difference.tick] if battle.first_difference else []
     if far := battle.first_divergence:
         findings += [far.tick, far.onset, *(link.tick for link in far.chain)]

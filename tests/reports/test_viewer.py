@@ -566,6 +566,13 @@ def test_a_long_swarm_battle_that_diverges_throughout_keeps_every_frame_under_a_
     assert 'id="thinned"' not in text
 
 
+def test_a_mistake_on_every_frame_does_not_keep_a_page_over_its_budget(monkeypatch):
+    monkeypatch.setattr(viewer, "BUDGET", 250_000)
+    mistakes = [mistake(tick, evidence=f"it is {tick} off") for tick in range(6000)]
+    text = viewer.render(*battle_of(*swarm(jostle=40), causes=False, mistakes=mistakes))
+    assert len(text.encode()) < 250_000 * 4 / 3 + 80_000
+
+
 def test_a_page_past_its_budget_drops_frames_but_not_findings_and_says_so(show, monkeypatch):
     monkeypatch.setattr(viewer, "BUDGET", 1)
     page = show(viewer.render(*duel(mistakes=[mistake(120), mistake(185)])))

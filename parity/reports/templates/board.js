@@ -33,12 +33,13 @@ function playMark([, side, card, , x, y], bottom, pixel) {
   return svg("text", { class: `played side${side}`, ...place, "font-size": 11 * pixel }, card);
 }
 
-// A unit's id, under the start of its name where there is room for both.
+// A unit's id, under the start of its name where there is room for both. A mere dot has neither.
 function tag(kind, track, [x, y], radius, pixel) {
   const { name, tower } = tracks[track], size = Math.min(Math.max(radius * 0.7, 8 * pixel), 13 * pixel);
   const text = (words, down) => svg("text", { x, y: y + down * size, "font-size": size }, words);
   const start = name.slice(0, tower ? 1 : Math.max(Math.floor(2.4 * radius / size) - 1, 3));
-  return svg("g", { class: kind }, radius > 14 * pixel ? [text(start, -0.5), text(String(track), 0.55)] : text(String(track), 0));
+  if (radius > 14 * pixel) return svg("g", { class: kind }, text(start, -0.5), text(String(track), 0.55));
+  return svg("g", { class: kind }, radius > 4.5 * pixel ? text(String(track), 0) : []);
 }
 
 // From a unit to the edge of its target. The engine's stops shorter, so that both show when they agree.
@@ -93,9 +94,10 @@ function drawUnit(row, view, layers, pixel) {
 }
 
 // On its recorded unit, or else on the place where it showed.
-function mistakeMark({ track, x, y }, view, pixel) {
+function mistakeMark(entry, view, pixel) {
+  const { track, x, y } = entry, kind = entry === view.entry ? "mistake" : "mistake other";
   const row = rowOf(track, view.frame), at = has(row, RECORDED) ? pointOf(row, RECORDED) : [x, y];
-  return brackets("mistake", project(at, view.bottom), (tracks[track]?.radius ?? game.tile / 2) + 7 * pixel);
+  return brackets(kind, project(at, view.bottom), (tracks[track]?.radius ?? game.tile / 2) + 7 * pixel);
 }
 
 function scene(view, pixel) {
@@ -109,7 +111,7 @@ function scene(view, pixel) {
   const plays = facts.plays.filter(([then, , , kind]) => recent(then) && kind !== "ability");
   return [
     ...Object.values(layers).flat(),
-    ...(facts.mistakes ?? []).filter((mistake) => isUnderWay(mistake, view.frame)).map((mistake) => mistakeMark(mistake, view, pixel)),
+    ...(lists.mistakes?.entries ?? []).filter((mistake) => isUnderWay(mistake, view.frame)).map((mistake) => mistakeMark(mistake, view, pixel)),
     ...plays.map((play) => playMark(play, view.bottom, pixel)),
   ];
 }

@@ -53,7 +53,7 @@ function drawInspector(view) {
   const row = rowOf(view.unit, view.frame), chosen = view.unit !== null, tick = ticks[view.frame];
   byId("unit").textContent = chosen ? fullNameOf(view.unit) : "No unit chosen";
   byId("verdict").textContent = chosen
-    ? `${showsLaterMistake(view) ? "In the free replay: " : ""}${verdict(view)}`
+    ? `${showsLaterMistake(view) ? "Free replay. " : ""}${verdict(view)}`
     : "Click one, or press U, for its recorded row beside the engine's.";
   byId("columns").setAttribute("aria-pressed", view.columns);
   // A dead unit keeps its last row.
