@@ -69,6 +69,6 @@ def view(
     check_output(page, viewer.MARKER)
     check_output(trace, royaleviser.MARKER)
     paired = saved.pairs(found)
-    write_atomic(page, viewer.render(saved.run, found, paired).encode())
+    write_atomic(page, viewer.render(saved.run, found, paired, saved.script(found)).encode())
     write_atomic(trace, royaleviser.render(found, paired))
     return page, trace
