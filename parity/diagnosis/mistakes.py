@@ -213,7 +213,9 @@ class _Judge:
         else:
             summary = f"lands {what} on units that the recording spares"
         # A death that one side lacks cannot be undone by a later hit, so it may still be a matter of time.
-        timed = quantity or (blow.manner == "attack" and (blow.fault == "missing" or group.slips[0].kind != "hp"))
+        timed = quantity or (
+            blow.manner == "attack" and (blow.fault == "missing" or group.slips[0].kind != "hp")
+        )
         cause = "attack-timing" if timed else "damage"
         return Verdict(cause, blow.card, summary, evidence, quantity=quantity)
 

@@ -20,7 +20,7 @@ function divergenceEntry(found) {
   const row = rowOf(found.track, frameFrom(found.tick));
   const parting = isPair(row) ? "is more than a tile off" : `is only ${WHERE[has(row, ENGINE) ? ENGINE : RECORDED]}`;
   const lead = `${capital(nameOf(found.track))} ${parting}.`;
-  return { ...found, title: "First divergence", lead, chain, notes: found.onset < found.tick ? [`It is more than a quarter tile off from tick ${found.onset}.`] : [] };
+  return { ...found, title: "First divergence", lead, chain, notes: found.onset < found.tick ? [`Its unit-ticks are lost from tick ${found.onset}.`] : [] };
 }
 
 function mistakeEntry(mistake, k, all) {
