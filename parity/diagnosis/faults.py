@@ -53,9 +53,11 @@ def faults_of(
 
 
 def _ranked(battles: Sequence[Battle], measured: Sequence[MeasuredFault]) -> list[Fault]:
-    """The fault that shows in most battles comes first, then the one that shows earliest."""
+    """A fault of most cards comes first, then the one that shows in most battles, then the one that shows earliest."""
     left = [_Placed(battle, mistake) for battle in battles for mistake in battle.mistakes or ()]
-    faults = []
+    left = [placed for placed in left if placed.mistake.cause != "uncertain-play"]  # perhaps not the engine's
+    general: list[Fault] = []
+    faults: list[Fault] = []
     for fault in measured:
         explained = [
             p for p in left if p.mistake.cause in EFFECTS[fault.quantity] and {*p.candidates} & {*fault.cards}
@@ -66,12 +68,12 @@ def _ranked(battles: Sequence[Battle], measured: Sequence[MeasuredFault]) -> lis
             b.mistakes is not None and not b.not_corrected for b in battles if b.name in fault.battles
         )
         if explained or not corrected:
-            faults.append(_measured_fault(fault, explained, battles))
+            of_most = len(fault.cards) > 2 and 2 * len(fault.cards) > fault.cards_measured
+            (general if of_most else faults).append(_measured_fault(fault, explained, battles))
     played = {play.card for battle in battles for play in battle.plays}
     faults += _by_culprit(left, max(WIDESPREAD, WIDESPREAD_SHARE * len(played)))
-    return sorted(
-        faults, key=lambda fault: (fault.cards == [UNKNOWN], -len(fault.battles), -fault.horizon_ticks)
-    )
+    faults.sort(key=lambda fault: (fault.cards == [UNKNOWN], -len(fault.battles), -fault.horizon_ticks))
+    return general + faults
 
 
 def _without(placed: list[_Placed], taken: Iterable[_Placed]) -> list[_Placed]:
@@ -133,13 +135,17 @@ def _by_culprit(left: list[_Placed], widespread: float) -> Iterator[Fault]:
             yield _fault(sorted({card for card, _ in shared}), [p for _, taken in shared for p in taken])
 
 
-def _weight(card: str, placed: Sequence[_Placed]) -> tuple[float, int]:
-    """A tower is near many mistakes, so being a mere suspect counts for less."""
-    return sum(1 if p.mistake.card == card else 0.7 for p in placed), len({p.battle.name for p in placed})
+def _weight(card: str, placed: Sequence[_Placed]) -> tuple[bool, float, int]:
+    """Being a mere suspect counts for less, since a tower is near many mistakes, and names no dealer of a hit."""
+    named = sum(p.mistake.card == card for p in placed)
+    credible = card != UNKNOWN and (named > 0 or any(p.mistake.card != UNKNOWN for p in placed))
+    weight = named + 0.7 * (len(placed) - named) if credible or card == UNKNOWN else 0
+    return credible, weight, len({p.battle.name for p in placed})
 
 
-def _commonest(placed: Iterable[_Placed]) -> tuple[str, str]:
-    return Counter((p.mistake.cause, p.mistake.summary) for p in placed).most_common(1)[0][0]
+def _commonest(placed: Sequence[_Placed]) -> tuple[str, str]:
+    known = [p for p in placed if p.mistake.card != UNKNOWN] or placed
+    return Counter((p.mistake.cause, p.mistake.summary) for p in known).most_common(1)[0][0]
 
 
 def _quantity(placed: Sequence[_Placed]) -> tuple[str | None, float | None]:
@@ -154,7 +160,10 @@ def _quantity(placed: Sequence[_Placed]) -> tuple[str | None, float | None]:
 
 def _fault(cards: list[str], placed: Sequence[_Placed]) -> Fault:
     cause, summary = _commonest(placed)
-    first = min((p for p in placed if p.mistake.summary == summary), key=_earliness)
+    first = min(
+        (p for p in placed if p.mistake.summary == summary),
+        key=lambda p: (p.mistake.card not in cards, _earliness(p)),
+    )
     starts = _first_ticks(placed)
     who = (
         f"Each of {len(cards)} cards"

@@ -6,10 +6,10 @@ and stays a tick behind. Each of its hits then slips, and all of them belong to 
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from parity.diagnosis.slips import Corrected, Slip
+from parity.diagnosis.slips import Board, Corrected, Slip
 from parity.model import game
 from parity.model.table import OUTSIDER, Table
 
@@ -19,6 +19,7 @@ LONGEST = 60  # ticks after which a unit that still steps wrong makes a new mist
 UNDONE_WITHIN = 60  # ticks between a hit on one side and the same hit on the other
 FIGHT_PAUSE = 50  # ticks without attacking, after which an attack timer starts afresh
 CONTACT = 2 * game.TILE  # the farthest apart that two bodies push each other
+WEAR = 4  # hp a tick; a building whose hp is off by no more has merely decayed otherwise
 HITS = ("hp", "killed", "spared")
 BIRTHS = ("missing", "extra", "birth")
 # Of the slips on one frame, the earlier kind explains the later.
@@ -43,6 +44,25 @@ class _Trace:
     group: SlipGroup
 
 
+def is_wear(slip: Slip, truth: Table) -> bool:
+    entity = truth.entities[slip.entity or 0]
+    if slip.kind != "hp" or entity.kind != "building" or entity.is_tower:
+        return False
+    return bool(abs(slip.surplus) <= WEAR * (truth.ticks[slip.frame] - truth.ticks[slip.frame - 1]))
+
+
+def attackers(slip: Slip, boards: Sequence[Board], ticks: Sequence[int]) -> set[int]:
+    """Those that attack a slip's unit, or did so lately enough for a shot to be in the air."""
+    found = set()
+    for frame in range(slip.frame, -1, -4):
+        if ticks[slip.frame] - ticks[frame] > AFTERMATH:
+            break
+        found |= {
+            r.entity for r in boards[frame].values() if r.target == slip.entity and r.state != game.WALKING
+        }
+    return found
+
+
 def group_slips(corrected: Corrected, truth: Table) -> list[SlipGroup]:
     return _Grouping(corrected, truth).run()
 
@@ -64,10 +84,10 @@ class _Grouping:
         groups = []
         for index, slip in enumerate(self._slips):
             tick = self._ticks[slip.frame]
-            stepping = self._stepping_wrong(slip, tick)
-            origin = None if stepping else next(filter(None, self._origins(index, slip, tick)), None)
-            if stepping and tick - self._ticks[stepping.slips[0].frame] <= LONGEST:
-                group = stepping
+            ongoing = self._going_on(slip, tick)
+            origin = None if ongoing else next(filter(None, self._origins(index, slip, tick)), None)
+            if ongoing and tick - self._ticks[ongoing.slips[0].frame] <= LONGEST:
+                group = ongoing
                 group.slips.append(slip)
             elif origin:
                 group = origin
@@ -84,7 +104,7 @@ class _Grouping:
         if slip.entity is not None and slip.kind not in HITS:
             self._out_of_step[slip.entity] = trace.group, slip.frame, None
         if index in self._lags:
-            for attacker in self._attackers(slip):
+            for attacker in attackers(slip, self._boards, self._ticks):
                 self._out_of_step[attacker] = trace.group, slip.frame, self._lags[index]
 
     # A hit that both sides land.
@@ -94,7 +114,7 @@ class _Grouping:
         pending: dict[int | None, list[int]] = defaultdict(list)
         undoes, lags = {}, {}
         for index, slip in enumerate(self._slips):
-            if slip.kind not in HITS:
+            if slip.kind not in HITS or is_wear(slip, self._truth):
                 continue
             waiting, tick = pending[slip.entity], self._ticks[slip.frame]
             waiting[:] = [k for k in waiting if tick - self._ticks[self._slips[k].frame] <= UNDONE_WITHIN]
@@ -109,16 +129,6 @@ class _Grouping:
             undoes[index], lags[earlier] = earlier, (least, most) if first.surplus > 0 else (-most, -least)
         return undoes, lags
 
-    def _attackers(self, slip: Slip) -> set[int]:
-        """Those that attack a slip's unit, or did so lately enough for a shot to be in the air."""
-        found = set()
-        for frame in range(slip.frame, -1, -4):
-            if self._ticks[slip.frame] - self._ticks[frame] > AFTERMATH:
-                break
-            rows = self._boards[frame].values()
-            found |= {r.entity for r in rows if r.target == slip.entity and r.state != game.WALKING}
-        return found
-
     def _still_fights(self, attacker: int, since: int, frame: int) -> bool:
         last = self._ticks[since]
         for k in range(since, frame + 1, 4):
@@ -130,13 +140,14 @@ class _Grouping:
 
     # What a slip belongs to.
 
-    def _stepping_wrong(self, slip: Slip, tick: int) -> SlipGroup | None:
-        """The mistake of a unit's wrong step, where this is its next."""
-        trace = self._by_kind.get((slip.entity, "position"))
-        if slip.kind != "position" or trace is None or tick - trace.tick > SETTLING:
+    def _going_on(self, slip: Slip, tick: int) -> SlipGroup | None:
+        """The mistake of a unit's wrong step, or of a building's wrong decay, where this is its next."""
+        trace = self._by_kind.get((slip.entity, slip.kind))
+        if trace is None or tick - trace.tick > SETTLING:
             return None
         first = trace.group.slips[0]
-        return trace.group if (first.kind, first.entity) == ("position", slip.entity) else None
+        gradual = slip.kind == "position" or (is_wear(slip, self._truth) and is_wear(first, self._truth))
+        return trace.group if gradual and (first.kind, first.entity) == (slip.kind, slip.entity) else None
 
     def _origins(self, index: int, slip: Slip, tick: int) -> Iterator[SlipGroup | None]:
         if index in self._undoes:
@@ -145,7 +156,9 @@ class _Grouping:
         if own and own.slip.frame == slip.frame:
             yield own.group
         yield from self._uncorrected(slip)
-        if slip.kind in HITS:
+        if is_wear(slip, self._truth):  # one that was born at another time decays out of step all its life
+            yield self._born_amiss(slip)
+        elif slip.kind in HITS:
             yield from self._hit_origins(index, slip, tick)
         elif slip.kind in BIRTHS:
             yield from self._birth_origins(slip, tick)
@@ -194,7 +207,7 @@ class _Grouping:
 
     def _hit_origins(self, index: int, slip: Slip, tick: int) -> Iterator[SlipGroup | None]:
         lag = self._lags.get(index)
-        for attacker in self._attackers(slip):
+        for attacker in attackers(slip, self._boards, self._ticks):
             if attacker in self._out_of_step:
                 group, since, known = self._out_of_step[attacker]
                 if self._still_fights(attacker, since, slip.frame) and self._in_step(known, lag, slip):
@@ -213,10 +226,18 @@ class _Grouping:
             return True
         return before.hp in (slip.recorded.hp, slip.engine.hp)
 
+    def _born_amiss(self, slip: Slip) -> SlipGroup | None:
+        """The mistake in which a slip's unit came late, early or otherwise wrong."""
+        keys = [
+            (slip.entity, "missing"),
+            (slip.entity, "birth"),
+            (("engine", slip.engine and slip.engine.id), "extra"),
+        ]
+        return next((self._by_kind[key].group for key in keys if key in self._by_kind), None)
+
     def _birth_origins(self, slip: Slip, tick: int) -> Iterator[SlipGroup | None]:
         """A formation is one mistake, and so is a unit that comes early or late and then pairs."""
-        for key in ((slip.entity, "missing"), (("engine", slip.engine and slip.engine.id), "extra")):
-            yield self._by_kind[key].group if key in self._by_kind else None
+        yield self._born_amiss(slip)
         family = _family(slip, self._truth)
         for (_, kind), trace in self._by_kind.items():
             related = kind in (*BIRTHS, "killed", "spared") and tick - trace.tick <= SETTLING

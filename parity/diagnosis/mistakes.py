@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from parity.diagnosis.blows import Blow, Blows
-from parity.diagnosis.grouping import BIRTHS, HITS, SlipGroup, group_slips
+from parity.diagnosis.grouping import BIRTHS, HITS, SlipGroup, attackers, group_slips, is_wear
 from parity.diagnosis.slips import Corrected, RecordedRow, Slip
 from parity.engines.protocol import Row
 from parity.model import game
@@ -85,12 +85,13 @@ class _Judge:
         )
 
     def _uncorrected(self, group: SlipGroup) -> str | None:
-        lost = {s.entity for s in (*group.slips, *group.consequences) if s.kind in ("missing", "killed")}
-        frames = [frame for frame, lacking in self._corrected.lacking.items() if not lost.isdisjoint(lacking)]
-        frames = [frame for frame in frames if frame >= group.slips[0].frame]
-        if not frames:
-            return None
-        return f"a recorded unit could not be put back, from tick {self._ticks[frames[0]]} to {self._ticks[frames[-1]]}"
+        for slip in (*group.slips, *group.consequences):
+            if slip.kind in ("missing", "killed") and slip.entity is not None:
+                last = int(self._truth.frame[self._truth.bounds[slip.entity + 1] - 1])
+                if slip.entity in self._corrected.lacking.get(last, ()):
+                    ticks = f"from tick {self._ticks[slip.frame]} to {self._ticks[last]}"
+                    return f"the engine lacks the recorded {self._name(slip.entity)} {ticks}"
+        return None
 
     def _verdict(self, group: SlipGroup, card: str, side: int) -> Verdict:
         slip = group.slips[0]
@@ -183,15 +184,17 @@ class _Judge:
         before = self._corrected.boards[slip.frame - 1].get(slip.entity)
         recorded, engine = (_lost(before, row) for row in (slip.recorded, slip.engine))
         losses = f"{_fate(engine)} in the engine, and {_fate(recorded)} in the recording"
+        if is_wear(slip, self._truth):
+            return Verdict("damage", card, "decays at another rate", losses, quantity="lifetime")
         if min(recorded or 0, engine or 0) < 0:
             return Verdict("status", UNKNOWN, "heals by another amount or at another time", losses)
         blow = self._blows.culprit(slip.entity, slip.frame, recorded, engine, slip.shots) if before else None
         if blow is None:
             died = slip.kind != "hp" and 0 in (recorded, engine) and not group.lag
             cause = "death" if died else "attack-timing" if group.lag else "damage"
-            return Verdict(
-                cause, UNKNOWN, "takes hp that nothing explains", f"{losses}; nothing tells who dealt it"
-            )
+            suspects = [self._card(e) for e in attackers(slip, self._corrected.boards, self._ticks)]
+            evidence = f"{losses}; nothing tells who dealt it"
+            return Verdict(cause, UNKNOWN, "takes hp that nothing explains", evidence, suspects)
         if blow.dealer == slip.entity:
             cause = "damage" if blow.manner == "decay" else "death"
             return Verdict(cause, card, "wears out or ends at another time", f"{losses}: {blow.manner}")

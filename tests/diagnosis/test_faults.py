@@ -1,0 +1,69 @@
+"""How mistakes group into faults, and how those rank."""
+
+from parity.diagnosis.faults import faults_of
+from parity.model.findings import Mistake
+from parity.model.results import Battle
+
+
+def mistake(tick, card, cause="damage", **more):
+    return Mistake(
+        tick=tick,
+        end=tick,
+        card=card,
+        on="Giant",
+        cause=cause,
+        evidence="",
+        side=0,
+        track=0,
+        summary="errs",
+        **more,
+    )
+
+
+def ranked(*battles, origins=()):
+    made = [
+        Battle(
+            name=f"b{k}",
+            status="whole",
+            until=1000,
+            mistakes=list(found),
+            origin=(*origins, *["client"] * 9)[k],
+        )
+        for k, found in enumerate(battles)
+    ]
+    return faults_of(made, {})[1]
+
+
+def test_the_fault_in_most_battles_comes_first_and_then_the_one_that_costs_most_horizon():
+    faults = ranked(
+        [mistake(100, "Zap"), mistake(300, "Log"), mistake(900, "Witch")], [mistake(950, "Witch")]
+    )
+    assert [(f.cards, f.battles, f.horizon_ticks) for f in faults] == [
+        (["Witch"], ["b0", "b1"], 150),
+        (["Zap"], ["b0"], 900),
+        (["Log"], ["b0"], 700),
+    ]
+    assert faults[0].evidence == "Witch errs (2 mistakes in 2 battles; first: b1, tick 950)"
+
+
+def test_of_two_bodies_the_one_in_most_pushes_is_the_culprit():
+    pushed = [
+        mistake(10 * k, card, "contact", suspects=["Golem"])
+        for k, card in enumerate(("Knight", "Archer", "Witch"))
+    ]
+    assert [(fault.cards, fault.mistakes) for fault in ranked(pushed)] == [(["Golem"], 3)]
+
+
+def test_what_many_cards_do_is_one_fault():
+    (fault,) = ranked([mistake(k, f"Card{k}", "walking", quantity="step", ratio=0.9) for k in range(9)])
+    assert (len(fault.cards), fault.quantity, fault.ratio) == (9, "step", 0.9)
+
+
+def test_an_uncertain_play_is_no_fault_and_an_unknown_culprit_comes_last():
+    faults = ranked([mistake(1, "Zap", "uncertain-play"), mistake(2, "unknown"), mistake(900, "Log")])
+    assert [fault.cards for fault in faults] == [["Log"], ["unknown"]]
+
+
+def test_the_games_faults_come_first_and_apart():
+    faults = ranked([mistake(1, "Zap")], [mistake(900, "Zap")], origins=["engine"])
+    assert [(fault.origin, fault.battles) for fault in faults] == [("client", ["b1"]), ("engine", ["b0"])]
