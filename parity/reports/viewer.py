@@ -57,10 +57,10 @@ STATES = {
 }
 
 
-def render(run: Run, battle: Battle, paired: Paired, script: Script | None = None) -> str:
+def render(run: Run, battle: Battle, paired: Paired, script: Script) -> str:
     run, battle = shareable(structs.replace(run, battles=[])), shareable(battle)
     history = History(judge(paired.life, battle.engine_end), paired.tracks)
-    stride, packed = _pack(battle, history, script or Script(source_format=""))
+    stride, packed = _pack(battle, history, script)
     style = _source("viewer.css")
     code = "\n".join(map(_source, SCRIPTS))
     environment = jinja2.Environment(
@@ -218,7 +218,7 @@ def _deaths(battle: Battle, history: History, script: Script) -> Iterator[dict[s
 
 
 def _shown(battle: Battle, ticks: Ints, stride: int) -> Mask:
-    """Every stride-th frame, the last, the first of each episode and early mistake, and those around the first findings."""
+    """Every stride-th frame, the last, each episode's and early mistake's, and those around the first findings."""
     shown = np.zeros(len(ticks), bool)
     shown[::stride] = shown[-1:] = True
     shown[np.isin(ticks, [episode.start for episode in battle.episodes])] = True

@@ -13,6 +13,7 @@ from playwright.sync_api import expect, sync_playwright
 from parity.model import game
 from parity.model.findings import UNKNOWN, Mistake
 from parity.model.results import Breakdown
+from parity.model.script import Script
 from parity.model.table import ABSENT, Entity, Table
 from parity.reports import viewer
 from tests.conftest import unavailable
@@ -86,7 +87,11 @@ def show(tab, tmp_path):
 
 @pytest.fixture(scope="module")
 def plain():
-    return viewer.render(*duel())
+    return html_of(duel())
+
+
+def html_of(made):
+    return viewer.render(*made, Script(source_format="tables"))
 
 
 def mistake(tick, **facts):
@@ -106,7 +111,7 @@ MISTAKES = [
 
 @pytest.fixture(scope="module")
 def diagnosed():
-    return viewer.render(*duel(mistakes=MISTAKES))
+    return html_of(duel(mistakes=MISTAKES))
 
 
 def tick(page):
@@ -194,7 +199,7 @@ def test_it_opens_on_the_first_difference_and_jumps_to_each_finding(show):
     run, battle, paired = duel()
     starts = [episode.start for episode in battle.episodes]
     assert len(set(starts)) < len(starts)  # two begin on one tick, and each gets its turn
-    page = show(viewer.render(run, battle, paired))
+    page = show(html_of((run, battle, paired)))
     assert (tick(page), page.inner_text("#unit")) == (120, f"Side 0's Knight #{KNIGHT}")
     assert after(page, "v", "d", "Home") == [130, 120, 100]
     for episode in battle.episodes:
@@ -309,7 +314,7 @@ def test_both_rows_and_the_finding_are_in_sight_from_640_to_1920_wide(show):
     wordy = [
         mistake(140, card=card, evidence=f"{card} moves 112, for 50; " * 4, suspects=[card], consequences=3)
     ]
-    page = show(viewer.render(*duel(card=card, mistakes=wordy)))
+    page = show(html_of(duel(card=card, mistakes=wordy)))
     parts = [
         "#rows tr:nth-child(2)",
         "#rows tr:nth-child(3)",
@@ -386,9 +391,17 @@ def test_a_later_mistake_is_on_its_recorded_unit_and_the_free_replay_fades(show,
     assert not faded() and "From tick 120 on" in page.inner_text("#aftermath")
 
 
+def test_a_mistake_that_gives_no_place_is_marked_on_its_unit_in_the_engine(show):
+    _, _, paired = duel()
+    xbow = [entity.card for entity in paired.tracks.entities].index("Xbow")
+    page = show(html_of(duel(mistakes=[mistake(170, track=xbow, x=None, y=None)])))
+    on_it = centre(page, f'#board .ghost[data-track="{xbow}"]')
+    assert centre(page, "#board .mistake") == pytest.approx(on_it, abs=1)
+
+
 def test_a_run_that_was_not_diagnosed_names_the_command(show, plain):
     assert "parity diagnose" in show(plain).inner_text("#undiagnosed")
-    page = show(viewer.render(*duel(mistakes=[])))
+    page = show(html_of(duel(mistakes=[])))
     assert (page.inner_text("#mistakes"), page.locator("#undiagnosed").count()) == (
         "No mistake was found.",
         0,
@@ -400,7 +413,7 @@ def test_rows_are_said_to_agree_only_when_every_recorded_column_does(show):
     changes = [{}, {"state": game.UNDERGROUND}, {"attack_load": 9, "hp": 4}, {"attack_load": ABSENT}]
     lives = (dict.fromkeys(range(4), usual), {t: usual | change for t, change in enumerate(changes)})
     made = battle_of(*(table([0, 1, 2, 3], {Entity(0, "Miner"): life}) for life in lives))
-    page, seen = show(viewer.render(*made), "#tick=0&unit=0"), []
+    page, seen = show(html_of(made), "#tick=0&unit=0"), []
     for _ in changes:
         seen.append((page.inner_text("#verdict"), page.locator("#rows .unscored").all_inner_texts()))
         after(page, "ArrowRight")
@@ -477,7 +490,7 @@ def test_a_chosen_death_gives_its_last_hp_and_its_dealer(show, plain):
 def test_a_death_with_no_dealer_says_so_and_an_engine_that_stops_kills_nobody(show, facts, deaths):
     ticks = list(range(10))
     lives = [{Entity(0, "Knight"): {t: {"x": 4000, "y": 9000} for t in ticks[:end]}} for end in (10, 5)]
-    page = show(viewer.render(*battle_of(*(table(ticks, life) for life in lives), **facts)))
+    page = show(html_of(battle_of(*(table(ticks, life) for life in lives), **facts)))
     told = page.text_content("#events")
     assert told.count("dies") == told.count("dies in the engine, and who dealt it is not known.") == deaths
 
@@ -496,7 +509,7 @@ def test_names_with_markup_stay_text(show):
     name, card = '<img src=x onerror="alert(1)"></title>{{ 7 * 7 }}', "</script>"
     marked_up = [mistake(120, card=name, summary=name, evidence=name, suspects=[name], uncorrected=name)]
     made = duel(name=name, card=card, client="<b>1</b>", mistakes=marked_up, not_corrected=name)
-    page = show(viewer.render(*made))
+    page = show(html_of(made))
     after(page, "d")
     page.mouse.move(*centre(page, "#closeup .ghost.chosen"))
     assert card in page.inner_text("#names")
@@ -513,7 +526,7 @@ def test_names_with_markup_stay_text(show):
 @pytest.mark.parametrize("empty", [(), (0,), (1,), (0, 1)])
 def test_one_late_frame_with_no_towers_no_hp_or_no_rows_still_draws(show, empty):
     lone = {Entity(0, "Knight"): {900: {"x": 4000, "y": 9000}}}
-    page = show(viewer.render(*battle_of(*(table([900], {} if k in empty else lone) for k in (0, 1)))))
+    page = show(html_of(battle_of(*(table([900], {} if k in empty else lone) for k in (0, 1)))))
     assert after(page, "ArrowRight", "n", "d", "Space", "Escape", "u") == [900] * 6
     expect(page.locator("#play")).to_have_text("Play")
     assert page.locator("#towers-readings .reading").first.text_content() == "side 0 n/a / n/a"
@@ -535,7 +548,7 @@ def test_every_value_reaches_the_page_unchanged(show):
 
     lives = life(), life()
     tables = [table(ticks, {Entity(0, "Archer"): life(), Entity(0, "Knight"): one}) for one in lives]
-    page = show(viewer.render(*battle_of(*tables)), "#tick=0&unit=1")
+    page = show(html_of(battle_of(*tables)), "#tick=0&unit=1")
 
     def cells(one, t):
         return ["n/a" if v == ABSENT else str(v) for v in one[t].values()] if t in one else ["absent"]
@@ -561,7 +574,7 @@ def swarm(jostle):
 def test_a_long_swarm_battle_that_diverges_throughout_keeps_every_frame_under_a_megabyte():
     run, battle, paired = battle_of(*swarm(jostle=40), causes=False)
     assert battle.counts["life"].all["unit_ticks"] - battle.counts["life"].all["within_1000"] == 150_000
-    text = viewer.render(run, battle, paired)
+    text = html_of((run, battle, paired))
     assert len(text.encode()) < 900_000
     assert 'id="thinned"' not in text
 
@@ -569,13 +582,13 @@ def test_a_long_swarm_battle_that_diverges_throughout_keeps_every_frame_under_a_
 def test_a_mistake_on_every_frame_does_not_keep_a_page_over_its_budget(monkeypatch):
     monkeypatch.setattr(viewer, "BUDGET", 250_000)
     mistakes = [mistake(tick, evidence=f"it is {tick} off") for tick in range(6000)]
-    text = viewer.render(*battle_of(*swarm(jostle=40), causes=False, mistakes=mistakes))
+    text = html_of(battle_of(*swarm(jostle=40), causes=False, mistakes=mistakes))
     assert len(text.encode()) < 250_000 * 4 / 3 + 80_000
 
 
 def test_a_page_past_its_budget_drops_frames_but_not_findings_and_says_so(show, monkeypatch):
     monkeypatch.setattr(viewer, "BUDGET", 1)
-    page = show(viewer.render(*duel(mistakes=[mistake(120), mistake(185)])))
+    page = show(html_of(duel(mistakes=[mistake(120), mistake(185)])))
     assert after(page, "n", "p") == [185, 120]
     assert "the board shows one frame in" in page.inner_text("#thinned")
     assert after(page, "ArrowLeft", "v", "ArrowRight", "End", "ArrowLeft") == [119, 130, 131, 199, 185]

@@ -93,11 +93,13 @@ function drawUnit(row, view, layers, pixel) {
   layers.labels.push(...SOURCES.filter((source) => [recorded, engine][source]).flatMap((source) => aimMarks(row, source, view, pixel)));
 }
 
-// On its recorded unit, or else on the place where it showed.
-function mistakeMark(entry, view, pixel) {
-  const { track, x, y } = entry, kind = entry === view.entry ? "mistake" : "mistake other";
-  const row = rowOf(track, view.frame), at = has(row, RECORDED) ? pointOf(row, RECORDED) : [x, y];
-  return brackets(kind, project(at, view.bottom), (tracks[track]?.radius ?? game.tile / 2) + 7 * pixel);
+// On its recorded unit, or else on the place where it showed. One that gives no place was found in the free replay.
+function mistakeMarks(entry, view, pixel) {
+  const { track, x, y } = entry, row = rowOf(track, view.frame);
+  const source = (x === null ? SOURCES : [RECORDED]).find((one) => has(row, one));
+  if (source === undefined && x === null) return [];
+  const at = project(source === undefined ? [x, y] : pointOf(row, source), view.bottom);
+  return [brackets(entry === view.entry ? "mistake" : "mistake other", at, (tracks[track]?.radius ?? game.tile / 2) + 7 * pixel)];
 }
 
 function scene(view, pixel) {
@@ -111,7 +113,7 @@ function scene(view, pixel) {
   const plays = facts.plays.filter(([then, , , kind]) => recent(then) && kind !== "ability");
   return [
     ...Object.values(layers).flat(),
-    ...(lists.mistakes?.entries ?? []).filter((mistake) => isUnderWay(mistake, view.frame)).map((mistake) => mistakeMark(mistake, view, pixel)),
+    ...(lists.mistakes?.entries ?? []).filter((mistake) => isUnderWay(mistake, view.frame)).flatMap((mistake) => mistakeMarks(mistake, view, pixel)),
     ...plays.map((play) => playMark(play, view.bottom, pixel)),
   ];
 }

@@ -34,7 +34,7 @@ function mistakeEntry(mistake, k, all) {
     title: `Mistake ${k + 1} of ${all.length}`,
     lead,
     brief: lead,
-    point: track === null ? [mistake.x, mistake.y] : null,
+    point: track === null && mistake.x !== null ? [mistake.x, mistake.y] : null,
     notes: [
       `It shows on ${shown}${end > tick ? ` until tick ${end}` : ""}${follow}.`,
       suspects.length && `The culprit could also be ${suspects.join(" or ")}.`,
