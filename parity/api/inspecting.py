@@ -9,15 +9,37 @@ from typing import Unpack
 from parity.api import running
 from parity.api.project import Common, PathLike, resolve, selection
 from parity.execution.saved import SavedRun
-from parity.model.errors import ParityError
+from parity.model.errors import ParityError, suggestion
 from parity.model.results import Battle
+from parity.recordings import sources
 from parity.reports import explanation
-from parity.reports.explanation import Explanation
+from parity.reports.commands import command_line
+from parity.reports.explanation import Explanation, Focus
 from parity.storage.files import check_output, safe_name, write_atomic
+
+NAMED_BATTLES = 3
 
 
 def _run_alone(paths: Sequence[PathLike], common: Common) -> SavedRun:
     return running.run_selection(replace(selection(common, paths), alone=True), common)
+
+
+def _battle_of(saved: SavedRun, name: str, common: Common) -> Battle:
+    """Where the run lacks it, the error says how to get it."""
+    if name in saved.run.duplicates or any(battle.name.startswith(name) for battle in saved.run.battles):
+        return saved.battle(name)
+    project, options = resolve(common)
+    lacking = f"the run {project.workspace.shown(saved.folder)} has no battle {name!r}"
+    for source in sources.find(path for path in map(project.path, options.recordings) if path.exists()):
+        if source.name == name:
+            again = command_line(["parity", "run", "--battle", name])
+            raise ParityError(f"{lacking}, but the recordings do; play it with: {again}")
+    names = [battle.name for battle in saved.run.battles]
+    raise ParityError(
+        f"{lacking}. Give a recording's path, another run with --run, or one of its {len(names):,}: "
+        f"{', '.join(names[:NAMED_BATTLES])}{' and others' * (len(names) > NAMED_BATTLES)}"
+        + (suggestion(name, names) or ". `parity fetch` downloads the public real battles")
+    )
 
 
 def locate(battle: PathLike, run: PathLike | None, common: Common) -> tuple[SavedRun, Battle]:
@@ -31,7 +53,7 @@ def locate(battle: PathLike, run: PathLike | None, common: Common) -> tuple[Save
         named = named or any(other.name == battle for other in project.saved_run(None).run.battles)
     if named:
         saved = project.saved_run(run)
-        found = saved.battle(str(battle))
+        found = _battle_of(saved, str(battle), common)
         if not rerun:
             return saved, found
         again: Common = {
@@ -51,15 +73,31 @@ def locate(battle: PathLike, run: PathLike | None, common: Common) -> tuple[Save
     return saved, saved.battle("")
 
 
-def explain(battle: PathLike, run: PathLike | None = None, **common: Unpack[Common]) -> Explanation:
-    """Where a battle first goes wrong, and the chain that leads there."""
-    return explanation.explain(*locate(battle, run, common), Path(resolve(common)[0].root))
+def explain(
+    battle: PathLike,
+    run: PathLike | None = None,
+    *,
+    tick: int | None = None,
+    mistake: int | None = None,
+    episode: int | None = None,
+    **common: Unpack[Common],
+) -> Explanation:
+    """Where a battle first goes wrong; or what does on a `tick`, or in a `mistake` or `episode`, numbered from 1.
+
+    >>> api.explain("seed0-007").first_difference.evidence  # doctest: +SKIP
+    >>> api.explain("seed0-007", tick=2781).windows[0].rows  # doctest: +SKIP
+    """
+    focus = Focus(tick, mistake, episode)
+    return explanation.explain(*locate(battle, run, common), Path(resolve(common)[0].root), focus)
 
 
 def view(
     battle: PathLike, run: PathLike | None = None, out: PathLike | None = None, **common: Unpack[Common]
 ) -> tuple[Path, Path]:
-    """Writes the battle as one HTML page, and beside it the file that royaleviser opens with `--parity`."""
+    """Writes the battle as one HTML page, and beside it the file that royaleviser opens with `--parity`.
+
+    >>> page, trace = api.view("sample", out="sample.html")  # doctest: +SKIP
+    """
     from parity.reports import royaleviser, viewer  # Jinja2 is needed nowhere else
 
     project, _ = resolve(common)

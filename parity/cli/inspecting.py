@@ -13,20 +13,28 @@ DIVERGENCE = "divergence"
 
 
 @click.command(
-    epilog=example("parity explain sample", "parity explain sample --set formation.LAYOUT=engine_grid")
+    epilog=example(
+        "parity explain seed0-007",
+        "parity explain seed0-007 --tick 2781",
+        "parity explain sample --set formation.LAYOUT=engine_grid",
+    )
 )
 @shared.one_battle
+@click.option("--tick", type=click.IntRange(0), metavar="TICK", help="What goes wrong on this tick.")
+@click.option("--mistake", type=click.IntRange(1), metavar="N", help="The Nth mistake of a diagnosed run.")
+@click.option("--episode", type=click.IntRange(1), metavar="N", help="The Nth episode.")
 @shared.as_json
 def explain(battle: str, run: Path | None, as_json: bool, **options: Any) -> None:
-    """Say where a battle first goes wrong, and why.
+    """Say where a battle goes wrong, and why: at first, or where an option says.
 
     BATTLE is a name in the saved run, or the path of a recording, which is then run.
     """
     from parity import api
-    from parity.reports import explanation
+    from parity.reports import explanation_text
 
-    story = api.explain(battle, run, **common(options))
-    show(as_json, story, explanation.render(story))
+    focus = {name: options.pop(name) for name in ("tick", "mistake", "episode")}
+    story = api.explain(battle, run, **focus, **common(options))
+    show(as_json, story, explanation_text.render(story))
 
 
 @click.command(epilog=example("parity view sample -o sample.html"))

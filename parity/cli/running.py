@@ -70,9 +70,11 @@ def run(paths: tuple[Path, ...], as_json: bool, **options: Any) -> None:
     unreadable, after scoring the rest, or if nothing could be scored. Exits 1 if the engine fails on a battle.
     """
     from parity import api
+    from parity.reports import next_steps, summary
 
     result = api.run(*paths, **_run_arguments(options))
-    _conclude(result, as_json, result.run)
+    steps = next_steps.after_run(result.run, _words(paths, options))
+    _conclude(result, as_json, result.run, summary.measured_faults(result.run), steps)
 
 
 @click.command(epilog=example("parity diagnose", "parity diagnose recordings/demo --battle seed0-009"))
@@ -83,15 +85,29 @@ def diagnose(paths: tuple[Path, ...], as_json: bool, **options: Any) -> None:
     It takes the options of `run`, and exits as that does. It can be interrupted; the same command resumes.
     """
     from parity import api
-    from parity.reports import diagnosis
+    from parity.reports import diagnosis, next_steps
 
     result = api.diagnose(*paths, **_run_arguments(options))
-    _conclude(result, as_json, diagnosis.as_json(result.run), "", diagnosis.render(result.run))
+    steps = next_steps.after_diagnose(result.run, _words(paths, options))
+    _conclude(result, as_json, diagnosis.as_json(result.run), diagnosis.render(result.run), steps)
 
 
 def _run_arguments(options: dict[str, Any]) -> dict[str, Any]:
-    own = {name: options.pop(name) for name in ("out", "name", "battles", "cards")}
-    return {**own, **common(options)}
+    own = {name: options[name] for name in ("out", "name", "battles", "cards")}
+    return {**own, **common({name: value for name, value in options.items() if name not in own})}
+
+
+def _words(paths: tuple[Path, ...], options: dict[str, Any]) -> list[str]:
+    """What another command needs to play the same battles in the same way."""
+    from parity.reports.commands import path_word
+
+    words = [path_word(str(path)) for path in paths]
+    for option in click.get_current_context().command.params:
+        value = options.get(option.name or "")
+        if value and option.name not in ("out", "name", "no_cache"):
+            for given in value if isinstance(value, tuple) else [value]:
+                words += [option.opts[0]] if given is True else [option.opts[0], str(given)]
+    return words
 
 
 def _conclude(result: "RunResult", as_json: bool, data: Any, *closing: str) -> None:
@@ -107,7 +123,8 @@ def _conclude(result: "RunResult", as_json: bool, data: Any, *closing: str) -> N
     if as_json and result.from_cache:
         say(cached)
     report = api.Project().workspace.shown(result.report)
-    show(as_json, data, "\n".join([summary.headline(result.run), cached, f"Report: {report}", *closing]))
+    opening = "\n".join([summary.scores(result.run), cached, f"Report: {report}"])
+    show(as_json, data, "\n\n".join(filter(None, [opening, *closing])))
     if not result.run.scored():
         say("Error: no battle could be scored")
     if not result.run.scored() or any(battle.status == "invalid" for battle in result.run.battles):

@@ -1,43 +1,38 @@
-"""The story of where a battle went wrong, as text."""
+"""The story of where a battle goes wrong: which findings are meant, and the rows that show them."""
 
-import os
-import shlex
-import subprocess
 from collections.abc import Iterator, Sequence
+from dataclasses import astuple, dataclass
 from pathlib import Path
+from typing import TypeVar
 
 from msgspec import Struct
-from tabulate import tabulate
 
-from parity.diagnosis.history import COLUMN_NAMES, History, Moment
-from parity.diagnosis.scene import ENGINE, RECORDED
-from parity.execution.options import assignment
 from parity.execution.saved import SavedRun
-from parity.model import game
-from parity.model.errors import one_line
-from parity.model.results import Battle, Breakdown, Difference, Divergence, Episode, Link, PlayRow, Run
-from parity.model.row_columns import later_scored
-from parity.model.table import ABSENT
+from parity.model.errors import ParityError
+from parity.model.findings import Fault, Mistake
+from parity.model.results import Battle, Breakdown, Difference, Divergence, Episode, PlayRow
 from parity.model.wording import count_of, population_name
-from parity.recordings import sources
-from parity.scoring.metrics import judge
-from parity.scoring.tracks import Tracks
+from parity.reports.commands import play_alone
+from parity.reports.unit_rows import UnitRows, UnitWindow
 
-BEFORE, AFTER = 3, 5  # frames shown around a start
-EPISODES = 12
-
-
-class WindowRow(Struct):
-    tick: int
-    recorded: dict[str, int | str | None] | None
-    engine: dict[str, int | str | None] | None
-    differs: list[str]
+T = TypeVar("T")
+MOST_UNITS = 3  # whose rows are shown for a tick on which nothing begins
+RECENT_PLAYS = 6  # listed before a later finding
+IN_FREE_REPLAY = " in the free replay"
+BEGINS, DRIFTS = "where it begins to differ", "where it is first not within 250"
 
 
-class UnitWindow(Struct):
-    unit: str
-    side: int
-    rows: list[WindowRow]
+@dataclass(frozen=True)
+class Focus:
+    """What is asked about; with nothing, the first difference and divergence. Numbers count from 1."""
+
+    tick: int | None = None
+    mistake: int | None = None
+    episode: int | None = None
+
+    def __post_init__(self) -> None:
+        if sum(value is not None for value in astuple(self)) > 1:
+            raise ParityError("give only one of --tick, --mistake and --episode")
 
 
 class Explanation(Struct):
@@ -53,73 +48,127 @@ class Explanation(Struct):
     episodes: list[Episode]
     reproduce: str
     failure: Breakdown | None = None
+    mistakes: list[Mistake] | None = None  # None unless the run was diagnosed
+    not_corrected: str | None = None
+    set_up: list[Difference] = []
+    measured: list[Fault] = []  # the run's measured faults that this battle shows
+    tick: int | None = None  # that was asked about, or on which the chosen mistake or episode begins
+    chosen_mistakes: list[int] = []  # by number, from 1
+    chosen_episodes: list[int] = []
+    units: dict[int, str] = {}  # by track: which unit a name with a number means
 
 
-def command_line(words: Sequence[str]) -> str:
-    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
-
-
-def _reproduce(run: Run, battle: Battle, root: Path) -> str:
-    paths = [battle.source, *battle.seats]
-    words = ["parity", "run", *(f"./{path}" if path.startswith("-") else path for path in paths)]
-    # Naming the battle marks the run as filtered, so it cannot become the current report.
-    found = sources.find(root / path for path in paths if (root / path).exists())
-    words += [word for source in found for word in ("--battle", source.name)]
-    words += ["--engine", run.engine_spec]
-    words += [word for item in run.signature.overrides.items() for word in ("--set", assignment(*item))]
-    return command_line(words + ["--pairing", run.pairing] * (run.pairing != "tick"))
-
-
-def _cells(history: History, moment: Moment, source: int) -> dict[str, int | str | None] | None:
-    if (body := moment.on(source)) is None:
-        return None
-    values = body._asdict() | {
-        name: history.value(moment, source, name) for name in later_scored(history.truth.columns)
-    }
-    cells: dict[str, int | str | None] = {k: None if v == ABSENT else v for k, v in values.items()}
-    return cells | {"target": None if body.target == ABSENT else history.label(body.target)}
-
-
-def _window(history: History, link: Link) -> UnitWindow:
-    at = history.ticks.index(link.tick)
-    rows = []
-    for frame in range(max(at - BEFORE, 0), min(at + AFTER + 1, len(history.ticks))):
-        if (moment := history.board(frame).get(link.track)) and moment.frame == frame:
-            differs = [name for bit, name in COLUMN_NAMES.items() if moment.differs & bit]
-            rows.append(
-                WindowRow(
-                    history.ticks[frame],
-                    _cells(history, moment, RECORDED),
-                    _cells(history, moment, ENGINE),
-                    differs,
-                )
-            )
-    return UnitWindow(link.unit, link.side, rows)
-
-
-def explain(saved: SavedRun, battle: Battle, root: Path = Path()) -> Explanation:
+def explain(saved: SavedRun, battle: Battle, root: Path, focus: Focus) -> Explanation:
     """`root` is the project's folder, from which the run names its recordings."""
-    life = saved.pairs(battle).life
-    history = History(judge(life, battle.engine_end), Tracks.of(life))
-    first, far = battle.first_difference, battle.first_divergence
-    starts = {
-        (link.tick, link.track): link for link in ([first] if first else []) + (far.chain[:1] if far else [])
-    }
-    horizon = far.chain[0].tick if far else first.tick if first else -1
+    run = saved.run
+    tick, mistakes, episodes = _choose(battle, focus)
+    rows = UnitRows(saved.pairs(battle), battle.engine_end)
+    if tick is None:
+        first, far = battle.first_difference, battle.first_divergence
+        windows, last = (
+            _first_windows(battle, rows),
+            far.chain[0].tick if far else first.tick if first else -1,
+        )
+        plays = [play for play in battle.plays if play.tick <= last]
+    else:
+        windows = _chosen_windows(battle, rows, tick, mistakes, episodes)
+        plays = [play for play in battle.plays if play.tick <= tick][-RECENT_PLAYS:]
+    shown = _without_repeats(windows)
     return Explanation(
         battle=battle.name,
         recorded_by=population_name(battle.origin, battle.client),
-        engine=saved.run.signature.engine,
-        engine_build=saved.run.signature.engine_build,
+        engine=run.signature.engine,
+        engine_build=run.signature.engine_build,
         until=battle.until,
-        first_difference=first,
-        first_divergence=far,
-        windows=[_window(history, link) for link in starts.values()],
-        plays=[play for play in battle.plays if play.tick <= horizon],
+        first_difference=battle.first_difference,
+        first_divergence=battle.first_divergence,
+        windows=shown,
+        plays=plays,
         episodes=battle.episodes,
-        reproduce=_reproduce(saved.run, battle, root),
+        reproduce=play_alone("diagnose" if run.diagnosed else "run", run, battle, root),
         failure=battle.failure,
+        mistakes=battle.mistakes,
+        not_corrected=battle.not_corrected,
+        set_up=battle.set_up,
+        measured=[fault for fault in run.faults if fault.ratio is not None and battle.name in fault.battles],
+        tick=tick,
+        chosen_mistakes=mistakes,
+        chosen_episodes=episodes,
+        units=rows.legend(shown),
     )
+
+
+def _choose(battle: Battle, focus: Focus) -> tuple[int | None, list[int], list[int]]:
+    """The tick, and the numbers of the mistakes and of the episodes that are meant."""
+    if focus.mistake is not None:
+        if battle.mistakes is None:
+            raise ParityError(
+                "only a diagnosed run knows its mistakes; run `parity diagnose`, or give --episode"
+            )
+        return _numbered(battle, battle.mistakes, focus.mistake, "mistake").tick, [focus.mistake], []
+    if focus.episode is not None:
+        return _numbered(battle, battle.episodes, focus.episode, "episode").start, [], [focus.episode]
+    if (tick := focus.tick) is None:
+        return None, [], []
+    if not 0 <= tick <= (battle.until or 0):
+        raise ParityError(f"{battle.name} is scored up to tick {battle.until}, so it has no tick {tick}")
+    mistakes = list(enumerate(battle.mistakes or (), 1))
+    return (
+        tick,
+        [k for k, m in mistakes if m.tick == tick] or [k for k, m in mistakes if m.tick < tick <= m.end],
+        [k for k, episode in enumerate(battle.episodes, 1) if episode.start == tick],
+    )
+
+
+def _numbered(battle: Battle, findings: Sequence[T], number: int, noun: str) -> T:
+    if not 1 <= number <= len(findings):
+        raise ParityError(
+            f"{battle.name} has {count_of(len(findings), noun)}, so there is no {noun} {number}"
+        )
+    return findings[number - 1]
+
+
+def _first_windows(battle: Battle, rows: UnitRows) -> Iterator[UnitWindow]:
+    if first := battle.first_difference:
+        yield rows.window(first.track, first.tick, BEGINS)
+    if far := battle.first_divergence:
+        yield rows.window(far.chain[0].track, far.chain[0].tick, BEGINS)
+        yield rows.window(far.track, far.onset, DRIFTS)
+
+
+def has_drifted(first: Difference | None, mistake: Mistake) -> bool:
+    """The saved rows are the free replay's, which is the corrected one only up to the first difference."""
+    return not first or mistake.tick > first.tick
+
+
+def _chosen_windows(
+    battle: Battle, rows: UnitRows, tick: int, mistakes: Sequence[int], episodes: Sequence[int]
+) -> Iterator[UnitWindow]:
+    for episode in (battle.episodes[number - 1] for number in episodes):
+        yield rows.window(episode.track, episode.start, BEGINS + IN_FREE_REPLAY)
+        if (onset := rows.onset(episode.track, episode.start, episode.end)) is not None:
+            yield rows.window(episode.track, onset, DRIFTS + IN_FREE_REPLAY)
+    for mistake in ((battle.mistakes or [])[number - 1] for number in mistakes):
+        drifted = has_drifted(battle.first_difference, mistake)
+        track = mistake.track
+        if track is None and not drifted:
+            track = rows.extra_unit(mistake.side, mistake.on, mistake.tick)
+        if track is not None:
+            yield rows.window(track, mistake.tick, "around the mistake", recorded_only=drifted)
+    if not mistakes and not episodes:
+        at = rows.recorded_tick(tick)
+        for track in rows.differing(at)[:MOST_UNITS]:
+            yield rows.window(track, at, f"which differs on tick {at}")
+
+
+def _without_repeats(windows: Iterator[UnitWindow]) -> list[UnitWindow]:
+    """Leaves out a window with no rows, and one whose tick an earlier window of its unit shows."""
+    kept: list[UnitWindow] = []
+    for window in windows:
+        alike = [w for w in kept if w.track == window.track and (window.recorded_only or not w.recorded_only)]
+        if window.rows and not any(row.tick == window.tick for w in alike for row in w.rows):
+            kept.append(window)
+    return kept
 
 
 def play_remarks(play: PlayRow) -> str:
@@ -131,111 +180,3 @@ def play_remarks(play: PlayRow) -> str:
         play.uncertain and f"uncertain: {play.uncertain}",
     ]
     return "; ".join(str(remark) for remark in remarks if remark)
-
-
-def _side_by_side(window: UnitWindow) -> str:
-    later = later_scored({name for row in window.rows for name in row.recorded or row.engine or ()})
-
-    def cells(row: dict[str, int | str | None] | None) -> list[str]:
-        if row is None:
-            return ["absent", *[""] * (4 + len(later))]
-        values = [
-            f"{row['x']}, {row['y']}",
-            *(row[name] for name in ("hp", "target", "path_n", "state", *later)),
-        ]
-        return ["n/a" if value is None else one_line(value, 28) for value in values]
-
-    rows = []
-    for row in window.rows:
-        effects = [
-            f"{n} {row.engine[n]}" for n in ("stun", "knockback", "buffs") if row.engine and row.engine[n]
-        ]
-        rows.append(
-            [
-                str(row.tick),
-                *cells(row.recorded),
-                "|",
-                *cells(row.engine),
-                ", ".join(effects),
-                ", ".join(row.differs),
-            ]
-        )
-    columns = ["hp", "target", "path", "state", *later]
-    return tabulate(
-        rows, ["tick", "recorded", *columns, "|", "engine", *columns, "", "differs"], disable_numparse=True
-    )
-
-
-def _lines(story: Explanation) -> Iterator[str]:
-    first, far = story.first_difference, story.first_divergence
-    if story.failure:
-        yield f"The engine fails on tick {story.failure.tick}, and gives no more frames: {story.failure.reason}"
-        yield ""
-    if first is None:
-        yield f"No difference: every recorded column agrees up to tick {story.until}."
-        return
-    yield (
-        f"First difference: tick {first.tick} ({game.clock(first.tick)}), "
-        f"side {first.side}'s {first.unit}, {first.column}: {first.detail}"
-    )
-    yield f"  Cause: {first.cause}. {first.evidence}."
-    yield ""
-    if far is None:
-        yield "It never diverges: nothing goes beyond 1,000, or is on one side only for three frames."
-        return
-    yield (
-        f"First divergence: tick {far.tick} ({game.clock(far.tick)}), "
-        f"side {far.side}'s {far.unit}; beyond 250 or one-sided from tick {far.onset}"
-    )
-    yield f"  Cause: {far.cause}. {far.evidence}."
-    for k, link in enumerate(far.chain):
-        how = f"it {link.through} " if k else ""
-        yield f"  {k + 1}. tick {link.tick}: {how}side {link.side}'s {link.unit}; {link.column}: {link.detail}"
-
-
-def render(story: Explanation) -> str:
-    parts = [
-        one_line(
-            f"{story.battle}. {story.recorded_by}. Played on {story.engine}, build {story.engine_build}."
-        )
-    ]
-    parts.append("\n".join(" " * (len(line) - len(line.lstrip())) + one_line(line) for line in _lines(story)))
-    parts += [
-        f"Side {w.side}'s {one_line(w.unit)}, where it begins to differ:\n{_side_by_side(w)}"
-        for w in story.windows
-    ]
-    if story.plays:
-        rows = [
-            [
-                p.tick,
-                p.side,
-                one_line(p.card, 40),
-                "ability" if p.kind == "ability" else f"{p.x}, {p.y}",
-                one_line(play_remarks(p)),
-            ]
-            for p in story.plays
-        ]
-        parts.append(
-            "Plays up to then:\n"
-            + tabulate(rows, ["tick", "side", "card", "point", ""], disable_numparse=True)
-        )
-    if story.episodes:
-        costliest = sorted(story.episodes, key=lambda episode: -episode.lost)[:EPISODES]
-        rows = [
-            [e.start, e.end, "yes" if e.healed else "no", e.cause, one_line(e.card, 40), e.lost]
-            for e in story.episodes
-            if e in costliest
-        ]
-        title = count_of(len(story.episodes), "episode") + f", of which the {EPISODES} costliest" * (
-            len(story.episodes) > EPISODES
-        )
-        parts.append(
-            f"{title}:\n"
-            + tabulate(
-                rows,
-                ["start", "end", "healed", "cause", "began on", "unit-ticks lost"],
-                disable_numparse=True,
-            )
-        )
-    parts.append(f"Reproduce with:\n  {story.reproduce}")
-    return "\n\n".join(parts)

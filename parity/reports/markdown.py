@@ -7,8 +7,6 @@ from tabulate import tabulate
 
 from parity.model.errors import one_line
 from parity.model.privacy import without_paths
-from parity.model.results import Counts
-from parity.scoring.columns import COLUMNS
 
 # An underscore inside a word is plain already. The rest would start markup, a link or a mention.
 SPECIAL = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.|^[#+-]|(?<=^\d)[.)]")
@@ -21,6 +19,14 @@ ENGINE_MADE = (
 
 def text(value: object) -> str:
     return SPECIAL.sub(lambda match: "\\" + match[0], without_paths(one_line(value))).translate(ENTITIES)
+
+
+def code(value: str, in_table: bool = False) -> str:
+    """A code span, in which nothing is markup. Its fence is longer than any run of backticks in it."""
+    line = without_paths(one_line(value))
+    fence = "`" * (1 + max(map(len, re.findall("`+", line)), default=0))
+    line = line.replace("|", "\\|") if in_table else line
+    return f"{fence} {line} {fence}" if "`" in line else f"`{line}`"
 
 
 def number(value: int | None) -> str:
@@ -51,8 +57,5 @@ def bullets(items: Iterable[str]) -> str:
     return "\n".join(f"- {item}" for item in items)
 
 
-SCORE_HEADINGS = ("unit-ticks", *(column.title for column in COLUMNS))
-
-
-def score_cells(counts: Counts) -> list[str]:
-    return [number(counts.get("unit_ticks", 0)), *(column.show(counts) for column in COLUMNS)]
+def numbered(items: Iterable[str]) -> str:
+    return "\n".join(f"{rank}. {item}" for rank, item in enumerate(items, 1))

@@ -36,7 +36,8 @@ def write_report(result: SavedRun, workspace: Workspace, cached: bool = False) -
     for name, data in charts.items():
         write_atomic(result.folder / name, data)
     title = f"Parity report: {run.name}" if run.name else "Parity report"
-    write_atomic(result.folder / saved.REPORT, render(run, title).encode())
+    for name, page in render(run, title, saved.REPORT).items():
+        write_atomic(result.folder / name, page)
     return result.folder / saved.REPORT
 
 
@@ -64,6 +65,14 @@ def _left_out(run: Run, root: Path, recordings: Sequence[str]) -> list[str]:
     ]
 
 
+def _refuse_another(path: Path, page: bytes) -> None:
+    refuse_to_overwrite(
+        path,
+        lambda content: content.replace(b"\r\n", b"\n") == page,
+        f"{path} is a different report of today; give this one a --name, or replace it with --force",
+    )
+
+
 def publish(
     run: Run, root: Path, recordings: Sequence[str], name: str | None, date: datetime.date, force: bool
 ) -> Path:
@@ -86,13 +95,10 @@ def publish(
     day = date.isoformat()
     stem, destination = f"{day}-{safe_name(name or 'parity')}", root / PUBLISHED
     target, front = destination / f"{stem}.md", destination / "README.md"
-    page = render(run, f"Parity report, {day}" + f": {name}" * bool(name), f"{stem}-").encode()
+    pages = render(run, f"Parity report, {day}" + f": {name}" * bool(name), target.name, f"{stem}-")
     if not force:
-        refuse_to_overwrite(
-            target,
-            lambda content: content.replace(b"\r\n", b"\n") == page,
-            f"{target} is a different report of today; give this one a --name, or replace it with --force",
-        )
+        for file, page in reversed(pages.items()):
+            _refuse_another(destination / file, page)
         refuse_to_overwrite(
             front,
             lambda content: content.startswith(index.TITLE.encode()),
@@ -116,6 +122,7 @@ def publish(
     for chart, data in _charts(run, f"{stem}-").items():
         write_atomic(destination / chart, data)
     write_atomic(destination / f"{stem}.index.json", msgspec.json.encode(shareable(entry)) + b"\n")
-    write_atomic(target, page)
+    for file, page in pages.items():
+        write_atomic(destination / file, page)
     write_atomic(front, index.render([*others, entry]).encode())
     return target

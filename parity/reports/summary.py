@@ -9,16 +9,13 @@ from parity.model.errors import one_line
 from parity.model.results import Battle, CensusResult, Run
 from parity.model.script import WARNING
 from parity.model.wording import count_of
-from parity.reports.coverage import battles_scored, open_plays
-from parity.reports.population import both_pairings, populations
-from parity.scoring.columns import COLUMNS
+from parity.reports import headline
+from parity.reports.coverage import open_plays
+from parity.reports.diagnosis import ORIGINS
+from parity.reports.notes import said_once
 
 LISTED_FILES = 10
-HEADLINE = [
-    column
-    for column in COLUMNS
-    if column.title in ("exact", "≤250", "≤1000", "hp exact", "target", "one-sided")
-]
+LISTED_FAULTS = 3
 
 
 def _table(rows: list[list[str]], headings: list[str], left: int) -> str:
@@ -26,33 +23,27 @@ def _table(rows: list[list[str]], headings: list[str], left: int) -> str:
     return tabulate(rows, headings, disable_numparse=True, colalign=align if rows else None)
 
 
-def headline(run: Run) -> str:
-    groups = populations(run, unscored=True)
-    rows = [
-        [
-            name,
-            pairing,
-            f"{len(group.battles):,}",
-            f"{total.get('unit_ticks', 0):,}",
-            *(c.show(total) for c in HEADLINE),
-            group.coverage(pairing).share,
-        ]
-        for group in groups
-        for pairing in both_pairings(run)
-        for name, total in [group.headline(pairing)]
-    ]
-    titles = [column.title.replace("≤", "<=") for column in HEADLINE]
+def scores(run: Run) -> str:
+    rows, headings = headline.rows(run), [title.replace("≤", "<=") for title in headline.HEADINGS]
     lines = [
-        f"{one_line(run.signature.engine)}, without towers: {battles_scored(run)}",
-        _table(rows, ["recordings", "pairing", "battles", "unit-ticks", *titles, "covers"], left=2)
-        if rows
-        else "",
-        *(f"{group.name}: {group.coverage(run.pairing)}." for group in groups),
+        f"{headline.subject(run)}; without towers, {run.pairing} pairing",
+        _table(rows, headings, left=1) if rows else "",
+        *headline.extents(run),
         open_plays(run.battles),
         "Engine-made battles measure drift between releases, not closeness to the game."
-        * any(g.origin == "engine" for g in groups),
+        * any(battle.origin == "engine" for battle in run.scored()),
     ]
     return "\n".join(filter(None, lines))
+
+
+def measured_faults(run: Run) -> str:
+    """The faults of a plain run, which measurements alone show."""
+    lines = []
+    for origin, title in ORIGINS.items():
+        if faults := [fault for fault in run.faults if fault.origin == origin]:
+            lines.append(f"{title}, measurements show {count_of(len(faults), 'fault')}:")
+            lines += [f"  {k}. {one_line(f.evidence)}" for k, f in enumerate(faults[:LISTED_FAULTS], 1)]
+    return "\n".join(lines)
 
 
 def from_cache(count: int, run: Run) -> str:
@@ -60,7 +51,7 @@ def from_cache(count: int, run: Run) -> str:
 
 
 def shortfalls(battles: list[Battle]) -> Iterator[str]:
-    """One line for each battle that is not played whole and for each warning, and each failure in full."""
+    """One line for each battle that is not played whole and for each kind of warning, and each failure in full."""
     for battle in battles:
         if battle.status != "whole":
             extent = f" up to tick {battle.until}" if battle.status == "prefix" else ""
@@ -71,13 +62,13 @@ def shortfalls(battles: list[Battle]) -> Iterator[str]:
                     f"{battle.name}: FAILED, with no frame from tick {failure.tick} on: {one_line(failure.reason)}"
                 )
             yield from (f"    {line}" for line in failure.traceback.splitlines())
-        yield from (f"{battle.name}: {one_line(note)}" for note in battle.notes if note.startswith(WARNING))
+    yield from said_once((b.name, one_line(n)) for b in battles for n in b.notes if n.startswith(WARNING))
 
 
 def passed_over(unread: dict[str, str], duplicates: dict[str, str]) -> Iterator[str]:
     yield from (f"{name}: not read: {why}" for name, why in list(unread.items())[:LISTED_FILES])
     if len(unread) > LISTED_FILES:
-        yield f"and {count_of(len(unread) - LISTED_FILES, 'more file')} not read; the report and the manifest list all"
+        yield f"and {count_of(len(unread) - LISTED_FILES, 'more file')} not read; the manifest lists all"
     if duplicates:
         yield f"{count_of(len(duplicates), 'recording')} of a battle that is there already; each battle counts once"
 

@@ -1,0 +1,236 @@
+"""An explanation as text for the terminal."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from tabulate import tabulate
+
+from parity.model import game
+from parity.model.errors import one_line
+from parity.model.findings import UNKNOWN, Mistake
+from parity.model.results import Difference, Divergence, Episode
+from parity.model.row_columns import later_scored
+from parity.model.wording import count_of
+from parity.reports.explanation import Explanation, has_drifted, play_remarks
+from parity.reports.unit_rows import STATES, Cells, UnitWindow
+
+LISTED = 12  # mistakes, and episodes
+NEARBY = 5  # the same, around a tick
+NAME_WIDTH = 48
+EFFECTS = ("stun", "knockback", "buffs")
+GUESS = "  That origin is a guess."
+DRIFTED = (
+    "  This evidence is from the corrected replay. The engine's saved rows are of the free one, which has parted from "
+    "the recording by then, so they do not show this mistake."
+)
+
+
+def render(story: Explanation) -> str:
+    findings = _first_findings(story) if story.tick is None else _chosen_findings(story, story.tick)
+    parts = [
+        one_line(
+            f"{story.battle}. {story.recorded_by}. Played on {story.engine}, build {story.engine_build}."
+        ),
+        "\n".join(" " * (len(line) - len(line.lstrip())) + one_line(line) for line in findings).rstrip(),
+        *(_window(window, story.units) for window in story.windows),
+        "\n".join(f"#{track} is {one_line(words)}." for track, words in story.units.items()),
+        _plays(story),
+        _mistakes(story),
+        _episodes(story),
+        f"Reproduce with:\n  {story.reproduce}",
+    ]
+    return "\n\n".join(filter(None, parts))
+
+
+def _when(tick: int) -> str:
+    return f"tick {tick} ({game.clock(tick)})"
+
+
+def _name(unit: object, track: object, units: Mapping[int, str]) -> str:
+    """With its number, where the battle has others like it."""
+    return one_line(unit, NAME_WIDTH) + f" #{track}" * (track in units)
+
+
+def _cause(finding: Difference | Divergence | Episode) -> str:
+    return f"  Cause: {finding.cause}. Culprit: {finding.culprit}. {finding.evidence}."
+
+
+def _first_findings(story: Explanation) -> Iterator[str]:
+    first, far = story.first_difference, story.first_divergence
+    if story.failure:
+        yield f"The engine fails on tick {story.failure.tick}, and gives no more frames: {story.failure.reason}"
+        yield ""
+    for title, found in (("In the set-up", story.set_up), ("Measured over the run", story.measured)):
+        if found:
+            yield from (f"{title}:", *(f"  {finding.evidence}." for finding in found), "")
+    if first is None:
+        yield f"No difference: every recorded column agrees up to tick {story.until}."
+        return
+    unit = _name(first.unit, first.track, story.units)
+    yield f"First difference: {_when(first.tick)}, side {first.side}'s {unit}, {first.column}: {first.detail}"
+    yield from (_cause(first), "")
+    if far is None:
+        yield "It never diverges: nothing goes beyond 1,000, or is on one side only for three frames."
+        return
+    yield (
+        f"First divergence: {_when(far.tick)}, side {far.side}'s {_name(far.unit, far.track, story.units)}; "
+        f"beyond 250 or one-sided from tick {far.onset}"
+    )
+    origin = far.chain[0]
+    yield (
+        "  It follows from the first difference."
+        if (origin.tick, origin.track) == (first.tick, first.track)
+        else _cause(far)
+    )
+    for k, link in enumerate(far.chain):
+        how, unit = f"it {link.through} " if k else "", _name(link.unit, link.track, story.units)
+        yield f"  {k + 1}. tick {link.tick}: {how}side {link.side}'s {unit}; {link.column}: {link.detail}"
+    if far.guess:
+        yield GUESS
+
+
+def _chosen_findings(story: Explanation, tick: int) -> Iterator[str]:
+    mistakes, first = story.mistakes or [], story.first_difference
+    for number in story.chosen_mistakes:
+        mistake = mistakes[number - 1]
+        yield from _mistake(mistake, f"Mistake {number} of {len(mistakes)}")
+        yield from [DRIFTED, ""] if has_drifted(first, mistake) else [""]
+    for number in story.chosen_episodes:
+        yield from _episode(story.episodes[number - 1], f"Episode {number} of {len(story.episodes)}")
+    if story.chosen_mistakes or story.chosen_episodes:
+        return
+    if first and first.tick == tick:
+        yield from (f"First difference: {_when(tick)}, {first.column}: {first.detail}", _cause(first))
+        return
+    yield f"No {'episode' if story.mistakes is None else 'mistake or episode'} begins on {_when(tick)}."
+    if story.windows:
+        yield "What differs there in the free replay follows, the furthest apart first."
+    else:
+        yield "Every recorded column agrees there."
+
+
+def _mistake(mistake: Mistake, title: str) -> Iterator[str]:
+    until = f" to tick {mistake.end}" * (mistake.end > mistake.tick)
+    place = "" if mistake.x is None else f", at {mistake.x}, {mistake.y}"
+    others = f" (or {', '.join(mistake.suspects)})" * bool(mistake.suspects)
+    yield f"{title}: {_when(mistake.tick)}{until}, on side {mistake.side}'s {mistake.on}{place}"
+    yield f"  Cause: {mistake.cause}. Culprit: {mistake.card}{others}. {mistake.evidence}."
+    if mistake.consequences:
+        yield f"  Later differences that follow from it: {mistake.consequences:,}."
+    if mistake.uncorrected:
+        yield f"  Not corrected: {mistake.uncorrected}."
+
+
+def _episode(episode: Episode, title: str) -> Iterator[str]:
+    ending = f"and heals after tick {episode.end}" if episode.healed else "and never heals"
+    costs = sorted(episode.cards.items(), key=lambda item: -item[1])
+    yield f"{title}, in the free replay: begins on {_when(episode.start)} on {episode.card}, {ending}"
+    yield _cause(episode)
+    if episode.guess:
+        yield GUESS
+    yield (
+        f"  It costs {count_of(episode.lost, 'unit-tick')} without towers. By card: "
+        + ", ".join(f"{card} {lost:,}" for card, lost in costs[:NEARBY])
+        + ", ..." * (len(costs) > NEARBY)
+    )
+    yield ""
+
+
+def _table(title: str, headings: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
+    return f"{title}:\n{tabulate(rows, headings, disable_numparse=True)}" if rows else ""
+
+
+def _window(window: UnitWindow, units: Mapping[int, str]) -> str:
+    """A column that neither table gives is left out."""
+    given = {
+        k
+        for r in window.rows
+        for part in (r.recorded, r.engine)
+        for k, v in (part or {}).items()
+        if v is not None
+    }
+    columns = [name for name in ("hp", "target", "path_n", "state", *later_scored(given)) if name in given]
+    titles = [name.removesuffix("_n") for name in columns]
+
+    def cell(part: Cells, name: str) -> str:
+        if (value := part[name]) is None:
+            return "n/a"
+        if name == "target":
+            return _name(value, part["target_track"], units)
+        return STATES.get(int(value), str(value)) if name == "state" else str(value)
+
+    def cells(part: Cells | None) -> list[str]:
+        if part is None:
+            return ["absent", *[""] * len(columns)]
+        return [f"{part['x']}, {part['y']}", *(cell(part, name) for name in columns)]
+
+    headings, rows = ["tick", "recorded", *titles], []
+    for row in window.rows:
+        rows.append([f"{row.tick}{' *' * (row.tick == window.tick)}", *cells(row.recorded)])
+        if not window.recorded_only:
+            effects = [f"{name} {row.engine[name]}" for name in EFFECTS if row.engine and row.engine[name]]
+            differs = [f"{row.apart} apart" if name == "position" else name for name in row.differs]
+            said = ", ".join(differs) + f" (engine: {', '.join(effects)})" * bool(effects)
+            rows[-1] += ["|", *cells(row.engine), said.strip()]
+    headings += [] if window.recorded_only else ["|", "engine", *titles, "differs"]
+    title = f"Side {window.side}'s {_name(window.unit, window.track, units)}, {window.shows}"
+    return _table(title + ", as recorded" * window.recorded_only, headings, rows)
+
+
+def _plays(story: Explanation) -> str:
+    rows = [
+        [
+            p.tick,
+            p.side,
+            one_line(p.card, 40),
+            "ability" if p.kind == "ability" else f"{p.x}, {p.y}",
+            one_line(play_remarks(p)),
+        ]
+        for p in story.plays
+    ]
+    title = "Plays up to then" if story.tick is None else "The last plays up to then"
+    return _table(title, ["tick", "side", "card", "point", ""], rows)
+
+
+def _mistakes(story: Explanation) -> str:
+    """The first ones, or those around the tick."""
+    every, tick = list(enumerate(story.mistakes or (), 1)), story.tick or 0
+    listed = sorted(every, key=lambda item: abs(item[1].tick - tick))[
+        : LISTED if story.tick is None else NEARBY
+    ]
+    rows = [
+        [k, m.tick, one_line(m.card, 40), one_line(m.on, 40), one_line(m.cause), one_line(m.summary)]
+        for k, m in sorted(listed, key=lambda item: item[0])
+    ]
+    which = f", of which the {'first' if story.tick is None else 'nearest'} {len(rows)}" * (
+        len(rows) < len(every)
+    )
+    title = f"{count_of(len(every), 'mistake')}{which} (--mistake N shows one)"
+    caveat = f"\nThere may be more: {one_line(story.not_corrected)}." * bool(story.not_corrected and rows)
+    return _table(title, ["N", "tick", "culprit", "shows on", "cause", "what it does"], rows) + caveat
+
+
+def _episodes(story: Explanation) -> str:
+    """The costliest, or those under way on the tick. A mistake needs none."""
+    every, tick = list(enumerate(story.episodes, 1)), story.tick
+    if story.chosen_mistakes or story.chosen_episodes:
+        return ""
+    fitting = [(k, e) for k, e in every if tick is None or e.start <= tick <= e.end]
+    listed = sorted(fitting, key=lambda item: -item[1].lost)[:LISTED]
+    rows = [
+        [
+            k,
+            e.start,
+            e.end,
+            "yes" if e.healed else "no",
+            one_line(e.cause),
+            "" if e.culprit == UNKNOWN else one_line(e.culprit, 40),
+            one_line(e.card, 40),
+            f"{e.lost:,}",
+            "a guess" * e.guess,
+        ]
+        for k, e in sorted(listed, key=lambda item: item[0])
+    ]
+    title = count_of(len(fitting), "episode") + " under way" * (tick is not None)
+    which = f", of which the {LISTED} costliest" * (len(fitting) > LISTED)
+    headings = ["N", "start", "end", "healed", "cause", "culprit", "began on", "unit-ticks lost", "origin"]
+    return _table(f"{title} in the free replay{which} (--episode N shows one)", headings, rows)

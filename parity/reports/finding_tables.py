@@ -1,0 +1,131 @@
+"""The report's tables of what goes wrong: measurements, the set-up, first divergences, episodes and mistakes."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from parity.model.results import CAUSES, Battle, Episode, Run, add_counts
+from parity.reports import markdown as md
+from parity.reports.commands import explain_at
+from parity.reports.coverage import Coverage
+from parity.reports.leads import blamed
+from parity.reports.markdown import number, text
+from parity.reports.notes import said_once
+from parity.reports.page import Page
+from parity.reports.population import Population, misses
+from parity.scoring.columns import WITHIN_250, percent
+
+
+def measurements(run: Run, origin: str, page: Page) -> Iterator[str]:
+    """Those that differ, the one seen in most battles first."""
+    names = {battle.name for battle in run.battles if battle.origin == origin}
+    differing = [m for m in run.measurements if m.differs and not names.isdisjoint(m.battles)]
+    rows = [
+        [
+            text(m.card if m.unit in ("", m.card) else f"{m.unit} of {m.card}"),
+            text(m.quantity),
+            text(m.case),
+            *(f"{value:,.6g}" for value in (m.recorded, m.engine)),
+            f"{m.ratio:.3f}",
+            number(len(m.battles)),
+        ]
+        for m in sorted(differing, key=lambda m: -len(m.battles))
+    ]
+    if rows:
+        yield page.table(["unit", "quantity", "case", "recorded", "engine", "ratio", "battles"], rows)
+
+
+def set_up(group: Population, page: Page) -> Iterator[str]:
+    found = [(text(b.name), text(difference.evidence)) for b in group.battles for difference in b.set_up]
+    if found:
+        yield "### Differences in the set-up"
+        yield page.bullets(said_once(found) if page.most else [f"{name}: {what}" for name, what in found])
+
+
+def first_divergences(group: Population) -> Iterator[str]:
+    by_cause: dict[str, list[Battle]] = defaultdict(list)
+    for battle in group.battles:
+        if battle.first_divergence:
+            by_cause[battle.first_divergence.cause].append(battle)
+    all_misses = misses(group.total("life"))
+    totals = {
+        cause: add_counts(b.counts["life"].no_towers for b in battles) for cause, battles in by_cause.items()
+    }
+    rows = [
+        [
+            text(cause),
+            number(len(by_cause[cause])),
+            number(total["unit_ticks"]),
+            number(misses(total)),
+            percent(misses(total), all_misses),
+            WITHIN_250.show(total),
+        ]
+        for cause, total in sorted(totals.items(), key=lambda item: (-misses(item[1]), item[0]))
+    ]
+    steady = [battle for battle in group.battles if not battle.first_divergence and not battle.failure]
+    yield "### What goes wrong first (`life` pairing, no towers)"
+    yield f"Battles that never diverge: {len(steady):,} of {len(group.battles):,}" + (
+        f", on {Coverage.of(steady, 'life').extent}." if steady else "."
+    )
+    if rows:
+        headings = ["battles", "unit-ticks", "not within 250", "share of all misses", "≤250"]
+        yield md.table(["cause of first divergence", *headings], rows)
+
+
+def _lost(episodes: list[tuple[Battle, Episode]]) -> int:
+    return sum(episode.lost for _, episode in episodes)
+
+
+def costs(group: Population, page: Page) -> Iterator[str]:
+    """By culprit. A page that shows all also has them by cause."""
+    by_culprit: dict[tuple[str, str], list[tuple[Battle, Episode]]] = defaultdict(list)
+    by_cause: dict[str, list[tuple[Battle, Episode]]] = defaultdict(list)
+    for battle in group.battles:
+        for episode in battle.episodes:
+            if episode.lost:
+                by_culprit[blamed(episode.culprit, episode.card), episode.cause].append((battle, episode))
+                by_cause[episode.cause].append((battle, episode))
+    if not by_cause:
+        return
+    all_misses = misses(group.total("life"))
+
+    def cells(part: list[tuple[Battle, Episode]]) -> list[str]:
+        return [number(len(part)), number(_lost(part)), percent(_lost(part), all_misses)]
+
+    def example(part: list[tuple[Battle, Episode]]) -> list[str]:
+        battle, episode = max(part, key=lambda found: found[1].lost)
+        origin = "a guess" if any(episode.guess for _, episode in part) else "seen"
+        return [origin, md.code(explain_at(battle.name, episode.start), in_table=True)]
+
+    headings = ["episodes", "unit-ticks lost", "share"]
+    yield "### What costs most (`life` pairing, no towers)"
+    yield (
+        "Each unit-tick not within 250 is traced back to where its trouble began; those with one origin are an "
+        "episode. An origin is a guess where it lies behind the battle's first difference, or is reached through "
+        "other units."
+    )
+    yield page.table(
+        ["culprit", "cause", *headings, "origin", "the costliest"],
+        (
+            [*map(text, key), *cells(part), *example(part)]
+            for key, part in sorted(by_culprit.items(), key=lambda item: (-_lost(item[1]), item[0]))
+        ),
+    )
+    if not page.most:
+        yield md.table(
+            ["cause", *headings, "healed", "the two sides part on"],
+            (
+                [text(cause), *cells(part), number(sum(e.healed for _, e in part)), CAUSES.get(cause, "")]
+                for cause, part in sorted(by_cause.items(), key=lambda item: (-_lost(item[1]), item[0]))
+            ),
+        )
+
+
+def mistakes(group: Population) -> Iterator[str]:
+    rows = [
+        [text(battle.name), number(m.tick), text(m.card), text(m.on), text(m.cause), text(m.evidence)]
+        for battle in group.battles
+        for m in battle.mistakes or ()
+    ]
+    if rows:
+        yield "### Mistakes"
+        yield md.table(["battle", "tick", "culprit", "shows on", "cause", "evidence"], rows)
