@@ -55,7 +55,7 @@ class Explanation(Struct):
     tick: int | None = None  # that was asked about, or on which the chosen mistake or episode begins
     chosen_mistakes: list[int] = []  # by number, from 1
     chosen_episodes: list[int] = []
-    units: dict[int, str] = {}  # by track: which unit a name with a number means
+    units: dict[str, str] = {}  # by `#` and track: which unit a name with a number means
 
 
 def explain(saved: SavedRun, battle: Battle, root: Path, focus: Focus) -> Explanation:

@@ -32,7 +32,7 @@ def render(story: Explanation) -> str:
         ),
         "\n".join(" " * (len(line) - len(line.lstrip())) + one_line(line) for line in findings).rstrip(),
         *(_window(window, story.units) for window in story.windows),
-        "\n".join(f"#{track} is {one_line(words)}." for track, words in story.units.items()),
+        "\n".join(f"{number} is {one_line(words)}." for number, words in story.units.items()),
         _plays(story),
         _mistakes(story),
         _episodes(story),
@@ -45,9 +45,9 @@ def _when(tick: int) -> str:
     return f"tick {tick} ({game.clock(tick)})"
 
 
-def _name(unit: object, track: object, units: Mapping[int, str]) -> str:
+def _name(unit: object, track: object, units: Mapping[str, str]) -> str:
     """With its number, where the battle has others like it."""
-    return one_line(unit, NAME_WIDTH) + f" #{track}" * (track in units)
+    return one_line(unit, NAME_WIDTH) + f" #{track}" * (f"#{track}" in units)
 
 
 def _cause(finding: Difference | Divergence | Episode) -> str:
@@ -59,7 +59,7 @@ def _first_findings(story: Explanation) -> Iterator[str]:
     if story.failure:
         yield f"The engine fails on tick {story.failure.tick}, and gives no more frames: {story.failure.reason}"
         yield ""
-    for title, found in (("In the set-up", story.set_up), ("Measured over the run", story.measured)):
+    for title, found in (("In the set-up", story.set_up), ("Over the whole run", story.measured)):
         if found:
             yield from (f"{title}:", *(f"  {finding.evidence}." for finding in found), "")
     if first is None:
@@ -139,7 +139,7 @@ def _table(title: str, headings: Sequence[str], rows: Sequence[Sequence[object]]
     return f"{title}:\n{tabulate(rows, headings, disable_numparse=True)}" if rows else ""
 
 
-def _window(window: UnitWindow, units: Mapping[int, str]) -> str:
+def _window(window: UnitWindow, units: Mapping[str, str]) -> str:
     """A column that neither table gives is left out."""
     given = {
         k

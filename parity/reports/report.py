@@ -77,8 +77,7 @@ def _report(run: Run, title: str, link: str, stem: str) -> Iterator[str]:
         yield f"## {text(group.name)}"
         yield md.ENGINE_MADE * (group.origin == "engine")
         yield from score_tables.aggregate(group, both_pairings(run), page)
-        if any(battle.first_divergence or battle.episodes for battle in group.battles):
-            yield f"![Share within 250 over battle time]({chart_names(index, stem)[0]})"
+        yield f"![Share within 250 over battle time]({chart_names(index, stem)[0]})"
         yield from finding_tables.set_up(group, page)
         yield from finding_tables.first_divergences(group)
         if not run.diagnosed:

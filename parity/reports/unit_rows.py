@@ -114,7 +114,7 @@ class UnitRows:
                 return track
         return None
 
-    def legend(self, windows: Sequence[UnitWindow]) -> dict[int, str]:
+    def legend(self, windows: Sequence[UnitWindow]) -> dict[str, str]:
         """Describes each unit that the windows name, where the battle has others of its side and name."""
         history = self._history
         alike = Counter((entity.side, entity.label) for entity in history.entities)
@@ -130,5 +130,5 @@ class UnitRows:
                 verb = "appears" if birth.recorded else "the engine makes"
                 when = "" if entity.is_tower else f"that {verb} on tick {born} "
                 x, y = birth.bodies[0].point
-                legend[track] = f"side {entity.side}'s {entity.label} {when}at {x}, {y}"
+                legend[f"#{track}"] = f"side {entity.side}'s {entity.label} {when}at {x}, {y}"
         return legend

@@ -29,6 +29,7 @@ from parity.model.script import Script
 from parity.model.table import ABSENT, Entity, Ints, Mask, Table, padded, run_starts
 from parity.model.wording import count_of, population_name
 from parity.reports.explanation import play_remarks
+from parity.reports.unit_rows import STATES
 from parity.scoring.columns import WITHIN_250
 from parity.scoring.metrics import judge
 from parity.scoring.score import Paired
@@ -45,16 +46,6 @@ BUDGET = 610_000  # bytes of gzip; base64 adds a third, which with the code keep
 CONTEXT = 10  # frames each side of a finding that a thinned page keeps
 KEPT_MISTAKES = 200  # whose own frames it keeps; an engine far from the game errs on nearly every frame
 POSITIONS = ("x", "y")
-STATES = {
-    game.IDLE: "idle",
-    game.WALKING: "walking",
-    game.ATTACKING: "attacking",
-    game.DEPLOYING: "deploying",
-    game.JUMPING: "jumping",
-    game.UNDERGROUND: "under ground",
-    game.CASTING: "casting",
-    game.WAITING: "waiting",
-}
 
 
 def render(run: Run, battle: Battle, paired: Paired, script: Script) -> str:

@@ -38,7 +38,7 @@ def test_an_unreadable_recording_is_one_line_and_the_rest_is_scored(real, parity
     why = "it is not a fixture, a capture, a trace or a bundle"
     assert done.stderr == f"bad: invalid: {why}\nrecordings/notes.txt: not read: {why}\n"
     assert "1 of 2 battles scored" in done.stdout and "100.0%" in done.stdout
-    assert (here / done.stdout.split("Report: ")[1].strip()).is_file()
+    assert (here / done.stdout.split("Report: ")[1].splitlines()[0]).is_file()
 
 
 @pytest.mark.parametrize(

@@ -25,7 +25,7 @@ def test_the_report_is_drawn_from_the_saved_run_alone_and_is_the_same_bytes(real
     before = files(here / "run")
     for folder in ("recordings", "fixtures", "run/battles"):
         shutil.rmtree(here / folder)
-    for name in ("report.md", "time-1.svg", "cards-1.svg"):
+    for name in ("report.md", "report.tables.md", "time-1.svg", "cards-1.svg"):
         (here / "run" / name).unlink()
     parity("report")
     assert files(here / "run") == {name: data for name, data in before.items() if len(name.parts) == 1}
@@ -36,9 +36,8 @@ def test_the_tables_hold_the_runs_figures_with_the_game_first_and_apart(real, re
     page = api.run(
         real, recorded, settings={"formation.LAYOUT": "engine_grid"}, pairing="life"
     ).report.read_text(encoding="utf-8")
-    assert cells(page, "## Headline", "The game")[:6] == [
+    assert cells(page, "# Parity report", "The game")[:5] == [
         "The game, client 16.402",
-        "life",
         "1",
         "1,937",
         "13.5%",
@@ -52,11 +51,12 @@ def test_the_tables_hold_the_runs_figures_with_the_game_first_and_apart(real, re
         "100.0%",
         "49.8%",
     ]
-    assert cells(page, "### What costs most", "spawn")[3] == "972"
+    costs = page.split("### What costs most")[1].split("###")[0].splitlines()
+    assert sum(int(row.split("|")[4]) for row in costs if "parity explain sample --tick" in row) == 972
     assert cells(page, "### Cards (`life` pairing)", "Skeletons")[-1] == "sample (633)"
-    assert cells(page, "### Battles", "sample")[-1] == "852 (onset 852): Skeletons, spawn"
+    assert cells(page, "### Battles", "sample")[-1].startswith("852: spawn")
     assert (
-        page.index("## The game, client 16.402") < page.index("## Engine-made") < page.index("drift between")
+        page.index("## The game, client 16.402") < page.index("## Engine-made") < page.rindex("drift between")
     )
 
 
@@ -98,6 +98,7 @@ def test_names_from_a_recording_stay_text_in_the_report_and_choose_no_path(real,
     edit_json(real, change)
     result = api.run(real.rename(real.with_name("a`b[c].json")), name="../<i>")
     page = result.report.read_text(encoding="utf-8")
+    page += result.report.with_name("report.tables.md").read_text(encoding="utf-8")
     assert "<b>" not in page and "<i>" not in page and r"a\`b\[c\]" in page
     assert result.folder.parent == here / "reports"
     cards = result.run.battles[0].counts["tick"].cards
