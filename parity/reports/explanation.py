@@ -9,10 +9,11 @@ from msgspec import Struct
 
 from parity.execution.saved import SavedRun
 from parity.model.errors import ParityError
-from parity.model.findings import Fault, Mistake
+from parity.model.findings import Measurement, Mistake
 from parity.model.results import Battle, Breakdown, Difference, Divergence, Episode, PlayRow
 from parity.model.wording import count_of, population_name
 from parity.reports.commands import play_alone
+from parity.reports.measurement_rows import differing
 from parity.reports.unit_rows import UnitRows, UnitWindow
 
 T = TypeVar("T")
@@ -51,7 +52,7 @@ class Explanation(Struct):
     mistakes: list[Mistake] | None = None  # None unless the run was diagnosed
     not_corrected: str | None = None
     set_up: list[Difference] = []
-    measured: list[Fault] = []  # the run's measured faults that this battle shows
+    measurements: list[Measurement] = []  # those of the run that differ, and are seen in this battle
     tick: int | None = None  # that was asked about, or on which the chosen mistake or episode begins
     chosen_mistakes: list[int] = []  # by number, from 1
     chosen_episodes: list[int] = []
@@ -90,7 +91,7 @@ def explain(saved: SavedRun, battle: Battle, root: Path, focus: Focus) -> Explan
         mistakes=battle.mistakes,
         not_corrected=battle.not_corrected,
         set_up=battle.set_up,
-        measured=[fault for fault in run.faults if fault.ratio is not None and battle.name in fault.battles],
+        measurements=differing(run, [battle.name]),
         tick=tick,
         chosen_mistakes=mistakes,
         chosen_episodes=episodes,

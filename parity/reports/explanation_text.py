@@ -10,6 +10,7 @@ from parity.model.findings import UNKNOWN, Mistake
 from parity.model.results import Difference, Divergence, Episode
 from parity.model.row_columns import later_scored
 from parity.model.wording import count_of
+from parity.reports import measurement_rows
 from parity.reports.explanation import Explanation, has_drifted, play_remarks
 from parity.reports.unit_rows import STATES, Cells, UnitWindow
 
@@ -34,6 +35,7 @@ def render(story: Explanation) -> str:
         *(_window(window, story.units) for window in story.windows),
         "\n".join(f"{number} is {one_line(words)}." for number, words in story.units.items()),
         _plays(story),
+        _measurements(story),
         _mistakes(story),
         _episodes(story),
         f"Reproduce with:\n  {story.reproduce}",
@@ -59,9 +61,8 @@ def _first_findings(story: Explanation) -> Iterator[str]:
     if story.failure:
         yield f"The engine fails on tick {story.failure.tick}, and gives no more frames: {story.failure.reason}"
         yield ""
-    for title, found in (("In the set-up", story.set_up), ("Over the whole run", story.measured)):
-        if found:
-            yield from (f"{title}:", *(f"  {finding.evidence}." for finding in found), "")
+    if story.set_up:
+        yield from ("In the set-up:", *(f"  {difference.evidence}." for difference in story.set_up), "")
     if first is None:
         yield f"No difference: every recorded column agrees up to tick {story.until}."
         return
@@ -189,6 +190,12 @@ def _plays(story: Explanation) -> str:
     ]
     title = "Plays up to then" if story.tick is None else "The last plays up to then"
     return _table(title, ["tick", "side", "card", "point", ""], rows)
+
+
+def _measurements(story: Explanation) -> str:
+    """All of them, unless a tick is asked about."""
+    rows = [measurement_rows.cells(measured) for measured in story.measurements if story.tick is None]
+    return _table("Measurements that differ, over the whole run", measurement_rows.HEADINGS, rows)
 
 
 def _mistakes(story: Explanation) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from parity.model.results import CAUSES, Battle, Episode, Run, add_counts
 from parity.reports import markdown as md
+from parity.reports import measurement_rows
 from parity.reports.commands import explain_at
 from parity.reports.coverage import Coverage
 from parity.reports.leads import blamed
@@ -16,22 +17,9 @@ from parity.scoring.columns import WITHIN_250, percent
 
 
 def measurements(run: Run, origin: str, page: Page) -> Iterator[str]:
-    """Those that differ, the one seen in most battles first."""
     names = {battle.name for battle in run.battles if battle.origin == origin}
-    differing = [m for m in run.measurements if m.differs and not names.isdisjoint(m.battles)]
-    rows = [
-        [
-            text(m.card if m.unit in ("", m.card) else f"{m.unit} of {m.card}"),
-            text(m.quantity),
-            text(m.case),
-            *(f"{value:,.6g}" for value in (m.recorded, m.engine)),
-            f"{m.ratio:.3f}",
-            number(len(m.battles)),
-        ]
-        for m in sorted(differing, key=lambda m: -len(m.battles))
-    ]
-    if rows:
-        yield page.table(["unit", "quantity", "case", "recorded", "engine", "ratio", "battles"], rows)
+    if rows := [[*map(text, measurement_rows.cells(m))] for m in measurement_rows.differing(run, names)]:
+        yield page.table(measurement_rows.HEADINGS, rows)
 
 
 def set_up(group: Population, page: Page) -> Iterator[str]:

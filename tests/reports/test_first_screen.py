@@ -167,6 +167,11 @@ def test_an_episode_shows_the_rows_where_it_drifts_with_states_as_words(diagnose
     assert f"It costs {episode.lost:,} unit-ticks" in said and re.search(r"\d +walking +\|", said)
 
 
+def test_explain_gives_the_measurements_that_differ_in_its_battle(diagnosed, parity):
+    step = next(m for m in diagnosed.run.measurements if m.differs and m.quantity == "step")
+    assert re.search(rf"{step.card} +step .* {step.ratio:.3f} ", explained(parity, diagnosed))
+
+
 def test_of_two_like_units_explain_says_which(parity):
     said = parity("explain", "tables", "--run", FIRST / "run").stdout
     towers = api.load(FIRST / "run").unit_ticks("tables", "princess tower").groupby("track").first()
