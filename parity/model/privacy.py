@@ -7,14 +7,32 @@ from msgspec import Struct, structs
 
 T = TypeVar("T")
 OMITTED = "<path>"
+RECORDINGS = "recordings"  # a report names the project's own recordings by their paths under this folder
 _ROOT = r"""
     file:/+ | [A-Za-z]:[\\/](?!/) | \\{2,}(?=\w)  # a file's URL, a drive, a network share
     | (?: ~[\w.-]* | \.\.? | \$\w+ | %\w+% ) [\\/]
     | (?<!:(?=//)) /(?=\S) (?!\w+>)  # but not the slashes of another URL, or a closing tag
 """
-_START = re.compile(rf"(?<![\w/\\)\]%]) (?:{_ROOT}) | (?<=\\[nt]) / | (?<=-[IL]) /", re.VERBOSE)
+# A last name with another ending, such as acme.corp, may be a folder's.
+_ENDINGS = (
+    "bin bz2 c cc cfg class cpp cs csv dat db dll dylib exe go gz h hpp html ini jar java js json jsonl kt lock "
+    "log lua md mjs msgpack npy npz parquet pkl py pyc pyd pyx rb rs sh so sqlite toml ts tsv txt wasm xlsx xml "
+    "xz yaml yml zig zip zst"
+)
+_FILE_NAME = rf"[\w.+-]{{1,255}}\.(?i:{_ENDINGS.replace(' ', '|')})(?![\w-])"
+_FOLDER = r"[\w.-]{1,255} (?:[ ][A-Z][\w.-]{0,255}){0,3} [\\/]"
+_START = re.compile(
+    rf"""
+    (?<![\w/\\)\]%]) (?:{_ROOT}) | (?<=\\[nt]) / | (?<=-[IL]) /
+    | (?<=[)\]%]) / (?=[^\W\d][\w.-]*/)  # straight after a tag, but not as in (1, 2)/3
+    | (?<![\w/\\]) \\ (?=[^\W\d][\w.-]+\\)  # from the root of the current drive
+    | (?<![\w/\\.:-]) (?! {RECORDINGS}[\\/] | \w+\\[nt]/ )
+      (?= [\w.-]{{1,255}}[\\/] (?:{_FOLDER}){{1,30}} {_FILE_NAME})  # with no root
+    """,
+    re.VERBOSE,
+)
 _NEXT_START = re.compile(rf"""(?<=[\s'"`(\[=]) (?:{_ROOT})""", re.VERBOSE)
-_FILE = re.compile(r"[\w.+-]+\.[A-Za-z]\w{0,7}(?![\w-])")
+_FILE = re.compile(_FILE_NAME)
 _HOMES = re.compile(r"[\\/](home|Users)[\\/]+$", re.IGNORECASE)
 _CLAUSE_END = re.compile(r"[:;] |$")
 
