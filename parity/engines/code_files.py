@@ -2,28 +2,37 @@
 
 import contextlib
 import hashlib
+import itertools
 import os
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 SCRIPT_SUFFIXES = (".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".lua", ".sh")
+INSTALLED = ("node_modules", "site-packages", "__pycache__")
+MOST_FOLDERS = 2000  # a script may lie in a home folder, which is too large to search
 
 
 def files_of_command(command: Sequence[str]) -> list[str]:
-    """The program, each file that its arguments name, and what a script among them may import from beside it."""
+    """The program, each file that its arguments name, and every script in the folder of one of those or below."""
     words = [shutil.which(command[0]) or command[0], *(word.rpartition("=")[2] for word in command[1:])]
     named = [Path(word) for word in words if os.path.isfile(word)]  # noqa: PTH113 - no word is too long for it
-    beside = [path for script in named for path in _sources_in(script.resolve().parent, script.suffix)]
-    modules = _sources_in(Path.cwd(), ".py") if "-m" in command else ()
-    return [str(path.resolve()) for path in (*named, *beside, *modules)]
+    folders = {path.resolve().parent for path in named if path.suffix in SCRIPT_SUFFIXES}
+    folders |= {Path.cwd()} if "-m" in command else set()
+    below = [path for folder in sorted(folders) for path in _scripts_below(folder)]
+    return [str(path.resolve()) for path in (*named, *below)]
 
 
-def _sources_in(folder: Path, suffix: str) -> Iterator[Path]:
-    if suffix in SCRIPT_SUFFIXES:
-        yield from folder.glob(f"*{suffix}")
-        for marker in folder.glob(f"*/__init__{suffix}"):
-            yield from marker.parent.rglob(f"*{suffix}")
+def _scripts_below(top: Path) -> Iterator[Path]:
+    """The nearest folders first, without hidden ones and installed packages."""
+    folders = [top]
+    for folder in itertools.islice(folders, MOST_FOLDERS):
+        with contextlib.suppress(OSError):
+            for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
+                if entry.name.endswith(SCRIPT_SUFFIXES):
+                    yield Path(entry.path)
+                elif entry.is_dir() and not entry.name.startswith(".") and entry.name not in INSTALLED:
+                    folders.append(Path(entry.path))
 
 
 class CodeFiles:
