@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from parity.engines.client import Engine
-from parity.model.script import Tower
+from parity.engines.royalesim.worker.adapter import RoyaleSim
+from parity.model.script import Play, Script, Tower
 from tests.engines.royalesim.test_adapter import FILLERS, births, play, script
 from tests.known import assert_known_answers
 
@@ -160,7 +161,21 @@ def test_a_build_that_fails_the_probe_says_what_it_cannot_set_up(deaf, cache):
         assert [result.refused for result in played.plays] == [*["OUT_OF_TERRITORY"] * 10, None]
 
 
-def test_a_moment_whose_snapshot_does_not_load_is_judged_by_the_engine(engine):
-    beyond = ("Giant", {"y": 20500, "laid": True, "tick": 40})
-    played = play(engine, script("GoblinRocketSilo", beyond, ("Knight", {"tick": 50})), 60)
-    assert [result.refused for result in played.plays] == [None, "OUT_OF_TERRITORY", None]
+def test_a_laid_play_that_needs_an_edit_while_a_silo_builds_up_ends_the_prefix(engine):
+    silo = Play(tick=20, side=0, card="GoblinRocketSilo", x=8500, y=9500, laid=True)
+
+    def limit(y):
+        knight = Play(tick=60, side=0, card="Knight", x=3500, y=y, laid=True)
+        return engine.limit(Script(source_format="test", plays=[silo, knight]), {})
+
+    assert limit(12500) is None
+    assert limit(20500).tick == 60 and "Silo" in limit(20500).reason
+
+
+def test_a_tower_troops_damage_on_the_towers_ladder_is_not_rounded_twice():
+    game = RoyaleSim().game({"settings": {"combat.TOWER_TROOP_DAMAGE_LADDER": "tower_ladder"}})
+    base = game.table["units"]["Cannoneer"]["damage"]
+    percents = {4: 125, 5: 135, 9: 181, 11: 218, 12: 239}
+    assert {n: game.tower_stats(n, "Cannoneer").damage for n in percents} == {
+        n: base * percent // 100 for n, percent in percents.items()
+    }

@@ -96,8 +96,11 @@ class Game:
         """A tower troop's hp is the same percentage of its row's as a princess tower's is."""
         if troop == PRINCESS:
             return princess_hp
-        percent = -(-100 * princess_hp // self._princess["hitpoints"])
-        return int(self.table["units"][troop]["hitpoints"] * percent // 100)
+        return int(self.table["units"][troop]["hitpoints"] * self._tower_percent(princess_hp) // 100)
+
+    def _tower_percent(self, princess_hp: int) -> int:
+        """What a level scales a tower's hp and damage by. Its damage is too small a number to give that back."""
+        return int(-(-100 * princess_hp // self._princess["hitpoints"]))
 
     @property
     def _princess(self) -> Json:
@@ -114,7 +117,7 @@ class Game:
         if chosen == arm and troop in troops:
             percent = self._princess["level_scaling"]["multiplier_percent_by_level"][level - 1]
         else:
-            percent = -(-100 * stats.damage // self._princess["damage"])
+            percent = self._tower_percent(stats.hp)
         damage = self.table["units"][troop]["damage"] * percent // 100
         return TowerStats(level, self.troop_hp(troop, stats.hp), damage)
 

@@ -7,8 +7,11 @@ from . import snapshot as snapshots
 from .build import sim
 from .deck import EVOLVED, HERO, dealing_deck, entry_for
 from .game import PRINCESS, Game
+from .match import Match
 
 Json = dict[str, Any]
+
+SILO = "GoblinRocketSilo"
 
 
 def first_limit(game: Game, request: Json) -> Json | None:
@@ -20,7 +23,18 @@ def first_limit(game: Game, request: Json) -> Json | None:
             if reason:
                 found.append((play["tick"], reason))
                 break
+    playable = [play for play in request["plays"] if not found or play["tick"] < min(found)[0]]
+    found += _behind_a_silo(game, {**request, "plays": playable})
     return dict(zip(("tick", "reason"), min(found), strict=True)) if found else None
+
+
+def _behind_a_silo(game: Game, request: Json) -> Iterator[tuple[int, str]]:
+    """No snapshot loads while a Silo builds up. Only playing the battle shows whether a play needs one then."""
+    if any(play["card"] == SILO for play in request["plays"]) and not snapshots.support().problem:
+        match = Match(game, request)
+        match.run_to(request["plays"][-1]["tick"])
+        if match.unedited is not None:
+            yield match.unedited, "the adapter cannot set up this play while a Goblin Rocket Silo builds up"
 
 
 def _lacking_snapshots(what: str | None) -> str | None:

@@ -36,11 +36,14 @@ class Match:
         self.game, self._request = game, request
         self._plays: list[Json] = request["plays"]
         self.results: list[Json] = []
+        self.unedited: int | None = None  # the tick of the first play that needed an edit and got none
         self._start()
 
-    @property
-    def _editable(self) -> bool:
-        return snapshots.editable(self.game.battle)
+    def _editable_for_play(self) -> bool:
+        editable = snapshots.editable(self.game.battle)
+        if not editable and self.unedited is None:
+            self.unedited = self.tick + 1
+        return editable
 
     def copy(self) -> "Match":
         """All but the engine's own state."""
@@ -84,6 +87,7 @@ class Match:
                 if shuffled:
                     snapshot.take_generator(shuffled)
         self.tick = 0
+        self.unedited = None
         self._decks = [{entry.card: entry for entry in deck} for deck in decks]
         self._plain_plays: Counter[tuple[int, str]] = Counter()  # since each card's last evolved one
         followed = request.get("random_states") and snapshots.support().random_stream
@@ -134,7 +138,8 @@ class Match:
             due = None
             while self._random_states and self._random_states[0][0] <= self.tick:
                 due = self._random_states.popleft()[1]
-            if due is not None and snapshots.Snapshot(battle).client_generator != due and self._editable:
+            astray = due is not None and snapshots.Snapshot(battle).client_generator != due
+            if due is not None and astray and snapshots.editable(battle):
                 with snapshots.editing(battle) as snapshot:
                     snapshot.client_generator = due
             until = min(tick, self._random_states[0][0]) if self._random_states else tick
@@ -172,7 +177,7 @@ class Match:
             )
         entry = entry_for(play)
         if play["kind"] == "mirror" and player["mirror_target"] != card:
-            if not play.get("laid") or not self._editable:
+            if not play.get("laid") or not self._editable_for_play():
                 return {"refused": "NOTHING_TO_MIRROR"}
             entry = Entry(
                 play["card"], BASE, play["level"]
@@ -200,7 +205,7 @@ class Match:
         as_wanted = held is not None and held.level == entry.level and evolves == (entry.form == EVOLVED)
         if card["id"] in hand and (as_wanted or snapshots.support().problem):
             return hand.index(card["id"])
-        if not self._editable:
+        if not self._editable_for_play():
             return None
         record = self.game.record(entry.card)
         with snapshots.editing(self.game.battle) as snapshot:
@@ -219,7 +224,7 @@ class Match:
         """Puts a play that the engine refused or moved where the game laid it, if that can be done."""
         battle, side = self.game.battle, play["side"]
         if judged["refused"]:
-            if judged["refused"] not in REFUSED_POINT or not self._editable:
+            if judged["refused"] not in REFUSED_POINT or not self._editable_for_play():
                 return judged
             before = battle.save()
             tiles = (_centre(column, 31 - row if side else row) for column, row in OWN_TILES)
@@ -232,7 +237,7 @@ class Match:
             finding = {"would_refuse": judged["refused"]}
         else:
             kept = _tile((judged["x"] * SUBTILES, judged["y"] * SUBTILES)) == _tile(point)
-            if kept or not self._editable or not self._move(play, judged, point):
+            if kept or not self._editable_for_play() or not self._move(play, judged, point):
                 return judged
             finding = {"would_move": [judged["x"], judged["y"]]}
         return {"refused": None, "x": play["x"], "y": play["y"], **finding}
