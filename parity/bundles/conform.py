@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from parity.bundles.result_file import BundleResult, require_build
 from parity.execution.job import replay
+from parity.execution.settling import settled_values
 from parity.execution.setup import Setup
 from parity.fixtures.builder import build
 from parity.model.errors import ParityError, RecordingError, one_line
@@ -29,6 +30,7 @@ class Conformance(Struct, kw_only=True):
     difference: Difference | None = None
     not_compared: list[str] = []  # recorded columns that the engine does not give
     unplayed: str | None = None  # why the rest of the recording could not be replayed
+    settled: dict[str, str] = {}  # by play, the value that was taken where the recording leaves one open
 
 
 def conform(setup: Setup, name: str, recording: Recording, table: str | None = None) -> Conformance:
@@ -81,6 +83,7 @@ def conform(setup: Setup, name: str, recording: Recording, table: str | None = N
         difference=first if first and first.tick == tick else None,
         not_compared=withheld,
         unplayed=reach.reason,
+        settled=settled_values(result.plays),
     )
 
 

@@ -2,15 +2,16 @@
 
 A Zap with no stated level is played at its side's usual one. If the units under it then lose other hp than
 in the recording, the other levels are tried, and the one under which they agree is taken. Only values that the
-fixture lists are tried, and if none agrees the default stays.
+fixture lists are tried, and if none agrees the default stays. A card has one level for a battle, so a level is
+taken for all of its side's plays of that card or for none.
 """
 
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from parity.engines.played import Played
 from parity.model import game
@@ -33,6 +34,7 @@ TRIAL_TICKS = 80
 MOST_TRIALS = 60
 ROUNDS = 3  # times that a play may be changed, on average
 NEVER = 2**30
+DEFAULT = "the default"
 
 
 class _Differences:
@@ -105,21 +107,58 @@ def _window(truth: Table, first_tick: int, last_tick: int) -> Table:
     return Table(truth.ticks[start:end], part.entities, part.entity, part.frame - start, part.columns)
 
 
-def _best_rival(player: Player, script: Script, window: Table, play: Play, listed: Play) -> tuple[Play, int]:
-    """Of a play's other values, the one whose effect agrees longest, and the tick on which it first differs."""
-    assert listed.open
-    best, longest = play, -1
-    for variant in (listed, *_variants(listed, listed.open)):
-        if variant == play:
+def _levels(listed: Play) -> tuple[int, ...]:
+    return listed.level, *(listed.open.levels if listed.open else ())
+
+
+def _sharing_level(play: Play, listed: Mapping[Play, Play]) -> list[Play]:
+    """The other plays whose open level is this one's: those of its card, or its side's other Mirror copies."""
+
+    def deck_card(one: Play) -> tuple[int, str, str]:
+        return one.side, one.kind, "" if one.kind == "mirror" else one.card
+
+    alike = [p for p in listed if deck_card(p) == deck_card(play) and len(_levels(listed[p])) > 1]
+    return [other for other in alike if other != play] if play in alike else []
+
+
+def _swapped(script: Script, swaps: Mapping[Play, Play]) -> Script:
+    return _in_order(script, [swaps.get(play, play) for play in script.plays])
+
+
+def _best_rival(
+    player: Player,
+    script: Script,
+    truth: Table,
+    play: Play,
+    listed: Mapping[Play, Play],
+    wrong: Mapping[Play, int],
+) -> tuple[dict[Play, Play], int]:
+    """Of a play's other values, those whose effect agrees longest, and the tick on which it first differs.
+
+    The values come as the plays to swap. `wrong` is the tick on which each play's effect first differs now.
+    """
+    entry, sharing = listed[play], _sharing_level(play, listed)
+    assert entry.open
+    start = min(_earliest(listed[one]) for one in (play, *sharing)) - game.MAX_FRAME_GAP
+    window = _window(truth, start, wrong[play] + TRIAL_TICKS)
+    likeliest = replace(entry, level=play.level)  # another play may have settled the level
+    left_open = replace(entry.open, levels=tuple(n for n in _levels(entry) if n != play.level))
+    best, longest = {play: play}, -1
+    for variant in (likeliest, *_variants(likeliest, left_open)):
+        along = sharing if variant.level != play.level else []
+        if variant == play or any(variant.level not in _levels(listed[other]) for other in along):
             continue
-        trial = _in_order(script, [variant if other == play else other for other in script.plays])
+        swaps = {play: variant} | {other: replace(other, level=variant.level) for other in along}
+        trial = _swapped(script, swaps)
         try:
             played = player(trial, window.ticks)
         except EngineError:  # such as a level that the card does not have
             continue
-        agrees = _Differences(Paired.of(trial, window, played.table).tick).first(listed)
-        if agrees > longest and not played.failure:
-            best, longest = variant, agrees
+        differences = _Differences(Paired.of(trial, window, played.table).tick)
+        spoils = any(differences.first(listed[other]) < wrong[other] for other in along)
+        agrees = differences.first(entry)
+        if agrees > longest and not played.failure and not spoils:
+            best, longest = swaps, agrees
         if longest == NEVER:
             break
     return best, longest
@@ -134,7 +173,7 @@ class Settled(NamedTuple):
 
 def settle(player: Player, script: Script, truth: Table) -> Settled:
     listed = {play: play for play in script.plays if play.open}  # each as it now stands, to the fixture's
-    rivals: dict[tuple[Play, int], tuple[Play, int]] = {}
+    rivals: dict[tuple[Play, int], tuple[dict[Play, Play], int]] = {}
     for rounds_left in range(ROUNDS * len(listed), -1, -1):
         played = player(script, truth.ticks)
         paired = Paired.of(script, truth, played.table)
@@ -151,22 +190,23 @@ def settle(player: Player, script: Script, truth: Table) -> Settled:
         for play in sorted(doubted, key=lambda play: (wrong[play], -play.tick)):
             entry, tick = listed[play], wrong[play]
             if (play, tick) not in rivals:
-                window = _window(truth, _earliest(entry) - game.MAX_FRAME_GAP, tick + TRIAL_TICKS)
-                rivals[play, tick] = _best_rival(player, script, window, play, entry)
-            rival, agrees = rivals[play, tick]
+                rivals[play, tick] = _best_rival(player, script, truth, play, listed, wrong)
+            swaps, agrees = rivals[play, tick]
             if agrees > tick + PROOF_TICKS and rounds_left:
-                mended = play, rival
+                mended = swaps
                 break
             if play == entry and (agrees >= tick or tick <= play.tick + PROOF_TICKS):
                 unsettled.add(play)
         if mended is None:
             break
-        play, rival = mended
-        listed[rival] = listed.pop(play)
-        script = _in_order(script, [rival if other == play else other for other in script.plays])
-        # Trials that this play spoilt may now succeed.
+        changed_from = min(_earliest(listed[play]) for play in mended)
+        listed = {mended.get(play, play): entry for play, entry in listed.items()}
+        script = _swapped(script, mended)
+        # Trials that these plays spoilt may now succeed, and those that would swap one of them are out of date.
         rivals = {
-            key: found for key, found in rivals.items() if key[1] + TRIAL_TICKS < _earliest(listed[rival])
+            key: found
+            for key, found in rivals.items()
+            if key[1] + TRIAL_TICKS < changed_from and found[0].keys() <= listed.keys()
         }
     changes = [_changes(listed[p], p) if p in listed and p not in unsettled else None for p in script.plays]
     return Settled(script, played, paired, changes)
@@ -182,16 +222,31 @@ def settled_row(row: PlayRow, play: Play, changes: Changes | None) -> PlayRow:
     if changes is not None:
         return replace(row, settled=changes, uncertain=None, assumed=None)
     if play.open:
-        return replace(
-            row, uncertain=row.uncertain or f"its {row.assumed or 'tick'} is open, and no value agrees"
-        )
+        fields = zip(("tick", "level", "tile", "form"), astuple(play.open), strict=True)
+        what = " or ".join(name for name, values in fields if values)
+        return replace(row, uncertain=row.uncertain or f"its {what} is open, and no value agrees")
     return row
+
+
+def _listed_tick(row: PlayRow) -> int:
+    return int((row.settled or {}).get("tick", (row.tick,))[0])
+
+
+def settled_values(rows: Sequence[PlayRow]) -> dict[str, str]:
+    """What a run settled, in words: `{"side 0's Zap of tick 62": "level 11 to 13"}`. A play has its fixture's tick."""
+    return {
+        f"side {row.side}'s {row.card}{f' {row.kind}' * (row.kind != 'card')} of tick {_listed_tick(row)}": (
+            ", ".join(f"{name} {old} to {new}" for name, (old, new) in sorted(row.settled.items())) or DEFAULT
+        )
+        for row in rows
+        if row.settled is not None
+    }
 
 
 def as_settled(script: Script, rows: Sequence[PlayRow]) -> Script:
     """A fixture's script as a run played it, with nothing open, and its plays in the order of the run's rows."""
     taken = {
-        (row.settled.get("tick", (row.tick,))[0], row.side, row.card, row.kind): row.settled
+        (_listed_tick(row), row.side, row.card, row.kind): row.settled
         for row in rows
         if row.settled is not None
     }

@@ -5,7 +5,7 @@ import pytest
 from msgspec.structs import replace
 
 from parity.execution.job import replay
-from parity.execution.settling import as_settled
+from parity.execution.settling import as_settled, settled_values
 from parity.fixtures.builder import Fixture
 from parity.model.script import Open, Play, Script
 
@@ -55,3 +55,21 @@ def test_an_open_value_does_not_excuse_a_wrong_engine(engine, truth):
     assert run(engine, truth, *loose, settings=slow)[1].counts["life"].all == (
         run(engine, truth, *TRUE.plays, settings=slow)[1].counts["life"].all
     )
+
+
+def test_a_card_has_one_level_for_the_battle(engine):
+    def with_zaps(*levels, **more):
+        zaps = [replace(ZAP, tick=tick, level=n, **more) for tick, n in zip((40, 70), levels, strict=True)]
+        return replace(TRUE, plays=[GIANT, *zaps])
+
+    def scored(*true_levels):
+        truth = engine.play(with_zaps(*true_levels), {}, np.arange(120)).table
+        return replay(engine, Fixture(with_zaps(11, 11, open=Open(levels=(10, 12))), truth), {}, 119)[0]
+
+    alike = scored(12, 12)
+    assert alike.first_difference is None
+    assert settled_values(alike.plays) == {f"side 0's Zap of tick {t}": "level 11 to 12" for t in (40, 70)}
+    assert scored(10, 12).first_difference
+    unlike = scored(11, 12)
+    assert unlike.first_difference.tick == 70
+    assert unlike.plays[2].uncertain == "its level is open, and no value agrees"
