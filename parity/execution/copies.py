@@ -1,4 +1,4 @@
-"""Sorts a corpus's fixtures into battles, without opening each one against each other."""
+"""Sorts a corpus's fixtures into battles, without opening each one against each other, and ranks the copies."""
 
 import functools
 from collections.abc import Callable, Sequence
@@ -9,6 +9,7 @@ from parity.fixtures.builder import Fixture
 from parity.fixtures.sameness import same_battle, sample
 from parity.fixtures.store import Pin
 from parity.model.table import Ints
+from parity.recordings import readers
 from parity.recordings.overlap import tick_of
 from parity.storage.cache import Cache
 
@@ -52,6 +53,17 @@ def _sorted(pins: Sequence[Pin], fixture: Callable[[int], Fixture], cache: Cache
     for k in sorted(range(len(pins)), key=lambda k: (-pins[k].unit_ticks, pins[k].checksum)):
         found.setdefault(next((j for j in found if same(j, k)), k), []).append(k)
     return list(found.values())
+
+
+def merit(pin: Pin, until: int | None) -> tuple[float, ...]:
+    """Ranks the recordings of one battle, the highest best. `until` is the last tick that can be played.
+
+    First comes how many values of units it lets be scored, so that hp and targets outweigh a few more rows of
+    positions alone. Then those of towers, the fewest guesses, and the fullest format.
+    """
+    played = 0 if until is None else (until - pin.first_tick + 1) / (pin.last_tick - pin.first_tick + 1)
+    guesses = sum(bool(play.uncertain or play.assumed or play.open) for play in pin.script.plays)
+    return *(played * count for count in pin.scored_values), -guesses, -readers.gives(pin.script).rank
 
 
 def _could_share(a: Ints, b: Ints) -> int:

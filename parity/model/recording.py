@@ -64,6 +64,7 @@ class Recording:
     # The plays, by their place in the script, whose level the source leaves to its side's towers.
     unlevelled: frozenset[int] = field(default_factory=frozenset)
     towers_levelled: bool = True
+    states_forms: bool = True  # whether a play that it gives no form is the plain card
     finished: bool = False  # it has been through the builder, as a bundle has
 
 

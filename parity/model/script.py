@@ -53,6 +53,7 @@ class Play(Struct, frozen=True, kw_only=True):
     evidence: str = ""
     laid: bool = False  # the game has judged it and laid it on this point, so an engine need not judge again
     tap: Point | None = None  # the point that the recording gave, where its frames show it laid on another
+    given_level: Level | None = None  # the recording's guess, where the recorded damage shows another
     open: Open | None = None
 
     def possible_kits(self) -> list[tuple[Form, int]]:
@@ -108,11 +109,21 @@ class Group(Struct, frozen=True, order=True):
     card: str
 
 
+class Unshown(Struct, frozen=True, order=True, array_like=True):
+    """Units that may be on the board from one tick, and whose first row is on a later one."""
+
+    side: Side
+    card: str
+    since: Tick
+    shown: Tick
+
+
 class Script(Struct, frozen=True, kw_only=True):
     source_format: str
     origin: Origin = "client"
     client: str | None = None
     inferred_client: str | None = None  # where none is stated, the one whose hp the frames show
+    client_assumed: bool = False  # those hp are another client's too
     made_by: Build | None = None
     settings: Settings = {}  # those an engine-made recording was played under
     seed: Seed = 0
@@ -131,12 +142,18 @@ class Script(Struct, frozen=True, kw_only=True):
     tracked: list[Group] | None = None  # the only groups that the truth follows
     untracked_towers: list[Point] = []  # those that the truth does not follow
     lapse: int = 0  # frames on end for which the recorder may lose sight of any unit
+    unshown: list[Unshown] = []  # a truth that is cut before their first row no longer holds them
     across_kinds: bool = False  # a troop may pair with a building that is put down in its place
     card_aliases: dict[str, str] = {}  # cards whose units may be filed under another, each to that one
     aliases: dict[str, str] = {}  # unit names that the truth cannot tell apart, each to one of them
     classified_by: str | None = None  # the card table's hash, if the recording came classified
     notes: list[str] = []
     arms: Arms | None = None  # what its cards and towers can hurt with
+
+    @property
+    def known_client(self) -> str | None:
+        """The client that the recording states, or that its hp leave no doubt of."""
+        return self.client or (None if self.client_assumed else self.inferred_client)
 
     def _facts(self) -> dict[str, Any]:
         return {
@@ -164,8 +181,9 @@ class Script(Struct, frozen=True, kw_only=True):
         return digest_of(self._facts())
 
     def as_given(self) -> "Script":
-        """Without the points and the tower hp that were read from the frames."""
+        """Without the points, the spells' levels and the tower hp that were read from the frames."""
         plays = [structs.replace(p, x=p.tap[0], y=p.tap[1]) if p.tap else p for p in self.plays]
+        plays = [structs.replace(p, level=p.given_level or p.level) for p in plays]
         towers = [Tower(t.side, t.x, t.y, t.hp) for t in self.towers if t.hp != t.max_hp]
         return structs.replace(self, plays=plays, towers=towers)
 
@@ -183,6 +201,7 @@ class Script(Struct, frozen=True, kw_only=True):
             plays=plays,
             arms=self.arms and Arms({key: kit for key, kit in self.arms.kits.items() if key in used}),
             end=kept(self.end),
+            unshown=[units for units in self.unshown if units.since <= tick],
             random_from=kept(self.random_from),
             random_states=[change for change in self.random_states if change[0] <= tick],
         )

@@ -21,13 +21,17 @@ def rejoined(table: Table) -> Table:
     # A key can also change back, so a part may follow any unbroken stretch of another.
     stretches = run_starts(table.entity, table.frame - np.arange(len(table)))
     lasts = np.append(stretches[1:], len(table)) - 1
+    lasts = lasts[~table.partly_seen[table.entity[lasts]]]  # seen dead, or a track that merely ends
     lasts = lasts[np.argsort(table.frame[lasts], kind="stable")]
     ticks = table.ticks[table.frame]
     ended = ticks[lasts]
     columns = {
         name: table[name] for name in ("address", "x", "y", "x2", "y2", "hp", "max_hp", "state", "target")
     }
-    table = Table(table.ticks, table.entities, table.entity, table.frame, {**columns, **table.columns})
+    given, table = (
+        table,
+        Table(table.ticks, table.entities, table.entity, table.frame, {**columns, **table.columns}),
+    )
     kinds: dict[tuple[int, str], int] = {}
     kind = np.array([kinds.setdefault((e.side, e.card), len(kinds)) for e in table.entities])[table.entity]
     links = []
@@ -50,6 +54,13 @@ def rejoined(table: Table) -> Table:
         if frames[kept].isdisjoint(frames[joined]):
             frames[kept] |= frames[joined]
             owner[owner == joined] = kept
+    return joined_as(given, owner)
+
+
+def joined_as(table: Table, owner: Ints) -> Table:
+    """The table with each entity's rows given to its owner."""
+    if (owner == np.arange(len(owner))).all():
+        return table
     columns = {**table.columns, "target": targets_as(table, owner)}
     return Table.build(table.ticks, table.entities, owner[table.entity], table.frame, columns)
 

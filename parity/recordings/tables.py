@@ -110,7 +110,13 @@ def read_tables(folder: Path) -> Recording:
     table = read_frames(frames, True if partial is True else [str(track) for track in partial or ()])
     _check_end(script, table)
     unlevelled = frozenset(k for k, (_, levelled) in enumerate(listed) if not levelled)
-    return Recording(script, table, unlevelled=unlevelled, towers_levelled=bool(battle.tower_level))
+    return Recording(
+        script,
+        table,
+        unlevelled=unlevelled,
+        towers_levelled=bool(battle.tower_level),
+        states_forms="form" in plays.columns,
+    )
 
 
 def _untracked_towers(battle: BattleFile) -> list[Point]:

@@ -179,6 +179,16 @@ def _gone_before_shown(life: Pairs) -> Ints:
     return np.flatnonzero(hidden[engine.entity])
 
 
+def _shown_after_the_cut(life: Pairs, script: Script) -> Ints:
+    """The rows of the engine's units whose partners the recording first shows past the last frame that is scored."""
+    engine = life.engine
+    hidden = np.zeros(len(engine.entities), bool)
+    for units in (units for units in script.unshown if units.shown > engine.ticks[-1]):
+        alike = np.array([(e.side, e.card) == (units.side, units.card) for e in engine.entities], bool)
+        hidden |= alike & (life.partner_of_engine < 0) & (engine.seen_ticks[0] >= units.since)
+    return np.flatnonzero(hidden[engine.entity])
+
+
 def _too_brief(life: Pairs, script: Script) -> Ints:
     """The rows of the engine's units that have no partner, and that the recorder could have missed whole.
 
@@ -215,7 +225,8 @@ def pair_battle(script: Script, truth: Table, engine: Table) -> tuple[Pairs, Pai
         if script.across_kinds:
             _join_kinds((truth, engine), kinds)
         life = pair_lives(truth, engine, kinds)
-        left_out = np.concatenate([_not_yet_shown(life), _gone_before_shown(life), _too_brief(life, script)])
+        unseen = _not_yet_shown(life), _gone_before_shown(life), _shown_after_the_cut(life, script)
+        left_out = np.concatenate([*unseen, _too_brief(life, script)])
         if not len(left_out):
             return pair_ticks(life, kinds), life
         engine = engine.select(np.delete(np.arange(len(engine)), left_out))

@@ -121,11 +121,15 @@ def test_a_recording_of_one_unit_on_one_frame_scores_what_it_holds(tables, only)
     ]
 
 
-def test_without_tracked_the_engines_other_units_are_extra(tables, only):
+def test_without_tracked_a_card_that_the_frames_leave_out_ends_the_prefix(tables, only):
     rewrite(
         tables, lambda t: "\n".join(line for line in t.splitlines() if "Giant" not in line), ["frames.csv"]
     )
-    assert only(tables).counts["tick"].no_towers["extra"] == 98
+    battle = only(tables)
+    assert (battle.until, battle.counts["tick"].no_towers["extra"]) == (
+        1328,
+        0,
+    ) and "`tracked`" in battle.reason
 
 
 def test_a_play_that_the_engine_would_refuse_is_laid_and_listed(tables, only):

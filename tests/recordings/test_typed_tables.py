@@ -174,7 +174,12 @@ def test_a_unit_that_no_play_puts_down_ends_the_script(typed, card, stop):
 
 
 def test_a_skeleton_king_accounts_for_copies_and_a_partial_track_may_begin_late(typed):
-    assert typed(head() + walk(card="Clone"), PLAYS.replace("Knight", "SkeletonKing")).script.stop is None
+    assert (
+        typed(
+            head() + walk(card="SkeletonKing") + walk("c", "Clone"), PLAYS.replace("Knight", "SkeletonKing")
+        ).script.stop
+        is None
+    )
     frames, plays = (
         head() + walk(card="Giant") + walk("j", "Giant", range(300, 305)),
         PLAYS.replace("Knight", "Giant"),
