@@ -14,7 +14,7 @@ def report(folder: PathLike | None = None, project: Project | None = None) -> Pa
     >>> api.report("reports/before")  # doctest: +SKIP
     """
     project = project or Project()
-    return write_report(project.saved_run(folder), project.workspace)
+    return write_report(project.saved_run(folder))
 
 
 def publish(

@@ -16,12 +16,18 @@ from parity.reports.publishing import write_report
 
 
 def fetch(project: Project | None = None) -> Path:
-    """Downloads the public real recording into recordings/, unless it is there."""
+    """Downloads the public real recording into recordings/, unless it is there.
+
+    >>> api.run(api.fetch())  # doctest: +SKIP
+    """
     return builtin.samples.fetch((project or Project()).path("recordings"))
 
 
 def census(*paths: PathLike, **common: Unpack[Common]) -> CensusResult:
-    """Which cards the engine loads, and what the others cost the corpus. No recording is needed."""
+    """Which cards the engine loads, and what the others cost the corpus. No recording is needed.
+
+    >>> api.census().rejected  # doctest: +SKIP
+    """
     project, options = resolve(common)
     chosen = [project.path(path) for path in paths] or [
         p for p in map(project.path, options.recordings) if p.exists()
@@ -31,7 +37,10 @@ def census(*paths: PathLike, **common: Unpack[Common]) -> CensusResult:
 
 
 def build(*paths: PathLike, **common: Unpack[Common]) -> list[Battle]:
-    """Builds the fixtures and the manifest, and says how far the engine could play each battle."""
+    """Builds the fixtures and the manifest, and says how far the engine could play each battle.
+
+    >>> [battle.status for battle in api.build("recordings/demo")]  # doctest: +SKIP
+    """
     return build_corpus(paths, common)[0]
 
 
@@ -51,7 +60,10 @@ def run(
     cards: Sequence[str] = (),
     **common: Unpack[Common],
 ) -> RunResult:
-    """Builds, plays, scores and reports. A battle that cannot be read or played is in the result, with why."""
+    """Builds, plays, scores and reports. A battle that cannot be read or played is in the result, with why.
+
+    >>> api.run("recordings/demo", settings={"formation.LAYOUT": "engine_grid"}).totals()  # doctest: +SKIP
+    """
     return run_selection(selection(common, paths, battles, cards), common, out, name)
 
 
@@ -63,18 +75,21 @@ def run_selection(
     caps: Mapping[str, int] | None = None,
 ) -> RunResult:
     """The run becomes the latest."""
-    project, options = resolve(common)
+    project, _ = resolve(common)
     with open_harness(**common) as harness:
         found = runner.select(harness, chosen)
         result = runner.run(harness, chosen, found, None if out is None else project.path(out), name, caps)
         if not result.run.filters:
             write_manifest(harness, result.run.battles, found)
-    write_report(result, project.workspace, options.cache)
+    write_report(result)
     project.workspace.mark_latest(result.folder)
     return RunResult(result.folder, result.run, harness.from_cache)
 
 
 def load(folder: PathLike | None = None, project: Project | None = None) -> RunResult:
-    """A saved run; by default the latest."""
+    """A saved run; by default the latest.
+
+    >>> api.load("reports/before").cards()  # doctest: +SKIP
+    """
     found = (project or Project()).saved_run(folder)
     return RunResult(found.folder, found.run)

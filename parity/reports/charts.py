@@ -1,12 +1,8 @@
 """The report's charts, as SVG that is the same bytes each time."""
 
-import io
-import warnings
-from itertools import zip_longest
-from typing import Any
-
-import matplotlib
-from matplotlib.figure import Figure
+from collections.abc import Sequence
+from itertools import groupby, zip_longest
+from xml.etree import ElementTree
 
 from parity.model import game
 from parity.model.errors import one_line
@@ -15,75 +11,115 @@ from parity.reports.population import Population, populations
 from parity.reports.report import chart_names
 from parity.scoring.columns import WITHIN_250
 
-BLUE, ORANGE, GREY = "#0072b2", "#d55e00", "#d9d9d9"
+BLUE, ORANGE, GREY, INK = "#0072b2", "#d55e00", "#d9d9d9", "#222222"
 MOST_CARDS = 25
-STYLE: Any = {
-    "svg.hashsalt": "parity",
-    "svg.fonttype": "none",
-    "text.parse_math": False,
-    "font.size": 9,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-}
+PERCENTS = range(0, 101, 20)
+SECOND_STEPS = (5, 10, 30, 60, 300, 1800)  # between the labels of the time axis
+WIDTH, TOP, FOOT, BAR = 720, 40, 46, 20  # pixels; the plot lies between the top and the foot
+Point = tuple[float, float]
+
+
+class _Drawing:
+    def __init__(self, plot_height: int, title: str) -> None:
+        self.bottom = TOP + plot_height
+        size = {"width": str(WIDTH), "height": str(self.bottom + FOOT)}
+        self._root = ElementTree.Element(
+            "svg",
+            {"font-family": "sans-serif", "font-size": "12", **size},
+            xmlns="http://www.w3.org/2000/svg",
+            viewBox=f"0 0 {WIDTH} {size['height']}",
+        )
+        self.add("rect", fill="white", **size)
+        self.text((12, 18), title, font_size=14)
+
+    def add(self, tag: str, **attributes: str | float) -> ElementTree.Element:
+        named = {
+            name.replace("_", "-"): value if isinstance(value, str) else f"{round(value, 1):g}"
+            for name, value in attributes.items()
+        }
+        return ElementTree.SubElement(self._root, tag, named)
+
+    def text(self, at: Point, words: str, anchor: str = "start", **style: str | float) -> None:
+        """Centred on the point's height."""
+        element = self.add("text", x=at[0], y=at[1], dy="0.35em", text_anchor=anchor, fill=INK, **style)
+        element.text = one_line(words)
+
+    def line(self, points: Sequence[Point], colour: str, **style: str | float) -> None:
+        listed = " ".join(f"{x:.1f},{y:.1f}" for x, y in points)
+        self.add("polyline", points=listed, fill="none", stroke=colour, **style)
+
+    def axes(self, left: int, right: int, marks: dict[int, float], label: str) -> None:
+        """`marks` has the x of each number along the bottom."""
+        self.line([(left, TOP), (left, self.bottom), (right, self.bottom)], INK)
+        for number, x in marks.items():
+            self.line([(x, self.bottom), (x, self.bottom + 4)], INK)
+            self.text((x, self.bottom + 14), str(number), "middle")
+        self.text(((left + right) / 2, self.bottom + 33), label, "middle")
+
+    def svg(self) -> bytes:
+        ElementTree.indent(self._root, "")
+        return ElementTree.tostring(self._root, "unicode").encode() + b"\n"
 
 
 def draw(run: Run, stem: str = "") -> dict[str, bytes]:
     charts: dict[str, bytes] = {}
-    with matplotlib.rc_context(), warnings.catch_warnings():
-        warnings.simplefilter(
-            "ignore"
-        )  # about glyphs that the measuring font lacks; the reader's font draws them
-        matplotlib.rcdefaults()
-        matplotlib.rcParams.update(STYLE)
-        for index, group in enumerate(populations(run)):
-            figures = (_over_time(group), _by_card(group, run.pairing))
-            charts |= {
-                name: _svg(figure) for name, figure in zip(chart_names(index, stem), figures, strict=True)
-            }
+    for index, group in enumerate(populations(run)):
+        over_time, by_card = chart_names(index, stem)
+        charts |= {over_time: _over_time(group), by_card: _by_card(group, run.pairing)}
     return charts
 
 
-def _svg(figure: Figure) -> bytes:
-    buffer = io.BytesIO()
-    figure.savefig(buffer, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
-    return buffer.getvalue()
+def _shares(group: Population, pairing: Pairing) -> list[float | None]:
+    """The share within 250 in each step of the timeline; None where it has no unit-tick."""
+    steps = zip_longest(*(battle.counts[pairing].timeline for battle in group.battles), fillvalue=(0, 0))
+    sums = [(sum(total for total, _ in step), sum(near for _, near in step)) for step in steps]
+    return [near / total if total else None for total, near in sums]
 
 
-def _over_time(group: Population) -> Figure:
-    figure = Figure(figsize=(7.5, 2.9))
-    axes = figure.add_axes((0.085, 0.16, 0.89, 0.72))
-    for pairing, colour, dashes in zip(PAIRINGS, (BLUE, ORANGE), ("-", "--"), strict=True):
-        steps = zip_longest(*(battle.counts[pairing].timeline for battle in group.battles), fillvalue=(0, 0))
-        sums = [(sum(total for total, _ in step), sum(near for _, near in step)) for step in steps]
-        shares = [100 * near / total if total else float("nan") for total, near in sums]
-        seconds = [(k + 0.5) * TIMELINE_STEP * game.TICK_MS / 1000 for k in range(len(shares))]
-        axes.plot(seconds, shares, dashes, color=colour, marker=".", label=f"{pairing} pairing")
-    axes.set(xlabel="battle time, s", ylabel="within 250, %", ylim=(0, 104), xlim=(0, None))
-    axes.set_title(f"{group.name}: share within 250 over time, no towers", loc="left", fontsize=10, y=1.02)
-    axes.grid(axis="y", color=GREY)
-    axes.legend(loc="lower left", frameon=False)
-    return figure
+def _over_time(group: Population) -> bytes:
+    left, right, full = 60, WIDTH - 20, 190  # `full` is the height of 100%
+    chart = _Drawing(full + 8, f"{group.name}: share within 250 over time, no towers")
+    for percent in PERCENTS:
+        y = chart.bottom - full * percent / 100
+        chart.line([(left, y), (right, y)], GREY)
+        chart.text((left - 7, y), str(percent), "end")
+    chart.text((-(TOP + chart.bottom) / 2, 18), "within 250, %", "middle", transform="rotate(-90)")
+    series = [_shares(group, pairing) for pairing in PAIRINGS]
+    steps = max(*map(len, series), 1)
+    seconds = steps * TIMELINE_STEP * game.TICK_MS // 1000
+    apart = next((step for step in SECOND_STEPS if seconds <= 10 * step), seconds)
+    marks = {second: left + (right - left) * second / seconds for second in range(0, seconds + 1, apart)}
+    chart.axes(left, right, marks, "battle time, s")
+    for k, (colour, dashes) in enumerate(((BLUE, "none"), (ORANGE, "6 3"))):
+        x, y = right - 220 + 115 * k, chart.bottom + 33
+        chart.line([(x, y), (x + 26, y)], colour, stroke_width=2, stroke_dasharray=dashes)
+        chart.text((x + 32, y), f"{PAIRINGS[k]} pairing")
+        points = [
+            None
+            if share is None
+            else (left + (right - left) * (step + 0.5) / steps, chart.bottom - full * share)
+            for step, share in enumerate(series[k])
+        ]
+        for stretch in (list(filter(None, run)) for given, run in groupby(points, bool) if given):
+            chart.line(stretch, colour, stroke_width=2, stroke_dasharray=dashes)
+            for x, y in stretch:
+                chart.add("circle", cx=x, cy=y, r=2.5, fill=colour)
+    return chart.svg()
 
 
-def _by_card(group: Population, pairing: Pairing) -> Figure:
+def _by_card(group: Population, pairing: Pairing) -> bytes:
+    left, right = 230, 575
     cards = [(card, counts) for card, counts in group.cards(pairing).items() if card not in game.TOWER_CARDS]
     shown = cards[:MOST_CARDS]
-    height = 0.95 + 0.21 * max(len(shown), 1)
-    figure = Figure(figsize=(7.5, height))
-    axes = figure.add_axes((0.32, 0.5 / height, 0.48, 1 - 0.85 / height))
-    shares = [100 * counts["within_250"] / max(counts["unit_ticks"], 1) for _, counts in shown]
-    axes.barh(range(len(shown)), shares, color=BLUE, height=0.7)
-    for row, (card, counts) in enumerate(shown):
-        axes.text(-1.5, row, one_line(card, 28), ha="right", va="center")
-        axes.text(102, row, f"{WITHIN_250.show(counts)} of {counts['unit_ticks']:,}", va="center")
-    axes.set(
-        xlim=(0, 100),
-        ylim=(max(len(shown), 1) - 0.4, -0.6),
-        yticks=[],
-        xlabel=f"unit-ticks within 250, % ({pairing} pairing)",
-    )
     which = (
         f"the {len(shown)} of {len(cards)} cards with most misses" if len(shown) < len(cards) else "by card"
     )
-    figure.text(0.02, 1 - 0.22 / height, f"{group.name}: {which}", fontsize=10)
-    return figure
+    chart = _Drawing(BAR * max(len(shown), 1) + 4, f"{group.name}: {which}")
+    for row, (card, counts) in enumerate(shown):
+        y, share = TOP + BAR * (row + 0.5), counts["within_250"] / max(counts["unit_ticks"], 1)
+        chart.add("rect", x=left, y=y - 0.35 * BAR, width=(right - left) * share, height=0.7 * BAR, fill=BLUE)
+        chart.text((left - 7, y), one_line(card, 28), "end")
+        chart.text((right + 7, y), f"{WITHIN_250.show(counts)} of {counts['unit_ticks']:,}")
+    marks = {percent: left + (right - left) * percent / 100 for percent in PERCENTS}
+    chart.axes(left, right, marks, f"unit-ticks within 250, % ({pairing} pairing)")
+    return chart.svg()

@@ -13,27 +13,17 @@ from parity.model.errors import ParityError, one_line
 from parity.model.privacy import shareable
 from parity.model.results import Run
 from parity.recordings import sources
-from parity.reports import index
+from parity.reports import charts, index
 from parity.reports.report import render
-from parity.storage.cache import Cache
 from parity.storage.files import refuse_to_overwrite, safe_name, write_atomic
 from parity.storage.formats import check_format
-from parity.storage.workspace import Workspace
 
 PUBLISHED = Path("docs", "reports")
 
 
-def _charts(run: Run, stem: str = "") -> dict[str, bytes]:
-    from parity.reports import charts  # matplotlib takes longer to import than a cached run takes
-
-    return charts.draw(run, stem)
-
-
-def write_report(result: SavedRun, workspace: Workspace, cached: bool = False) -> Path:
+def write_report(result: SavedRun) -> Path:
     run = result.run
-    key = Cache.key("charts", run.pairing, [(b.origin, b.client, b.counts) for b in run.scored()])
-    charts = Cache(workspace, reading=cached).remember(key, dict[str, bytes], lambda: _charts(run))
-    for name, data in charts.items():
+    for name, data in charts.draw(run).items():
         write_atomic(result.folder / name, data)
     title = f"Parity report: {run.name}" if run.name else "Parity report"
     for name, page in render(run, title, saved.REPORT).items():
@@ -119,7 +109,7 @@ def publish(
         coverage=index.coverage(run),
         baseline=totals_of(run),
     )
-    for chart, data in _charts(run, f"{stem}-").items():
+    for chart, data in charts.draw(run, f"{stem}-").items():
         write_atomic(destination / chart, data)
     write_atomic(destination / f"{stem}.index.json", msgspec.json.encode(shareable(entry)) + b"\n")
     for file, page in pages.items():
