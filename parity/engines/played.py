@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 
 from parity.engines import builtin
-from parity.engines.protocol import Frame, Reply
+from parity.engines.protocol import Frame, Json, Reply
 from parity.model import game
 from parity.model.errors import EngineError, RecordingError, one_line
 from parity.model.recording import Effect
@@ -27,6 +27,7 @@ class Played:
     end: int | None  # the tick on which the engine ended the battle
     effects: list[Effect] = field(default_factory=list)
     failure: Breakdown | None = None
+    trail: Json | None = None  # see `Engine.repeats`
 
 
 def breakdown(tick: int, reason: str, traceback: str) -> Breakdown:
@@ -81,7 +82,7 @@ def read_reply(reply: Reply, plays: Sequence[Play], ticks: Ints, recorder: bool)
         raise EngineError("the engine's frames are not valid: a position lies far outside the arena")
     if failure:
         table, failure = _cut(table, failure)
-    return Played(table, results, end, effects, failure)
+    return Played(table, results, end, effects, failure, reply.trail)
 
 
 def _from_frames(frames: list[Frame], ticks: Ints, end: int | None) -> Table:

@@ -1,6 +1,6 @@
 """What an engine must answer. docs/engines.md has the same as JSON, for programs in any language."""
 
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 import msgspec
 from msgspec import Struct
@@ -137,6 +137,21 @@ class Correction(Struct, omit_defaults=True, gc=False):
         return (self.hp, self.shield, self.target) != (None, None, None)
 
 
+class NativeState(Struct, gc=False):
+    """One frame as the built-in engine wrote it."""
+
+    entities: list[msgspec.Raw]
+    spells: msgspec.Raw = msgspec.Raw(b"[]")
+
+
+# Whether a battle comes out as before: it does, its state differs, or only what is read from that state differs.
+Repetition = Literal["same", "other state", "other rows"]
+
+
+class RepeatReply(Struct):
+    found: Repetition
+
+
 class Reply(Struct):
     plays: list[PlayResult] | None = None
     end: int | None = None
@@ -144,4 +159,5 @@ class Reply(Struct):
     frames: list[Frame] | None = None
     # The built-in adapter sends its engine's own states in place of frames, and says how to read them.
     native: msgspec.Raw = msgspec.Raw()
-    states: msgspec.Raw = msgspec.Raw(b"[]")
+    states: list[NativeState] = []
+    trail: Json | None = None  # by which it can tell whether another build plays the same battle

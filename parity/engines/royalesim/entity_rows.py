@@ -1,8 +1,9 @@
 """Reads royalesim's entity rows, as its states and RoyaleGym's traces both hold them."""
 
 import functools
-from collections.abc import Mapping, Sequence
-from itertools import chain
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain, count
 from operator import attrgetter
 from typing import Any
 
@@ -41,30 +42,44 @@ def row_type(fields: tuple[str, ...]) -> Any:
     return msgspec.defstruct("Row", named, array_like=True, gc=False)
 
 
-@functools.cache
-def states_type(row: Any, spells: bool) -> Any:
-    fields: list[tuple[str, Any]] = [("entities", list[row])]
-    state: Any = msgspec.defstruct("State", fields + [("spells", list[list[int]])] * spells, gc=False)
-    return list[state]
+def _decode_distinct(texts: Iterable[msgspec.Raw], row: Any) -> tuple[list[Any], Ints]:
+    """The distinct rows, and each text's place among them. Two rows in three repeat an earlier one."""
+    place_of: dict[bytes, int] = defaultdict(count().__next__)
+    places = np.fromiter(map(place_of.__getitem__, map(bytes, texts)), np.intp)
+    return msgspec.json.decode(b"[%b]" % b",".join(place_of), type=list[row]), places
 
 
 class Rows:
     """The rows of a run of frames, read a column at a time."""
 
-    def __init__(self, boards: Sequence[Sequence[Any]], cards: Sequence[str], units: Sequence[str]) -> None:
-        self._rows = list(chain.from_iterable(boards))
+    def __init__(
+        self,
+        boards: Sequence[Sequence[Any]],
+        cards: Sequence[str],
+        units: Sequence[str],
+        text_of: Any = None,
+    ) -> None:
+        """With `text_of`, the boards hold JSON that is yet to be decoded as that type of row."""
         self._cards, self._units = cards, units
         self.frame = np.repeat(np.arange(len(boards), dtype=np.int32), [len(board) for board in boards])
+        rows = chain.from_iterable(boards)
+        self._places: Ints
+        self._distinct, self._places = (
+            _decode_distinct(rows, text_of) if text_of else (list(rows), np.arange(len(self.frame)))
+        )
         self.uid = self.column("uid")
         if self.uid.min(initial=0) < 0:
             raise RecordingError("an entity has a negative uid")
 
     def has(self, field: str) -> bool:
-        return bool(self._rows) and hasattr(self._rows[0], field)
+        return bool(self._distinct) and hasattr(self._distinct[0], field)
+
+    def _on_each_row(self, values: Iterable[int]) -> Ints:
+        return np.fromiter(values, np.int32, len(self._distinct))[self._places]
 
     def column(self, field: str) -> Ints:
         try:
-            return np.fromiter(map(attrgetter(field), self._rows), np.int32, len(self._rows))
+            return self._on_each_row(map(attrgetter(field), self._distinct))
         except OverflowError as error:
             raise RecordingError(f"an entity's {field} is out of range") from error
 
@@ -105,11 +120,11 @@ class Rows:
         entity[order] = np.cumsum(new) - 1
         columns = {"x": x, "y": y, "hp": self.column("hp"), "max_hp": self.column("max_hp"), **extra}
         columns |= {column: self.column(field) for field, column in COPIED.items() if self.has(field)}
-        firsts = [self._rows[k] for k in order[new].tolist()]
+        firsts = [self._distinct[k] for k in self._places[order[new]].tolist()]
         if self.has("radius"):
             columns["radius"] = np.array([row.radius // game.SUBTILES for row in firsts], np.int64)[entity]
         if self.has("buffs"):
-            columns["buffs"] = np.fromiter(map(len, map(attrgetter("buffs"), self._rows)), np.int32)
+            columns["buffs"] = self._on_each_row(map(len, map(attrgetter("buffs"), self._distinct)))
         if self.has("target_uid"):
             target = np.maximum(self.column("target_uid"), -1)
             columns["target"] = resolve_targets(self.uid, self.frame, entity, target, OUTSIDER)

@@ -4,6 +4,7 @@ import msgspec
 import numpy as np
 from msgspec import Struct
 
+from parity.engines.protocol import NativeState
 from parity.engines.royalesim import entity_rows
 from parity.model import game
 from parity.model.errors import RecordingError
@@ -26,18 +27,17 @@ class StateLayout(Struct):
 
 
 def read_states(
-    layout: msgspec.Raw, text: msgspec.Raw, ticks: Ints, recorder: bool, whole: bool
+    layout: msgspec.Raw, states: list[NativeState], ticks: Ints, recorder: bool, whole: bool
 ) -> tuple[Table, list[Effect]]:
     """`recorder` also reads what a capture holds. `whole` is false where the engine failed on the way."""
     native = msgspec.json.decode(layout, type=StateLayout)
     row = entity_rows.row_type(tuple(native.entity_fields))
-    states = msgspec.json.decode(text, type=entity_rows.states_type(row, recorder))
     if len(states) > len(ticks) or (whole and len(states) < len(ticks)):
         raise RecordingError(f"it gives {len(states)} states for {len(ticks)} ticks")
     if not states:
         none = np.empty(0, np.int32)
         return Table.build(ticks, [], none, none, {"x": none, "y": none}), []
-    rows = entity_rows.Rows([state.entities for state in states], native.cards, native.unit_types)
+    rows = entity_rows.Rows([state.entities for state in states], native.cards, native.unit_types, row)
     routes = np.array(native.routes, np.int32).reshape(-1, 5)
     contacts = np.array(native.contacts, np.int32).reshape(-1, 3)
     path_n, route, goal = rows.spread(routes, [0, -1, -1])
@@ -47,7 +47,7 @@ def read_states(
     extra |= {name: rows.column(name) for name in ("deploy_ticks", "status_flags", "level")}
     effects = []
     for frame, state in enumerate(states):
-        for values in state.spells:
+        for values in msgspec.json.decode(state.spells, type=list[list[int]]):
             spell = dict(zip(native.spell_fields, values, strict=True))
             x, y, aim_x, aim_y = (spell[name] // game.SUBTILES for name in ("x", "y", "aim_x", "aim_y"))
             if spell["card_id"] >= 0:

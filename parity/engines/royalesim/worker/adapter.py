@@ -2,14 +2,15 @@
 
 import contextlib
 import difflib
+import functools
 import json
-import traceback
+from itertools import takewhile
 from typing import Any
 
-from . import build
+from . import build, frames
 from . import snapshot as snapshots
 from .build import sim
-from .game import PRINCESS, TOWER_TROOPS, Game
+from .game import LEVEL, PRINCESS, TOWER_TROOPS, Game
 from .limits import first_limit
 from .match import Match
 from .session import SteppedBattle
@@ -47,6 +48,14 @@ def _overrides(settings: Json) -> dict[str, str]:
         field = _choice_field(ledger[key]["value"])
         chosen[key] = {**ledger[key]["value"], field: value} if field and isinstance(value, str) else value
     return {key: json.dumps(value) for key, value in chosen.items()}
+
+
+def _units_by_level(game: Game, card: str) -> list[list[tuple[str, str, int]]]:
+    """Each question is slow, and a card's levels lie in one stretch, so each way ends at the first that it lacks."""
+    ask = functools.partial(game.units, card)
+    below, above = (list(takewhile(bool, map(ask, way))) for way in (LEVELS[LEVEL - 1 :: -1], LEVELS[LEVEL:]))
+    found = dict(enumerate([*reversed(below), *above], LEVEL - len(below)))
+    return [found.get(level, []) for level in LEVELS]
 
 
 class RoyaleSim:
@@ -94,7 +103,7 @@ class RoyaleSim:
         return {
             "text": build.table_text(game.battle),
             "catalogue": game.cards,
-            "units": {name: [game.units(name, level) for level in LEVELS] for name in game.cards},
+            "units": {name: _units_by_level(game, name) for name in game.cards},
             "tower_hp": tower_hp,
             "tower_troops": {troop: [game.troop_hp(troop, hp) for _, hp in tower_hp] for troop in troops},
         }
@@ -146,39 +155,7 @@ class RoyaleSim:
         return self._session.restore(request)
 
     def play(self, request: Json) -> bytes:
-        """The states pass through unparsed: the host decodes them several times faster than `json` can."""
-        match = self.match(request)
-        game, battle = match.game, match.game.battle
-        states: list[bytes] = []
-        routes: list[int] = []
-        contacts: list[int] = []
-        failure = None
-        try:
-            for frame, tick in enumerate(request["ticks"]):
-                match.run_to(tick)
-                state = battle.state_json()
-                states.append(
-                    state[state.index(b'"entities"') :]
-                )  # all that comes before is about the players
-                for uid, _, _, _, _, _, route in battle.debug_units():
-                    if route:
-                        node, goal = route[-1], route[0]
-                        routes += (frame, uid, len(route), node[1] * 36 + node[0], goal[1] * 36 + goal[0])
-                for contact in battle.debug_contact():
-                    if contact[1]:
-                        contacts += (frame, contact[0], contact[1])
-        except Exception as error:
-            reason = f"{type(error).__name__}: {error}"
-            failure = {"tick": match.tick + 1, "reason": reason, "traceback": traceback.format_exc()}
-        native = {
-            "entity_fields": sim.ENTITY_FIELDS,
-            "spell_fields": sim.SPELL_FIELDS,
-            "cards": list(game.cards),
-            "unit_types": game.unit_types,
-            "routes": routes,
-            "contacts": contacts,
-        }
-        last = json.loads(battle.state_json())
-        head = {"plays": match.results, "end": last["tick"] if last["game_over"] else None, "native": native}
-        opening = json.dumps({**head, "failure": failure})[:-1].encode()
-        return b"".join([opening, b', "states": [', b"{" * bool(states), b",{".join(states), b"]}"])
+        return frames.play(self.match(request), request["ticks"])
+
+    def repeat(self, request: Json) -> Json:
+        return {"found": frames.repeat(self.match(request), request["ticks"], request["trail"])}

@@ -40,6 +40,7 @@ def refuse_if_stale() -> None:
         raise ValueError(f"the build is stale: rebuild it, as its ledger has changed {', '.join(changed)}")
 
 
+@functools.cache
 def table_files() -> list[Path]:
     """The card tables that a checkout's build reads from disk. A wheel reads none."""
     if sim.card_table_source() == "embedded":

@@ -1,0 +1,102 @@
+"""Reads a match's frames, and tells cheaply whether a match repeats an earlier one.
+
+Reading a frame costs about as much as playing it, and its state's hash far less. So each match leaves a
+trail: the hash on every frame, and a digest of the rows on some. The rows are there because the hash leaves
+out some of what they show, such as the card that put a unit down.
+"""
+
+import base64
+import hashlib
+import json
+import traceback
+from array import array
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from .build import sim
+from .match import Match
+
+Json = dict[str, Any]
+Frame = tuple[
+    bytes, list[int], list[int]
+]  # the state's entities and spells, then its routes and its contacts
+ROWS_EVERY = 32  # frames
+ROW_CELLS = 36  # half tiles across the arena
+
+
+def _read(battle: Any, frame: int) -> Frame:
+    state = battle.state_json()
+    start = state.index(b'"entities"')  # all that comes before is about the players
+    routes: list[int] = []
+    contacts: list[int] = []
+    for uid, _, _, _, _, _, route in battle.debug_units():
+        if route:
+            (column, row), (goal_column, goal_row) = route[-1], route[0]
+            routes += (frame, uid, len(route), row * ROW_CELLS + column, goal_row * ROW_CELLS + goal_column)
+    for contact in battle.debug_contact():
+        if contact[1]:
+            contacts += (frame, contact[0], contact[1])
+    # Where there is no such key, -1 cuts off the closing brace alone.
+    return state[start : state.rfind(b',"projectiles"', start)], routes, contacts
+
+
+def _outcome(match: Match) -> Json:
+    last = json.loads(match.game.battle.state_json())
+    native = {
+        "entity_fields": sim.ENTITY_FIELDS,
+        "spell_fields": sim.SPELL_FIELDS,
+        "cards": list(match.game.cards),
+        "unit_types": match.game.unit_types,
+    }
+    return {"plays": match.results, "end": last["tick"] if last["game_over"] else None, "native": native}
+
+
+def _digest(outcome: Json, frames: Iterable[Frame]) -> str:
+    state = hashlib.sha256(json.dumps(outcome).encode())
+    for text, *numbers in frames:
+        state.update(text + repr(numbers).encode())
+    return state.hexdigest()
+
+
+def _telling(frames: Sequence[Frame]) -> list[int]:
+    """The frames whose rows are compared: some at even steps, and each with more units or buffs than the last."""
+    lists = [text.count(b"[") for text, _, _ in frames]
+    return [k for k, count in enumerate(lists) if k % ROWS_EVERY == 0 or count > lists[k - 1]]
+
+
+def play(match: Match, ticks: Sequence[int]) -> bytes:
+    """The states pass through unparsed: the host decodes them several times faster than `json` can."""
+    battle = match.game.battle
+    frames: list[Frame] = []
+    hashes = array("Q")
+    failure = None
+    try:
+        for frame, tick in enumerate(ticks):
+            match.run_to(tick)
+            frames.append(_read(battle, frame))
+            hashes.append(battle.state_hash())
+    except Exception as error:
+        reason = f"{type(error).__name__}: {error}"
+        failure = {"tick": match.tick + 1, "reason": reason, "traceback": traceback.format_exc()}
+    head, telling = _outcome(match), _telling(frames)
+    rows = _digest(head, (frames[k] for k in telling))
+    trail = {"hashes": base64.b64encode(hashes).decode(), "frames": telling, "rows": rows}
+    head["native"]["routes"] = [number for _, routes, _ in frames for number in routes]
+    head["native"]["contacts"] = [number for _, _, contacts in frames for number in contacts]
+    opening = json.dumps({**head, "failure": failure, "trail": None if failure else trail})[:-1].encode()
+    states = b"},{".join([text for text, _, _ in frames])
+    return (b'%b, "states": [{%b}]}' if frames else b'%b, "states": [%b]}') % (opening, states)
+
+
+def repeat(match: Match, ticks: Sequence[int], trail: Json) -> str:
+    """Plays until the state first leaves the trail."""
+    battle, telling = match.game.battle, set(trail["frames"])
+    hashes = array("Q", base64.b64decode(trail["hashes"]))
+    frames = []
+    for frame, (tick, expected) in enumerate(zip(ticks, hashes, strict=True)):
+        match.run_to(tick)
+        if battle.state_hash() != expected:
+            return "other state"
+        if frame in telling:
+            frames.append(_read(battle, frame))
+    return "same" if _digest(_outcome(match), frames) == trail["rows"] else "other rows"
