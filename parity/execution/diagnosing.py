@@ -16,13 +16,13 @@ from parity.execution.settling import as_settled
 from parity.fixtures.store import Packed
 from parity.model.errors import EngineError, ParityError, one_line
 from parity.model.findings import Mistake
-from parity.model.results import Battle, Difference, PlayRow
+from parity.model.results import CAUSES, Battle, Difference, PlayRow
 from parity.model.script import Settings
 from parity.storage.cache import Cache
 
 CANNOT_BE_CORRECTED = (
     "the engine cannot be corrected, so only each battle's first mistake is known; "
-    "with the requests `start` and `advance` (docs/engines.md) every later one would be found too"
+    "if it answered the requests start and advance (docs/engines.md), every later one would be found too"
 )
 
 
@@ -88,7 +88,9 @@ def _as_mistake(first: Difference) -> Mistake:
         evidence=first.evidence,
         side=first.side,
         track=first.track,
-        summary=f"makes a first difference of the kind `{first.cause}`",
+        summary=f"is wrong in {CAUSES[first.cause]}"
+        if first.cause != "unknown"
+        else "differs for no known cause",
     )
 
 

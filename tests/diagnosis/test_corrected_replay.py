@@ -120,7 +120,7 @@ def test_the_real_battle_has_no_fault_and_a_slow_engine_has_one(real, parity):
 
 
 def test_an_engine_that_cannot_be_corrected_gets_its_first_mistake_and_is_told_why(real, parity, adapter):
-    assert "`start` and `advance`" in parity("diagnose", "--engine", adapter("Still")).stdout
+    assert "start and advance" in parity("diagnose", "--engine", adapter("Still")).stdout
     assert len(api.load().run.battles[0].mistakes) == 1
 
 
