@@ -10,6 +10,7 @@ from msgspec import Struct
 from parity.analysis import stretch_code
 from parity.analysis.shortfalls import Stretch, shortfalls
 from parity.execution.saved import SavedRun, refuse_failures
+from parity.execution.settling import settled_values
 from parity.model import game
 from parity.model.errors import ParityError, one_line
 from parity.model.privacy import shareable
@@ -50,6 +51,7 @@ class Line(Struct, omit_defaults=True, kw_only=True):
     cards: dict[str, Figures]
     # By count, the wrong stretches of each of `cards`, with commas between. Empty in a line of totals alone.
     shortfalls: dict[str, str] = {}
+    settled: dict[str, str] = {}  # by play, the value that was taken where the recording leaves one open
 
     def wrong(self) -> dict[str, dict[str, list[Stretch]]]:
         """By count and card."""
@@ -100,6 +102,7 @@ def line_of(battle: Battle, pairing: Pairing, verdicts: Verdicts | None = None) 
         diverges=battle.first_divergence.tick if battle.first_divergence else None,
         recorded=tally.no_towers["recorded"],
         cards={card: _figures(counts) for card, counts in sorted(cards.items())},
+        settled=settled_values(battle.plays),
         shortfalls={
             count: ",".join(
                 stretch_code.encode(own[card].stretches(), until) if card in own else ""

@@ -179,6 +179,11 @@ def _changes(
     # All is exact before a horizon, so whatever is lost lies behind it.
     lost: Kind = "consequence" if moved and moved[0] == "gain" else "loss"
     yield from ((lost, finding) for finding in _by_card(battle.name, changes, gain=False))
+    # The recording is the same, so another value means that the engine plays that card otherwise.
+    for play, was in old.settled.items():
+        if new.settled.get(play, was) != was:
+            what = f"{play} is settled on {new.settled[play]}; it was settled on {was}"
+            yield lost, Finding(battle.name, None, None, what)
     if moved:
         yield moved
     yield from (("gain", finding) for finding in _by_card(battle.name, changes, gain=True))
@@ -191,7 +196,11 @@ def _changes(
 
 def _not_played(old: Line, battle: Battle | None, namesake: Battle | None) -> Finding:
     twin = battle or namesake
-    why = (twin.reason or "its recording has changed") if twin else "its recording is gone"
+    otherwise = (
+        "this release reads its recording otherwise, or the file has changed; "
+        "`parity check --update` holds it as it reads now"
+    )
+    why = (twin.reason or otherwise) if twin else "its recording is gone"
     tick = battle.until + 1 if battle and battle.until is not None else None
     card = next((play.card for play in battle.plays if play.tick == tick), None) if battle else None
     return Finding(old.name, card, tick, f"is no longer played to tick {old.until}: {why}")

@@ -7,7 +7,7 @@ from parity.analysis import baseline, gate, stretch_code
 from parity.analysis.shortfalls import HELD
 from parity.execution import pairs_file, saved
 from parity.model.errors import ParityError
-from parity.model.results import Battle, Breakdown
+from parity.model.results import Battle, Breakdown, PlayRow
 from parity.model.row_columns import SCORED
 from parity.model.script import Script
 from parity.reports import verdicts
@@ -179,3 +179,14 @@ def test_a_damaged_baseline_is_refused_by_its_line(tmp_path, damage):
     (tmp_path / "baseline").write_text(text.replace('"exact":"k0"', f'"exact":"{damage}"'))
     with pytest.raises(ParityError, match="line 2, is not a baseline's"):
         baseline.read(tmp_path / "baseline")
+
+
+def test_a_value_that_is_settled_otherwise_is_a_loss(tmp_path):
+    runs = [saved_battle(tmp_path / name, [unit()], [unit()]) for name in ("old", "new")]
+    for run, settled in zip(runs, ({}, {"level": (11, 10)}), strict=True):
+        run.run.battles[0].plays = [PlayRow(tick=5, side=0, card="Zap", x=0, y=0, settled=settled)]
+    (tmp_path / "baseline").write_bytes(baseline.encode(runs[0]))
+    held = baseline.read(tmp_path / "baseline")
+    assert gate.check(held, runs[0], strict=True).passed
+    (loss,) = gate.check(held, runs[1], strict=False).losses
+    assert loss.what == "side 0's Zap of tick 5 is settled on level 11 to 10; it was settled on the default"
