@@ -14,7 +14,6 @@ from msgspec import Struct, structs
 from parity.analysis import ranking
 from parity.analysis.naming import names_of
 from parity.analysis.ranking import NO_GAIN, Gain, columns_given
-from parity.analysis.ranking import agreement as agreement
 from parity.diagnosis.divergence import score_with_causes
 from parity.execution.saved import SavedRun
 from parity.model.errors import ParityError

@@ -1,33 +1,41 @@
-"""Tries the ledger's other candidates, and ranks them by what they gain on the same recorded unit-ticks."""
+"""Tries each of the ledger's other candidates alone, and ranks them by what they mend.
 
-import fnmatch
-from collections.abc import Sequence
+Most change nothing in most battles. A large sweep finds that out by group testing, and plays only the rest. It stops
+early on a candidate that spoils an exact stretch and mends no battle's first difference, which can only be worse.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from msgspec import Struct, structs
 
-from parity.analysis.compare import agreement
+from parity.analysis import ranking
+from parity.analysis.interruption import Interrupted
+from parity.analysis.ranking import NO_GAIN, Gain
+from parity.analysis.search.candidates import CandidateValue, in_force, listed, matching_keys
+from parity.analysis.search.lab import Lab
+from parity.analysis.search.tasks import Nominate, Screen, Sift
 from parity.engines import builtin
-from parity.engines.protocol import Setting
-from parity.execution.corpus import Item, pending_job
+from parity.execution.corpus import pending_job
+from parity.execution.diagnosing import add_mistakes
 from parity.execution.harness import Harness, PendingJob
-from parity.execution.job import Failure
-from parity.execution.options import assignment
+from parity.execution.job import Failure, Outcome
 from parity.execution.runner import Selection, select, signature
-from parity.model.errors import ParityError, suggestion
-from parity.model.results import Counts, Score, Signature, add_counts
-from parity.model.script import Origin, Settings
+from parity.model.errors import ParityError
+from parity.model.results import Battle, Counts, Score, Signature, add_counts
+from parity.model.script import Origin
 
-MIN_DRAWS = 6  # for a choice on one half to be tested on the other
 GUESSES = ("guess", "hypothesis")
 KEPT = ("agree", "engine_only", "unit_ticks", "recorded", "within_250")
+FEW_PLAYS = 60  # up to which every candidate is simply played in every battle
+MOST_CORRECTED = 48  # corrected replays in one sweep; each takes as long as four plays
 
 
 class Trial(Struct):
     set: str
     status: str  # of the value in force, in the ledger
-    gain: int  # agreeing unit-ticks less engine-only ones, with towers
+    gain: int  # agreeing unit-ticks less engine-only ones, with towers: consequences
     won: int
     lost: int
     within_250: int  # its change, without towers
@@ -36,6 +44,10 @@ class Trial(Struct):
     exact: bool  # whether it makes every battle exact
     distinguishable: bool
     halves: tuple[int, int]
+    verdict: str = "same"  # or "better" or "worse"
+    horizon: int = 0  # ticks by which the battles' first differences move later, added up
+    mistakes: int | None = None  # how many fewer, where they were counted
+    unplayed: int = 0  # battles that its figures leave out, since it stopped early or was interrupted
 
 
 class Refusal(Struct):
@@ -48,6 +60,7 @@ class Holdout(Struct):
     chosen_on: int  # its gain on the half that chose it
     gain: int  # and on the other
     battles: tuple[int, int]
+    horizon: tuple[int, int] = (0, 0)  # its ticks of horizon on the one and on the other
 
 
 class Sweep(Struct):
@@ -61,176 +74,282 @@ class Sweep(Struct):
     indistinguishable: list[Trial]  # the ledger's guesses first
     unmeasurable: list[str]  # the settings that the adapter itself sets
     left_out: dict[str, str]  # battles, with why
+    complete: bool = True
+    file: str | None = None  # where all of it is kept as JSON
 
 
-def _candidates(
-    ledger: dict[str, Setting], patterns: Sequence[str], values: Sequence[Any], in_force: Sequence[Settings]
-) -> tuple[list[tuple[str, Any]], list[str]]:
-    if values:
-        if len(patterns) != 1 or (ledger and patterns[0] not in ledger):
-            hint = suggestion(patterns[0], ledger) if patterns else ""
-            raise ParityError(f"explicit values need --keys to name exactly one setting{hint}")
-        return [(patterns[0], value) for value in values], []
-    if not ledger:
-        raise ParityError("the engine publishes no ledger; name one setting with --keys and its --values")
-    for pattern in patterns:
-        if not any(fnmatch.fnmatchcase(key, pattern) for key in ledger):
-            raise ParityError(f"no setting matches {pattern!r}{suggestion(pattern, ledger)}")
-    keys = [key for key in ledger if not patterns or any(fnmatch.fnmatchcase(key, p) for p in patterns)]
-    tried = []
-    for key, setting in ((key, ledger[key]) for key in keys if not ledger[key].fixed):
-        # The ledger's own value is worth trying too, where a client or the user has set another.
-        options = {assignment(key, v): v for v in (*setting.candidates, setting.choice(setting.value))}
-        current = [setting.choice(settings.get(key, setting.value)) for settings in in_force]
-        tried += [
-            (key, value) for value in options.values() if any(setting.choice(value) != now for now in current)
+class _Played(Struct):
+    """One candidate in one battle."""
+
+    gain: Gain = NO_GAIN
+    within_250: int = 0
+    exact: bool = False
+    distinct: bool = False
+
+
+class _Sweeping:
+    def __init__(self, lab: Lab, selection: Selection, candidates: Sequence[CandidateValue]) -> None:
+        self._lab, self._harness, self._selection = lab, lab.harness, selection
+        self._played: dict[CandidateValue, dict[str, _Played]] = {candidate: {} for candidate in candidates}
+        self._refused: dict[CandidateValue, str] = {}
+        self._stopped: set[CandidateValue] = set()
+        self._counted: set[CandidateValue] = set()
+        self._horizons = {
+            name: s.score.counts["life"].all["horizon_ticks"] for name, s in lab.subjects.items()
+        }
+
+    def run(self) -> None:
+        battles = list(self._lab.subjects)
+        grouped = [c for c in self._played if not builtin.card_tables.is_table_setting(c.key)]
+        if len(self._played) * len(battles) > FEW_PLAYS:
+            menders = self._first_menders(grouped)
+            self._play([(c, name) for c in menders for name in menders[c]], "Playing those that mend")
+            self._stop_spoilers([c for c in grouped if c not in menders])
+            self._pass_over_the_idle(
+                [c for c in grouped if c not in self._stopped and c not in self._refused]
+            )
+        due = [(c, name) for c in self._played if c not in self._stopped for name in battles]
+        self._play(due, "Playing the rest")
+        self._count_mistakes()
+
+    # Sparing plays.
+
+    def _is_exact(self, name: str) -> bool:
+        return bool(self._lab.subjects[name].score.counts["life"].all["horizon_exact_battles"])
+
+    def _first_menders(self, candidates: list[CandidateValue]) -> dict[CandidateValue, list[str]]:
+        """With the battles whose first difference each may mend."""
+        tasks = {
+            name: Nominate([tick], tick, [], candidates, [], deep=False)
+            for name, tick in self._horizons.items()
+            if not self._is_exact(name)
+        }
+        menders: dict[CandidateValue, list[str]] = {}
+        for name, (found,) in self._lab.ask((), tasks, "Searching first differences").items():
+            for mender in (mender for mender in found.menders if len(mender.change) == 1):
+                menders.setdefault(mender.change[0], []).append(name)
+        return menders
+
+    def _stop_spoilers(self, candidates: list[CandidateValue]) -> None:
+        """Each is played up to the horizon of one battle that it seems to spoil, and stops there if it does."""
+        lab, horizons = self._lab, self._horizons
+        changes = [(candidate,) for candidate in candidates]
+        seen = lab.seen_acting(
+            (),
+            changes,
+            lambda name, left: Screen(left, horizons[name], quickly=True),
+            "Testing exact stretches",
+        )
+        suspects = {change[0]: name for change, name in seen.items() if len(change) == 1}
+        bases = {
+            n: replace(lab.subjects[n].job, until=horizons[n] - 1) for n in suspects.values() if horizons[n]
+        }
+        before = dict(
+            self._harness.play(list(bases.items()), detailed=False, label="Playing exact stretches")
+        )
+        jobs = [(c, self._under(bases[name], c)) for c, name in suspects.items() if name in bases]
+        for candidate, outcome in self._harness.play(jobs, detailed=False, label="Confirming early stops"):
+            base = before[suspects[candidate]]
+            if isinstance(outcome, Failure):
+                self._refused[candidate] = outcome.reason
+            elif (
+                isinstance(base, Outcome)
+                and (played := self._judged(base.score, outcome.score)).gain < NO_GAIN
+            ):
+                self._played[candidate][suspects[candidate]] = played
+                self._stopped.add(candidate)
+
+    def _pass_over_the_idle(self, candidates: list[CandidateValue]) -> None:
+        tasks = {
+            name: Sift([(c,) for c in candidates if name not in self._played[c]], horizon)
+            for name, horizon in self._horizons.items()
+        }
+        for name, acting in self._lab.ask((), tasks, "Testing settings in groups").items():
+            for (candidate,) in set(tasks[name].changes) - set(acting):
+                self._played[candidate][name] = _Played(exact=self._is_exact(name))
+
+    # Playing.
+
+    @staticmethod
+    def _under(job: PendingJob, candidate: CandidateValue) -> PendingJob:
+        return replace(job, settings=dict(sorted({**job.settings, candidate.key: candidate.value}.items())))
+
+    def _jobs(self, candidate: CandidateValue) -> dict[str, PendingJob]:
+        """By battle; none if it is refused. Another card table needs fixtures pinned to it."""
+        harness, subjects = self._harness, self._lab.subjects
+        if not builtin.card_tables.is_table_setting(candidate.key):
+            return {name: self._under(subject.job, candidate) for name, subject in subjects.items()}
+        options = structs.replace(
+            harness.options, settings={**harness.options.settings, candidate.key: candidate.value}
+        )
+        jobs = {}
+        try:
+            with Harness(harness.workspace, options) as other:
+                rebuilt = {item.name: item for item in select(other, self._selection).items}
+                for name, subject in subjects.items():
+                    if name not in rebuilt or (rebuilt[name].reach.until or 0) < subject.job.until:
+                        raise ParityError(f"{name} plays less far with it, so it cannot be compared")
+                    fresh = pending_job(other.setup, rebuilt[name])
+                    files = fresh.fixture()
+                    jobs[name] = replace(fresh, until=subject.job.until, fixture=lambda files=files: files)  # type: ignore[misc]
+        except ParityError as error:
+            self._refused[candidate] = str(error)
+            return {}
+        return jobs
+
+    def _play(self, wanted: Iterable[tuple[CandidateValue, str]], label: str) -> None:
+        due = [(c, name) for c, name in wanted if name not in self._played[c] and c not in self._refused]
+        jobs = {candidate: self._jobs(candidate) for candidate in dict(due)}
+        work = [((c, name), jobs[c][name]) for c, name in due if jobs[c]]
+        for (candidate, name), outcome in self._harness.play(work, detailed=False, label=label):
+            if isinstance(outcome, Failure):
+                self._refused[candidate] = min(self._refused.get(candidate, outcome.reason), outcome.reason)
+            else:
+                self._played[candidate][name] = self._judged(self._lab.subjects[name].score, outcome.score)
+
+    def _judged(self, before: Score, after: Score) -> _Played:
+        pairing = self._harness.options.pairing
+        old, new = (self._slim(score) for score in (before, after))
+        return _Played(
+            gain=ranking.gain(ranking.standing(before, pairing), ranking.standing(after, pairing)),
+            within_250=new["within_250"] - old["within_250"],
+            exact=new["agree"] == new["unit_ticks"],
+            distinct=after.engine_rows != before.engine_rows,
+        )
+
+    def _slim(self, score: Score) -> Counts:
+        tally = score.counts[self._harness.options.pairing]
+        without_towers = {name: tally.no_towers[name] for name in ("within_250", "recorded")}
+        return {name: tally.all[name] for name in KEPT} | without_towers
+
+    def _count_mistakes(self) -> None:
+        """They decide where the horizons do not. If those are many, the ones with the best consequences are counted."""
+        level = [
+            candidate
+            for candidate in self._ranked()
+            if structs.replace(self._gain(candidate), consequences=0) == NO_GAIN
+            and candidate not in self._stopped
         ]
-    if not tried:
-        raise ParityError("those settings have no other candidate in the ledger; give some with --values")
-    return tried, [key for key in keys if ledger[key].fixed]
+        due: list[tuple[CandidateValue | None, str]] = []
+        for candidate in level if self._lab.has_snapshots else ():
+            more = [(candidate, name) for name, played in self._played[candidate].items() if played.distinct]
+            if len(due) + len(more) > MOST_CORRECTED:
+                break
+            due += more
+        jobs = {candidate: self._jobs(candidate) for candidate in dict(due) if candidate}
+        pending = {(c, name): jobs[c][name] for c, name in due if c}
+        pending_bases = {(None, name): self._lab.subjects[name].job for _, name in due}
+        battles = self._diagnosed({**pending_bases, **pending})
+        for candidate, name in pending:
+            pair = battles.get((None, name)), battles.get((candidate, name))
+            counts = (
+                pair[0]
+                and pair[1]
+                and ranking.common_mistakes(pair[0], pair[1], pending[candidate, name].until)
+            )
+            if counts:
+                played = self._played[candidate][name]
+                played.gain = structs.replace(played.gain, mistakes=counts[0] - counts[1])
+                self._counted.add(candidate)
+
+    def _diagnosed(self, jobs: Mapping[Any, PendingJob]) -> dict[Any, Battle]:
+        outcomes = self._harness.play(list(jobs.items()), detailed=True, label="Playing for mistakes")
+        battles = {
+            key: Battle(name=key[1], status="whole", until=jobs[key].until, **structs.asdict(outcome.score))
+            for key, outcome in outcomes
+            if isinstance(outcome, Outcome)
+        }
+        add_mistakes(self._harness, [(battle, jobs[key]) for key, battle in battles.items()])
+        return battles
+
+    # The result.
+
+    def _gain(self, candidate: CandidateValue, battles: Iterable[str] | None = None) -> Gain:
+        played = self._played[candidate]
+        return ranking.total(
+            played[name].gain for name in (played if battles is None else battles) if name in played
+        )
+
+    def _ranked(self) -> list[CandidateValue]:
+        """The best first. Of equals, the ledger's own value comes first."""
+        ledger = self._harness.engine.ledger
+
+        def merit(candidate: CandidateValue) -> tuple[Gain, int, bool, bool]:
+            played = self._played[candidate].values()
+            near, distinct = sum(one.within_250 for one in played), any(one.distinct for one in played)
+            return self._gain(candidate), near, distinct, in_force(ledger, {}, candidate.key) == candidate
+
+        tried = sorted(c for c in self._played if self._played[c] and c not in self._refused)
+        return sorted(tried, key=merit, reverse=True)
+
+    def _trial(self, candidate: CandidateValue, halves: Sequence[list[str]]) -> Trial:
+        played, gain = self._played[candidate].values(), self._gain(candidate)
+        setting = self._harness.engine.ledger.get(candidate.key)
+        unplayed = len(self._lab.subjects) - len(played)
+        return Trial(
+            set=str(candidate),
+            status=setting.status if setting else "",
+            gain=gain.consequences,
+            won=sum(max(one.gain.consequences, 0) for one in played),
+            lost=sum(max(-one.gain.consequences, 0) for one in played),
+            within_250=sum(one.within_250 for one in played),
+            better=sum(one.gain > NO_GAIN for one in played),
+            worse=sum(one.gain < NO_GAIN for one in played),
+            exact=not unplayed and all(one.exact for one in played),
+            distinguishable=any(one.distinct for one in played),
+            halves=(
+                self._gain(candidate, halves[0]).consequences,
+                self._gain(candidate, halves[1]).consequences,
+            ),
+            verdict="better" if gain > NO_GAIN else "worse" if gain < NO_GAIN else "same",
+            horizon=gain.horizon,
+            mistakes=gain.mistakes if candidate in self._counted else None,
+            unplayed=unplayed,
+        )
+
+    def _holdout(
+        self, ranked: Sequence[CandidateValue], first: list[str], second: list[str]
+    ) -> Holdout | None:
+        if not second or not ranked:
+            return None
+        best = max(sorted(ranked), key=lambda candidate: self._gain(candidate, first))
+        chosen_on, other = self._gain(best, first), self._gain(best, second)
+        sizes, horizons = (len(first), len(second)), (chosen_on.horizon, other.horizon)
+        return Holdout(str(best), chosen_on.consequences, other.consequences, sizes, horizons)
+
+    def result(self, unmeasurable: list[str], complete: bool) -> Sweep:
+        lab, ranked, halves = self._lab, self._ranked(), self._lab.halves()
+        trials = [self._trial(candidate, halves) for candidate in ranked]
+        trials = [trial for trial in trials if trial.distinguishable or not trial.unplayed]
+        blind = [trial for trial in trials if not trial.distinguishable]
+        return Sweep(
+            signature=signature(self._harness, lab.corpus),
+            origin=lab.origin,
+            battles=len(lab.subjects),
+            base=dict(add_counts(self._slim(subject.score) for subject in lab.subjects.values())),
+            results=trials,
+            holdout=self._holdout(ranked, *halves) if complete else None,
+            refused=[Refusal(str(c), self._refused[c]) for c in self._played if c in self._refused],
+            indistinguishable=sorted(blind, key=lambda t: ((*GUESSES, t.status).index(t.status), t.set)),
+            unmeasurable=unmeasurable,
+            left_out=lab.left_out,
+            complete=complete,
+        )
 
 
-def _orders(
-    harness: Harness,
-    selection: Selection,
-    items: Sequence[Item],
-    base: Sequence[PendingJob],
-    key: str,
-    value: Any,
-) -> list[PendingJob] | str:
-    """One candidate's orders, or why it has none. Another card table needs fixtures pinned to it."""
-    if not builtin.card_tables.is_table_setting(key):
-        return [
-            replace(order, settings=dict(sorted({**order.settings, key: value}.items()))) for order in base
-        ]
-    options = structs.replace(harness.options, settings={**harness.options.settings, key: value})
+def sweep(
+    harness: Harness, selection: Selection, patterns: Sequence[str], values: Mapping[str, Sequence[Any]]
+) -> Sweep:
+    """Raises `Interrupted` with what is known so far."""
+    lab, ledger = Lab(harness, select(harness, selection)), harness.engine.ledger
+    if values:  # a value that the user names is tried even where it is in force
+        candidates, unmeasurable = listed(ledger, list(values), values), []
+    else:
+        candidates = lab.untried(listed(ledger, patterns, {}))
+        unmeasurable = [key for key in matching_keys(ledger, patterns) if ledger[key].fixed]
+    sweeping = _Sweeping(lab, selection, candidates)
     try:
-        with Harness(harness.workspace, options) as other:
-            rebuilt = {item.name: item for item in select(other, selection).items}
-            orders = []
-            for item, order in zip(items, base, strict=True):
-                twin = rebuilt.get(item.name)
-                if twin is None or (twin.reach.until or 0) < order.until:
-                    return f"{item.name} plays less far with it, so it cannot be compared"
-                fresh = pending_job(other.setup, twin)
-                files = fresh.fixture()
-                orders.append(replace(fresh, until=order.until, fixture=lambda files=files: files))  # type: ignore[misc]
-            return orders
-    except ParityError as error:
-        return str(error)
-
-
-def _slim(score: Score, harness: Harness) -> Counts:
-    tally = score.counts[harness.options.pairing]
-    return {
-        **{name: tally.all[name] for name in KEPT},
-        "within_250": tally.no_towers["within_250"],
-        "recorded": tally.no_towers["recorded"],
-    }
-
-
-def sweep(harness: Harness, selection: Selection, patterns: Sequence[str], values: Sequence[Any]) -> Sweep:
-    corpus = select(harness, selection)
-    left_out = {
-        item.name: f"{item.reach.status}: {item.reach.reason}"
-        for item in corpus.items
-        if item.reach.until is None
-    }
-    playable = [item for item in corpus.items if item.pin and item.reach.until is not None]
-    origins = {item.name: item.pin.script.origin for item in playable if item.pin}
-    origin: Origin = "client" if "client" in origins.values() else "engine"
-    left_out |= {
-        name: "engine-made, and never added to real battles" for name in origins if origins[name] != origin
-    }
-    orders = {item.name: pending_job(harness.setup, item) for item in playable if item.name not in left_out}
-    base: dict[str, Score] = {}
-    for name, outcome in harness.play(
-        list(orders.items()), detailed=False, label="Playing the settings in force"
-    ):
-        if isinstance(outcome, Failure):
-            left_out[name] = outcome.reason
-        else:
-            base[name] = outcome.score
-    items = [item for item in playable if item.name in base]
-    if not items:
-        raise ParityError(f"no battle could be scored: {next(iter(left_out.values()))}")
-    in_force = [orders[item.name] for item in items]
-    candidates, unmeasurable = _candidates(
-        harness.engine.ledger, patterns, values, [o.settings for o in in_force]
-    )
-    refused: dict[int, str] = {}
-    work = []
-    for c, (key, value) in enumerate(candidates):
-        made = _orders(harness, selection, items, in_force, key, value)
-        if isinstance(made, str):
-            refused[c] = made
-        else:
-            work += [((c, k), order) for k, order in enumerate(made)]
-    tried: dict[int, dict[int, Counts]] = {c: {} for c in range(len(candidates))}
-    distinct: set[int] = set()
-    for (c, k), outcome in harness.play(work, detailed=False, label=f"Trying {len(candidates)} settings"):
-        if isinstance(outcome, Failure):
-            refused[c] = min(refused.get(c, outcome.reason), outcome.reason)
-            continue
-        tried[c][k] = _slim(outcome.score, harness)
-        if outcome.score.engine_rows != base[items[k].name].engine_rows:
-            distinct.add(c)
-    before = [_slim(base[item.name], harness) for item in items]
-    half = _halves(items)
-    trials = [
-        _trial(harness, candidates[c], before, [tried[c][k] for k in range(len(items))], half, c in distinct)
-        for c in tried
-        if c not in refused
-    ]
-    shipped = {
-        assignment(key, setting.choice(setting.value)) for key, setting in harness.engine.ledger.items()
-    }
-    trials.sort(key=lambda t: (-t.gain, -t.within_250, not t.distinguishable, t.set not in shipped, t.set))
-    best = max(trials, key=lambda trial: (trial.halves[0], trial.set), default=None)
-    blind = [trial for trial in trials if not trial.distinguishable]
-    return Sweep(
-        signature=signature(harness, corpus),
-        origin=origin,
-        battles=len(items),
-        base=dict(add_counts(before)),
-        results=trials,
-        holdout=Holdout(best.set, *best.halves, (half.count(0), half.count(1)))
-        if best and any(half)
-        else None,
-        refused=[Refusal(assignment(*candidates[c]), refused[c]) for c in sorted(refused)],
-        indistinguishable=sorted(blind, key=lambda t: ((*GUESSES, t.status).index(t.status), t.set)),
-        unmeasurable=unmeasurable,
-        left_out=left_out,
-    )
-
-
-def _halves(items: Sequence[Item]) -> list[int]:
-    """Each battle's half, dealt in the order of the recordings' digests; all 0 with too few."""
-    digests = [item.pin.recording_digest if item.pin else "" for item in items]
-    return [sorted(digests).index(digest) % 2 if len(items) >= MIN_DRAWS else 0 for digest in digests]
-
-
-def _trial(
-    harness: Harness,
-    candidate: tuple[str, Any],
-    before: Sequence[Counts],
-    after: Sequence[Counts],
-    half: Sequence[int],
-    distinct: bool,
-) -> Trial:
-    gains = [agreement(b) - agreement(a) for a, b in zip(before, after, strict=True)]
-    setting = harness.engine.ledger.get(candidate[0])
-    second = sum(gain for gain, in_second in zip(gains, half, strict=True) if in_second)
-    return Trial(
-        set=assignment(*candidate),
-        status=setting.status if setting else "",
-        gain=sum(gains),
-        won=sum(gain for gain in gains if gain > 0),
-        lost=-sum(gain for gain in gains if gain < 0),
-        within_250=sum(b["within_250"] - a["within_250"] for a, b in zip(before, after, strict=True)),
-        better=sum(gain > 0 for gain in gains),
-        worse=sum(gain < 0 for gain in gains),
-        exact=all(counts["agree"] == counts["unit_ticks"] for counts in after),
-        distinguishable=distinct,
-        halves=(sum(gains) - second, second),
-    )
+        sweeping.run()
+    except KeyboardInterrupt:
+        raise Interrupted(sweeping.result(unmeasurable, complete=False)) from None
+    return sweeping.result(unmeasurable, complete=True)

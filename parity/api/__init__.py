@@ -5,9 +5,10 @@ parity.toml there. Bad input raises `ParityError`.
 """
 
 from parity.api.bundles import conform, export, verify
-from parity.api.comparing import bisect, check, compare, sweep, update_baseline
+from parity.api.comparing import bisect, check, compare, update_baseline
 from parity.api.diagnosing import diagnose
 from parity.api.engines import check_engine, engines, record
+from parity.api.fitting import fit, mend, sweep
 from parity.api.frames import BisectResult, CompareResult, RunResult, SweepResult
 from parity.api.inspecting import explain, view
 from parity.api.project import Project
@@ -34,7 +35,9 @@ __all__ = [
     "explain",
     "export",
     "fetch",
+    "fit",
     "load",
+    "mend",
     "publish",
     "record",
     "report",

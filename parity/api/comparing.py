@@ -1,18 +1,17 @@
-"""Compare, check, sweep and bisect."""
+"""Compare, check and bisect."""
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Unpack
 
 from msgspec import structs
 
 from parity.analysis import baseline as baselines
 from parity.analysis import bisection, gate
 from parity.analysis import compare as comparing
-from parity.analysis import sweep as sweeping
 from parity.analysis.gate import Check
-from parity.api.frames import BisectResult, CompareResult, SweepResult
-from parity.api.project import Common, PathLike, Project, open_harness, resolve, selection
+from parity.api.frames import BisectResult, CompareResult
+from parity.api.project import Common, PathLike, Project, resolve, selection
 from parity.api.running import run_selection
 from parity.engines import builtin
 from parity.execution.saved import SavedRun
@@ -55,22 +54,6 @@ def update_baseline(*paths: PathLike, baseline: PathLike | None = None, **common
     baselines.check_destination(path)
     baselines.save(path, run_selection(selection(common, paths), common))
     return path
-
-
-def sweep(
-    *paths: PathLike,
-    keys: Sequence[str] = (),
-    values: Sequence[Any] = (),
-    battles: Sequence[str] = (),
-    cards: Sequence[str] = (),
-    **common: Unpack[Common],
-) -> SweepResult:
-    """Tries each other candidate of the settings that match `keys`, or the `values` of one setting."""
-    with open_harness(**common) as harness:
-        patterns = [keys] if isinstance(keys, str) else keys
-        return SweepResult(
-            sweeping.sweep(harness, selection(common, paths, battles, cards), patterns, values)
-        )
 
 
 def bisect(

@@ -87,6 +87,7 @@ def result_of(
         harness=harness_version(),
         engine=replace(saved.run.build, card_table=battle.card_table),
         settings=settings,
+        fitted=saved.run.signature.fitted,
         script_digest=script_digest(packed.script),
         truth_digest=truth_digest(truth),
         ending="cut" if cut else "unfinished" if shared.end is None else "finished",

@@ -33,6 +33,7 @@ class BundleResult(Struct, kw_only=True):
     truth_digest: str
     ending: Ending
     score: Score
+    fitted: list[str] = []  # the settings whose values `parity fit` chose
     transcript: str = ""  # its last running checksum; a bundle without one has no digest of the engine's rows
 
 

@@ -114,7 +114,7 @@ def replayed_on(finding: BundleResult) -> list[str]:
     settings = ", ".join(assignment(*item) for item in finding.settings.items()) or "the defaults"
     return [
         one_line(f"Replayed on: {finding.engine}, by replay-parity {finding.harness}"),
-        one_line(f"Settings: {settings}", 100_000),
+        one_line(f"Settings{', some of them fitted' * bool(finding.fitted)}: {settings}", 100_000),
     ]
 
 

@@ -1,4 +1,4 @@
-"""compare, check, sweep and bisect."""
+"""compare, check and bisect."""
 
 import sys
 from pathlib import Path
@@ -56,44 +56,6 @@ def check(
     sys.exit(0 if result.passed else UNREADABLE if result.unreadable and not result.losses else DIFFERENT)
 
 
-@click.command(
-    epilog=example(
-        "parity sweep --keys 'charge.*'",
-        "parity sweep --keys match.KING_ACTIVATE_TIME_MS --values 3300,3550,4000",
-    )
-)
-@shared.paths
-@click.option(
-    "--keys", multiple=True, metavar="PATTERN", help="Only settings that match. Repeatable.  [default: all]"
-)
-@click.option("--values", metavar="A,B,...", help="Values to try for the one setting that --keys names.")
-@shared.engine
-@shared.playing
-@shared.filters
-@shared.scheduler
-@shared.as_json
-def sweep(
-    paths: tuple[Path, ...],
-    keys: tuple[str, ...],
-    values: str | None,
-    battles: tuple[str, ...],
-    cards: tuple[str, ...],
-    as_json: bool,
-    **options: Any,
-) -> None:
-    """Try the engine's other candidate settings, and rank them.
-
-    It can be interrupted; the same command resumes.
-    """
-    from parity import api
-    from parity.execution.options import parse_values
-    from parity.reports import comparisons
-
-    tried = parse_values(values) if values is not None else []
-    result = api.sweep(*paths, keys=keys, values=tried, battles=battles, cards=cards, **common(options)).sweep
-    show(as_json, result, comparisons.sweep(result))
-
-
 @click.command(epilog=example("parity bisect recordings/demo --releases 0.1.10..0.1.42 --battle seed0-003"))
 @shared.paths
 @click.option("--releases", metavar="A..B", help=f"A range of {builtin.NAME} releases.")
@@ -128,4 +90,4 @@ def bisect(
     show(as_json, result, comparisons.bisection(result))
 
 
-COMMANDS = [compare, check, sweep, bisect]
+COMMANDS = [compare, check, bisect]

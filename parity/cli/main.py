@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 import parity
-from parity.cli import comparing, engines, inspecting, running
+from parity.cli import comparing, engines, fitting, inspecting, running
 from parity.cli.shared import UNREADABLE, example, say
 from parity.model.errors import ParityError, one_line
 
@@ -37,7 +37,13 @@ class _Commands(click.Group):
     cls=_Commands,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     epilog=example("parity fetch", "parity run"),
-    commands=[*running.COMMANDS, *inspecting.COMMANDS, *comparing.COMMANDS, *engines.COMMANDS],
+    commands=[
+        *running.COMMANDS,
+        *inspecting.COMMANDS,
+        *comparing.COMMANDS,
+        *fitting.COMMANDS,
+        *engines.COMMANDS,
+    ],
 )
 @click.version_option(parity.__version__, prog_name="parity")
 def cli() -> None:

@@ -24,6 +24,10 @@ class Client(Struct, frozen=True, forbid_unknown_fields=True):
     card_table: str
 
 
+class Fitted(Struct, frozen=True, forbid_unknown_fields=True):
+    keys: tuple[str, ...] = ()  # the settings whose values `parity fit` chose
+
+
 class Options(Struct, frozen=True, kw_only=True):
     recordings: tuple[str, ...] = ("recordings",)
     engine: str = builtin.NAME
@@ -36,6 +40,7 @@ class Options(Struct, frozen=True, kw_only=True):
     scheduler: str | None = None
     baseline: str = "parity-baseline.jsonl"
     clients: dict[str, Client] = {}
+    fitted: Fitted = Fitted()
 
     @property
     def processes(self) -> int:

@@ -9,7 +9,7 @@ from msgspec import structs
 
 from parity.diagnosis.faults import faults_of
 from parity.engines.played import breakdown
-from parity.execution import saved
+from parity.execution import fitted, saved
 from parity.execution.corpus import Corpus, Item, describe, packed, pending_job, prepare, take_census
 from parity.execution.diagnosing import add_mistakes
 from parity.execution.harness import Harness
@@ -102,6 +102,7 @@ def signature(harness: Harness, corpus: Corpus) -> Signature:
         overrides=options.settings,
         corpus=corpus.digest(),
         mode=options.pairing + ", whole only" * options.whole_only,
+        fitted=fitted.among(options.settings, harness.workspace, options.fitted.keys),
     )
 
 

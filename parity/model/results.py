@@ -195,6 +195,12 @@ class Signature(Struct, kw_only=True):
     overrides: Settings
     corpus: str
     mode: str
+    fitted: list[str] = []  # the overrides whose values `parity fit` chose
+
+    @property
+    def played_by(self) -> str:
+        """The engine, as it is named wherever its figures are shown."""
+        return self.engine + " under fitted settings" * bool(self.fitted)
 
 
 class CardCost(Struct):

@@ -1,4 +1,4 @@
-"""Markdown for a comparison, a sweep and a bisection."""
+"""Markdown for a comparison and a bisection."""
 
 import json
 from collections import Counter
@@ -9,7 +9,6 @@ from parity.analysis.bisection import Bisection, ReleaseStep
 from parity.analysis.compare import MIN_DRAWS, BattleChange, Comparison, PopulationChange
 from parity.analysis.naming import MOST_SETTINGS
 from parity.analysis.ranking import NO_GAIN, agreement
-from parity.analysis.sweep import GUESSES, Sweep, Trial
 from parity.model.results import Counts
 from parity.model.wording import count_of, population_name
 from parity.reports import markdown as md
@@ -200,74 +199,7 @@ def _population(group: PopulationChange) -> Iterator[str]:
         )
 
 
-def _trials(trials: list[Trial]) -> str:
-    rows = (
-        [
-            text(t.set),
-            signed(t.gain),
-            number(t.won),
-            number(t.lost),
-            signed(t.within_250),
-            f"{t.better} / {t.worse}",
-            "yes" * t.exact,
-        ]
-        for t in trials
-    )
-    return md.table(
-        ["setting", "net gain", "gained", "lost", "≤250", "battles better / worse", "exact"], rows
-    )
-
-
-def sweep(result: Sweep) -> str:
-    told = [trial for trial in result.results if trial.distinguishable]
-    gains = sum(trial.gain > 0 for trial in told)
-    held = result.holdout
-    if held and held.chosen_on > 0:
-        luck = (
-            f"Chosen on {held.battles[0]} battles, {text(held.set)} gains {signed(held.chosen_on)} there, "
-            f"and **{signed(held.gain)}** on the other {held.battles[1]}."
-        )
-    elif held:
-        luck = f"On the {held.battles[0]} battles set aside for choosing, no setting gains."
-    else:
-        luck = "There are too few battles to test a choice on others, so a small gain may be luck." * bool(
-            gains
-        )
-    guesses = sum(trial.status in GUESSES for trial in result.indistinguishable)
-    by_key: dict[tuple[str, str], list[str]] = {}
-    for trial in result.indistinguishable:
-        key, _, value = trial.set.partition("=")
-        by_key.setdefault((key, trial.status), []).append(value)
-    return md.document(
-        f"# Sweep of {text(result.signature.engine)} over {count_of(result.battles, 'battle')}",
-        md.ENGINE_MADE if result.origin == "engine" else "",
-        f"Tried: {len(result.results) + len(result.refused)}. Better: {gains}. Worse: {sum(t.gain < 0 for t in told)}. "
-        f"Different, with no net change: {sum(t.gain == 0 for t in told)}. "
-        f"Indistinguishable: {len(result.indistinguishable)}, "
-        f"of which {guesses} would replace a guess or hypothesis. Refused: {len(result.refused)}.",
-        f"A gain is in agreeing unit-ticks less engine-only ones, with towers. The settings in force have "
-        f"{agreement(result.base):,} of {result.base['unit_ticks'] - result.base['engine_only']:,}.",
-        luck,
-        "## Ranking",
-        _trials(told[: max(LISTED, gains)]),
-        f"{len(told) - max(LISTED, gains)} more are in the JSON." * (len(told) > max(LISTED, gains)),
-        "## No recording tells these from the value in force",
-        md.table(
-            ["setting", "ledger status", "candidates"],
-            ([text(k), text(s), text(", ".join(v))] for (k, s), v in by_key.items()),
-        ),
-        "## Refused",
-        md.table(
-            ["setting", "why"],
-            ([text(refusal.set), text(refusal.reason[:200])] for refusal in result.refused),
-        ),
-        *_left_out(result.left_out),
-        f"Set by the adapter, so not measurable: {text(', '.join(result.unmeasurable))}."
-        * bool(result.unmeasurable),
-    )
-
-
-def _left_out(battles: dict[str, str]) -> Iterator[str]:
+def battles_left_out(battles: dict[str, str]) -> Iterator[str]:
     if battles:
         yield "## Battles left out"
         yield md.bullets(f"{text(name)}: {text(why)}" for name, why in battles.items())
@@ -336,5 +268,5 @@ def bisection(result: Bisection) -> str:
         RANKING,
         f"## Ledger settings that changed in {text(result.first_worse)}" if result.first_worse else "",
         md.table(["setting", "before", "after"], changes) if result.first_worse else "",
-        *_left_out(result.left_out),
+        *battles_left_out(result.left_out),
     )

@@ -1,7 +1,7 @@
 """What some settings come to in a snapshot, without a battle object made under them, which takes 50 ms.
 
 Nearly every setting has fields of its own, so a combination has the fields of its members. Hundreds are learnt
-at once: each is set in its own three of some sixteen battle objects, and owns the fields that change in just those.
+at once: each is set in its own four of some thirteen battle objects, and owns the fields that change in just those.
 """
 
 import functools
@@ -17,9 +17,8 @@ from .snapshot import Snapshot
 
 Fields = dict[str, Any]
 Override = tuple[str, str]  # a key, and its value as JSON
-KEY = re.compile(r"\w+\.\w+")
-UNIMPLEMENTED = "has no engine implementation"  # any other refusal may depend on the settings beside it
-WEIGHT = 3
+SETTING_NAME = re.compile(r"\b[A-Z][A-Z\d_]{3,}\b")
+WEIGHT = 4
 FEW = 6  # settings, up to which each is learnt alone
 
 
@@ -28,6 +27,11 @@ def fields_under(overrides: frozenset[Override]) -> Fields:
     battle = sim.Battle(["Knight"], TOWER_ORDER, calibration_overrides=dict(overrides))
     battle.reset(0, [[0] * HAND] * 2, 0, 0, None, None, [])
     return Snapshot(battle).settings
+
+
+def _holds_always(refusal: str) -> bool:
+    """One that names a second setting, or another reason, may depend on the settings beside it."""
+    return "has no engine implementation" in refusal and len(set(SETTING_NAME.findall(refusal))) == 1
 
 
 class Splices:
@@ -42,7 +46,7 @@ class Splices:
         members = sorted(whole - self._always - card_data)
         self._learn([override for override in members if override not in self._learnt])
         learnt = [self._learnt[override] for override in members]
-        for refusal in (part for part in learnt if isinstance(part, str) and UNIMPLEMENTED in part):
+        for refusal in (part for part in learnt if isinstance(part, str) and _holds_always(part)):
             raise ValueError(refusal)
         parts = [part for part in learnt if not isinstance(part, str)]
         merged = {name: value for part in parts for name, value in part.items()}
@@ -66,9 +70,9 @@ class Splices:
                 self._changes(overrides)
                 return self._learn_together(overrides)
             except ValueError as error:
-                keys = KEY.findall(str(error))
-                named = [override for override in overrides if override[0] in keys]
-                if len(named) == 1 and UNIMPLEMENTED in str(error):
+                words = SETTING_NAME.findall(str(error))
+                named = [override for override in overrides if override[0].partition(".")[2] in words]
+                if len(named) == 1 and _holds_always(str(error)):
                     self._learnt[named[0]] = str(error)
                 else:
                     self._learn((named or overrides)[: len(overrides) // 2])

@@ -1,0 +1,1 @@
+"""Experiments with an engine's settings, which `fit`, `sweep` and `explain --mend` share."""

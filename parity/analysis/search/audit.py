@@ -1,0 +1,79 @@
+"""Holds each chosen setting to account: what it mends, and which other values would do the same."""
+
+from collections import defaultdict
+
+from parity.analysis.search.candidates import AS_GIVEN, CandidateValue, Change, changed
+from parity.analysis.search.climb import Climb, Spot, Surveys, improves
+from parity.analysis.search.lab import Lab
+from parity.analysis.search.tasks import Sift, Trace
+
+
+def _undoing(candidate: CandidateValue) -> Change:
+    return (CandidateValue(candidate.key, AS_GIVEN),)
+
+
+def drop_the_idle(lab: Lab, climb: Climb) -> dict[CandidateValue, list[Spot]]:
+    """Drops each setting without which the battles are no worse. Gives the mistakes that return without the others."""
+    while True:
+        mends, harms = _traced(lab, climb)
+        audited = climb.chosen
+        for candidate in audited:
+            if len(mends[candidate]) <= harms[candidate]:
+                mends[candidate] = _replayed_without(climb, candidate, everywhere=bool(harms[candidate]))
+        if climb.chosen == audited:
+            return {candidate: sorted(mends[candidate]) for candidate in audited}
+
+
+def _traced(lab: Lab, climb: Climb) -> tuple[dict[CandidateValue, list[Spot]], dict[CandidateValue, int]]:
+    """By snapshots: where each setting makes a board right, and how often it makes one wrong."""
+    undone = {_undoing(candidate): candidate for candidate in climb.chosen}
+    tasks = {
+        name: Trace(list(undone), standing.corrections)
+        for name, standing in climb.standings.items()
+        if undone
+    }
+    mends: dict[CandidateValue, list[Spot]] = defaultdict(list)
+    harms: dict[CandidateValue, int] = defaultdict(int)
+    for name, found in lab.ask(climb.chosen, tasks, "Checking what each setting mends").items():
+        for one in (one for one in found if one.change in undone):
+            mends[undone[one.change]] += [Spot(name, one.tick)] * (one.harm > 0)
+            harms[undone[one.change]] += one.harm < 0
+    return mends, harms
+
+
+def _replayed_without(climb: Climb, candidate: CandidateValue, everywhere: bool) -> list[Spot]:
+    """First in the battles that voted for it, which mostly settles it."""
+    chosen, kept = changed(climb.chosen, _undoing(candidate)), climb.standings
+    without: Surveys = {}
+    for battles in filter(None, ([] if everywhere else sorted(climb.claims[candidate.key]), list(kept))):
+        without |= climb.survey(chosen, [name for name in battles if name not in without])
+        if not without.keys() >= set(battles) or improves(without, kept):
+            break
+    else:
+        climb.adopt(chosen, without)
+        return []
+    returning = []
+    for name, standing in without.items():
+        before = {onset.tick: onset for onset in kept[name].mistakes}
+        new = [onset for onset in standing.mistakes if onset.tick not in before]
+        worse = [onset for onset in standing.mistakes if onset != before.get(onset.tick)]
+        returning += [Spot(name, onset.tick) for onset in new or worse]
+    return returning
+
+
+def ties(lab: Lab, climb: Climb) -> dict[CandidateValue, list[Change]]:
+    """Of each setting, the other values and the other settings that in its place leave every row as it is."""
+    others = dict.fromkeys(c for name in lab.subjects for c in climb.open_to(name, climb.chosen))
+    swaps: dict[Change, tuple[CandidateValue, Change]] = {}
+    for candidate in climb.chosen:
+        rivals: set[Change] = {(other,) for other in others if other.key == candidate.key}
+        rivals |= climb.rivals.get((candidate,), set())
+        for rival in sorted(rivals):
+            if all(other.text != AS_GIVEN and other not in climb.chosen for other in rival):
+                swap = {other.key: other for other in (*_undoing(candidate), *rival)}
+                swaps[tuple(swap.values())] = candidate, rival
+    told = lab.seen_acting(climb.chosen, list(swaps), lambda _, left: Sift(left), "Looking for ties")
+    tied: dict[CandidateValue, list[Change]] = {candidate: [] for candidate in climb.chosen}
+    for candidate, rival in (swaps[swap] for swap in swaps if swap not in told):
+        tied[candidate].append(rival)
+    return tied

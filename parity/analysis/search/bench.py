@@ -1,0 +1,122 @@
+"""One battle, on which other settings are tried over a stretch of ticks."""
+
+import functools
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from parity.analysis.search.boards import Pieces, RecordedBoards, pieces_of, pieces_on
+from parity.analysis.search.candidates import Change, as_settings, changed
+from parity.diagnosis.corrected_replay import SPARE_HP
+from parity.engines.client import Engine
+from parity.engines.protocol import Correction
+from parity.engines.session import Step, can_be_corrected
+from parity.model.errors import EngineError, EngineRefusal
+from parity.model.script import Script, Settings
+from parity.model.table import Table
+
+Corrections = list[tuple[int, list[Correction]]]  # each with the tick after which they are made
+# The boards under a change, on the ticks that were asked for. None where the engine refuses it, or fails.
+Probe = Callable[[Change], tuple[Pieces, ...] | None]
+SLOT = 1
+EDIT_COST = 8  # of a correction of more than a place, in corrections of a place alone
+
+
+def has_snapshots(engine: Engine) -> bool:
+    return can_be_corrected(engine) and {"save", "restore"} <= set(engine.identity.ops)
+
+
+def corrections_of(steps: Iterable[Step]) -> Corrections:
+    made, tick = [], 0
+    for step in steps:
+        if step.corrections:
+            made.append((tick, list(step.corrections)))
+        tick = step.tick
+    return made
+
+
+class Bench:
+    """`given` are the battle's own settings, and `chosen` what the search has changed of them so far."""
+
+    def __init__(self, engine: Engine, script: Script, truth: Table, given: Settings, chosen: Change) -> None:
+        self.engine, self.script, self.truth = engine, script, truth
+        self.given, self.chosen = given, chosen
+        self.ticks: list[int] = truth.ticks.tolist()
+        self.has_snapshots = has_snapshots(engine)
+        self.corrections: dict[int, list[Correction]] = {}
+        self._saved_at: int | None = None
+
+    @cached_property
+    def recorded(self) -> RecordedBoards:
+        return RecordedBoards(self.truth)
+
+    def settings(self, change: Change = ()) -> Settings:
+        return {**self.given, **as_settings(changed(self.chosen, change))}
+
+    def replay(self, change: Change, ticks: Sequence[int]) -> Table | None:
+        """A plain replay from tick 0."""
+        self._saved_at = None
+        try:
+            return self.engine.play(self.script, self.settings(change), np.array(ticks)).table
+        except EngineError:
+            return None
+
+    def plain(self, ticks: Sequence[int]) -> Probe:
+        @functools.cache
+        def probe(change: Change) -> tuple[Pieces, ...] | None:
+            table = self.replay(change, ticks)
+            return None if table is None else tuple(pieces_on(table, k) for k in range(len(ticks)))
+
+        return probe
+
+    def window(self, start: int, ticks: Sequence[int], free_from: int | None = None) -> Probe:
+        """From the corrected board of `start`. From the tick `free_from` on, nothing is put right."""
+        corrections = self.corrections
+        if free_from is not None:
+            corrections = {tick: made for tick, made in corrections.items() if tick < free_from}
+            # What decides who dies in the next frame is made beforehand, and would hide that mistake.
+            corrections[free_from] = [
+                c for c in self.corrections.get(free_from, ()) if c.hp not in (0, SPARE_HP)
+            ]
+
+        @functools.cache
+        def probe(change: Change) -> tuple[Pieces, ...] | None:
+            try:
+                self._save_at(start)
+                self.engine.restore(SLOT, self.settings(change))
+                return self._advance(start, ticks, corrections)
+            except EngineError as error:
+                self._saved_at = self._saved_at if isinstance(error, EngineRefusal) else None
+                return None
+
+        return probe
+
+    def cost(self, tick: int) -> int:
+        """Of the corrections after a tick."""
+        made = self.corrections.get(tick, ())
+        return EDIT_COST if any(correction.is_edit for correction in made) else int(bool(made))
+
+    def _save_at(self, tick: int) -> None:
+        if self._saved_at == tick:
+            return
+        now, self._saved_at = self._saved_at, None
+        if now is not None and now < tick:
+            self.engine.restore(SLOT)
+        else:
+            self.engine.start(self.script, self.settings())
+            now = 0
+        self._advance(now, [tick], self.corrections)
+        self.engine.save(SLOT)
+        self._saved_at = tick
+
+    def _advance(
+        self, start: int, ticks: Sequence[int], corrections: dict[int, list[Correction]]
+    ) -> tuple[Pieces, ...]:
+        stops = sorted(tick for tick in corrections if start < tick < ticks[-1])
+        boards: dict[int, Pieces] = {}
+        for now, stop in zip([start, *stops], [*stops, ticks[-1]], strict=True):
+            asked = [*(tick for tick in ticks if now <= tick < stop and tick not in boards), stop]
+            frames = self.engine.advance(corrections.get(now, ()), asked)
+            boards |= {frame.tick: pieces_of(frame) for frame in frames.frames or () if frame.tick in ticks}
+        return tuple(boards[tick] for tick in ticks)

@@ -1,0 +1,135 @@
+"""Fit, sweep, and the search behind `explain --mend`."""
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Unpack
+
+from msgspec import structs
+
+from parity.analysis import fit as fitting
+from parity.analysis import mending
+from parity.analysis import sweep as sweeping
+from parity.analysis.fit import Fit
+from parity.analysis.interruption import Interrupted
+from parity.analysis.mending import Remedies
+from parity.analysis.search.candidates import by_key
+from parity.analysis.sweep import Sweep
+from parity.api.frames import SweepResult
+from parity.api.inspecting import locate
+from parity.api.project import Common, PathLike, open_harness, resolve, selection
+from parity.api.running import run_selection
+from parity.execution import fitted
+from parity.execution.harness import Harness
+from parity.model.digests import digest_of, pretty_json
+from parity.storage.files import write_atomic
+from parity.storage.workspace import Workspace
+
+Values = Sequence[Any] | Mapping[str, Sequence[Any]]
+
+
+def _patterns(keys: Sequence[str]) -> list[str]:
+    return [keys] if isinstance(keys, str) else list(keys)
+
+
+def _logger(path: Path, on_progress: Callable[[str], None] | None) -> Callable[[str], None]:
+    """The log is written whole each time, so it is never seen half done."""
+    lines, began = list[str](), time.monotonic()
+
+    def say(message: str) -> None:
+        lines.append(f"{time.monotonic() - began:5.0f} s  {message}")
+        write_atomic(path, "".join(f"{line}\n" for line in lines).encode(errors="replace"))
+        if on_progress:
+            on_progress(lines[-1])
+
+    return say
+
+
+def fit(
+    *paths: PathLike,
+    keys: Sequence[str] = (),
+    values: Values = (),
+    battles: Sequence[str] = (),
+    cards: Sequence[str] = (),
+    on_progress: Callable[[str], None] | None = None,
+    **common: Unpack[Common],
+) -> Fit:
+    """Searches for the settings that remove the most mistakes, and confirms them by a run, which becomes the latest.
+
+    `keys` are patterns that narrow the search. `values` maps a setting to the values to try for it.
+    `on_progress` is given each line of the log. Ctrl-C raises a `KeyboardInterrupt` whose `result` is the best so far.
+
+    >>> api.fit("recordings/demo", values={"match.KING_ACTIVATE_TIME_MS": range(3000, 4001, 50)}).set  # doctest: +SKIP
+    """
+    project, options = resolve(common)
+    workspace, patterns = project.workspace, _patterns(keys)
+    chosen, given = selection(common, paths, battles, cards), by_key(patterns, values)
+    asked = (
+        [workspace.shown(path) for path in chosen.paths],
+        chosen.battles,
+        chosen.cards,
+        patterns,
+        list(given),
+    )
+    log = workspace.reports / f"fit-{digest_of(asked, options.engine, options.settings)[:8]}.log"
+    say, found = _logger(log, on_progress), None
+    try:
+        with open_harness(**common) as harness:
+            found = fitting.search(harness, chosen, patterns, given, say)
+        fitted.remember(workspace, found.set)
+        say("Confirming by a plain run.")
+        under: Common = {**common, "settings": options.settings | found.set}
+        run = run_selection(replace(chosen, diagnosed=True), under, name="fit")
+    except KeyboardInterrupt as interrupt:
+        so_far = interrupt.result if isinstance(interrupt, Interrupted) else found
+        if not isinstance(so_far, Fit):
+            raise
+        fitted.remember(workspace, so_far.set)
+        raise Interrupted(structs.replace(so_far, log=workspace.shown(log))) from None
+    found = fitting.confirmed(found, run.run)
+    say(f"Confirmed: {found.after}.")
+    return structs.replace(found, run=workspace.shown(run.folder), log=workspace.shown(log))
+
+
+def _kept(result: Sweep, workspace: Workspace, asked: object) -> Sweep:
+    path = workspace.reports / f"sweep-{digest_of(result.signature, asked)[:8]}.json"
+    result = structs.replace(result, file=workspace.shown(path))
+    write_atomic(path, pretty_json(result))
+    return result
+
+
+def sweep(
+    *paths: PathLike,
+    keys: Sequence[str] = (),
+    values: Values = (),
+    battles: Sequence[str] = (),
+    cards: Sequence[str] = (),
+    **common: Unpack[Common],
+) -> SweepResult:
+    """Tries each other candidate of the settings that match `keys`, or the `values` of one setting.
+
+    Ctrl-C raises a `KeyboardInterrupt` whose `result` is what was found so far.
+    """
+    patterns = _patterns(keys)
+    given = by_key(patterns, values)
+    with open_harness(**common) as harness:
+        try:
+            result = sweeping.sweep(harness, selection(common, paths, battles, cards), patterns, given)
+        except Interrupted as interrupt:
+            assert isinstance(interrupt.result, Sweep)
+            raise Interrupted(_kept(interrupt.result, harness.workspace, (patterns, repr(given)))) from None
+    return SweepResult(_kept(result, harness.workspace, (patterns, repr(given))))
+
+
+def mend(
+    battle: PathLike, tick: int | None = None, run: PathLike | None = None, **common: Unpack[Common]
+) -> Remedies:
+    """The settings that mend a battle's first mistake, or the one at `tick`. The battle is named as for `explain`."""
+    saved, found = locate(battle, run, common)
+    as_run: Common = {**common, "engine": saved.run.engine_spec}
+    project, options = resolve(as_run)
+    options = structs.replace(options, settings=saved.run.signature.overrides, whole_only=False)
+    names = [found.name] * (len(saved.run.battles) > 1)
+    with Harness(project.workspace, options, project.progress) as harness:
+        return mending.mend(harness, selection(common, [found.source, *found.seats], names), tick)

@@ -1,0 +1,119 @@
+"""fit and sweep."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+from parity.cli import shared
+from parity.cli.shared import common, example, say, show
+
+keys = click.option(
+    "--keys", multiple=True, metavar="PATTERN", help="Only settings that match. Repeatable.  [default: all]"
+)
+values = click.option(
+    "--values",
+    multiple=True,
+    metavar="[KEY=]VALUES",
+    help="Values to try for a setting: A,B,C or LOW..HIGH[:STEP]. With no KEY, for the one that --keys names.",
+)
+
+
+def _values(patterns: Sequence[str], texts: Sequence[str]) -> dict[str, Sequence[Any]]:
+    from parity.analysis.search.candidates import parse_given
+
+    return {key: given for text in texts for key, given in parse_given(patterns, text).items()}
+
+
+def _show_even_if_interrupted(search: Callable[[], Any], render: Callable[[Any], str], as_json: bool) -> None:
+    from parity.analysis.interruption import Interrupted
+
+    try:
+        result = search()
+    except Interrupted as interrupt:
+        show(as_json, interrupt.result, render(interrupt.result))
+        raise
+    show(as_json, result, render(result))
+
+
+@click.command(
+    epilog=example(
+        "parity fit recordings/demo", "parity fit --values match.KING_ACTIVATE_TIME_MS=3000..4000:50"
+    )
+)
+@shared.paths
+@keys
+@values
+@shared.engine
+@shared.playing
+@shared.filters
+@shared.scheduler
+@shared.as_json
+def fit(
+    paths: tuple[Path, ...],
+    keys: tuple[str, ...],
+    values: tuple[str, ...],
+    battles: tuple[str, ...],
+    cards: tuple[str, ...],
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Find the settings that together remove the most mistakes.
+
+    It ends with a [set] block for parity.toml. It can be interrupted; the same command resumes.
+    """
+    from parity import api
+    from parity.reports import fitting
+
+    given = _values(keys, values)
+    _show_even_if_interrupted(
+        lambda: api.fit(
+            *paths, keys=keys, values=given, battles=battles, cards=cards, on_progress=say, **common(options)
+        ),
+        fitting.fit,
+        as_json,
+    )
+
+
+@click.command(
+    epilog=example(
+        "parity sweep --keys 'charge.*'",
+        "parity sweep --keys match.KING_ACTIVATE_TIME_MS --values 3300,3550,4000",
+    )
+)
+@shared.paths
+@keys
+@values
+@shared.engine
+@shared.playing
+@shared.filters
+@shared.scheduler
+@shared.as_json
+def sweep(
+    paths: tuple[Path, ...],
+    keys: tuple[str, ...],
+    values: tuple[str, ...],
+    battles: tuple[str, ...],
+    cards: tuple[str, ...],
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Try each of the engine's other candidate settings alone, and rank them.
+
+    It can be interrupted, and then prints what it found; the same command resumes.
+    """
+    from parity import api
+    from parity.reports import fitting
+
+    given = _values(keys, values)
+    _show_even_if_interrupted(
+        lambda: (
+            api.sweep(*paths, keys=keys, values=given, battles=battles, cards=cards, **common(options)).sweep
+        ),
+        fitting.sweep,
+        as_json,
+    )
+
+
+COMMANDS = [fit, sweep]

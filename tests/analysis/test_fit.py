@@ -1,0 +1,162 @@
+"""`fit`, `explain --mend` and a large `sweep`: on an engine without snapshots, and on royalesim."""
+
+import csv
+import json
+import shutil
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from parity import api
+from tests.analysis.dials import GAME, board
+
+KEYS = ["--keys", "walk.*", "--keys", "turn.*", "--keys", "hp.*"]
+
+
+def record(folder, settings, tick=20, nudge=None):
+    """`nudge` is a tick from which the Knight stands where no setting puts it."""
+    plays = [{"tick": tick, "side": 0, "card": "Knight", "x": 3500, "y": 8500}]
+    frames = [{"tick": t, **row} for t in range(121) for row in board(plays, t, settings)]
+    for row in frames:
+        row["x"] += 7 * (row["card"] == "Knight" and nudge is not None and row["tick"] >= nudge)
+    folder.mkdir(parents=True)
+    for name, rows in (("plays", plays), ("frames", frames)):
+        with (folder / f"{name}.csv").open("w", newline="") as file:
+            writer = csv.DictWriter(file, rows[0])
+            writer.writeheader()
+            writer.writerows(rows)
+    (folder / "battle.json").write_text('{"client": "16.402"}')
+
+
+@pytest.fixture
+def dials(here):
+    """Records a battle under some settings, in a project whose engine is `dials.Dials`."""
+    shutil.copy(Path(__file__).with_name("dials.py"), here)
+    (here / "parity.toml").write_text('jobs = 1\nengine = "dials:Dials"\n')
+    return lambda settings, name="one", **how: record(here / "recordings" / name, settings, **how)
+
+
+def plays_so_far():
+    return len(Path("plays.txt").read_text())
+
+
+def interrupting(label, after=0):
+    """A project whose user presses Ctrl-C as the work of that name begins, once it has been done `after` times."""
+    done = []
+
+    def progress(steps, count, name):
+        done.append(name)
+        if done.count(label) > after:
+            raise KeyboardInterrupt
+        return steps
+
+    return api.Project(progress=progress)
+
+
+def test_fit_finds_each_setting_a_pair_and_a_tie_by_plain_replays(dials):
+    dials(GAME)
+    result = api.fit()
+    assert result.set | {"hp.DECAY": "fast"} == GAME
+    assert (result.before.exact_battles, result.after.exact_battles, result.unexplained) == (0, 1, [])
+    mends = {step.set.partition("=")[0]: [one.tick for one in step.mends] for step in result.steps}
+    assert mends == {"walk.STEP": [41], "turn.READ": [71], "turn.SIDE": [71], "hp.DECAY": [91]}
+    (tie,) = ({step.set, *step.tied_with} for step in result.steps if step.tied_with)
+    assert tie == {'hp.DECAY="fast"', 'hp.DECAY="quick"'}
+    assert "+ walk.STEP=50" in Path(result.log).read_text()
+
+
+def test_the_block_makes_a_run_exact_and_the_run_says_that_it_was_fitted(dials, here, parity):
+    dials(GAME)
+    printed = parity("fit", *KEYS, "--set", "idle.I1=1").stdout
+    block = printed[printed.index("[fitted]") :]
+    assert tomllib.loads(block)["set"].keys() == {*GAME, "idle.I1"}
+    assert "under fitted settings" in parity("run", "--set", "walk.STEP=50").stdout
+    assert "fitted" not in parity("run", "--set", "walk.STEP=70").stdout
+    (here / ".parity" / "fitted").unlink()  # as on another machine
+    with (here / "parity.toml").open("a") as config:
+        config.write(block)
+    run = api.run()
+    assert (run.run.battles[0].first_difference, run.run.signature.fitted) == (None, sorted(GAME))
+    page = api.publish()
+    for path in (page, page.with_name("README.md"), api.view("one")[0]):
+        assert "under fitted settings" in path.read_text(encoding="utf-8")
+
+
+def test_a_number_is_searched_over_a_range_and_what_no_setting_mends_is_listed(dials, parity):
+    dials({"walk.DELAY": 27}, nudge=100)
+    result = json.loads(parity("fit", *KEYS, "--values", "walk.DELAY=15..30", "--json").stdout)
+    assert result["set"] == {"walk.DELAY": 27}
+    assert [(m["battle"], m["tick"]) for m in result["unexplained"]] == [("one", 100)]
+
+
+def test_a_right_engine_gets_no_setting(dials, parity):
+    dials({})
+    assert "[set]" not in parity("fit").stdout
+
+
+def test_half_of_the_battles_are_held_out(dials):
+    for k in range(6):
+        dials({"walk.STEP": 50}, f"b{k}", tick=20 + k)
+    held = api.fit(keys=["walk.STEP"]).holdout
+    assert (len(held.fitted_on), held.set) == (3, {"walk.STEP": 50})
+    assert (held.before.battles, held.before.exact_battles, held.after.exact_battles) == (3, 0, 3)
+
+
+def test_an_interrupted_fit_gives_its_best_so_far_and_resumes(dials):
+    dials(GAME)
+    with pytest.raises(KeyboardInterrupt) as interrupt:
+        api.fit(project=interrupting("Searching mistakes", after=1))
+    assert (interrupt.value.result.set, interrupt.value.result.complete) == ({"walk.STEP": 50}, False)
+    at_first = plays_so_far()
+    resumed = api.fit()
+    to_resume = plays_so_far() - at_first
+    assert api.fit(cache=False).set == resumed.set
+    assert to_resume < plays_so_far() - at_first - to_resume - 10
+
+
+def test_mend_names_the_setting_or_says_that_code_is_needed(dials, parity):
+    dials({"walk.STEP": 50}, nudge=100)
+    api.run()
+    printed = parity("explain", "one", "--mend").stdout
+    assert "--set walk.STEP=50\n      the first difference is on tick 100" in printed
+    assert (
+        "on tick 100: that one needs code"
+        in parity("explain", "one", "--mend", "--set", "walk.STEP=50").stdout
+    )
+
+
+def test_a_large_sweep_stops_early_and_plays_few_battles(dials):
+    dials({"walk.STEP": 60, "hp.DECAY": "fast"})
+    dials({}, "other", tick=60)
+    result = api.sweep().sweep
+    told = {t.set: (t.verdict, t.horizon, t.unplayed) for t in result.results if t.distinguishable}
+    assert told == {
+        'hp.DECAY="fast"': ("better", 30, 0),
+        'hp.DECAY="quick"': ("better", 30, 0),
+        "walk.STEP=50": ("worse", -50, 1),
+        "walk.STEP=70": ("worse", -50, 1),
+    }
+    assert (len(result.indistinguishable), [r.set for r in result.refused]) == (72, ['turn.SIDE="broken"'])
+    assert plays_so_far() < len(result.results) * 2
+
+
+def test_an_interrupted_sweep_keeps_what_it_found_in_a_file(dials):
+    dials({"walk.STEP": 50})
+    with pytest.raises(KeyboardInterrupt) as interrupt:
+        api.sweep(project=interrupting("Testing exact stretches"))
+    kept = json.loads(Path(interrupt.value.result.file).read_text())
+    assert (kept["complete"], kept["results"][0]["set"], kept["indistinguishable"]) == (
+        False,
+        "walk.STEP=50",
+        [],
+    )
+
+
+def test_with_snapshots_a_later_mistake_is_mended_and_a_fit_undoes_both_faults(real, engine):
+    wrong = {"formation.LAYOUT": "engine_grid", "charge.ACCUMULATOR": "net_move_length"}
+    right = {key: engine.ledger[key].value for key in wrong}
+    result = api.fit(keys=list(wrong), settings=wrong)
+    assert (result.set, result.corrected, result.after.exact_battles) == (right, True, 1)
+    mends = {step.set.partition("=")[0]: [one.tick for one in step.mends] for step in result.steps}
+    assert 234 in mends["charge.ACCUMULATOR"] and mends["formation.LAYOUT"]

@@ -1,0 +1,131 @@
+"""The parts of the search for settings, each alone."""
+
+import itertools
+import json
+import random
+
+import pytest
+
+from parity.analysis.search.candidates import AS_GIVEN, CandidateValue, changed, listed, parse_given
+from parity.analysis.search.climb import improves
+from parity.analysis.search.groups import acting, groups_of, joined
+from parity.analysis.search.lab import waves
+from parity.analysis.search.tasks import Onset, Surveyed
+from parity.engines.protocol import Setting
+from parity.engines.royalesim.worker import build
+from parity.engines.royalesim.worker.splices import Splices, fields_under
+from parity.model.errors import ParityError
+
+
+def singles(count):
+    return [(CandidateValue.of(f"rule.R{k}", 1),) for k in range(count)]
+
+
+@pytest.mark.parametrize("count", [0, 1, 3, 40])
+def test_group_testing_finds_what_trying_each_alone_finds(count):
+    changes = singles(500)
+    loud = set(joined(random.Random(count).sample(changes, count)))
+    tried = set()
+
+    def acts(change):
+        tried.add(change)
+        return not loud.isdisjoint(change)
+
+    assert set(joined(acting(changes, acts))) == loud
+    assert len(tried) <= 1 + 18 * count
+
+
+def test_two_that_act_only_together_are_found_as_a_pair():
+    changes = singles(100)
+    pair = (*changes[7], *changes[71])
+    assert acting(changes, lambda change: set(pair) <= set(change)) == [pair]
+
+
+def test_no_group_holds_two_values_of_one_setting():
+    a1, a2, b1, b2 = (CandidateValue.of(key, value) for key, value in itertools.product("ab", (1, 2)))
+    changes = [(a1,), (a2, b1), (b2,), (CandidateValue.of("c", 1),)]
+    groups = groups_of(changes)
+    assert sorted(itertools.chain(*groups)) == sorted(changes)
+    assert all(len({c.key for c in joined(group)}) == len(joined(group)) for group in groups)
+
+
+def test_a_later_value_replaces_an_earlier_one_and_going_back_removes_it():
+    a1, a2, b = CandidateValue.of("a", 1), CandidateValue.of("a", 2), CandidateValue.of("b", "x")
+    assert changed((a1, b), [a2]) == (a2, b)
+    assert changed((a1, b), [CandidateValue("a", AS_GIVEN)]) == (b,)
+
+
+def test_waves_double_and_hold_each_battle_once():
+    assert [len(wave) for wave in waves("abcdefghijk")] == [2, 2, 4, 3]
+
+
+@pytest.mark.parametrize(
+    ("text", "values"),
+    [("a.B=1..3", [1, 2, 3]), ("-10..10:10", [-10, 0, 10]), ("a.B=5,x", [5, "x"]), ('"p=q"', ["p=q"])],
+)
+def test_values_are_a_list_or_a_range(text, values):
+    assert {key: list(given) for key, given in parse_given(["a.B"], text).items()} == {"a.B": values}
+
+
+@pytest.mark.parametrize(
+    ("patterns", "text", "complaint"),
+    [
+        (["a.B"], "5..1", "holds no number"),
+        (["a.B"], "1..5:0", "holds no number"),
+        (["a.B"], "0.5..1.5", "whole numbers"),
+        (["a.*"], "1,2", "exactly one setting"),
+        ([], "a.C=1", "did you mean a.B"),
+        ([], "a.B=0..1000000000000", "take a step"),
+    ],
+)
+def test_bad_values_are_refused(patterns, text, complaint):
+    with pytest.raises(ParityError, match=complaint):
+        listed({"a.B": Setting(1)}, patterns, parse_given(patterns, text))
+
+
+def battles(*each):
+    return {
+        str(k): Surveyed(horizon, [Onset(horizon + n, "") for n in range(mistakes)], slips, [], 0, 0)
+        for k, (horizon, mistakes, slips) in enumerate(each)
+    }
+
+
+@pytest.mark.parametrize(
+    ("after", "better"),
+    [
+        pytest.param([(90, 1, 10), (100, 2, 20)], True, id="fewer mistakes, at the cost of a horizon"),
+        pytest.param([(300, 4, 40), (100, 3, 30)], True, id="a horizon much longer, and none shorter"),
+        pytest.param([(101, 4, 40), (100, 3, 30)], False, id="a mistake put off by a tick"),
+        pytest.param([(50, 1, 900), (100, 3, 30)], False, id="fewer mistakes by ending early"),
+        pytest.param([(900, 0, 0)], False, id="the engine fails on a battle"),
+    ],
+)
+def test_what_counts_as_better(after, better):
+    assert improves(battles((100, 3, 30), (100, 3, 30)), battles(*after)) is better
+
+
+def test_spliced_settings_are_those_of_a_battle_made_under_them():
+    others = {
+        key: json.dumps(next(value for value in entry["candidates"] if value != entry["value"]))
+        for key, entry in build.ledger().items()
+        if key.startswith(("charge.", "hide."))
+        and isinstance(entry["value"], str)
+        and len(entry.get("candidates", ())) > 1
+    }
+    splices = Splices({})
+    refused = {"pathfinding.WATER_RULE_GROUND": '"cost_7"'}
+    with pytest.raises(ValueError, match="no engine implementation"):
+        splices.fields(others | refused)
+    accepted = {key: text for key, text in others.items() if not isinstance(splices._learnt[key, text], str)}
+    assert len(accepted) > 6
+    some = dict(list(accepted.items())[::2])
+    assert splices.fields(some) == fields_under(frozenset(some.items())) != splices.fields({})
+
+
+def test_a_value_that_is_refused_alone_is_spliced_beside_the_one_that_it_needs():
+    cycle, splices = {"combat.ATTACK_CYCLE": '"windup_load_time"'}, Splices({})
+    with pytest.raises(ValueError, match="other than progress_credit"):
+        splices.fields(cycle)
+    beside = cycle | {"combat.VARIABLE_DAMAGE": '"not_modelled"', "combat.LOAD_FIRST_HIT": '"none"'}
+    beside["knockback.ATTACK_PUSHBACK"] = '"none"'
+    assert splices.fields(beside) == fields_under(frozenset(beside.items()))
