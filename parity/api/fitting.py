@@ -19,10 +19,12 @@ from parity.analysis.sweep import Sweep
 from parity.api.frames import SweepResult
 from parity.api.inspecting import locate
 from parity.api.project import Common, PathLike, open_harness, resolve, selection
-from parity.api.running import run_selection
-from parity.execution import fitted
+from parity.execution import fitted, runner
 from parity.execution.harness import Harness
+from parity.execution.runner import Selection
+from parity.execution.saved import SavedRun
 from parity.model.digests import digest_of, pretty_json
+from parity.reports.publishing import write_report
 from parity.storage.files import write_atomic
 from parity.storage.workspace import Workspace
 
@@ -46,6 +48,15 @@ def _logger(path: Path, on_progress: Callable[[str], None] | None) -> Callable[[
     return say
 
 
+def _run_under(common: Common, chosen: Selection) -> SavedRun:
+    """It does not become the latest, so that nothing is published or explained under fitted settings unasked."""
+    with open_harness(**common) as harness:
+        diagnosed = replace(chosen, diagnosed=True)
+        run = runner.run(harness, diagnosed, runner.select(harness, diagnosed), name="fit")
+    write_report(run, harness.workspace, harness.options.cache)
+    return run
+
+
 def fit(
     *paths: PathLike,
     keys: Sequence[str] = (),
@@ -55,7 +66,7 @@ def fit(
     on_progress: Callable[[str], None] | None = None,
     **common: Unpack[Common],
 ) -> Fit:
-    """Searches for the settings that remove the most mistakes, and confirms them by a run, which becomes the latest.
+    """Searches for the settings that remove the most mistakes, and confirms them by a plain run.
 
     `keys` are patterns that narrow the search. `values` maps a setting to the values to try for it.
     `on_progress` is given each line of the log. Ctrl-C raises a `KeyboardInterrupt` whose `result` is the best so far.
@@ -79,8 +90,7 @@ def fit(
             found = fitting.search(harness, chosen, patterns, given, say)
         fitted.remember(workspace, found.set)
         say("Confirming by a plain run.")
-        under: Common = {**common, "settings": options.settings | found.set}
-        run = run_selection(replace(chosen, diagnosed=True), under, name="fit")
+        run = _run_under({**common, "settings": options.settings | found.set}, chosen)
     except KeyboardInterrupt as interrupt:
         so_far = interrupt.result if isinstance(interrupt, Interrupted) else found
         if not isinstance(so_far, Fit):
@@ -110,6 +120,8 @@ def sweep(
     """Tries each other candidate of the settings that match `keys`, or the `values` of one setting.
 
     Ctrl-C raises a `KeyboardInterrupt` whose `result` is what was found so far.
+
+    >>> api.sweep(keys=["charge.*"]).ranking()  # doctest: +SKIP
     """
     patterns = _patterns(keys)
     given = by_key(patterns, values)
@@ -125,7 +137,10 @@ def sweep(
 def mend(
     battle: PathLike, tick: int | None = None, run: PathLike | None = None, **common: Unpack[Common]
 ) -> Remedies:
-    """The settings that mend a battle's first mistake, or the one at `tick`. The battle is named as for `explain`."""
+    """The settings that mend a battle's first mistake, or the one at `tick`. The battle is named as for `explain`.
+
+    >>> api.mend("seed0-009").remedies[0].set  # doctest: +SKIP
+    """
     saved, found = locate(battle, run, common)
     as_run: Common = {**common, "engine": saved.run.engine_spec}
     project, options = resolve(as_run)

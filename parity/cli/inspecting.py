@@ -16,6 +16,7 @@ DIVERGENCE = "divergence"
     epilog=example(
         "parity explain seed0-007",
         "parity explain seed0-007 --tick 2781",
+        "parity explain seed0-009 --mend",
         "parity explain sample --set formation.LAYOUT=engine_grid",
     )
 )
@@ -23,8 +24,9 @@ DIVERGENCE = "divergence"
 @click.option("--tick", type=click.IntRange(0), metavar="TICK", help="What goes wrong on this tick.")
 @click.option("--mistake", type=click.IntRange(1), metavar="N", help="The Nth mistake of a diagnosed run.")
 @click.option("--episode", type=click.IntRange(1), metavar="N", help="The Nth episode.")
+@click.option("--mend", is_flag=True, help="Find the settings that mend it.")
 @shared.as_json
-def explain(battle: str, run: Path | None, as_json: bool, **options: Any) -> None:
+def explain(battle: str, run: Path | None, mend: bool, as_json: bool, **options: Any) -> None:
     """Say where a battle goes wrong, and why: at first, or where an option says.
 
     BATTLE is a name in the saved run, or the path of a recording, which is then run.
@@ -33,6 +35,14 @@ def explain(battle: str, run: Path | None, as_json: bool, **options: Any) -> Non
     from parity.reports import explanation_text
 
     focus = {name: options.pop(name) for name in ("tick", "mistake", "episode")}
+    if mend:
+        from parity.reports import fitting
+
+        numbered = focus["mistake"] or focus["episode"]
+        tick = api.explain(battle, run, **focus, **common(options)).tick if numbered else focus["tick"]
+        remedies = api.mend(battle, tick, run, **common(options))
+        show(as_json, remedies, fitting.remedies(remedies))
+        return
     story = api.explain(battle, run, **focus, **common(options))
     show(as_json, story, explanation_text.render(story))
 

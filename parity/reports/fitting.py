@@ -97,7 +97,10 @@ def _findings(result: Fit) -> Iterator[str]:
             ),
         )
         more = len(result.unexplained) - LISTED
-        yield "These need code." + f" {more:,} more are in the run, and in --json." * (more > 0)
+        yield (
+            "They need code, or values that the ledger does not list."
+            + f" {more:,} more are in the run, and in --json." * (more > 0)
+        )
 
 
 def fit(result: Fit) -> str:

@@ -102,7 +102,7 @@ class Climb:
         """At first in waves, so that each learns from those before it which candidates spoil things."""
         found: dict[str, list[Nominees]] = {}
         names = [name for name in ticks if ticks[name]]
-        for wave in [names] if self._searched else waves(names):
+        for wave in [names] if self._breakers else waves(names):
             breakers = sorted(self._breakers)
             tasks = {
                 name: Nominate(
