@@ -18,8 +18,11 @@ from parity.scoring.columns import WITHIN_250, percent
 
 def measurements(run: Run, origin: str, page: Page) -> Iterator[str]:
     names = {battle.name for battle in run.battles if battle.origin == origin}
-    if rows := [[*map(text, measurement_rows.cells(m))] for m in measurement_rows.differing(run, names)]:
-        yield page.table(measurement_rows.HEADINGS, rows)
+    if rows := list(map(measurement_rows.cells, measurement_rows.differing(run, names))):
+        yield page.table(
+            measurement_rows.HEADINGS,
+            ([text(unit), text(quantity), text(case), *figures] for unit, quantity, case, *figures in rows),
+        )
 
 
 def set_up(group: Population, page: Page) -> Iterator[str]:
