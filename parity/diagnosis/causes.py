@@ -1,55 +1,69 @@
-"""Names the cause where a chain of differences begins.
+"""Names the cause where a stretch of differences begins, and the card that is answerable for it.
 
-The rules read the two tables and what became of the plays, never the name of a setting.
+The first rule whose sign shows decides. The rules read the two tables and what became of the plays, never the name
+of a setting.
 """
 
-from collections.abc import Sequence
+from typing import NamedTuple
 
-from parity.diagnosis import birth_rules, hp_rules, movement_rules, status_rules, target_rules
-from parity.diagnosis.history import COLUMN_NAMES, HP, PATH, POSITION, PRESENCE, TARGET, History, Moment
-from parity.diagnosis.scene import Cause, Scene
-from parity.model.results import PlayRow
+from parity.diagnosis import birth_rules, conduct_rules, hp_rules, play_rules
+from parity.diagnosis.scene import AFTERMATH, SOURCES, Rule, Scene
+from parity.diagnosis.stretches import Aspect
+from parity.model.findings import UNKNOWN
 
-
-def name_cause(history: History, moment: Moment, plays: Sequence[PlayRow], engine_end: int | None) -> Cause:
-    scene = Scene(history, moment, plays)
-    if engine_end is not None and scene.tick > engine_end:
-        return Cause("battle-end", f"The engine ends the battle on tick {engine_end}; the recording plays on")
-    if history.withheld(moment):
-        return Cause("unknown", "The engine gives this value for other units, but not for this one")
-    if blamed := _by_play(scene):
-        return blamed
-    cause = _by_tables(scene)
-    guessed = next((play for play in plays if play.assumed and scene.reached_by(play)), None)
-    if guessed and cause.name in ("damage", "status", "death"):
-        which = f"the {guessed.assumed} of the {guessed.card} of tick {guessed.tick}"
-        return Cause("uncertain-play", f"{cause.evidence}; the recording does not show {which}")
-    return cause
+RULES: dict[Aspect, tuple[Rule, ...]] = {
+    "set-up": play_rules.RULES,
+    "birth": play_rules.RULES + birth_rules.RULES,
+    "death": play_rules.RULES + hp_rules.DEATH_RULES,
+    "hp": play_rules.RULES + hp_rules.HP_RULES,
+    "pace": conduct_rules.PACE_RULES,
+    "conduct": play_rules.RULES + conduct_rules.RULES,
+}
 
 
-def _by_tables(scene: Scene) -> Cause:
-    differs = scene.moment.differs
-    if not differs & (PRESENCE | POSITION | HP | TARGET | PATH):  # a column that no rule reads
-        return Cause(
-            "unknown", f"{scene.name} has another {COLUMN_NAMES[differs & -differs]} on tick {scene.tick}"
+class Cause(NamedTuple):
+    name: str
+    evidence: str
+    rule: str = ""
+
+
+def name_cause(scene: Scene) -> Cause:
+    for rule in RULES[scene.stretch.aspect]:
+        if evidence := rule.sign(scene):
+            return Cause(rule.cause, evidence, rule.sign.__name__)
+    return Cause(UNKNOWN, f"{scene.name} differs on tick {scene.tick}")
+
+
+def name_culprit(scene: Scene, cause: str) -> str:
+    """A wrong hit, and the stun or the throw that a hit brings, belong to whoever dealt it."""
+    if cause in ("refused-play", "uncertain-play"):
+        play = play_rules.doubtful_play(scene) or play_rules.assumed_play(scene)
+        return play.card if play else UNKNOWN
+    if cause in ("battle-end", UNKNOWN):
+        return UNKNOWN
+    if cause == "contact":  # either body may be the wrong one
+        other = conduct_rules.touched(scene)
+        known = other and (scene.who(other).is_tower or scene.who(other).card == scene.entity.card)
+        return scene.entity.card if known else UNKNOWN
+    if scene.stretch.aspect in ("hp", "death") and cause != "set-up":
+        unaided = cause == "death" and (
+            scene.stretch.aspect == "hp" or next(scene.attackers(scene.track), None) is None
         )
-    if scene.age == 0:
-        return birth_rules.birth(scene)
-    if differs & PRESENCE:
-        return hp_rules.death(scene)
-    if differs & HP:
-        return hp_rules.hp(scene)
-    return status_rules.status_cause(scene) or (
-        target_rules.target(scene) if differs & TARGET else movement_rules.step(scene)
-    )
+        return scene.entity.card if unaided else scene.blow.card if scene.blow else UNKNOWN
+    return _last_hitter(scene) if cause in ("knockback", "status") else scene.entity.card
 
 
-def _by_play(scene: Scene) -> Cause | None:
-    own = birth_rules.own_play(scene)
-    for play in scene.plays:
-        if (play.refused or play.uncertain) and (play is own or scene.reached_by(play)):
-            which = f"side {play.side}'s {play.card} of tick {play.tick}"
-            if play.refused:
-                return Cause("refused-play", f"The engine refuses {which}: {play.refused}")
-            return Cause("uncertain-play", f"The recording does not pin {which}: {play.uncertain}")
-    return None
+def _last_hitter(scene: Scene) -> str:
+    """The card that hit the unit on the frame on which it was seen to be thrown, stunned or slowed."""
+    for source in SOURCES:
+        entity = scene.history.entity_in(source, scene.track)
+        hits = [change for change in scene.changes(source, -AFTERMATH, 1) if change.is_hit]
+        if hits and entity is not None:
+            frame = scene.history.ticks.index(hits[-1].tick)
+            cards = {
+                blow.card
+                for blow in scene.replay.blows(source).dealers(entity, frame, hits[-1].lost)
+                if blow.dealer != entity
+            }
+            return str(cards.pop()) if len(cards) == 1 else UNKNOWN
+    return UNKNOWN

@@ -1,31 +1,32 @@
 """Follows a stretch of differences back, from antecedent to antecedent, to where it began."""
 
-import functools
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection
+from functools import cache
+from typing import NamedTuple
 
-from parity.diagnosis.antecedents import Antecedents, ChainStep
+from parity.diagnosis.antecedents import ANTECEDENTS, Trail
 from parity.diagnosis.causes import name_cause
-from parity.diagnosis.history import HP, PATH, POSITION, PRESENCE, TARGET, History, Moment
-from parity.model.results import PlayRow
+from parity.diagnosis.history import POSITION, TARGET
+from parity.diagnosis.scene import FreeReplay
+from parity.diagnosis.stretches import Stretch
 
-# Among stretches that begin together, the lower rank explains the higher.
-BIRTH, LAST = 2, 7
-COLUMN_RANKS = {0: HP, 1: PRESENCE, 3: TARGET | POSITION, 4: POSITION, 5: TARGET, 6: PATH}
+# Of the stretches that begin on one frame, the earlier kind explains the later.
+ORDER = ("play", "hp", "death", "birth", "knockback", "pace", "conduct", "contact", "set-up")
+
+
+class ChainStep(NamedTuple):
+    stretch: Stretch
+    through: str
 
 
 class Chains:
-    def __init__(self, history: History, plays: Sequence[PlayRow], engine_end: int | None) -> None:
-        self._history, self._end = history, engine_end
-        self._frames: list[int] = history.tracks.frame[history.stretch_first].tolist()
-        self.cause = functools.cache(
-            lambda stretch: name_cause(history, self.start(stretch), plays, engine_end)
-        )
-        self._rank, self._parent = functools.cache(self._rank_of), functools.cache(self._parent_of)
+    def __init__(self, replay: FreeReplay) -> None:
+        self._replay = replay
+        self.cause = cache(lambda stretch: name_cause(replay.scene(stretch)))
+        self._rank, self._parent = cache(self._rank_of), cache(self._parent_of)
+        self._earlier = cache(lambda stretch: self._antecedent(stretch, lambda o: o.start < stretch.start))
 
-    def start(self, stretch: int) -> Moment:
-        return self._history.moment(int(self._history.stretch_first[stretch]))
-
-    def chain(self, stretch: int) -> list[ChainStep]:
+    def chain(self, stretch: Stretch) -> list[ChainStep]:
         """From the origin to the stretch. Each step says how the one before leads to it."""
         steps = []
         while parent := self._parent(stretch):
@@ -33,41 +34,42 @@ class Chains:
             stretch = parent.stretch
         return [ChainStep(stretch, ""), *reversed(steps)]
 
-    def earliest(self, stretches: Iterable[int]) -> int:
+    def earliest(self, stretches: Collection[Stretch]) -> Stretch:
         """Of those that begin together, the one that explains the others."""
-        frames = {stretch: self._frames[stretch] for stretch in stretches}
-        first = min(frames.values())
-        tied = [stretch for stretch, frame in frames.items() if frame == first]
+        first = min(stretch.start for stretch in stretches)
+        tied = [stretch for stretch in stretches if stretch.start == first]
         return tied[0] if len(tied) == 1 else min(tied, key=self._rank)
 
-    def _rank_of(self, stretch: int) -> tuple[int, int, int]:
-        """Orders the stretches that begin on one frame, the likeliest origin first.
-
-        One with an antecedent on an earlier frame comes first, then a hit or a death, then a knockback, and a push
-        last.
-        """
-        moment = self.start(stretch)
-        column = next((rank for rank, bits in COLUMN_RANKS.items() if moment.differs & bits == bits), LAST)
-        column = BIRTH if self._history.is_birth(moment) else column
-        if any(self._antecedents(stretch, lambda other: self._frames[other] < self._frames[stretch])):
-            return 0, column, stretch
-        cause = self.cause(stretch).name
-        if column < BIRTH:
-            return 1 if cause == "status" else 2, column, stretch
-        return {"knockback": 3, "contact": 5}.get(cause, 4), column, stretch
-
-    def _precedes(self, stretch: int, other: int) -> bool:
-        first, second = self._frames[stretch], self._frames[other]
-        return first < second or (
-            first == second and stretch != other and self._rank(stretch) < self._rank(other)
+    def _rank_of(self, stretch: Stretch) -> tuple[bool, int, bool, bool, Stretch]:
+        """One that has an antecedent on an earlier frame comes first, and the others go by their kind."""
+        scene, kind = self._replay.scene(stretch), str(stretch.aspect)
+        if kind == "birth" and scene.just_played:
+            kind = "play"
+        elif kind == "hp" and not scene.age:
+            kind = "conduct"
+        elif kind == "conduct" and self.cause(stretch).name in ("knockback", "contact"):
+            kind = self.cause(stretch).name
+        columns = stretch.columns
+        return (
+            not self._earlier(stretch),
+            ORDER.index(kind),
+            not columns & POSITION,
+            not columns & TARGET,
+            stretch,
         )
 
-    def _parent_of(self, stretch: int) -> ChainStep | None:
-        steps = next(
-            filter(None, self._antecedents(stretch, lambda other: self._precedes(other, stretch))), []
-        )
-        by_stretch = {step.stretch: step for step in reversed(steps)}
-        return by_stretch[self.earliest(by_stretch)] if steps else None
+    def _parent_of(self, stretch: Stretch) -> ChainStep | None:
+        def tied_before(other: Stretch) -> bool:
+            return (
+                other.start == stretch.start and other != stretch and self._rank(other) < self._rank(stretch)
+            )
 
-    def _antecedents(self, stretch: int, precedes: Callable[[int], bool]) -> Antecedents:
-        return Antecedents(self._history, self.start(stretch), self._end, precedes, self.cause)
+        tied = len(self._replay.stretches.begun(stretch.start, stretch.start)) > 1
+        return self._earlier(stretch) or (self._antecedent(stretch, tied_before) if tied else None)
+
+    def _antecedent(self, stretch: Stretch, precedes: Callable[[Stretch], bool]) -> ChainStep | None:
+        trail = Trail(self._replay.scene(stretch), precedes, self.cause)
+        for antecedent in ANTECEDENTS:
+            if stretch.aspect in antecedent.aspects and (found := set(antecedent.find(trail))):
+                return ChainStep(self.earliest(found), antecedent.through)
+        return None

@@ -1,24 +1,28 @@
-"""The first difference, the first divergence and every episode, each with its cause."""
+"""The first difference, the first divergence and every episode of a free replay, each with its cause."""
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 from msgspec.structs import asdict
 
-from parity.diagnosis.antecedents import ChainStep
-from parity.diagnosis.chains import Chains
+from parity.diagnosis.causes import Cause, name_culprit
+from parity.diagnosis.chains import Chains, ChainStep
 from parity.diagnosis.history import COLUMN_NAMES, POSITION, PRESENCE, TARGET, History, Moment
-from parity.diagnosis.scene import Cause
+from parity.diagnosis.scene import FreeReplay
+from parity.diagnosis.stretches import Stretch
 from parity.model import game
+from parity.model.findings import UNKNOWN
 from parity.model.results import Breakdown, Difference, Divergence, Episode, Link, PlayRow, Score
-from parity.model.table import Ints
+from parity.model.script import Script
 from parity.scoring.score import Paired, score_counts
 
 # Tracing one stretch looks at every track, so their product is bounded.
 # A battle of 500 units has 4,000 stretches traced.
 TRACING_BUDGET, FEWEST_TRACED = 2_000_000, 100
-UNTRACED = Cause("unknown", "the battle has too many differences to trace them all")
+UNTRACED = Cause(UNKNOWN, "the battle has too many differences to trace them all")
+NO_SCRIPT = Script(source_format="none")
 
 
 def score_with_causes(
@@ -26,7 +30,9 @@ def score_with_causes(
 ) -> Score:
     result, verdicts = score_counts(paired, plays, engine_end, failure), paired.life_verdicts(engine_end)
     if not verdicts.all_agree:
-        found = Divergences(History(verdicts, paired.tracks), plays, engine_end)
+        history = History(verdicts, paired.tracks)
+        found = Divergences(FreeReplay(history, paired.script or NO_SCRIPT, plays, engine_end))
+        result.set_up = found.set_up()
         result.first_difference = found.first_difference()
         result.first_divergence = found.first_divergence()
         result.episodes = found.episodes()
@@ -35,111 +41,141 @@ def score_with_causes(
     return result
 
 
+@dataclass
+class _Missed:
+    """The unit-ticks not within 250 that make one episode."""
+
+    origin: Stretch
+    cause: Cause
+    guess: bool = False
+    diverged: bool = False
+    last_frame: int = 0
+    cards: Counter[str] = field(default_factory=Counter)
+
+
 class Divergences:
-    def __init__(self, history: History, plays: Sequence[PlayRow], engine_end: int | None) -> None:
-        self._history, self._chains = history, Chains(history, plays, engine_end)
-        self._cause = self._chains.cause
+    def __init__(self, replay: FreeReplay) -> None:
+        history = replay.history
+        self._replay, self._history, self._chains = replay, history, Chains(replay)
         one_sided = history.differs & PRESENCE > 0
         self._missed = one_sided | (history.apart > game.NEAR)
-        _, first, last = history.stretches_of(one_sided)
+        first, last = history.stretches_of(one_sided)
         self._diverged = ~one_sided & (history.apart > game.FAR)
         self._diverged[first[last - first + 1 >= game.PRESENCE_FRAMES]] = True
+        self._first = replay.stretches.all[0].start
 
     def _link(self, step: ChainStep) -> Link:
-        moment = self._chains.start(step.stretch)
-        entity = self._history.entities[moment.track]
-        column = next(bit for bit in COLUMN_NAMES if moment.differs & bit)
+        scene = self._replay.scene(step.stretch)
+        column = next(bit for bit in COLUMN_NAMES if step.stretch.columns & bit)
         return Link(
-            tick=self._history.ticks[moment.frame],
-            track=moment.track,
-            side=entity.side,
-            card=entity.card,
-            unit=entity.label,
+            tick=scene.tick,
+            track=scene.track,
+            side=scene.entity.side,
+            card=scene.entity.card,
+            unit=scene.name,
             column=COLUMN_NAMES[column],
-            detail=_detail(self._history, moment, column),
+            detail=_detail(self._history, scene.moment, column),
             through=step.through,
         )
 
-    def first_difference(self) -> Difference:
-        stretch = self._chains.earliest(range(len(self._history.stretch_first)))
-        cause = self._cause(stretch)
+    def _culprit(self, stretch: Stretch, cause: Cause) -> str:
+        return name_culprit(self._replay.scene(stretch), cause.name)
+
+    def _difference(self, stretch: Stretch) -> Difference:
+        cause, link = self._chains.cause(stretch), self._link(ChainStep(stretch, ""))
         return Difference(
-            **asdict(self._link(ChainStep(stretch, ""))), cause=cause.name, evidence=cause.evidence
+            **asdict(link), cause=cause.name, evidence=cause.evidence, culprit=self._culprit(stretch, cause)
         )
+
+    def _is_guess(self, chain: Sequence[ChainStep]) -> bool:
+        """Only the first difference is seen to begin on a board that agrees, and only its own unit to carry it on."""
+        origin = chain[0].stretch
+        return origin.start > self._first or any(step.stretch.track != origin.track for step in chain)
+
+    def set_up(self) -> list[Difference]:
+        """One for each kind of unit and column."""
+        firsts: dict[tuple[str, int], Stretch] = {}
+        for stretch in sorted(self._replay.stretches.set_up):
+            firsts.setdefault((self._history.label(stretch.track), stretch.columns), stretch)
+        return [self._difference(stretch) for stretch in firsts.values()]
+
+    def first_difference(self) -> Difference:
+        return self._difference(self._chains.earliest(self._replay.stretches.begun(self._first, self._first)))
 
     def first_divergence(self) -> Divergence | None:
         history, rows = self._history, np.flatnonzero(self._diverged)
         if not len(rows):
             return None
         frames = history.tracks.frame[rows]
-        row_of = {int(history.stretch[row]): row for row in rows[frames == frames.min()].tolist()}
-        row = row_of[self._chains.earliest(row_of)]
-        missed, first, _ = history.stretches_of(self._missed)
-        steps = self._chains.chain(int(history.stretch[row]))
-        chain, cause = [self._link(step) for step in steps], self._cause(steps[0].stretch)
+        rows = rows[frames == frames.min()]
+        stretches, held = self._replay.stretches.holding(rows)
+        row_of = {stretches[k]: row for k, row in zip(held.tolist(), rows.tolist(), strict=True)}
+        stretch = self._chains.earliest(row_of)
+        onsets, _ = history.stretches_of(self._missed)
+        onset = onsets[np.searchsorted(onsets, row_of[stretch], "right") - 1]
+        steps = self._chains.chain(stretch)
+        chain, cause = [self._link(step) for step in steps], self._chains.cause(steps[0].stretch)
         return Divergence(
             tick=history.ticks[frames.min()],
-            onset=history.ticks[history.tracks.frame[first[missed[row]]]],
+            onset=history.ticks[history.tracks.frame[onset]],
             track=chain[-1].track,
             side=chain[-1].side,
             card=chain[-1].card,
             unit=chain[-1].unit,
             cause=cause.name,
             evidence=cause.evidence,
+            culprit=self._culprit(steps[0].stretch, cause),
+            guess=self._is_guess(steps),
             chain=chain,
         )
 
     def episodes(self) -> list[Episode]:
-        history = self._history
-        rows = np.flatnonzero(self._missed)
-        stretches, starts, lost = np.unique(history.stretch[rows], return_index=True, return_counts=True)
-        last_rows = rows[starts + lost - 1]
-        # Stretches with one origin are one episode. So are those of a group, such as Skeletons, that is born wrong.
-        members: dict[object, list[int]] = {}
-        origins: dict[object, int] = {}
-        by_start = np.argsort(history.tracks.frame[history.stretch_first[stretches]], kind="stable")
+        history, rows = self._history, np.flatnonzero(self._missed)
+        stretches, held = self._replay.stretches.holding(rows)
+        lost, diverged = np.bincount(held), set(held[self._diverged[rows]].tolist())
+        last_frames = np.zeros(len(lost), np.int64)
+        np.maximum.at(last_frames, held, history.tracks.frame[rows].astype(np.int64))
         most = max(TRACING_BUDGET // max(len(history.entities), 1), FEWEST_TRACED)
-        traced, untraced = np.sort(by_start[:most]), by_start[most:]
-        for k, stretch in zip(traced.tolist(), stretches[traced].tolist(), strict=True):
-            origin = self._chains.chain(stretch)[0].stretch
-            key = self._origin_key(origin, self._cause(origin))
-            members.setdefault(key, []).append(k)
-            origins[key] = self._chains.earliest((origins.get(key, origin), origin))
-        diverged = np.isin(stretches, history.stretch[self._diverged])
-        groups = [(origins[key], self._cause(origins[key]), ks) for key, ks in members.items()]
-        groups += [(int(stretches[untraced[0]]), UNTRACED, untraced.tolist())] if len(untraced) else []
-        found = [
-            self._episode(origin, cause, last_rows[ks], lost[ks], bool(diverged[ks].any()))
-            for origin, cause, ks in groups
-        ]
-        return sorted(found, key=lambda episode: (episode.start, episode.track))
+        found: dict[object, _Missed] = {}
+        for number, k in enumerate(sorted(np.flatnonzero(lost).tolist(), key=stretches.__getitem__)):
+            if number < most:
+                chain = self._chains.chain(stretches[k])
+                origin, cause = chain[0].stretch, self._chains.cause(chain[0].stretch)
+                missed = found.setdefault(self._origin_key(origin, cause), _Missed(origin, cause))
+                missed.origin = self._chains.earliest({missed.origin, origin})
+                missed.cause = self._chains.cause(missed.origin)
+                missed.guess |= self._is_guess(chain)
+            else:
+                missed = found.setdefault(UNTRACED, _Missed(stretches[k], UNTRACED, guess=True))
+            missed.diverged |= k in diverged
+            missed.last_frame = max(missed.last_frame, int(last_frames[k]))
+            missed.cards[history.entities[stretches[k].track].card] += int(lost[k])
+        return sorted(map(self._episode, found.values()), key=lambda episode: (episode.start, episode.track))
 
-    def _origin_key(self, stretch: int, cause: Cause) -> object:
-        moment = self._chains.start(stretch)
-        entity = self._history.entities[moment.track]
-        if cause.name == "battle-end":
-            return cause.name
-        if cause.name in ("refused-play", "uncertain-play"):
+    def _origin_key(self, origin: Stretch, cause: Cause) -> object:
+        """Stretches with one origin are one episode. So are those of a group, such as Skeletons, that is born wrong."""
+        entity = self._history.entities[origin.track]
+        if cause.name in ("battle-end", "refused-play", "uncertain-play"):
             return cause.evidence
-        return (entity.side, entity.card, moment.frame) if self._history.is_birth(moment) else stretch
+        if origin.aspect in ("birth", "pace"):
+            return origin.aspect, entity.side, entity.card, self._history.born(origin.track)
+        return origin
 
-    def _episode(self, origin: int, cause: Cause, last_rows: Ints, lost: Ints, diverged: bool) -> Episode:
-        history, link = self._history, self._link(ChainStep(origin, ""))
-        cards: Counter[str] = Counter()
-        for track, count in zip(history.tracks.track[last_rows].tolist(), lost.tolist(), strict=True):
-            cards[history.entities[track].card] += count
-        end = int(history.tracks.frame[last_rows].max())
+    def _episode(self, missed: _Missed) -> Episode:
+        history, origin = self._history, missed.origin
         return Episode(
-            start=link.tick,
-            end=history.ticks[end],
-            healed=end + 1 < len(history.ticks),
-            diverged=diverged,
-            track=link.track,
-            card=link.card,
-            cause=cause.name,
-            evidence=cause.evidence,
-            lost=sum(count for card, count in cards.items() if card not in game.TOWER_CARDS),
-            cards=dict(sorted(cards.items())),
+            start=origin.start,
+            end=history.ticks[missed.last_frame],
+            healed=missed.last_frame + 1 < len(history.ticks),
+            diverged=missed.diverged,
+            track=origin.track,
+            card=history.entities[origin.track].card,
+            cause=missed.cause.name,
+            evidence=missed.cause.evidence,
+            culprit=self._culprit(origin, missed.cause),
+            guess=missed.guess,
+            lost=sum(count for card, count in missed.cards.items() if card not in game.TOWER_CARDS),
+            cards=dict(sorted(missed.cards.items())),
         )
 
 
@@ -166,7 +202,5 @@ def _blame_failure(result: Score, failure: Breakdown) -> None:
         began.append((result.first_divergence, result.first_divergence.onset))
     for finding, tick in began:
         if tick >= failure.tick:
-            finding.cause, finding.evidence = (
-                "engine-failure",
-                f"it gave no frame from tick {failure.tick} on",
-            )
+            finding.cause, finding.culprit = "engine-failure", UNKNOWN
+            finding.evidence = f"it gave no frame from tick {failure.tick} on"

@@ -1,37 +1,34 @@
-"""What can be seen around the moment at which a unit first differs. The causes are read from it."""
+"""What can be seen around the moment at which a stretch of differences begins. The rules read it."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
-from parity.diagnosis.history import POSITION, TARGET, Body, History, Moment
-from parity.diagnosis.unit_traits import DECAY
+from parity.diagnosis.blows import Blow, Blows
+from parity.diagnosis.history import POSITION, Body, History, Moment
+from parity.diagnosis.stretches import DECAY, Stretch, Stretches
 from parity.model import game
 from parity.model.results import PlayRow
+from parity.model.script import Script
 from parity.model.table import ABSENT, Entity
 
 RECORDED, ENGINE = SOURCES = 0, 1  # the two tables; `side` is always a player
 SOURCE_NAMES = ("the recording", "the engine")
-STORY_TICKS = 60  # ticks either way in which a late or early event is looked for
+STORY = 60  # ticks either way in which a late or early event is looked for
 FLIGHT = 40  # ticks that a shot may be under way
-SWING = 30  # ticks in a usual attack
-RETARGET = 12  # ticks that a unit may wait after its target is gone
-NEWBORN = 12  # ticks in which a unit is still taking its place
+PAUSE = 12  # ticks in which a unit takes its place, or picks a new target
 AFTERMATH = 4  # ticks after a push or a stun in which it still explains a difference
-TOUCHING = 100
-STEERING = 700  # units steer round a body this far from touching it
-SPLASH = 3500
 SIGHT = 7500
 USUAL_RADIUS = 600
-SPELL_TICKS, SPELL_REACH = 200, 5000
-ROLL_WIDTH, ROLL_LENGTH = 2500, 11_000
 
 
-class Cause(NamedTuple):
-    name: str
-    evidence: str
+class Rule(NamedTuple):
+    """A cause, and the sign of it: a function that gives a sentence of evidence where the scene shows it."""
+
+    cause: str
+    sign: Callable[["Scene"], str | None]
 
 
 class Change(NamedTuple):
@@ -70,100 +67,95 @@ def gap_between(a: Moment, b: Moment) -> float:
     return apart(a, b) - _radius(a) - _radius(b)
 
 
-def aimed_at(history: History, victim: int, tick: int) -> list[tuple[int, int, int]]:
-    """The engagements whose hits could land on a track at this tick."""
-    periods = history.engagements.get(victim, [])
-    return [(who, first, last) for who, first, last in periods if first <= tick <= last + FLIGHT]
+class FreeReplay:
+    """All that the scenes of one battle share."""
+
+    def __init__(
+        self, history: History, script: Script, plays: Sequence[PlayRow], engine_end: int | None
+    ) -> None:
+        self.history, self.script, self.plays, self.engine_end = history, script, plays, engine_end
+        self.stretches = Stretches(history)
+        tables = history.truth, history.engine
+        self.blows = cache(lambda source: Blows(tables[source], script.plays, script.arms))
+        self.scene = cache(lambda stretch: Scene(self, stretch))
 
 
 class Scene:
-    def __init__(self, history: History, moment: Moment, plays: Sequence[PlayRow] = ()) -> None:
-        self.history, self.moment, self.plays = history, moment, plays
-        self.tick = history.ticks[moment.frame]
-        self.entity = history.entities[moment.track]
+    def __init__(self, replay: FreeReplay, stretch: Stretch) -> None:
+        self.replay, self.history, self.stretch = replay, replay.history, stretch
+        self.tick, self.track = stretch.start, stretch.track
+        self.entity = self.history.entities[self.track]
         self.name = self.entity.label
-        self.age = self.tick - history.born(moment.track)
-
-    def first_of(self, rules: Iterable[Callable[["Scene"], Cause | None]]) -> Cause | None:
-        return next(filter(None, (rule(self) for rule in rules)), None)
+        self.age = self.tick - self.history.born(self.track)
 
     # The unit itself.
 
     @cached_property
-    def before(self) -> Moment | None:
-        return self.history.board(self.moment.frame - 1).get(self.moment.track)
-
-    @cached_property
-    def story(self) -> list[Moment]:
-        return self.history.span(self.moment.track, self.tick - STORY_TICKS, self.tick + STORY_TICKS)
+    def moment(self) -> Moment:
+        return self.history.moment(self.stretch.first_row)
 
     def tick_of(self, moment: Moment) -> int:
         return self.history.ticks[moment.frame]
 
     def during(self, first: int, last: int) -> list[Moment]:
         """The unit between two offsets from now, in ticks."""
-        return [m for m in self.story if first <= self.tick_of(m) - self.tick <= last]
+        return self.history.span(self.track, self.tick + first, self.tick + last)
 
-    @cached_property
-    def _changes(self) -> list[list[Change]]:
-        seen = ([(self.tick_of(m), body) for m in self.story if (body := m.on(source))] for source in SOURCES)
-        return [[Change(now, now - then, a, b) for (then, a), (now, b) in pairwise(rows)] for rows in seen]
-
-    def changes(self, source: int, first: int = -STORY_TICKS, last: int = STORY_TICKS) -> list[Change]:
+    def changes(self, source: int, first: int, last: int = STORY) -> list[Change]:
         """One table's changes that end between two offsets from now."""
-        return [change for change in self._changes[source] if first <= change.tick - self.tick <= last]
+        rows = self.history.rows(self.track, self.tick + first, self.tick + last)
+        since = max(rows.start - 1, self.history.bounds[self.track])
+        moments = self.history.moments(slice(since, rows.stop))
+        seen = [(self.tick_of(moment), body) for moment in moments if (body := moment.on(source))]
+        return [Change(now, now - then, a, b) for (then, a), (now, b) in pairwise(seen)]
 
     def now(self, source: int) -> Change | None:
         return next(iter(self.changes(source, 0, 0)), None)
 
     @cached_property
-    def paces(self) -> tuple[float, float]:
+    def steps(self) -> tuple[float, float]:
+        """How far it has just moved in a tick, in the recording and in the engine."""
         recorded, engine = self.now(RECORDED), self.now(ENGINE)
         return (recorded.step, engine.step) if recorded and engine else (0, 0)
 
-    def engine_shows(
-        self, sign: Callable[[Body], int], back: int, ahead: int = 0, track: int | None = None
-    ) -> bool:
-        """Whether a value of the engine's row, such as `stun`, is above 0 from `back` ticks ago to `ahead` on."""
-        if track is None:
-            return any(m.engine and sign(m.engine) > 0 for m in self.during(-back, ahead))
-        story = self.history.span(track, self.tick - back, self.tick + ahead)
-        return any(m.engine and sign(m.engine) > 0 for m in story)
-
-    def buffs_change(self, back: int, ahead: int) -> bool:
-        return any(c.before.buffs != c.after.buffs for c in self.changes(ENGINE, -back, ahead))
+    @property
+    def elapsed(self) -> int:
+        """The ticks since the frame before."""
+        return self.tick - self.history.ticks[self.moment.frame - 1] if self.moment.frame else 1
 
     @property
-    def stunned_deploying(self) -> bool:
-        return self.engine_shows(lambda body: body.stun * (body.state == game.DEPLOYING), STORY_TICKS)
-
-    @property
-    def underground(self) -> bool:
-        return any(body.state == game.UNDERGROUND for body in self.moment.bodies)
-
-    @property
-    def steering(self) -> bool:
-        """Whether the engine has it steering round a body."""
-        return self.moment.bodies[ENGINE].contact not in (0, ABSENT)
+    def moved(self) -> bool:
+        return bool(self.stretch.columns & POSITION)
 
     @cached_property
-    def parting(self) -> str:
-        """In words, how the unit's step, target or route differs. Both tables must have the unit."""
-        (recorded, engine), moment = self.paces, self.moment
-        assert moment.recorded and moment.engine
-        if not moment.differs & POSITION:
-            if moment.differs & TARGET:
-                return f"{self.name} has another target on tick {self.tick}"
-            return (
-                f"{self.name} has {moment.engine.path_n} nodes of route left; "
-                f"the recording has {moment.recorded.path_n}"
-            )
-        if abs(recorded - engine) >= 2:
-            return f"{self.name} steps {engine:.0f} a tick; the recording steps {recorded:.0f}"
-        return f"{self.name} steps to {moment.engine.point}; the recording steps to {moment.recorded.point}"
+    def own_play(self) -> PlayRow | None:
+        """The latest play of its card before its birth."""
+        latest, kind = self.tick - self.age + game.MAX_FRAME_GAP, (self.entity.side, self.entity.card)
+        plays = (p for p in self.replay.plays if (p.side, p.card) == kind and p.kind != "ability")
+        return max((p for p in plays if p.tick <= latest), key=lambda p: p.tick, default=None)
 
-    def parts(self, cause: str, reason: str) -> Cause:
-        return Cause(cause, f"{self.parting}; {reason}")
+    @property
+    def just_played(self) -> bool:
+        """Whether a play is putting it down, and no spawner or spell."""
+        return self.own_play is not None and self.tick - self.own_play.tick <= game.MAX_FRAME_GAP
+
+    @cached_property
+    def blow(self) -> Blow | None:
+        """The blow by which its hp or its death differs. Its dealer is a track."""
+        now = [self.now(source) for source in SOURCES]
+        if self.stretch.aspect not in ("hp", "death") or any(
+            self.moment.on(source) and not now[source] for source in SOURCES
+        ):
+            return None
+        recorded, engine = (change and change.lost for change in now)
+        harder = RECORDED if recorded is None or (engine is not None and recorded > engine) else ENGINE
+        entity = self.history.entity_in(harder, self.track)
+        if entity is None:
+            return None
+        blow: Blow | None = self.replay.blows(harder).culprit(entity, self.moment.frame, recorded, engine)
+        if blow and blow.dealer is not None and harder == ENGINE:
+            return blow._replace(dealer=int(self.history.tracks.of_engine[blow.dealer]))
+        return blow
 
     # What is around it.
 
@@ -177,46 +169,22 @@ class Scene:
         """Whether it is of the same side and card."""
         return not self.is_foe(other) and self.who(other).card == self.entity.card
 
-    def others(self, frames_back: int = 1) -> Iterator[Moment]:
-        """Every other track, as last seen on this frame or those just before."""
-        seen: dict[int, Moment] = {}
-        for frame in range(self.moment.frame - frames_back, self.moment.frame + 1):
-            seen |= self.history.board(frame)
-        return (other for track, other in seen.items() if track != self.moment.track)
-
-    def foes(self, reach: float = math.inf) -> list[Moment]:
-        return [other for other in self.others(0) if self.is_foe(other) and apart(other, self.moment) < reach]
-
     @cached_property
-    def touching(self) -> Moment | None:
-        """The nearest body that it touches. A rider and its mount, on one point, do not push each other."""
+    def others(self) -> list[Moment]:
+        """Every other track, as last seen on this frame or the one before."""
+        frame = self.moment.frame
+        seen = self.history.board(frame - 1) | self.history.board(frame)
+        return [other for track, other in seen.items() if track != self.track]
 
-        def rides(other: Moment) -> bool:
-            return (
-                self.is_kin(other)
-                and self.who(other).unit != self.entity.unit
-                and self.history.born(other.track) == self.tick - self.age
-                and gap_between(self.moment, other) < -2 * game.PUSH
-            )
+    def attackers(self, victim: int) -> Iterator[int]:
+        """The tracks whose hits could land on a track about now."""
+        periods = self.history.engagements.get(victim, [])
+        return (who for who, first, last in periods if first <= self.tick <= last + FLIGHT)
 
-        gaps = sorted((gap_between(self.moment, other), other.track, other) for other in self.others(2))
-        return next((other for gap, _, other in gaps if gap < TOUCHING and not rides(other)), None)
-
-    @cached_property
-    def attackers(self) -> list[int]:
-        """Who has had it for a target lately, the latest first."""
-        periods = aimed_at(self.history, self.moment.track, self.tick)
-        lately = sorted((-min(last, self.tick), who) for who, _, last in periods)
-        return list(dict.fromkeys(who for _, who in lately))
-
-    def reached_by(self, play: PlayRow) -> bool:
-        """Whether a play that puts down no unit could have touched this one."""
-        if not 0 <= self.tick - play.tick <= SPELL_TICKS:
-            return False
-        if play.kind == "ability":
-            return (play.side, play.card) == (self.entity.side, self.entity.card)
-        births = self.history.births(play.side, play.card)
-        if any(abs(born - play.tick) <= game.MAX_FRAME_GAP for born in births):
-            return False
-        dx, dy = (abs(a - b) for a, b in zip(self.moment.bodies[0].point, (play.x, play.y), strict=True))
-        return math.hypot(dx, dy) <= SPELL_REACH or (dx <= ROLL_WIDTH and dy <= ROLL_LENGTH)
+    def fighting_since(self, track: int) -> int:
+        """The tick on which a track's fight began. Attacks with only a short pause between them are one fight."""
+        since = self.tick + 1
+        for first, last in reversed(self.replay.stretches.fights.get(track, [])):
+            if first < since <= last + FLIGHT:
+                since = first
+        return min(since, self.tick)

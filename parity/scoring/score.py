@@ -19,11 +19,12 @@ from parity.scoring.tracks import Tracks
 class Paired:
     tick: Pairs
     life: Pairs
+    script: Script | None = None  # none for pairs read from a file
     _verdicts: dict[int | None, Verdicts] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
     def of(cls, script: Script, truth: Table, engine: Table) -> "Paired":
-        return cls(*pair_battle(script, truth, engine))
+        return cls(*pair_battle(script, truth, engine), script)
 
     @cached_property
     def tracks(self) -> Tracks:

@@ -1,26 +1,8 @@
 import pytest
 
 from parity.model.results import PlayRow
+from tests.diagnosis.scenes import at, causes, duel, every, walk
 from tests.small import king, life, scored, unit
-
-
-def walk(pace=60, since=0):
-    return lambda t: 8000 + 60 * min(t, since) + pace * max(t - since, 0)
-
-
-def at(tick, before, after):
-    return lambda t: before if t < tick else after
-
-
-def duel(hp, alive=range(100), **attacker):
-    return [
-        unit(y=9000, hp=hp, alive=alive),
-        unit("Musketeer", **{"side": 1, "y": 14000, "target": 0, "state": 2, **attacker}),
-    ]
-
-
-def causes(result):
-    return result.first_difference.cause, result.first_divergence and result.first_divergence.cause
 
 
 @pytest.mark.parametrize("shift", [10, -10])
@@ -63,7 +45,7 @@ def test_a_blip_that_healed_is_not_blamed_for_a_later_drift():
     assert (result.first_difference.tick, far.chain[0].tick, far.onset, far.tick) == (20, 41, 66, 141)
     assert (far.cause, far.evidence) == (
         "walking",
-        "Knight steps 50 a tick; the recording steps 60; nothing within reach",
+        "Knight steps 50 a tick; the recording steps 60",
     )
     assert [(e.start, e.end, e.healed, e.lost) for e in result.episodes] == [
         (20, 20, True, 1),
@@ -73,26 +55,6 @@ def test_a_blip_that_healed_is_not_blamed_for_a_later_drift():
 
 def test_a_tower_that_falls_on_one_side_is_a_divergence():
     assert scored([king(alive=range(50))], [king()]).first_divergence.card == "KingTower"
-
-
-def test_the_same_hit_at_another_time_is_timing_and_another_hit_at_the_same_time_is_damage():
-    assert causes(scored(duel(at(50, 1000, 800)), duel(at(53, 1000, 800)))) == ("attack-timing", None)
-    assert causes(scored(duel(at(50, 1000, 800)), duel(at(50, 1000, 790)))) == ("damage", None)
-
-
-def test_a_unit_that_goes_early_with_its_hp_in_agreement_is_a_death():
-    assert causes(scored([unit()], [unit(alive=range(60))])) == ("death", "death")
-
-
-@pytest.mark.parametrize(("sign", "cause"), [("stun", "status"), ("knockback", "knockback")])
-def test_what_holds_or_throws_a_unit_comes_before_its_walking(sign, cause):
-    held = unit(y=walk(0, since=40), **{sign: at(41, 0, 10)})
-    assert causes(scored([unit()], [held])) == (cause, cause)
-
-
-def test_a_step_aside_next_to_a_body_is_contact():
-    beside = unit("Giant", x=4400, radius=500)
-    assert causes(scored([unit(), beside], [unit(x=at(40, 3500, 3470), radius=500), beside]))[0] == "contact"
 
 
 def test_a_divergence_is_traced_back_through_what_hit_it():
@@ -138,5 +100,48 @@ def test_a_refused_or_uncertain_play_takes_the_blame_for_its_own_units_only(flaw
     )
 
 
-def test_a_difference_with_no_history_is_unknown():
-    assert causes(scored([unit()], [unit(x=9000)], range(500, 510))) == ("unknown", "unknown")
+def test_a_death_is_traced_past_the_target_that_it_makes_its_attacker_drop():
+    def battle(late):
+        target = lambda t: 0 if 20 + late <= t < 70 + late else -1  # noqa: E731
+        return duel(
+            every(20, 400, 30 + late, 1000),
+            range(70 + late),
+            target=target,
+            state=lambda t: 2 + 2 * target(t),
+        )
+
+    far = scored(battle(0), battle(5)).first_divergence
+    assert (far.tick, far.chain[0].tick, far.cause) == (70, 20, "targeting")
+
+
+def test_hits_out_of_step_in_one_fight_are_one_chain():
+    recorded, engine = (duel(every(20, 400, 30 + k, 1000), range(70 + k)) for k in (0, 5))
+    far = scored(recorded, engine).first_divergence
+    assert (far.cause, [link.tick for link in far.chain]) == ("attack-timing", [30, 70])
+
+
+@pytest.mark.parametrize("state", [1, 2])
+def test_an_enemy_that_was_once_a_little_off_is_not_blamed_for_a_death(state):
+    foe = {"state": state, "target": 0 if state == 2 else -1}
+    blip = duel(100, range(80), x=lambda t: 3500 + (t == 20), **foe)
+    far = scored(duel(100, range(90), **foe), blip).first_divergence
+    assert [link.tick for link in far.chain] == [80]
+
+
+def test_a_long_chain_of_ties_is_followed_to_its_start():
+    def crowd(off):
+        return [unit(f"C{k}", x=lambda t, k=k: 3000 + 100 * k + off(t, k), y=9000) for k in range(4)]
+
+    flickering = crowd(lambda t, k: 5 * ((t + k) % 2) + 2000 * ((t, k) == (599, 0)))
+    assert scored(crowd(lambda t, k: 0), flickering, range(600)).first_divergence.chain[0].tick <= 1
+
+
+def test_on_a_tie_a_throw_explains_the_push_that_it_gives():
+    def battle(thrown):
+        struck = unit(
+            "Wizard", y=walk(0), x=at(40, 4400, 4400 - 200 * thrown), knockback=at(40, 0, 5 * thrown)
+        )
+        return [unit(y=walk(0), x=at(40, 3500, 3500 - 1100 * thrown)), struck]
+
+    result = scored(battle(0), battle(1))
+    assert (causes(result), result.first_difference.card) == (("knockback", "knockback"), "Wizard")
