@@ -12,6 +12,7 @@ from parity.analysis.ranking import NO_GAIN, agreement
 from parity.model.results import Counts
 from parity.model.wording import count_of, population_name
 from parity.reports import markdown as md
+from parity.reports.headline import FITTED
 from parity.reports.markdown import number, signed, text
 from parity.scoring.columns import percent
 from parity.scoring.horizon import Horizon
@@ -79,6 +80,11 @@ def comparison(result: Comparison) -> str:
         f"# A: {text(result.names[0])}; B: {text(result.names[1])}",
         f"**{'Changed' if result.changed else 'No change'}** on the recorded unit-ticks that both runs scored "
         f"(`{result.pairing}` pairing). Battles: {tally}.",
+        *(
+            f"**{run} is under fitted settings.** {FITTED}"
+            for run, signature in zip("AB", (result.a, result.b), strict=True)
+            if signature.fitted
+        ),
         f"**B plays less of {count_of(lost, 'battle')} than A, or none of it**; see below." * bool(lost),
         md.bullets(
             f"**{run} fails on {text(change.name)}**: its frames from tick {tick} on count as missing."

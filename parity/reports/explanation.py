@@ -78,7 +78,7 @@ def explain(saved: SavedRun, battle: Battle, root: Path, focus: Focus) -> Explan
     return Explanation(
         battle=battle.name,
         recorded_by=population_name(battle.origin, battle.client),
-        engine=run.signature.engine,
+        engine=run.signature.played_by,
         engine_build=run.signature.engine_build,
         until=battle.until,
         first_difference=battle.first_difference,

@@ -9,6 +9,7 @@ from parity.scoring.columns import COLUMNS, percent
 from parity.scoring.horizon import Horizon
 
 SHOWN = [column for column in COLUMNS if column.title in ("exact", "≤250", "hp exact", "target")]
+FITTED = "On the battles that the settings were fitted to, these figures overstate how close the engine is."
 HEADINGS = ("recordings", "battles", "unit-ticks", *(column.title for column in SHOWN), "horizon", "covers")
 
 
@@ -21,8 +22,8 @@ def horizon_share(counts: Counts) -> str:
 def subject(run: Run) -> str:
     """What was measured, and on how many battles."""
     overrides = run.signature.overrides
-    settings = f" with {count_of(len(overrides), 'setting')} changed" * bool(overrides)
-    return f"{one_line(run.signature.engine)}{settings}: {battles_scored(run)}"
+    settings = f", with {count_of(len(overrides), 'setting')} changed" * bool(overrides)
+    return f"{one_line(run.signature.played_by)}{settings}: {battles_scored(run)}"
 
 
 def rows(run: Run) -> list[list[str]]:

@@ -102,7 +102,8 @@ def publish(
         stem=stem,
         date=day,
         sequence=unchanged[0] if unchanged else 1 + max((entry.sequence for entry in others), default=0),
-        engine=run.signature.engine + ", with overrides" * bool(run.signature.overrides),
+        engine=run.signature.played_by
+        + ", with overrides" * (len(run.signature.overrides) > len(run.signature.fitted)),
         battles=f"{len(run.scored())} of {len(run.battles)}",
         filtered=bool(run.filters),
         headlines=index.headlines(run),

@@ -58,6 +58,7 @@ def _opening(run: Run, title: str) -> Iterator[str]:
     for group in populations(run):
         if withheld := group.coverage(run.pairing).withheld:
             yield f"{text(group.name)}: the engine does not give {', '.join(withheld)}, so the horizon ignores that."
+    yield headline.FITTED * bool(run.signature.fitted)
     if run.filters:
         yield "The run is filtered, so it stands for a part of the corpus only."
     if "client" not in _origins(run):

@@ -30,6 +30,7 @@ def scores(run: Run) -> str:
         _table(rows, headings, left=1) if rows else "",
         *headline.extents(run),
         open_plays(run.battles),
+        headline.FITTED * bool(run.signature.fitted),
         "Engine-made battles measure drift between releases, not closeness to the game."
         * any(battle.origin == "engine" for battle in run.scored()),
     ]

@@ -27,6 +27,13 @@ def check(result: Check) -> str:
 
 
 def conformance(result: Conformance) -> str:
+    settled = (
+        one_line(f"{play} was open, and is settled on {value}") for play, value in result.settled.items()
+    )
+    return "\n  ".join([_outcome(result), *settled])
+
+
+def _outcome(result: Conformance) -> str:
     battle, frames = one_line(result.battle), count_of(result.frames, "frame")
     if result.tick is not None:
         return f"DIFFERENT: {battle} first differs on tick {result.tick}, after {frames}: {result.what}"

@@ -16,6 +16,7 @@ from parity.reports.commands import explain_at
 from parity.reports.notes import said_once
 from parity.reports.report import MOST_BATTLES, render
 from tests.frozen.test_frozen import FIRST
+from tests.small import edit_json
 
 SLOW = "time.SPEED_TO_SUBTILES_PER_TICK=17"
 
@@ -122,6 +123,18 @@ def test_an_old_run_gets_the_full_tables_and_publish_copies_them(here):
         )
         assert "`unit_ticks`" in tables
         assert all(page.with_name(name).is_file() for name in re.findall(r"\]\((.*?)\)", said + tables))
+
+
+def test_a_run_under_fitted_settings_says_so_wherever_its_figures_stand(here, parity):
+    shutil.copytree(FIRST, here, dirs_exist_ok=True)
+    shutil.copytree("run", "fitted")
+    edit_json(here / "fitted" / "run.json", lambda run: run["signature"].update(fitted=[SLOW.split("=")[0]]))
+    for day, folder in enumerate(("run", "fitted"), 1):
+        page = api.publish(folder, date=datetime.date(2030, 1, day))
+        files = (page, page.with_suffix(".tables.md"), page.with_name("README.md"))
+        said = [path.read_text(encoding="utf-8") for path in files]
+        said += [repr(api.load(folder)), parity("compare", "run", folder).stdout]
+        assert ["under fitted settings" in text for text in said] == [folder == "fitted"] * 5
 
 
 def test_a_command_keeps_an_odd_name_whole():
