@@ -22,6 +22,11 @@ T = TypeVar("T")
 TIMEOUT = 60.0
 
 
+def play_request(script: Script, ticks: Ints) -> protocol.Json:
+    """All that an engine is told of a battle, but for the settings."""
+    return {**script.until(int(ticks[-1])).setup(), "ticks": ticks.tolist()}
+
+
 class Engine:
     """The worker starts on first use, and again after it has died."""
 
@@ -86,7 +91,7 @@ class Engine:
         self._start()
         if op != "files":
             _ = self._first_files  # noted before any request can add to them
-        seconds = self.timeout if op == "play" else max(self.timeout, 20)
+        seconds = self.timeout if op in ("play", "repeat") else max(self.timeout, 20)
         return self._exchange({"op": op, **request}, reply_type, seconds)
 
     @cached_property
@@ -173,10 +178,16 @@ class Engine:
         self._ask("restore", {"slot": slot, "settings": settings}, object)
 
     def _play(self, script: Script, settings: Settings, ticks: Ints, recorder: bool) -> Played:
-        listed: Sequence[int] = ticks.tolist()
-        script = script.until(listed[-1])
-        reply = self._ask("play", {"settings": settings, **script.setup(), "ticks": listed}, protocol.Reply)
-        return read_reply(reply, script.plays, ticks, recorder)
+        reply = self._ask("play", {"settings": settings, **play_request(script, ticks)}, protocol.Reply)
+        return read_reply(reply, script.until(int(ticks[-1])).plays, ticks, recorder)
+
+    def repeats(
+        self, request: protocol.Json, settings: Settings, trail: protocol.Json
+    ) -> protocol.Repetition:
+        """Whether the built-in engine plays a `play_request` as it did when it left a trail."""
+        return self._ask(
+            "repeat", {"settings": settings, **request, "trail": trail}, protocol.RepeatReply
+        ).found
 
     def play(self, script: Script, settings: Settings, ticks: Ints, recorder: bool = False) -> Played:
         """Plays a script and reads the board on the given ticks. `recorder` also reads what a capture holds."""

@@ -2,21 +2,20 @@
 
 import contextlib
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self, TypeVar
 
 from parity.engines.client import Engine
-from parity.execution import job
 from parity.execution.cluster import Cluster
-from parity.execution.job import Failure, Job, Outcome
+from parity.execution.dispatch import Dispatch
+from parity.execution.dispatch import PendingJob as PendingJob
+from parity.execution.earlier_jobs import EarlierJobs
+from parity.execution.job import Failure, Outcome
 from parity.execution.job_engine import RequiredEngine, lent
 from parity.execution.options import Options
-from parity.execution.pool import Executor, Lost, Pool
+from parity.execution.pool import Executor, Pool
 from parity.execution.result_cache import ResultCache
 from parity.execution.setup import Setup
-from parity.fixtures.store import Packed
-from parity.model.script import Settings
 from parity.storage.cache import Cache
 from parity.storage.own_code import code_digest
 from parity.storage.workspace import Workspace
@@ -30,16 +29,6 @@ def quietly(steps: Iterable[Any], count: int, label: str) -> Iterable[Any]:
     return steps
 
 
-@dataclass(frozen=True)
-class PendingJob:
-    """A job whose fixture is read only if its result is not in the cache."""
-
-    checksum: str
-    fixture: Callable[[], Packed]
-    settings: Settings
-    until: int
-
-
 class Harness:
     def __init__(self, workspace: Workspace, options: Options, progress: Progress = quietly) -> None:
         self.workspace, self.options, self.progress = workspace, options, progress
@@ -47,7 +36,8 @@ class Harness:
         self.setup = Setup(workspace, options, self.engine)
         self.cache = Cache(workspace, reading=options.cache)
         self.results = ResultCache(self.cache, self.engine)
-        self.from_cache = 0  # how many results were not played
+        self.history = EarlierJobs(self.cache, self.engine)
+        self.from_cache = 0  # how many results were not played in full
         self.pool = Pool(options.processes)
         self._cluster: Cluster | None = None
         self._open = contextlib.ExitStack()
@@ -83,31 +73,12 @@ class Harness:
     def _play(
         self, orders: list[tuple[K, PendingJob]], detailed: bool
     ) -> Iterator[tuple[K, Outcome | Failure]]:
-        executor = self.executor()
-        keys = [self.results.key(o.checksum, o.settings, o.until, detailed) for _, o in orders]
-
-        def afresh(places: Iterable[int]) -> Iterator[tuple[int, Outcome | Failure]]:
-            chosen = ((k, orders[k][1]) for k in places)
-            jobs = (
-                (k, Job(self.required_engine, o.fixture(), o.settings, o.until, detailed)) for k, o in chosen
-            )
-            for k, result in executor.map(job.play, jobs):
-                yield k, Failure(result.reason, refusal=False) if isinstance(result, Lost) else result
-
-        checked = dict(afresh(self.results.spot_checks(keys)))
-        self.results.confirm({keys[k]: result for k, result in checked.items()})
-        due = []
-        for k, (label, _) in enumerate(orders):
-            if k in checked:
-                self.results.put(keys[k], checked[k])
-                yield label, checked[k]
-            elif found := self.results.get(keys[k]):
-                self.from_cache += 1
-                yield label, found
-            else:
-                due.append(k)
-        for k, result in afresh(due):
-            self.results.put(keys[k], result)
-            yield orders[k][0], result
-        if due:
+        jobs, played = [pending for _, pending in orders], False
+        for served in Dispatch(
+            jobs, detailed, self.executor(), self.required_engine, self.results, self.history
+        ):
+            self.from_cache += served.from_cache
+            played |= not served.from_cache
+            yield orders[served.place][0], served.result
+        if played:
             self.cache.trim()

@@ -10,6 +10,7 @@ from parity.diagnosis.divergence import score_with_causes
 from parity.engines.client import Engine
 from parity.execution import pairs_file
 from parity.execution.job_engine import RequiredEngine, engine_for
+from parity.execution.playback import NOTHING_KEPT, Playback, Replayer, repetition
 from parity.execution.settling import as_settled, settle, settled_row
 from parity.fixtures.builder import Fixture
 from parity.fixtures.store import Packed
@@ -28,6 +29,7 @@ class Job:
     settings: Settings
     until: int
     detailed: bool  # with causes and pairs, not counts alone
+    earlier: Playback = NOTHING_KEPT  # the tables that this engine played, or the trails that another left
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,13 @@ class Outcome:
     pairs: bytes = b""
     later_files: dict[str, str] = field(default_factory=dict)  # see `Engine.later_files`
     samples: tuple[Samples, Samples] | None = None  # of the recording and the engine, where they differ
+    playback: Playback = NOTHING_KEPT
+    played: bool = True  # false if it is scored from kept tables alone
+    hash_missed: bool = False  # the earlier trail's hashes were met, and yet its rows were not
+
+
+class Unchanged:
+    """In place of an outcome, where the engine follows the earlier trails to their ends."""
 
 
 @dataclass(frozen=True)
@@ -48,33 +57,43 @@ class Failure:
 
 
 def replay(
-    engine: Engine, fixture: Fixture, settings: Settings, until: int, detailed: bool = True
+    engine: Engine,
+    fixture: Fixture,
+    settings: Settings,
+    until: int,
+    detailed: bool = True,
+    player: Replayer | None = None,
 ) -> tuple[Score, Paired]:
     """A detailed score holds the engine's failure. Counts alone are for ranking, so there a failure raises."""
     truth = fixture.truth.until(until)
     script = fixture.script.until(int(truth.ticks[-1]))
-    play = engine.attempt if detailed else engine.play
-    script, played, paired, changes = settle(lambda trial, ticks: play(trial, settings, ticks), script, truth)
+    script, played, paired, changes = settle(player or Replayer(engine, settings, detailed), script, truth)
     rows = list(map(settled_row, map(play_row, script.plays, played.plays), script.plays, changes))
     result = (score_with_causes if detailed else score_counts)(paired, rows, played.end, played.failure)
     result.engine_rows = paired.engine_digest()
     return result, paired
 
 
-def play(job: Job) -> Outcome | Failure:
+def play(job: Job) -> Outcome | Unchanged | Failure:
     if code_digest() != job.engine.harness:
         raise ParityError(f"a worker has the parity build {code_digest()}, not {job.engine.harness}")
     try:
         engine = engine_for(job.engine)
-        fixture = job.fixture.open()
-        result, paired = replay(engine, fixture, job.settings, job.until, job.detailed)
+        found = job.earlier.trails and repetition(engine, job.settings, job.earlier.trails)
+        if found == "same":
+            return Unchanged()
+        fixture, player = job.fixture.open(), Replayer(engine, job.settings, job.detailed, job.earlier.tables)
+        result, paired = replay(engine, fixture, job.settings, job.until, job.detailed, player)
         files = {} if result.failure else engine.later_files()
         samples = None
         if result.first_difference and not result.failure:
             samples = sample_battle(
                 as_settled(fixture.script, result.plays), paired.life.truth, paired.life.engine
             )
-        return Outcome(result, pairs_file.encode(paired) if job.detailed else b"", files, samples)
+        pairs = pairs_file.encode(paired) if job.detailed else b""
+        return Outcome(
+            result, pairs, files, samples, player.playback(), player.used_engine, found == "other rows"
+        )
     except EngineError as error:
         refusal = isinstance(error, EngineRefusal)
         return Failure(f"the engine raised an error: {error}" if refusal else str(error), refusal)

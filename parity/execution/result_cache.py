@@ -70,7 +70,16 @@ class ResultCache:
         self._trusted.update(self._doubted if same else ())
 
     def get(self, key: str | None) -> Outcome | Failure | None:
-        entry = self._entry(key)
+        return self._served(self._entry(key))
+
+    def carry_over(self, earlier: str, key: str) -> Outcome | Failure | None:
+        """Serves an earlier key's result, and keeps it under this one."""
+        entry = self._entry(earlier)
+        if found := self._served(entry):
+            self._cache.put(key, entry)
+        return found
+
+    def _served(self, entry: _Entry | None) -> Outcome | Failure | None:
         if entry is None or (self._engine.opaque and entry.batch not in self._trusted):
             return None
         if entry.refusal:

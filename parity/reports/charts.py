@@ -91,9 +91,9 @@ def _over_time(group: Population) -> bytes:
     marks = {second: left + (right - left) * second / seconds for second in range(0, seconds + 1, apart)}
     chart.axes(left, right, marks, "battle time, s")
     for k, (colour, dashes) in enumerate(((BLUE, "none"), (ORANGE, "6 3"))):
-        x, y = right - 220 + 115 * k, chart.bottom + 33
-        chart.line([(x, y), (x + 26, y)], colour, stroke_width=2, stroke_dasharray=dashes)
-        chart.text((x + 32, y), f"{PAIRINGS[k]} pairing")
+        key, y = right - 220 + 115 * k, chart.bottom + 33
+        chart.line([(key, y), (key + 26, y)], colour, stroke_width=2, stroke_dasharray=dashes)
+        chart.text((key + 32, y), f"{PAIRINGS[k]} pairing")
         points = [
             None
             if share is None

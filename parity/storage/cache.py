@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from parity.model.digests import digest, digest_of
 from parity.storage.files import read_sealed, write_atomic, write_sealed
-from parity.storage.own_code import code_digest
+from parity.storage.own_code import measuring_digest
 from parity.storage.workspace import Workspace
 
 T = TypeVar("T")
@@ -24,8 +24,8 @@ class Cache:
 
     @staticmethod
     def key(*parts: Any) -> str:
-        """Our own code is part of every key."""
-        return digest_of(code_digest(), *parts)
+        """Our own code is part of every key, but for that which only shows results."""
+        return digest_of(measuring_digest(), *parts)
 
     def get(self, key: str, expected: type[T]) -> T | None:
         return read_sealed(self._folder / key, expected) if self._reading else None
