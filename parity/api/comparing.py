@@ -1,5 +1,6 @@
 """Compare, check and bisect."""
 
+import dataclasses
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Unpack
@@ -43,7 +44,8 @@ def check(
             f"the baseline is under the {held.pairing} pairing; --update writes it under another"
         )
     caps = {line.digest: line.until for line in held.lines}
-    run = run_selection(selection(common, paths), {**common, "pairing": held.pairing}, caps=caps)
+    chosen = dataclasses.replace(selection(common, paths), held=list(caps))
+    run = run_selection(chosen, {**common, "pairing": held.pairing}, caps=caps)
     return structs.replace(gate.check(held, run, strict), from_cache=run.from_cache)
 
 

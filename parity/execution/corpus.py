@@ -2,7 +2,7 @@
 
 import contextlib
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -162,8 +162,11 @@ def _stored(setup: Setup, source: Source) -> Built | Source | str:
     return [(source.path, pin)]
 
 
-def prepare(harness: Harness, found: Sequence[Source]) -> Corpus:
-    """Each battle once, from the best of its recordings or from both of its seats."""
+def prepare(harness: Harness, found: Sequence[Source], held: Collection[str] = ()) -> Corpus:
+    """Each battle once, from the best of its recordings or from both of its seats.
+
+    A recording whose digest is `held`, as by a baseline, is taken before any better one.
+    """
     setup = harness.setup
     setup.check_settings()
     setup.cards(Provenance())  # once here, not in every helper
@@ -190,7 +193,14 @@ def prepare(harness: Harness, found: Sequence[Source]) -> Corpus:
         if item.pin
         for seat in seats[item.source]
     }
-    kept = [(min((merged.get(_content(i), i) for i in battle), key=_by_merit), battle) for battle in battles]
+
+    def best(battle: Sequence[Item]) -> Item:
+        read = [merged.get(_content(item), item) for item in battle]
+        wanted = [item for item in read if item.pin and item.pin.recording_digest in held]
+        wanted = wanted or [item for item in battle if item.pin and item.pin.recording_digest in held]
+        return max(sorted(wanted or read, key=_by_name), key=_merit)
+
+    kept = [(best(battle), battle) for battle in battles]
     return _corpus(kept + [(item, [item]) for item in items if not item.pin])
 
 
@@ -254,17 +264,9 @@ def _by_name(item: Item) -> tuple[int, str]:
     return len(item.name), item.name
 
 
-def _by_merit(item: Item) -> tuple[object, ...]:
-    """The recording that plays furthest, then by most rows, fewest guesses and the fullest format."""
+def _merit(item: Item) -> tuple[float, ...]:
     assert item.pin
-    guesses = sum(bool(play.uncertain or play.assumed or play.open) for play in item.pin.script.plays)
-    return (
-        -(item.reach.until or 0),
-        -item.pin.unit_ticks,
-        guesses,
-        readers.gives(item.pin.script).rank,
-        _by_name(item),
-    )
+    return copies.merit(item.pin, item.reach.until)
 
 
 def _corpus(battles: Sequence[tuple[Item, Sequence[Item]]]) -> Corpus:
@@ -310,7 +312,7 @@ def describe(setup: Setup, item: Item) -> Battle:
     if pin:
         script, provenance = pin.script, _provenance(item.source, pin)
         battle.origin, battle.made_by = script.origin, script.made_by
-        battle.client = script.client or script.inferred_client
+        battle.client = script.known_client
         battle.card_table, battle.classified_by = pin.card_table, script.classified_by
         battle.recording_digest, battle.script_digest = pin.recording_digest, script.digest()
         battle.settings, battle.notes = setup.settings(provenance), script.notes + setup.notes(provenance)

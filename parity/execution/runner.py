@@ -32,6 +32,7 @@ class Selection:
     cards: Sequence[str] = ()
     diagnosed: bool = False  # with each battle's mistakes
     alone: bool = False  # run to look at one battle, not to measure a corpus
+    held: Sequence[str] = ()  # digests of the recordings to score in place of any other of their battles
 
 
 def select(harness: Harness, selection: Selection) -> Corpus:
@@ -43,7 +44,8 @@ def select(harness: Harness, selection: Selection) -> Corpus:
         where += f" (not read: {passed})" * bool(passed)
         raise ParityError(f"no recording in {where}; `parity fetch` downloads the public one")
     names = [source.name for source in found]
-    corpus = prepare(harness, found)  # all of them, since any may be the other seat of a chosen battle
+    # All are prepared, since any may be the other seat of a chosen battle.
+    corpus = prepare(harness, found, selection.held)
     wanted = [corpus.duplicates.get(name, name) for name in selection.battles]
     for name in wanted:
         if not any(name in (item.name, item.source.name) for item in corpus.items):

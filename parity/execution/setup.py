@@ -10,7 +10,7 @@ from parity.engines import builtin
 from parity.engines.client import Engine
 from parity.engines.protocol import Census
 from parity.execution.options import Options
-from parity.fixtures.builder import has_hp_of
+from parity.fixtures.table_fit import table_fit
 from parity.model import game
 from parity.model.cards import CardTable
 from parity.model.digests import digest_of
@@ -106,13 +106,16 @@ class Setup:
     def with_inferred_client(self, recording: Recording) -> Recording:
         """Where a recording does not say which card values it ran, the full hp in its frames may."""
 
-        def hp_fits(trial: Provenance) -> bool:
-            return has_hp_of(recording, self._table(self._layered(self.reference, trial, {})))
+        def fit(trial: Provenance) -> int | None:
+            return table_fit(recording, self._table(self._layered(self.reference, trial, {})))
 
-        script = recording.script
-        if recording.finished or not (client := self._tables.inferred_client(Provenance.of(script), hp_fits)):
+        if recording.finished:
             return recording
-        return dataclasses.replace(recording, script=structs.replace(script, inferred_client=client))
+        client, assumed = self._tables.inferred_client(Provenance.of(recording.script), fit)
+        script = structs.replace(recording.script, inferred_client=client, client_assumed=assumed)
+        if assumed and script.client is None:
+            script = script.noting(f"{WARNING}its hp fit several clients, and it is taken for {client}")
+        return dataclasses.replace(recording, script=script)
 
     def notes(self, source: Provenance) -> list[str]:
         notes = []

@@ -1,6 +1,7 @@
 """Knows which of royalesim's card tables a client version, or a table's hash, stands for."""
 
 import functools
+import re
 import tomllib
 from pathlib import Path
 
@@ -47,16 +48,18 @@ def of_hash(table_hash: str | None) -> str | None:
     return next((name for name, table in _known().items() if table_hash in table.hashes), None)
 
 
+def ran_default(client: str) -> bool:
+    """Whether a client is one of the default table's, as 15.535 is and 17.10.3 is not."""
+    series = [_version(listed)[:2] for listed in _known()[DEFAULT].clients]
+    return _version(client)[:2] in series and not is_content_version(client)
+
+
 def nearest_first(client: str) -> list[str]:
-    """The listed clients that an unlisted content version may share a table with: the latest before it first."""
-
-    def order(other: str) -> tuple[bool, int]:
-        distance = _content(client) - _content(other)
-        return distance < 0, abs(distance)
-
-    return sorted((other for other in clients() if f"{other}.".startswith(CONTENT_SERIES)), key=order)
+    """The listed clients that an unlisted one may share a table with: the latest before it first."""
+    listed = sorted((other for other in clients() if f"{other}.".startswith(CONTENT_SERIES)), key=_version)
+    before = [other for other in listed if _version(other) <= _version(client)]
+    return before[::-1] + listed[len(before) :]
 
 
-def _content(client: str) -> int:
-    number = client.removeprefix(CONTENT_SERIES).partition(".")[0]
-    return int(number) if is_content_version(client) and number.isdecimal() and len(number) < 10 else 0
+def _version(client: str) -> list[int]:
+    return [int(number) for number in re.findall(r"[0-9]{1,9}", client)]

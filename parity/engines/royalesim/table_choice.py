@@ -39,9 +39,8 @@ class TableChoice:
             return self._table_with(source.table) or DEFAULT
         named = source.settings.get(SETTING) or card_tables.of_content_version(source.client)
         named = named or self._table_with(source.table)
-        unknown = card_tables.is_content_version(source.client) or (
-            source.table and source.origin == "client"
-        )
+        unlisted = source.client and not card_tables.ran_default(source.client)
+        unknown = (unlisted or source.table) and source.origin == "client"
         return str(named) if named else None if unknown else DEFAULT
 
     def wanted(self, source: Provenance) -> str | None:
@@ -63,19 +62,32 @@ class TableChoice:
 
     def why_lacking(self, source: Provenance) -> str:
         client = one_line(source.client, 60)
-        content = f"of content {client}" if card_tables.is_content_version(client) else source.table
+        content = (
+            source.table
+            if source.table and not card_tables.is_content_version(client)
+            else f"of content {client}"
+        )
         return (
             f"the engine lacks the recording's card table, {one_line(self.wanted(source) or content, 80)}; "
             f'to play it on another, name that under [clients."{client}"] in parity.toml'
         )
 
-    def inferred_client(self, source: Provenance, hp_fits: Callable[[Provenance], bool]) -> str | None:
-        """Where a recording does not say which card values it ran, the first client whose hp its units have."""
+    def inferred_client(
+        self, source: Provenance, fit: Callable[[Provenance], int | None]
+    ) -> tuple[str | None, bool]:
+        """The client that fits a recording which does not say what it ran, and whether another has its hp too.
+
+        `fit` is None for a client whose hp the units lack, and else the higher the better its damage fits.
+        """
         if source.client is None:
             candidates = card_tables.clients() if source.origin == "client" else []
         else:
             candidates = card_tables.nearest_first(source.client) if self._stated(source) is None else []
-        trials = (Provenance(client=client) for client in candidates)
-        client = next((trial.client for trial in trials if self.has(trial) and hp_fits(trial)), None)
+        trials = {client: Provenance(client=client) for client in candidates}
+        fits = {client: fit(trial) for client, trial in trials.items() if self.has(trial)}
+        fitting = {client: hits for client, hits in fits.items() if hits is not None}
+        client = max(fitting, key=fitting.__getitem__, default=None)
         # The default is what a recording that says nothing is played as, so only another is a finding.
-        return None if source.client is None and client == card_tables.DEFAULT_CLIENT else client
+        if client is None or (source.client is None and client == card_tables.DEFAULT_CLIENT):
+            return None, False
+        return client, len(fitting) > 1

@@ -49,3 +49,24 @@ def test_with_no_client_stated_the_hp_decide_where_they_can(engine, only, here, 
     truth = engine.play(script, engine.client_settings("15.535.29"), np.arange(120)).table
     battle = only(write_tables(here / "older", Fixture(script, truth)))
     assert (battle.client, battle.first_difference) == (client, None)
+
+
+@pytest.fixture(scope="module")
+def newer(engine):
+    """A battle on the newest table. The one before has its units' hp too, and the default does not."""
+    plays = [Play(tick=20, side=0, card="Ghost", x=3500, y=9500)]
+    script = Script(source_format="test", plays=plays)
+    settings = {"cards.CARD_TABLE": "client160402017_20261019"}
+    return Fixture(script, engine.play(script, settings, np.arange(120)).table)
+
+
+@pytest.mark.parametrize("client", ["16.500.1", "17.10.3"])
+def test_an_unlisted_client_gets_the_table_that_fits(newer, only, here, client):
+    battle = only(write_tables(here / "newer", newer, client=client))
+    assert (battle.card_table, battle.first_difference) == (OCTOBER_19, None)
+    assert any(note.startswith("warning: its card table is not a known one") for note in battle.notes)
+
+
+def test_hp_that_fit_several_clients_name_none(newer, only, here):
+    battle = only(write_tables(here / "newer", newer))
+    assert (battle.client, battle.first_difference) == (None, None) and battle.card_table != DEFAULT
