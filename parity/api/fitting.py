@@ -53,7 +53,7 @@ def _run_under(common: Common, chosen: Selection) -> SavedRun:
     with open_harness(**common) as harness:
         diagnosed = replace(chosen, diagnosed=True)
         run = runner.run(harness, diagnosed, runner.select(harness, diagnosed), name="fit")
-    write_report(run, harness.workspace, harness.options.cache)
+    write_report(run)
     return run
 
 
