@@ -145,18 +145,21 @@ def has_drifted(first: Difference | None, mistake: Mistake) -> bool:
 def _chosen_windows(
     battle: Battle, rows: UnitRows, tick: int, mistakes: Sequence[int], episodes: Sequence[int]
 ) -> Iterator[UnitWindow]:
+    first = battle.first_difference
+    if first and first.tick == tick and not mistakes:
+        yield rows.window(first.track, tick, BEGINS)
     for episode in (battle.episodes[number - 1] for number in episodes):
         yield rows.window(episode.track, episode.start, BEGINS + IN_FREE_REPLAY)
         if (onset := rows.onset(episode.track, episode.start, episode.end)) is not None:
             yield rows.window(episode.track, onset, DRIFTS + IN_FREE_REPLAY)
     for mistake in ((battle.mistakes or [])[number - 1] for number in mistakes):
-        drifted = has_drifted(battle.first_difference, mistake)
+        drifted = has_drifted(first, mistake)
         track = mistake.track
         if track is None and not drifted:
             track = rows.extra_unit(mistake.side, mistake.on, mistake.tick)
         if track is not None:
             yield rows.window(track, mistake.tick, "around the mistake", recorded_only=drifted)
-    if not mistakes and not episodes:
+    if not mistakes and not episodes and not (first and first.tick == tick):
         at = rows.recorded_tick(tick)
         for track in rows.differing(at)[:MOST_UNITS]:
             yield rows.window(track, at, f"which differs on tick {at}")

@@ -56,6 +56,12 @@ def _cause(finding: Difference | Divergence | Episode) -> str:
     return f"  Cause: {finding.cause}. Culprit: {finding.culprit}. {finding.evidence}."
 
 
+def _first_difference(first: Difference, units: Mapping[str, str]) -> Iterator[str]:
+    unit = _name(first.unit, first.track, units)
+    yield f"First difference: {_when(first.tick)}, side {first.side}'s {unit}, {first.column}: {first.detail}"
+    yield from (_cause(first), "")
+
+
 def _first_findings(story: Explanation) -> Iterator[str]:
     first, far = story.first_difference, story.first_divergence
     if story.failure:
@@ -66,9 +72,7 @@ def _first_findings(story: Explanation) -> Iterator[str]:
     if first is None:
         yield f"No difference: every recorded column agrees up to tick {story.until}."
         return
-    unit = _name(first.unit, first.track, story.units)
-    yield f"First difference: {_when(first.tick)}, side {first.side}'s {unit}, {first.column}: {first.detail}"
-    yield from (_cause(first), "")
+    yield from _first_difference(first, story.units)
     if far is None:
         yield "It never diverges: nothing goes beyond 1,000, or is on one side only for three frames."
         return
@@ -91,16 +95,16 @@ def _first_findings(story: Explanation) -> Iterator[str]:
 
 def _chosen_findings(story: Explanation, tick: int) -> Iterator[str]:
     mistakes, first = story.mistakes or [], story.first_difference
+    is_first = first is not None and first.tick == tick and not story.chosen_mistakes
+    if first and is_first:
+        yield from _first_difference(first, story.units)
     for number in story.chosen_mistakes:
         mistake = mistakes[number - 1]
         yield from _mistake(mistake, f"Mistake {number} of {len(mistakes)}")
         yield from [DRIFTED, ""] if has_drifted(first, mistake) else [""]
     for number in story.chosen_episodes:
         yield from _episode(story.episodes[number - 1], f"Episode {number} of {len(story.episodes)}")
-    if story.chosen_mistakes or story.chosen_episodes:
-        return
-    if first and first.tick == tick:
-        yield from (f"First difference: {_when(tick)}, {first.column}: {first.detail}", _cause(first))
+    if is_first or story.chosen_mistakes or story.chosen_episodes:
         return
     yield f"No {'episode' if story.mistakes is None else 'mistake or episode'} begins on {_when(tick)}."
     if story.windows:

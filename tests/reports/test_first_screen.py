@@ -197,6 +197,11 @@ def test_of_two_like_units_explain_says_which(parity):
     )
 
 
+def test_the_tick_of_a_plain_runs_first_difference_shows_it_though_an_episode_begins_there(parity):
+    said = parity("explain", "tables", "--run", FIRST / "run", "--tick", 146).stdout
+    assert said.index("First difference: tick 146") < said.index("Episode 1 of")
+
+
 def test_a_tick_on_which_nothing_begins_shows_the_units_furthest_apart(parity):
     apart = api.load(FIRST / "run").unit_ticks("tables").query("tick == 300").nlargest(3, "distance")
     assert [w.track for w in api.explain("tables", FIRST / "run", tick=300).windows] == apart[
