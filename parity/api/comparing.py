@@ -26,7 +26,10 @@ def compare(
     pairing: Pairing | None = None,
     project: Project | None = None,
 ) -> CompareResult:
-    """The change from run a to run b, on the recorded unit-ticks that both scored."""
+    """The change from run a to run b, on the recorded unit-ticks that both scored.
+
+    >>> api.compare("reports/before", "reports/after").battles()  # doctest: +SKIP
+    """
     first, second = (
         run if isinstance(run, SavedRun) else (project or Project()).saved_run(run) for run in (a, b)
     )
@@ -36,7 +39,10 @@ def compare(
 def check(
     *paths: PathLike, baseline: PathLike | None = None, strict: bool = False, **common: Unpack[Common]
 ) -> Check:
-    """Holds the engine to a baseline, under the baseline's pairing."""
+    """Holds the engine to a baseline, under the baseline's pairing.
+
+    >>> api.check("recordings/demo", strict=True).passed  # doctest: +SKIP
+    """
     project, options = resolve(common)
     held = baselines.read(project.path(baseline or options.baseline))
     if common.get("pairing") not in (None, held.pairing):
@@ -50,7 +56,10 @@ def check(
 
 
 def update_baseline(*paths: PathLike, baseline: PathLike | None = None, **common: Unpack[Common]) -> Path:
-    """Writes the baseline. It is left as it was if a battle is unreadable or the engine fails on one."""
+    """Writes the baseline. It is left as it was if a battle is unreadable or the engine fails on one.
+
+    >>> api.update_baseline("recordings/demo")  # doctest: +SKIP
+    """
     project, options = resolve(common)
     path = project.path(baseline or options.baseline)
     baselines.check_destination(path)
@@ -67,7 +76,10 @@ def bisect(
     cards: Sequence[str] = (),
     **common: Unpack[Common],
 ) -> BisectResult:
-    """The first engine that is worse than the first of all: of a range of releases, then of `engines`."""
+    """The first engine that is worse than the first of all: of a range of releases, then of `engines`.
+
+    >>> api.bisect("recordings/demo", releases="0.1.10..0.1.42").probes()  # doctest: +SKIP
+    """
     project, options = resolve(common)
     specs = [*(builtin.releases.between(releases) if releases else ()), *engines]
     chosen = selection(common, paths, battles, cards)
