@@ -44,6 +44,8 @@ def windows(project: api.Project, paths: list[Path], half: str) -> None:
                 flagged = {
                     w for m in battle.mistakes or () for w in range(m.tick // WINDOW, m.end // WINDOW + 1)
                 }
+                if battle.not_corrected:
+                    print(f"{battle.name}: {battle.not_corrected}")
                 tally.update(battles=1, acting=len(acting), flagged=len(flagged), both=len(acting & flagged))
             both = tally["both"]
             print(

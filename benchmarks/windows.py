@@ -6,12 +6,13 @@ from typing import Any
 
 from benchmarks.causes import labelled_settings
 from parity.engines.client import Engine
-from parity.engines.protocol import Frame, Row
+from parity.engines.protocol import Frame
 from parity.fixtures.builder import Fixture
 from parity.model import game
 from parity.model.errors import EngineRefusal
 
 WINDOW = 100  # ticks
+NOWHERE = (0, 0)
 
 
 def in_half(name: str, half: str) -> bool:
@@ -39,16 +40,26 @@ def wrong_settings(engine: Engine, half: str, count: int, rng: random.Random) ->
             options = {key: wrong for key, wrong in options.items() if wrong}
 
 
-def _board(frame: Frame) -> list[tuple[Any, ...]]:
-    """As it is scored: a tower that a unit only walks towards is no target."""
+def _board(frame: Frame) -> list[tuple[tuple[Any, ...], tuple[int, int], bool]]:
+    """Each unit's scored values, its target's place, and whether that is a tower that it only walks towards."""
     rows = {row.id: row for row in frame.entities}
-
-    def aim(row: Row) -> tuple[int, int]:
+    found = []
+    for row in frame.entities:
         target = rows.get(row.target if row.target is not None else -1)
-        goal = target and target.card in game.TOWER_CARDS and row.state != game.ATTACKING
-        return (target.x, target.y) if target and not goal else (0, 0)
+        goal = bool(target and target.card in game.TOWER_CARDS and row.state != game.ATTACKING)
+        values = (row.side, row.card, row.x, row.y, row.hp, row.path_n)
+        found.append((values, (target.x, target.y) if target else NOWHERE, goal))
+    return sorted(found)
 
-    return sorted((r.side, r.card, r.x, r.y, r.hp, r.path_n, aim(r)) for r in frame.entities)
+
+def _same(true: list[Frame], played: list[Frame]) -> bool:
+    """As rows are scored: having no target agrees with a mere goal."""
+    boards = [(_board(a), _board(b)) for a, b in zip(true, played, strict=True)]
+    return all(len(a) == len(b) for a, b in boards) and all(
+        values == other and (aim == other_aim or (goal and other_aim == NOWHERE))
+        for a, b in boards
+        for (values, aim, goal), (other, other_aim, _) in zip(a, b, strict=True)
+    )
 
 
 def acting_windows(engine: Engine, fixture: Fixture, wrong: dict[str, Any]) -> set[int]:
@@ -60,11 +71,11 @@ def acting_windows(engine: Engine, fixture: Fixture, wrong: dict[str, Any]) -> s
     true = {}
     for window, ticks in windows.items():
         engine.save(window)
-        true[window] = list(map(_board, engine.advance([], ticks).frames or []))
+        true[window] = engine.advance([], ticks).frames or []
     acting: set[int] = set()
     for window, ticks in windows.items():
         if window - 1 in acting or window == min(windows):
             engine.restore(window, wrong)
-        if list(map(_board, engine.advance([], ticks).frames or [])) != true[window]:
+        if not _same(true[window], engine.advance([], ticks).frames or []):
             acting.add(window)
     return acting

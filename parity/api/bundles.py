@@ -33,7 +33,10 @@ def _setup(common: Common, settings: Settings | None) -> Setup:
 
 
 def conform(path: PathLike, **common: Unpack[Common]) -> list[Conformance]:
-    """Replays each battle of one recording, from that file alone, up to its first difference."""
+    """Replays each battle of one recording, from that file alone, up to its first difference.
+
+    >>> api.conform("recordings/sample.replay.json")[0].identical  # doctest: +SKIP
+    """
     return conform_file(resolve(common)[0].path(path), functools.partial(_setup, common))
 
 
@@ -44,7 +47,10 @@ def export(
     until: int | Literal["divergence"] | None = None,
     **common: Unpack[Common],
 ) -> tuple[Path, Path]:
-    """Writes a bundle, and beside it a copy of the transcript that is in it."""
+    """Writes a bundle, and beside it a copy of the transcript that is in it.
+
+    >>> bundle, transcript = api.export("seed0-007", until="divergence")  # doctest: +SKIP
+    """
     project, options = resolve(common)
     saved, found = locate(battle, run, common)
     target = project.path(out or f"{safe_name(found.name)}.parity.zip")
@@ -53,7 +59,10 @@ def export(
 
 
 def verify(file: PathLike, add: bool = False, force: bool = False, **common: Unpack[Common]) -> Verification:
-    """Checks a bundle or a transcript. Nothing is written, unless `add` puts a verified bundle in recordings/."""
+    """Checks a bundle or a transcript. Nothing is written, unless `add` puts a verified bundle in recordings/.
+
+    >>> api.verify("seed0-007.parity.zip").verified  # doctest: +SKIP
+    """
     project, _ = resolve(common)
     path = project.path(file)
     if not is_bundle(path):

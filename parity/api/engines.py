@@ -16,7 +16,10 @@ from parity.synthetic.recorder import Format
 
 
 def engines(project: Project | None = None) -> dict[str, str]:
-    """What each SPEC at hand is."""
+    """What each SPEC at hand is.
+
+    >>> list(api.engines())  # doctest: +SKIP
+    """
     cache = Workspace((project or Project()).workspace.root, writable=False).cache
     return {
         builtin.NAME: f"the installed package, {version(builtin.NAME)}",
@@ -26,7 +29,10 @@ def engines(project: Project | None = None) -> dict[str, str]:
 
 
 def check_engine(spec: str, **common: Unpack[Common]) -> EngineCheck:
-    """Tests an adapter."""
+    """Tests an adapter.
+
+    >>> api.check_engine("cmd:./engine.py").passed  # doctest: +SKIP
+    """
     project, options = resolve(common)
     with open_harness(project=project, engine=builtin.NAME) as harness:
         cards = harness.engine.card_table({})
@@ -42,7 +48,10 @@ def record(
     format: Format = "tables",
     **common: Unpack[Common],
 ) -> list[Path]:
-    """Plays seeded legal battles on an engine's own settings, and saves them as recordings of origin `engine`."""
+    """Plays seeded legal battles on an engine's own settings, and saves them as recordings of origin `engine`.
+
+    >>> api.record("recordings/swarms", battles=4, seed=7)  # doctest: +SKIP
+    """
     recipes = batch.recipes(battles, seed, ticks, miss, format)
     project, _ = resolve(common)
     folder = project.path(out).absolute()

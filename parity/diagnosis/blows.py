@@ -12,7 +12,7 @@ from parity.diagnosis.threats import (
     POSSIBLE,
     UNLIKELY,
     Manner,
-    Shot,
+    Projectile,
     Threat,
     Threats,
     Victim,
@@ -47,7 +47,7 @@ class Blows:
         self._board = Threats(table, plays, arms)
         self.fighters = self._board.fighters  # by entity
 
-    def dealers(self, entity: int, frame: int, lost: int, shots: Sequence[Shot] = ()) -> list[Blow]:
+    def dealers(self, entity: int, frame: int, lost: int, shots: Sequence[Projectile] = ()) -> list[Blow]:
         """Who took `lost` hp since the frame before, the largest blow first. Empty when nothing tells."""
         victim = self._board.victim(entity, frame)
         decay = self._board.decay(victim)
@@ -71,7 +71,7 @@ class Blows:
         frame: int,
         recorded_lost: int | None,
         engine_lost: int | None,
-        shots: Sequence[Shot] = (),
+        shots: Sequence[Projectile] = (),
     ) -> Blow | None:
         """The blow by which two losses differ. A loss of None is a death, which takes at least all its hp."""
         if recorded_lost == engine_lost:

@@ -51,6 +51,12 @@ def is_wear(slip: Slip, truth: Table) -> bool:
     return bool(abs(slip.surplus) <= WEAR * (truth.ticks[slip.frame] - truth.ticks[slip.frame - 1]))
 
 
+def is_repeat(earlier: Slip, later: Slip) -> bool:
+    """Whether a unit's hp is as far off as on the frame before, since the engine did not take its correction."""
+    alike = (earlier.kind, earlier.entity, earlier.surplus) == ("hp", later.entity, later.surplus)
+    return alike and later.kind == "hp" and later.frame == earlier.frame + 1
+
+
 def attackers(slip: Slip, boards: Sequence[Board], ticks: Sequence[int]) -> set[int]:
     """Those that attack a slip's unit, or did so lately enough for a shot to be in the air."""
     found = set()
@@ -155,6 +161,9 @@ class _Grouping:
         own = self._latest.get(_unit(slip))
         if own and own.slip.frame == slip.frame:
             yield own.group
+        earlier = self._by_kind.get((slip.entity, "hp"))
+        if earlier and is_repeat(earlier.slip, slip) and not is_wear(slip, self._truth):
+            yield earlier.group
         yield from self._uncorrected(slip)
         if is_wear(slip, self._truth):  # one that was born at another time decays out of step all its life
             yield self._born_amiss(slip)

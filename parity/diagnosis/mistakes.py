@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from parity.diagnosis.blows import Blow, Blows
-from parity.diagnosis.grouping import BIRTHS, HITS, SlipGroup, attackers, group_slips, is_wear
+from parity.diagnosis.grouping import BIRTHS, HITS, SlipGroup, attackers, group_slips, is_repeat, is_wear
 from parity.diagnosis.slips import Corrected, RecordedRow, Slip
 from parity.engines.protocol import Row
 from parity.model import game
@@ -91,6 +91,8 @@ class _Judge:
                 if slip.entity in self._corrected.lacking.get(last, ()):
                     ticks = f"from tick {self._ticks[slip.frame]} to {self._ticks[last]}"
                     return f"the engine lacks the recorded {self._name(slip.entity)} {ticks}"
+        if any(is_repeat(group.slips[0], slip) for slip in group.consequences):
+            return "the engine did not take the correction of its hp"
         return None
 
     def _verdict(self, group: SlipGroup, card: str, side: int) -> Verdict:

@@ -35,7 +35,7 @@ SPREAD = 0.7  # how far pellets and sparks fan out to each side, for each unit t
 JITTER = 2  # ticks by which a hit may miss its reckoned moment
 
 
-class Shot(Protocol):
+class Projectile(Protocol):
     """A projectile in the air. A tower's has no card."""
 
     @property
@@ -160,7 +160,7 @@ class Threats:
         full = max(self.max_hp[victim.row], fighter.hp)
         return full * (victim.by - victim.after) // lifetime + 1 if lifetime else 0
 
-    def to(self, victim: Victim, shots: Sequence[Shot] = ()) -> list[Threat]:
+    def to(self, victim: Victim, shots: Sequence[Projectile] = ()) -> list[Threat]:
         """The least doubtful first."""
         side, found = self.entities[victim.entity].side, []
         flying = self.fighters[victim.entity].flying
@@ -184,7 +184,7 @@ class Threats:
             return weapon.on_towers or weapon.amounts
         return (self.entities[entity].kind == "building" and weapon.on_buildings) or weapon.amounts
 
-    def _arriving(self, shots: Sequence[Shot], foe: int, weapon: Weapon, victim: Victim) -> bool:
+    def _arriving(self, shots: Sequence[Projectile], foe: int, weapon: Weapon, victim: Victim) -> bool:
         entity = self.entities[foe]
         near = weapon.speed * (victim.by - victim.after) + weapon.splash + victim.slack
         return bool(weapon.speed) and any(
@@ -193,7 +193,7 @@ class Threats:
             for shot in shots
         )
 
-    def _may_be(self, shot: Shot, entity: Entity) -> bool:
+    def _may_be(self, shot: Projectile, entity: Entity) -> bool:
         """An engine may file a spawned unit's shot under another card that has such a unit."""
         return shot.card == entity.card or not (entity.is_tower or (shot.side, shot.card) in self._cards)
 

@@ -237,6 +237,9 @@ class Run(Struct, kw_only=True):
     faults: list[Fault] = []  # the one to fix first comes first; of a run not diagnosed, the measured ones
     diagnosed: bool = False
 
+    def __repr__(self) -> str:
+        return f"Run({self.signature.engine}, {len(self.scored())} of {len(self.battles)} battles scored)"
+
     def scored(self) -> list[Battle]:
         return [battle for battle in self.battles if battle.scored]
 

@@ -40,7 +40,7 @@ def caveats(run: Run) -> Iterator[str]:
         yield one_line(f"{names[0] if len(names) == 1 else count_of(len(names), 'battle')}: {reason}.")
     lasting = sum(bool(mistake.uncorrected) for battle in run.battles for mistake in battle.mistakes or ())
     if lasting:
-        yield f"Not fully corrected, for want of a recorded unit: {count_of(lasting, 'mistake')}."
+        yield f"Could not be fully corrected, so what follows is filed under them: {count_of(lasting, 'mistake')}."
 
 
 def render(run: Run) -> str:
