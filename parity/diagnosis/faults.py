@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from parity.model import game
 from parity.model.findings import UNKNOWN, Fault, Measurement, Mistake
 from parity.model.results import Battle
 from parity.model.wording import count_of
@@ -138,6 +139,8 @@ def _by_culprit(left: list[_Placed], widespread: float) -> Iterator[Fault]:
 def _weight(card: str, placed: Sequence[_Placed]) -> tuple[bool, float, int]:
     """Being a mere suspect counts for less, since a tower is near many mistakes, and names no dealer of a hit."""
     named = sum(p.mistake.card == card for p in placed)
+    if card == game.PRINCESS and not named and len({p.mistake.card for p in placed}) < WIDESPREAD:
+        return False, 0, 0
     credible = card != UNKNOWN and (named > 0 or any(p.mistake.card != UNKNOWN for p in placed))
     weight = named + 0.7 * (len(placed) - named) if credible or card == UNKNOWN else 0
     return credible, weight, len({p.battle.name for p in placed})

@@ -197,7 +197,9 @@ class _Grouping:
     def _uncorrected(self, slip: Slip) -> Iterator[SlipGroup | None]:
         """A unit that one side lacks misleads those that aim at it, that it hits, and that it pushes."""
         lacking = self._corrected.lacking.get(slip.frame - 1, ())
-        strangers = self._corrected.strangers.get(slip.frame - 1, ())
+        strangers = [
+            row for k in (slip.frame - 1, slip.frame) for row in self._corrected.strangers.get(k, ())
+        ]
         if slip.kind in BIRTHS or not (lacking or strangers):
             return
         before, point = self._boards[slip.frame - 1], self._point(slip)

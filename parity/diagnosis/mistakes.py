@@ -338,8 +338,13 @@ class _Judge:
             return Verdict(
                 "status", striker or UNKNOWN, "stuns or slows otherwise", f"is stunned, and {evidence}"
             )
-        summary = "picks another target, or at another time"
-        return Verdict("targeting", card, summary, evidence, [self._card(aim) for aim in aims if aim >= 0])
+        aimed = [self._card(aim) for aim in aims if aim >= 0]
+        # A princess tower meets every card, so one that it alone treats otherwise is the likelier culprit.
+        if card == game.PRINCESS and aimed:
+            return Verdict(
+                "targeting", aimed[0], "is picked as a target at another time", evidence, [card, *aimed]
+            )
+        return Verdict("targeting", card, "picks another target, or at another time", evidence, aimed)
 
 
 def _lost(before: RecordedRow | None, now: RecordedRow | Row | None) -> int | None:
