@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, Self, TypeVar
 
 from parity.engines.client import Engine
+from parity.execution import job
 from parity.execution.cluster import Cluster
 from parity.execution.dispatch import Dispatch
 from parity.execution.dispatch import PendingJob as PendingJob
@@ -57,6 +58,11 @@ class Harness:
         return RequiredEngine(
             options.engine, self.workspace.cache, options.timeout, self.engine.identity.build, code_digest()
         )
+
+    def expect(self, battles: int) -> None:
+        """Where every battle will need the engine, helpers start while this process reads the cards and fixtures."""
+        if not self.options.scheduler and (not self.options.cache or self.setup.is_new()):
+            self.pool.prepare(job.get_ready, (self.options.engine, self.workspace.cache), battles)
 
     def executor(self) -> Executor:
         if self.options.scheduler and not self._cluster:

@@ -5,11 +5,12 @@ It touches no file, so it runs alike in this process, in a helper and on a clust
 
 import traceback
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from parity.diagnosis.divergence import score_with_causes
 from parity.engines.client import Engine
 from parity.execution import pairs_file
-from parity.execution.job_engine import RequiredEngine, engine_for
+from parity.execution.job_engine import RequiredEngine, engine_for, start_engine
 from parity.execution.playback import NOTHING_KEPT, Playback, Replayer, repetition
 from parity.execution.settling import as_settled, settle, settled_row
 from parity.fixtures.builder import Fixture
@@ -72,6 +73,11 @@ def replay(
     result = (score_with_causes if detailed else score_counts)(paired, rows, played.end, played.failure)
     result.engine_rows = paired.engine_digest()
     return result, paired
+
+
+def get_ready(engine: tuple[str, Path]) -> None:
+    """A helper's set-up. Being sent this function makes it import all that a job needs."""
+    start_engine(*engine)
 
 
 def play(job: Job) -> Outcome | Unchanged | Failure:

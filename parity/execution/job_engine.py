@@ -34,6 +34,13 @@ def lent(engine: Engine) -> Iterator[None]:
         _local.engine = before
 
 
+def start_engine(spec: str, cache: Path) -> None:
+    """Has this thread's engine ready before its first job."""
+    engine = Engine(spec, cache)
+    _ = engine.identity
+    _local.engine = engine
+
+
 def engine_for(required: RequiredEngine) -> Engine:
     """This thread's engine, started again if it is not the one required."""
     engine: Engine | None = getattr(_local, "engine", None)

@@ -8,6 +8,8 @@ script that it plays, which is more than one where a play is settled.
 from typing import NamedTuple
 
 import msgspec
+import numpy as np
+import pyarrow as pa
 from msgspec import Struct
 
 from parity.engines.client import Engine, play_request
@@ -16,8 +18,7 @@ from parity.engines.protocol import Json, Repetition
 from parity.model.digests import digest_of
 from parity.model.errors import EngineError
 from parity.model.script import PlayResult, Script, Settings
-from parity.model.table import Ints
-from parity.storage import parquet
+from parity.model.table import Entity, Ints, Table
 
 
 class Playback(NamedTuple):
@@ -31,10 +32,31 @@ NOTHING_KEPT = Playback()
 
 
 class _Take(Struct):
-    table: bytes
+    """One script as it was played. Its rows are plain compressed arrays, which Parquet takes six times as long for."""
+
+    entities: list[Entity]
+    columns: list[str]
+    rows: int
+    numbers: bytes  # int32: each row's entity, then its frame, then each column
     plays: list[PlayResult]
     end: int | None
     trail: Json | None
+
+    @classmethod
+    def of(cls, played: Played) -> "_Take":
+        table = played.table
+        numbers = np.stack([table.entity, table.frame, *table.columns.values()], dtype="<i4")
+        packed = pa.compress(numbers.tobytes(), "zstd", asbytes=True)
+        listed = list(table.entities), list(table.columns)
+        return cls(*listed, len(table), packed, played.plays, played.end, played.trail)
+
+    def open(self, ticks: Ints) -> Played:
+        count = 2 + len(self.columns)
+        numbers = pa.decompress(self.numbers, 4 * count * self.rows, "zstd")
+        entity, frame, *columns = np.frombuffer(numbers, "<i4").reshape(count, self.rows).astype(np.int32)
+        named = dict(zip(self.columns, columns, strict=True))
+        table = Table(ticks.astype(np.int32), self.entities, entity, frame, named)
+        return Played(table, self.plays, self.end, trail=self.trail)
 
 
 class Replayer:
@@ -55,15 +77,14 @@ class Replayer:
         name = digest_of(request)
         self._trails.append((request, None))  # as it stays if the engine raises
         if take := self._kept.get(name):
-            played = Played(parquet.decode_truth(take.table)[0], take.plays, take.end, trail=take.trail)
+            played = take.open(ticks)
         else:
             self.used_engine = True
             play = self._engine.attempt if self._detailed else self._engine.play
             played = play(script, self._settings, ticks)
         self._trails[-1] = request, played.trail
         if self._detailed and not (take or played.failure or self._engine.opaque):
-            table = parquet.encode_truth(played.table, {})
-            self._fresh[name] = _Take(table, played.plays, played.end, played.trail)
+            self._fresh[name] = _Take.of(played)
         return played
 
     def playback(self) -> Playback:

@@ -66,6 +66,11 @@ class Pool:
             for future in wait(running, timeout=0.5, return_when=FIRST_COMPLETED).done:
                 yield running.pop(future), future.result()
 
+    def prepare(self, function: Callable[[J], object], job: J, helpers: int) -> None:
+        """Starts helpers on some set-up while this process goes on. If that fails, their first jobs will say why."""
+        for _ in range(min(helpers, self._size) if min(helpers, self._size) > 1 else 0):
+            self._threads.submit(self._call, function, job)
+
     def _call(self, function: Callable[[J], R], job: J) -> R | Lost:
         try:
             helper = self._idle.get_nowait()

@@ -36,8 +36,9 @@ class Selection:
 
 
 def select(harness: Harness, selection: Selection) -> Corpus:
-    harness.setup.check_settings()
     found, unread = sources.survey(selection.paths)
+    harness.expect(len(selection.battles or found))
+    harness.setup.check_settings()
     if not found:
         where = ", ".join(harness.workspace.shown(path) for path in selection.paths)
         passed = "; ".join(f"{name}: {why}" for name, why in list(unread.items())[:3])

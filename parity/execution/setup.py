@@ -161,6 +161,11 @@ class Setup:
         )
         return census
 
+    def is_new(self) -> bool:
+        """Whether the cache shows that this build has not yet run under the user's settings."""
+        key = self._key(self.engine, "census", self.options.settings)
+        return key is not None and self._cache.get(key, Census) is None
+
     def check_settings(self) -> Census:
         """The census under the user's settings, which shows up a bad one before anything is played."""
         _ = self.engine.identity

@@ -57,6 +57,7 @@ def write(arrays: Mapping[str, Any], metadata: Mapping[str, str | bytes]) -> byt
         compression="zstd",
         use_dictionary=texts,
         write_statistics=False,
+        write_batch_size=2**16,
         write_page_checksum=True,
     )
     return bytes(sink.getvalue())

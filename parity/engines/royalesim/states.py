@@ -22,8 +22,8 @@ class StateLayout(Struct):
     spell_fields: list[str]
     cards: list[str]
     unit_types: list[str]
-    routes: list[int]  # frame, uid, length, next node and last node, over and over
-    contacts: list[int]  # frame, uid and offset
+    routes: bytes  # int32: frame, uid, length, next node and last node, over and over
+    contacts: bytes  # frame, uid and offset
 
 
 def read_states(
@@ -38,8 +38,8 @@ def read_states(
         none = np.empty(0, np.int32)
         return Table.build(ticks, [], none, none, {"x": none, "y": none}), []
     rows = entity_rows.Rows([state.entities for state in states], native.cards, native.unit_types, row)
-    routes = np.array(native.routes, np.int32).reshape(-1, 5)
-    contacts = np.array(native.contacts, np.int32).reshape(-1, 3)
+    routes = np.frombuffer(native.routes, np.int32).reshape(-1, 5)
+    contacts = np.frombuffer(native.contacts, np.int32).reshape(-1, 3)
     path_n, route, goal = rows.spread(routes, [0, -1, -1])
     extra = {"path_n": path_n, "route": route, "goal": goal, "contact": rows.spread(contacts, [0])[0]}
     if not recorder:

@@ -11,6 +11,7 @@ import json
 import traceback
 from array import array
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import Any
 
 from .build import sim
@@ -21,6 +22,7 @@ Frame = tuple[
     bytes, list[int], list[int]
 ]  # the state's entities and spells, then its routes and its contacts
 ROWS_EVERY = 32  # frames
+NEW_ITEM = 8  # bytes; no buff takes fewer
 ROW_CELLS = 36  # half tiles across the arena
 
 
@@ -59,16 +61,21 @@ def _digest(outcome: Json, frames: Iterable[Frame]) -> str:
 
 
 def _telling(frames: Sequence[Frame]) -> list[int]:
-    """The frames whose rows are compared: some at even steps, and each with more units or buffs than the last."""
-    lists = [text.count(b"[") for text, _, _ in frames]
-    return [k for k, count in enumerate(lists) if k % ROWS_EVERY == 0 or count > lists[k - 1]]
+    """The frames whose rows are compared: some at even steps, and each that has grown by a unit or a buff."""
+    sizes = [len(text) for text, _, _ in frames]
+    return [k for k, size in enumerate(sizes) if k % ROWS_EVERY == 0 or size >= sizes[k - 1] + NEW_ITEM]
+
+
+def _packed(code: str, numbers: Iterable[int]) -> str:
+    """As base64 in this machine's byte order, which is many times faster to write and read than JSON."""
+    return base64.b64encode(array(code, list(numbers))).decode()
 
 
 def play(match: Match, ticks: Sequence[int]) -> bytes:
     """The states pass through unparsed: the host decodes them several times faster than `json` can."""
     battle = match.game.battle
     frames: list[Frame] = []
-    hashes = array("Q")
+    hashes: list[int] = []
     failure = None
     try:
         for frame, tick in enumerate(ticks):
@@ -80,9 +87,9 @@ def play(match: Match, ticks: Sequence[int]) -> bytes:
         failure = {"tick": match.tick + 1, "reason": reason, "traceback": traceback.format_exc()}
     head, telling = _outcome(match), _telling(frames)
     rows = _digest(head, (frames[k] for k in telling))
-    trail = {"hashes": base64.b64encode(hashes).decode(), "frames": telling, "rows": rows}
-    head["native"]["routes"] = [number for _, routes, _ in frames for number in routes]
-    head["native"]["contacts"] = [number for _, _, contacts in frames for number in contacts]
+    trail = {"hashes": _packed("Q", hashes), "frames": telling, "rows": rows}
+    head["native"]["routes"] = _packed("i", chain.from_iterable(routes for _, routes, _ in frames))
+    head["native"]["contacts"] = _packed("i", chain.from_iterable(contacts for _, _, contacts in frames))
     opening = json.dumps({**head, "failure": failure, "trail": None if failure else trail})[:-1].encode()
     states = b"},{".join([text for text, _, _ in frames])
     return (b'%b, "states": [{%b}]}' if frames else b'%b, "states": [%b]}') % (opening, states)

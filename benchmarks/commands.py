@@ -1,0 +1,111 @@
+"""Times every command and library call on corpora of several sizes, with their peak memory.
+
+    python -m benchmarks.commands [--sizes 1 73] [--only export ...] [--folder DIR]
+    python -m benchmarks.commands --parts
+
+Making 730 battles takes some minutes, so keep them with `--folder`. `--parts` times the pairing and a large capture.
+"""
+
+import argparse
+import gzip
+import shutil
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from tabulate import tabulate
+
+from benchmarks import pairing
+from benchmarks.speed import FAULT
+from benchmarks.timing import Timing, corpus, machine, timed, timed_python
+from parity import api
+from parity.engines.client import Engine
+from parity.execution.options import parse_settings
+from parity.model import game
+from parity.synthetic.recorder import Recipe, record
+
+SEED = 2  # not that of benchmarks.speed
+BATTLE = f"seed{SEED}-001"
+RUNS = {
+    "run": "run --out exact",
+    "run, diverging": f"run --set {FAULT} --out faulty",
+}  # the others read these
+COMMANDS = {
+    "run, cached": f"run --set {FAULT} --out faulty",
+    "build, cached": "build",
+    "census": "census",
+    "check --update": "check --update",
+    "check": f"check --set {FAULT}",
+    "report": "report faulty",
+    "publish": "publish faulty --force",
+    "compare": "compare exact faulty",
+    "explain": f"explain {BATTLE} --run faulty",
+    "view": f"view {BATTLE} --run faulty",
+    "export": f"export {BATTLE} --run faulty -o bug.zip",
+    "verify": "verify bug.zip",
+    "conform": f"conform recordings/{BATTLE}",
+    "sweep, one value": "sweep --keys spawner.SOUL_POINT_BASE",
+}
+CALLS = ("totals()", "battles()", "cards()", "episodes()", "measurements()", f"unit_ticks('{BATTLE}')")
+SLOW = {"diagnose": f"diagnose --set {FAULT} --out diagnosed"}  # only when `--only` names it
+
+
+def timings(folder: Path, only: list[str] | None) -> Iterator[tuple[str, Timing]]:
+    chosen = {name: words for name, words in (COMMANDS | SLOW).items() if name in (only or COMMANDS)}
+    for name, words in (RUNS | chosen).items():
+        yield name, timed(folder, *words.split())
+    for call in () if only else CALLS:
+        yield (
+            f"load().{call}",
+            timed_python(folder, "-c", f"from parity import api; api.load('faulty').{call}"),
+        )
+
+
+def large_capture(folder: Path) -> Timing:
+    """A real capture's rows carry more fields than are read, so each row is padded until the file has 40 MB."""
+    with Engine("royalesim", folder) as engine:
+        cards = engine.card_table({})
+        files = (record(engine, cards, Recipe(1, k, 6000, format="capture"))[1] for k in range(8))
+        text = max((gzip.decompress(next(iter(each.values()))) for each in files), key=len)
+    fields = (40_000_000 - len(text)) // text.count(b'"generation_key"') // 15 + 1
+    padding = b"".join(b'"unread_%02d":%d,' % (k, game.DEFAULT_LEVEL) for k in range(fields))
+    text = text.replace(b'"generation_key"', padding + b'"generation_key"')
+    folder.mkdir(exist_ok=True)
+    (folder / "large.jsonl.gz").write_bytes(gzip.compress(text))
+    timed(folder, "census")  # reads the card table, which is done once for each engine build
+    shutil.rmtree(folder / "fixtures", ignore_errors=True)
+    return timed(folder, "build", "large.jsonl.gz")
+
+
+def parts(root: Path) -> str:
+    run = api.run(project=api.Project(corpus(root, 73, SEED)), settings=parse_settings([FAULT]))
+    built = large_capture(root / "capture")
+    capture = ("building a capture of 40 MB", "", f"{built.seconds:.2f} s, {built.peak:.0f} MiB")
+    return tabulate(
+        [*pairing.ratios(run), capture], ["measure", "ratio", "from"], "pipe", disable_numparse=True
+    )
+
+
+def commands(root: Path, sizes: list[int], only: list[str] | None) -> str:
+    columns = [dict(timings(corpus(root, size, SEED), only)) for size in sizes]
+    rows = [
+        [name, *(f"{column[name].seconds:.2f} s, {column[name].peak:.0f} MiB" for column in columns)]
+        for name in columns[0]
+    ]
+    return tabulate(rows, ["battles", *map(str, sizes)], "pipe")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--sizes", type=int, nargs="+", default=[1, 73], help="in battles")
+    parser.add_argument("--only", nargs="+", choices=[*COMMANDS, *SLOW], metavar="COMMAND")
+    parser.add_argument("--parts", action="store_true")
+    parser.add_argument("--folder", type=Path, help="keeps the corpora, for the next time")
+    args = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        root = (args.folder or Path(scratch)).absolute()
+        print(machine(), parts(root) if args.parts else commands(root, args.sizes, args.only), sep="\n")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,69 @@
+"""Times commands on a corpus of engine-made battles. Memory is read with `resource`, so not on Windows."""
+
+import compileall
+import os
+import platform
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+from parity import api
+from parity.storage.own_code import PACKAGE
+
+MISS = 0.18
+# A child's peak starts from its parent's size, so a small process stands between.
+MEASURE = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+done = subprocess.run(sys.argv[1:], stdout=subprocess.PIPE)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(time.perf_counter() - start, used.ru_utime + used.ru_stime, used.ru_maxrss, flush=True)
+sys.stdout.buffer.write(done.stdout)
+sys.exit(done.returncode > 1)
+"""
+
+
+class Timing(NamedTuple):
+    seconds: float
+    cpu: float  # seconds, of all its processes
+    peak: float = 0  # MiB, of the largest process
+    printed: str = ""
+
+
+def timed_python(folder: Path, *words: str, site: Path | None = None) -> Timing:
+    """Packages in `site` come before the installed ones."""
+    paths = os.pathsep.join(map(str, filter(None, [site, PACKAGE.parent])))
+    done = subprocess.run(
+        [sys.executable, "-c", MEASURE, sys.executable, *words],
+        cwd=folder,
+        env=os.environ | {"PYTHONPATH": paths},
+        capture_output=True,
+        encoding="utf-8",
+    )
+    if done.returncode or "Traceback" in done.stderr:
+        sys.exit(f"{' '.join(words)} failed:\n{done.stderr}")
+    figures, _, printed = done.stdout.partition("\n")
+    seconds, cpu, peak = map(float, figures.split())
+    return Timing(seconds, cpu, peak / (2**20 if sys.platform == "darwin" else 2**10), printed)
+
+
+def timed(folder: Path, *words: str, site: Path | None = None) -> Timing:
+    return timed_python(folder, "-m", "parity", *words, site=site)
+
+
+def corpus(root: Path, battles: int, seed: int) -> Path:
+    """A project with its fixtures built and no result cached, and parity compiled as an installed package is."""
+    compileall.compile_dir(PACKAGE, quiet=1)
+    folder = root / f"{battles}-battles-of-seed-{seed}"
+    folder.mkdir(parents=True, exist_ok=True)
+    if len(list(folder.glob("recordings/*/battle.json"))) != battles:
+        api.record("recordings", battles, seed=seed, miss=MISS, project=api.Project(folder))
+    shutil.rmtree(folder / ".parity", ignore_errors=True)
+    timed(folder, "build")
+    return folder
+
+
+def machine() -> str:
+    return f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}"
