@@ -4,6 +4,7 @@ Most change nothing in most battles. A large sweep finds that out by group testi
 early on a candidate that spoils an exact stretch and mends no battle's first difference, which can only be worse.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -14,7 +15,7 @@ from parity.analysis import ranking
 from parity.analysis.interruption import Interrupted
 from parity.analysis.ranking import NO_GAIN, Gain
 from parity.analysis.search.candidates import CandidateValue, in_force, listed, matching_keys
-from parity.analysis.search.lab import Lab
+from parity.analysis.search.lab import Lab, waves
 from parity.analysis.search.tasks import Nominate, Screen, Sift
 from parity.engines import builtin
 from parity.execution.corpus import pending_job
@@ -29,7 +30,7 @@ from parity.model.script import Origin
 GUESSES = ("guess", "hypothesis")
 KEPT = ("agree", "engine_only", "unit_ticks", "recorded", "within_250")
 FEW_PLAYS = 60  # up to which every candidate is simply played in every battle
-MOST_CORRECTED = 48  # corrected replays in one sweep; each takes as long as four plays
+MOST_CORRECTED = 24  # corrected replays in a larger sweep; each takes as long as six plays
 
 
 class Trial(Struct):
@@ -101,7 +102,8 @@ class _Sweeping:
     def run(self) -> None:
         battles = list(self._lab.subjects)
         grouped = [c for c in self._played if not builtin.card_tables.is_table_setting(c.key)]
-        if len(self._played) * len(battles) > FEW_PLAYS:
+        large = len(self._played) * len(battles) > FEW_PLAYS
+        if large:
             menders = self._first_menders(grouped)
             self._play([(c, name) for c in menders for name in menders[c]], "Playing those that mend")
             self._stop_spoilers([c for c in grouped if c not in menders])
@@ -110,7 +112,7 @@ class _Sweeping:
             )
         due = [(c, name) for c in self._played if c not in self._stopped for name in battles]
         self._play(due, "Playing the rest")
-        self._count_mistakes()
+        self._count_mistakes(MOST_CORRECTED if large else FEW_PLAYS)
 
     # Sparing plays.
 
@@ -160,13 +162,20 @@ class _Sweeping:
                 self._stopped.add(candidate)
 
     def _pass_over_the_idle(self, candidates: list[CandidateValue]) -> None:
-        tasks = {
-            name: Sift([(c,) for c in candidates if name not in self._played[c]], horizon)
-            for name, horizon in self._horizons.items()
-        }
-        for name, acting in self._lab.ask((), tasks, "Testing settings in groups").items():
-            for (candidate,) in set(tasks[name].changes) - set(acting):
-                self._played[candidate][name] = _Played(exact=self._is_exact(name))
+        """One that has acted in most battles so far is played without a test, which would cost more."""
+        acted, tested = Counter[CandidateValue](), 0
+        for wave in waves(list(self._horizons)):
+            rare = [candidate for candidate in candidates if 2 * acted[candidate] <= tested]
+            tasks = {
+                name: Sift([(c,) for c in rare if name not in self._played[c]], self._horizons[name])
+                for name in wave
+            }
+            for name, acting in self._lab.ask((), tasks, "Testing settings in groups").items():
+                acted.update(change[0] for change in acting if len(change) == 1)
+                for (candidate,) in set(tasks[name].changes) - set(acting):
+                    self._played[candidate][name] = _Played(exact=self._is_exact(name))
+            acted.update(dict.fromkeys(set(candidates) - set(rare), len(wave)))
+            tested += len(wave)
 
     # Playing.
 
@@ -222,7 +231,7 @@ class _Sweeping:
         without_towers = {name: tally.no_towers[name] for name in ("within_250", "recorded")}
         return {name: tally.all[name] for name in KEPT} | without_towers
 
-    def _count_mistakes(self) -> None:
+    def _count_mistakes(self, most: int) -> None:
         """They decide where the horizons do not. If those are many, the ones with the best consequences are counted."""
         level = [
             candidate
@@ -233,7 +242,7 @@ class _Sweeping:
         due: list[tuple[CandidateValue | None, str]] = []
         for candidate in level if self._lab.has_snapshots else ():
             more = [(candidate, name) for name, played in self._played[candidate].items() if played.distinct]
-            if len(due) + len(more) > MOST_CORRECTED:
+            if len(due) + len(more) > most:
                 break
             due += more
         jobs = {candidate: self._jobs(candidate) for candidate in dict(due) if candidate}

@@ -6,11 +6,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from msgspec import Struct
 
 from parity.analysis.search.bench import Bench, Probe
-from parity.analysis.search.boards import Pieces
+from parity.analysis.search.boards import Pieces, frame_sums
 from parity.analysis.search.candidates import Change
-from parity.analysis.search.groups import acting
+from parity.analysis.search.groups import acting, groups_of, joined
 from parity.analysis.search.menders import MOST_COST
-from parity.model.row_columns import SCORED
 
 STRIDE, OVERLAP = 200, 100  # ticks that a window adds, and that it shares with the one before
 SPARSE = 40  # frames between those that are compared at first
@@ -82,16 +81,38 @@ def acting_in_replay(bench: Bench, changes: Sequence[Change], last_tick: int) ->
 
 
 def acting_anywhere(bench: Bench, changes: Sequence[Change], first_tick: int) -> list[Change]:
-    """The others leave every row of a plain replay as it is. Those that act are sought from `first_tick` first."""
+    """The others leave every row of a plain replay as it is. Windows find most, from `first_tick` on."""
     found = acting_in_windows(bench, changes, first_tick, bench.ticks[-1])
-    found += acting_in_replay(bench, _without(changes, found), bench.ticks[-1])
 
     @functools.cache
-    def rows(change: Change) -> str | None:
+    def sums(change: Change) -> tuple[int, ...] | None:
         table = bench.replay(change, bench.ticks)
-        return None if table is None else table.digest((*SCORED, "state", "max_hp"))
+        return None if table is None else tuple(frame_sums(table).tolist())
 
-    return found + acting(_without(changes, found), lambda change: rows(change) != rows(()))
+    groups = groups_of(_without(changes, found))
+    before = sums(()) if groups else ()
+    if before is None:
+        return list(changes)
+    while groups:
+        group = groups.pop()
+        if (after := sums(joined(group))) == before:
+            continue
+        frames = zip(bench.ticks, before, after or (), strict=False)
+        tick = next((tick for tick, a, b in frames if a != b), bench.ticks[-1])
+        here = group if len(group) == 1 else _acting_on(bench, group, tick)
+        found += here
+        # Of those that act only together, each may still act alone further on. So may any, if none was found.
+        parted = [change for change in group if any(set(change) <= set(one) for one in here)]
+        rest = [_without(group, parted), *([change] for change in _without(parted, here))]
+        groups += filter(None, rest if parted else (group[::2], group[1::2]))
+    return found
+
+
+def _acting_on(bench: Bench, changes: Sequence[Change], tick: int) -> list[Change]:
+    near = (
+        bench.has_snapshots and tick > 0 and _differing(bench.window(max(tick - OVERLAP, 0), [tick]), changes)
+    )
+    return near or _differing(bench.plain([tick]), changes)
 
 
 def _without(changes: Sequence[Change], found: Iterable[Change]) -> list[Change]:
