@@ -37,7 +37,8 @@ def _records(value: Any) -> Iterator[Json]:
 
 
 def _pulse(buff: Json) -> int:
-    return int(buff["damage_per_second"] * (buff.get("hit_frequency_ms") or 1000) // 1000)
+    """A frequency of -1 stands for a single hit, of the whole amount."""
+    return int(buff["damage_per_second"] * (max(buff.get("hit_frequency_ms") or 0, 0) or 1000) // 1000)
 
 
 def blows(rows: list[Json]) -> list[int]:
