@@ -1,5 +1,7 @@
 """Starts the `parity` command, also as `python -m parity`. Ctrl-C is caught before anything is imported."""
 
+import gc
+import os
 import signal
 import sys
 
@@ -14,6 +16,8 @@ def main() -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         if signal.getsignal(number) != signal.SIG_IGN:  # as a shell sets it for a job in the background
             signal.signal(number, interrupt)
+    # numpy starts a thread for each core as it loads, for linear algebra that we do not use.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         from parity.cli import main as commands
 
@@ -24,6 +28,8 @@ def main() -> None:
             raise
         print("Interrupted.", file=sys.stderr)
         sys.exit(128 + signal.SIGINT)
+    finally:
+        gc.freeze()  # or the interpreter would go through every object on its way out
 
 
 if __name__ == "__main__":

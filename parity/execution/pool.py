@@ -5,6 +5,7 @@ and a helper that dies costs only the job it held.
 """
 
 import contextlib
+import gc
 import itertools
 import os
 import pickle
@@ -68,7 +69,8 @@ class Pool:
 
     def prepare(self, function: Callable[[J], object], job: J, helpers: int) -> None:
         """Starts helpers on some set-up while this process goes on. If that fails, their first jobs will say why."""
-        for _ in range(min(helpers, self._size) if min(helpers, self._size) > 1 else 0):
+        count = min(helpers, self._size)
+        for _ in range(count if count > 1 else 0):  # one alone would be this process
             self._threads.submit(self._call, function, job)
 
     def _call(self, function: Callable[[J], R], job: J) -> R | Lost:
@@ -113,6 +115,7 @@ def _leave(*_: object) -> None:
     """Ends a helper by way of its exit handlers, which end its engine, and lets nothing cut those short."""
     for sign in ENDING:
         signal.signal(sign, lambda *_: None)  # SIG_IGN would complain of one that is already pending
+    gc.freeze()  # or the interpreter would go through every object on its way out
     sys.exit(1)
 
 

@@ -57,12 +57,16 @@ class SavedRun:
         return pairs_file.decode(self.read(battle, pairs_file.NAME))
 
 
+class _Head(msgspec.Struct):
+    format: object = None
+
+
 def load(folder: Path) -> SavedRun:
     folder = folder.parent if folder.name in (RUN, REPORT) else folder
     path = folder / RUN
     try:
         data = path.read_bytes()
-        check_format(msgspec.json.decode(data, type=dict[str, object]).get("format"), FORMAT, path)
+        check_format(msgspec.json.decode(data, type=_Head).format, FORMAT, path)
         run = msgspec.json.decode(data, type=Run)
         for battle in run.scored():
             tallies = [battle.counts.get(pairing) for pairing in PAIRINGS]
