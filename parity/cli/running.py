@@ -16,11 +16,11 @@ if TYPE_CHECKING:
 @click.command(epilog=example("parity fetch"))
 @shared.as_json
 def fetch(as_json: bool) -> None:
-    """Download the public real recording into recordings/."""
+    """Download the two public real battles into recordings/."""
     from parity import api
 
     path = api.fetch()
-    show(as_json, {"recording": str(path)}, f"The public recording is {path}")
+    show(as_json, {"recording": str(path)}, f"The two public real battles are in {path.parent}")
 
 
 @click.command(epilog=example("parity census --set cards.CARD_TABLE=client160402017_20261019"))

@@ -43,6 +43,10 @@ def caveats(run: Run) -> Iterator[str]:
         yield f"Could not be fully corrected, so what follows is filed under them: {count_of(lasting, 'mistake')}."
 
 
+def more_faults(unlisted: int) -> list[str]:
+    return [f"  and {unlisted:,} more in the report"] * (unlisted > 0)
+
+
 def render(run: Run) -> str:
     lines = list(caveats(run))
     if not run.faults:
@@ -57,4 +61,5 @@ def render(run: Run) -> str:
             lines += [
                 f"  {rank}. {one_line(fault.evidence)}" for rank, fault in enumerate(faults[:LISTED], 1)
             ]
+            lines += more_faults(len(faults) - LISTED)
     return "\n".join(lines)

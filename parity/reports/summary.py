@@ -11,7 +11,7 @@ from parity.model.script import WARNING
 from parity.model.wording import count_of
 from parity.reports import headline
 from parity.reports.coverage import open_plays
-from parity.reports.diagnosis import ORIGINS
+from parity.reports.diagnosis import ORIGINS, more_faults
 from parity.reports.notes import said_once
 
 LISTED_FILES = 10
@@ -44,6 +44,7 @@ def measured_faults(run: Run) -> str:
         if faults := [fault for fault in run.faults if fault.origin == origin]:
             lines.append(f"{title}, measurements show {count_of(len(faults), 'fault')}:")
             lines += [f"  {k}. {one_line(f.evidence)}" for k, f in enumerate(faults[:LISTED_FAULTS], 1)]
+            lines += more_faults(len(faults) - LISTED_FAULTS)
     return "\n".join(lines)
 
 

@@ -11,7 +11,7 @@ from msgspec import structs
 
 from parity import api
 from parity.model.findings import Fault, Measurement
-from parity.reports import markdown
+from parity.reports import diagnosis, markdown, summary
 from parity.reports.commands import explain_at
 from parity.reports.notes import said_once
 from parity.reports.report import MOST_BATTLES, render
@@ -271,3 +271,17 @@ def test_an_empty_frame_keeps_its_columns(diagnosed, name):
         <= set(empty.unit_ticks().columns)
         <= set(diagnosed.unit_ticks().columns)
     )
+
+
+@pytest.mark.parametrize(
+    ("printed", "listed"),
+    [(diagnosis.render, diagnosis.LISTED), (summary.measured_faults, summary.LISTED_FAULTS)],
+)
+def test_the_terminal_says_how_many_faults_it_leaves_out(diagnosed, printed, listed):
+    def last_line(count):
+        return printed(structs.replace(diagnosed.run, faults=diagnosed.run.faults[:1] * count)).splitlines()[
+            -1
+        ]
+
+    assert last_line(listed).startswith(f"  {listed}. ")
+    assert last_line(listed + 2) == "  and 2 more in the report"
