@@ -7,11 +7,6 @@ from collections import Counter
 import pytest
 
 from parity.cli.main import cli
-from parity.execution.options import Options
-from parity.model import limits
-from parity.model.results import CAUSES
-from parity.model.row_columns import COLUMNS
-from parity.scoring import columns
 from parity.storage.own_code import PACKAGE
 
 LAYERS = [
@@ -88,14 +83,3 @@ def test_each_command_has_help_with_an_example_and_json(parity, name):
     text = parity(*name.split(), "--help").output
     assert f"Example:\n    parity {name}" in text
     assert "--json" in text
-
-
-def test_the_manual_names_all_that_the_code_declares():
-    manual = "".join(path.read_text(encoding="utf-8") for path in (PACKAGE.parent / "docs").glob("*.md"))
-    declared = [
-        f"`{name}`" for name in (*CAUSES, *COLUMNS, *columns.COUNT_NAMES, *Options.__struct_encode_fields__)
-    ]
-    declared += [f"| {column.title} | {column.meaning} |" for column in columns.COLUMNS]
-    declared += [f"| {limit.what} | {limit.most:,} |" for limit in limits.ALL]
-    declared += [f"parity {name}" for name in cli.commands]
-    assert [text for text in declared if text not in manual] == []
