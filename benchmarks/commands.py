@@ -15,7 +15,7 @@ from pathlib import Path
 
 from tabulate import tabulate
 
-from benchmarks import pairing
+from benchmarks import pairing, speed
 from benchmarks.speed import FAULT
 from benchmarks.timing import Timing, corpus, machine, timed, timed_python
 from parity import api
@@ -78,7 +78,7 @@ def large_capture(folder: Path) -> Timing:
 
 
 def parts(root: Path) -> str:
-    run = api.run(project=api.Project(corpus(root, 73, SEED)), settings=parse_settings([FAULT]))
+    run = api.run(project=api.Project(corpus(root, 73, speed.SEED)), settings=parse_settings([FAULT]))
     built = large_capture(root / "capture")
     capture = ("building a capture of 40 MB", "", f"{built.seconds:.2f} s, {built.peak:.0f} MiB")
     return tabulate(

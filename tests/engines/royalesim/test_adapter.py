@@ -155,19 +155,33 @@ def own_build(here):
     return f"python:{Path(paths['scripts']) / 'python'}", package
 
 
-def test_a_contributors_build_is_scored_and_a_rebuild_misses_the_cache(real, own_build, here, monkeypatch):
+SLOWER_BUILD = """
+_Built = Battle
+def Battle(*given, calibration_overrides={}, **options):
+    slower = {**calibration_overrides, "time.SPEED_TO_SUBTILES_PER_TICK": "15"}
+    return _Built(*given, calibration_overrides=slower, **options)
+Battle.provenance, Battle.tower_positions = _Built.provenance, _Built.tower_positions
+"""
+
+
+def test_a_contributors_build_is_scored_and_each_rebuild_is_tried_again(real, own_build, here, monkeypatch):
     spec, package = own_build
     first = api.run(engine=spec).run
     assert_known_answers(first.battles[0])
-    plays = []
-    monkeypatch.setattr(Engine, "attempt", lambda *args, real=Engine.attempt: plays.append(1) or real(*args))
+    asked, ask = [], Engine._ask
+    monkeypatch.setattr(Engine, "_ask", lambda self, op, *rest: asked.append(op) or ask(self, op, *rest))
     api.run(engine=spec)
+    assert not {"play", "repeat"} & set(asked)
     with next(package.glob("royalesim.*")).open("ab") as binary:
         binary.write(b"rebuilt")
-    assert not plays
-    second = api.run(engine=spec).run.signature
-    assert (len(plays), second.engine) == (1, first.signature.engine)
-    assert second.engine_build != first.signature.engine_build
+    second = api.run(engine=spec).run
+    assert (asked.count("repeat"), asked.count("play"), second.battles) == (1, 0, first.battles)
+    assert second.signature.engine == first.signature.engine
+    assert second.signature.engine_build != first.signature.engine_build
+    with (package / "__init__.py").open("a") as code:
+        code.write(SLOWER_BUILD)
+    third = api.run(engine=spec)
+    assert (third.from_cache, third.run.battles[0].first_difference.tick) == (0, 193)
 
 
 def test_a_build_that_is_stale_against_its_ledger_is_refused(real, own_build):
