@@ -20,14 +20,14 @@ from parity.recordings import sources
 from parity.scoring.columns import percent
 
 TICKS, MISS = 1799, 0.18
-SEEDS = {"tune": 31, "report": 47}
+SEEDS = {"tune": 31, "report": 53}
 QUANTITIES = ("hit_interval", "damage", "hp", "step", "radius")
 FIRST = 4  # faults among which a culprit is to be
 
 
 def windows(project: api.Project, paths: list[Path], half: str) -> None:
     """Each battle is played under its own draw of wrong settings."""
-    rng = random.Random(half)
+    rng = random.Random(SEEDS[half])
     with Engine("royalesim", project.workspace.cache) as engine:
         cards = engine.card_table({})
         for count in (5, 30):
@@ -38,7 +38,10 @@ def windows(project: api.Project, paths: list[Path], half: str) -> None:
                     acting = acting_windows(
                         engine, build(sources.read(sources.find([path])[0])[0], cards), wrong
                     )
-                except EngineRefusal:  # a moment that royalesim cannot load, so there is no ground truth
+                except EngineRefusal:  # a moment that royalesim cannot load
+                    acting = None
+                if acting is None:
+                    tally.update(unknown=1)
                     continue
                 (battle,) = api.diagnose(path, settings=wrong, project=project, jobs=1).run.battles
                 flagged = {
@@ -49,7 +52,7 @@ def windows(project: api.Project, paths: list[Path], half: str) -> None:
                 tally.update(battles=1, acting=len(acting), flagged=len(flagged), both=len(acting & flagged))
             both = tally["both"]
             print(
-                f"{count} wrong settings, {tally['battles']} battles: "
+                f"{count} wrong settings, {tally['battles']} battles ({tally['unknown']} more have no ground truth): "
                 f"{both} of {tally['acting']} acting windows hold a mistake, {percent(both, tally['acting'])}; "
                 f"{both} of {tally['flagged']} windows with a mistake are acting, {percent(both, tally['flagged'])}",
                 flush=True,
@@ -58,7 +61,7 @@ def windows(project: api.Project, paths: list[Path], half: str) -> None:
 
 def culprits(project: api.Project, paths: list[Path], half: str, trials: int) -> None:
     """Each trial plants a fault in three cards, and is diagnosed on the battles that hold one of them."""
-    rng = random.Random(half)
+    rng = random.Random(SEEDS[half])
     with Engine("royalesim", project.workspace.cache) as engine:
         cards = engine.card_table({}).cards
     plays = [play for battle in api.build(*paths, project=project) for play in battle.plays]

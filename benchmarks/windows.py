@@ -62,8 +62,12 @@ def _same(true: list[Frame], played: list[Frame]) -> bool:
     )
 
 
-def acting_windows(engine: Engine, fixture: Fixture, wrong: dict[str, Any]) -> set[int]:
-    """Plays on under the wrong settings from the true state, and returns to that after each window that differs."""
+def acting_windows(engine: Engine, fixture: Fixture, wrong: dict[str, Any]) -> set[int] | None:
+    """Plays on under the wrong settings from the true state, and returns to that after each window that differs.
+
+    None if a plain replay first differs in another window. A setting then acts at the set-up, such as a
+    king's damage, and the true state hides it.
+    """
     windows: dict[int, list[int]] = {}
     for tick in fixture.truth.ticks.tolist():
         windows.setdefault(tick // WINDOW, []).append(tick)
@@ -78,4 +82,8 @@ def acting_windows(engine: Engine, fixture: Fixture, wrong: dict[str, Any]) -> s
             engine.restore(window, wrong)
         if not _same(true[window], engine.advance([], ticks).frames or []):
             acting.add(window)
-    return acting
+    engine.start(fixture.script, wrong)
+    differing = (
+        w for w, ticks in windows.items() if not _same(true[w], engine.advance([], ticks).frames or [])
+    )
+    return acting if next(differing, None) == min(acting, default=None) else None

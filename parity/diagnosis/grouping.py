@@ -15,10 +15,11 @@ from parity.model.table import OUTSIDER, Table
 
 SETTLING = 15  # ticks in which a unit's next slip continues its last
 AFTERMATH = 45  # ticks for which a mistake may still show in a shot in the air, a stun or a throw
-LONGEST = 60  # ticks after which a unit that still steps wrong makes a new mistake
+LONGEST = 60  # ticks after which a unit that still steps or shoots wrong makes a new mistake
 UNDONE_WITHIN = 60  # ticks between a hit on one side and the same hit on the other
 FIGHT_PAUSE = 50  # ticks without attacking, after which an attack timer starts afresh
 CONTACT = 2 * game.TILE  # the farthest apart that two bodies push each other
+ARM = 3 * game.TILE  # an attacker that is farther than this from its victim's centre shoots
 WEAR = 4  # hp a tick; a building whose hp is off by no more has merely decayed otherwise
 HITS = ("hp", "killed", "spared")
 BIRTHS = ("missing", "extra", "birth")
@@ -90,7 +91,7 @@ class _Grouping:
         groups = []
         for index, slip in enumerate(self._slips):
             tick = self._ticks[slip.frame]
-            ongoing = self._going_on(slip, tick)
+            ongoing = self._going_on(slip, tick) or self._shot_again(index, slip)
             origin = None if ongoing else next(filter(None, self._origins(index, slip, tick)), None)
             if ongoing and tick - self._ticks[ongoing.slips[0].frame] <= LONGEST:
                 group = ongoing
@@ -155,6 +156,17 @@ class _Grouping:
         gradual = slip.kind == "position" or (is_wear(slip, self._truth) and is_wear(first, self._truth))
         return trace.group if gradual and (first.kind, first.entity) == (slip.kind, slip.entity) else None
 
+    def _shot_again(self, index: int, slip: Slip) -> SlipGroup | None:
+        """The mistake of a shot that landed late for no seen reason, where this is the shooter's next such shot.
+
+        Each may have flown wrong, so they are not put down to its timer.
+        """
+        if index in self._undoes or slip.kind not in HITS or is_wear(slip, self._truth):
+            return None
+        late = self._late_attackers(index, slip)
+        shooters = (group for attacker, group in late if attacker not in self._near(slip, ARM))
+        return next((group for group in shooters if group.slips[0].kind in HITS), None)
+
     def _origins(self, index: int, slip: Slip, tick: int) -> Iterator[SlipGroup | None]:
         if index in self._undoes:
             yield self._group_of[self._undoes[index]]
@@ -168,7 +180,7 @@ class _Grouping:
         if is_wear(slip, self._truth):  # one that was born at another time decays out of step all its life
             yield self._born_amiss(slip)
         elif slip.kind in HITS:
-            yield from self._hit_origins(index, slip, tick)
+            yield from self._hit_origins(index, slip)
         elif slip.kind in BIRTHS:
             yield from self._birth_origins(slip, tick)
         else:
@@ -216,13 +228,17 @@ class _Grouping:
             if hits if slip.kind in HITS else near:
                 yield self._latest[("engine", row.id)].group if ("engine", row.id) in self._latest else None
 
-    def _hit_origins(self, index: int, slip: Slip, tick: int) -> Iterator[SlipGroup | None]:
+    def _late_attackers(self, index: int, slip: Slip) -> Iterator[tuple[int, SlipGroup]]:
+        """Those whose being out of step would explain a hit, each with the mistake that put it out."""
         lag = self._lags.get(index)
         for attacker in attackers(slip, self._boards, self._ticks):
             if attacker in self._out_of_step:
                 group, since, known = self._out_of_step[attacker]
                 if self._still_fights(attacker, since, slip.frame) and self._in_step(known, lag, slip):
-                    yield group
+                    yield attacker, group
+
+    def _hit_origins(self, index: int, slip: Slip) -> Iterator[SlipGroup | None]:
+        yield from (group for _, group in self._late_attackers(index, slip))
         for other in self._near(slip, 2 * CONTACT):  # one blast
             trace = self._latest.get(other)
             if trace and trace.slip.frame == slip.frame and trace.slip.kind in HITS:
