@@ -19,7 +19,6 @@ LONGEST = 60  # ticks after which a unit that still steps or shoots wrong makes 
 UNDONE_WITHIN = 60  # ticks between a hit on one side and the same hit on the other
 FIGHT_PAUSE = 50  # ticks without attacking, after which an attack timer starts afresh
 CONTACT = 2 * game.TILE  # the farthest apart that two bodies push each other
-ARM = 3 * game.TILE  # an attacker that is farther than this from its victim's centre shoots
 WEAR = 4  # hp a tick; a building whose hp is off by no more has merely decayed otherwise
 HITS = ("hp", "killed", "spared")
 BIRTHS = ("missing", "extra", "birth")
@@ -161,11 +160,12 @@ class _Grouping:
 
         Each may have flown wrong, so they are not put down to its timer.
         """
-        if index in self._undoes or slip.kind not in HITS or is_wear(slip, self._truth):
+        shot_at = any(slip.engine is None or shot.target == slip.engine.id for shot in slip.shots)
+        if not shot_at or index in self._undoes or slip.kind not in HITS or is_wear(slip, self._truth):
             return None
-        late = self._late_attackers(index, slip)
-        shooters = (group for attacker, group in late if attacker not in self._near(slip, ARM))
-        return next((group for group in shooters if group.slips[0].kind in HITS), None)
+        return next(
+            (group for group in self._late_attackers(index, slip) if group.slips[0].kind in HITS), None
+        )
 
     def _origins(self, index: int, slip: Slip, tick: int) -> Iterator[SlipGroup | None]:
         if index in self._undoes:
@@ -228,17 +228,17 @@ class _Grouping:
             if hits if slip.kind in HITS else near:
                 yield self._latest[("engine", row.id)].group if ("engine", row.id) in self._latest else None
 
-    def _late_attackers(self, index: int, slip: Slip) -> Iterator[tuple[int, SlipGroup]]:
-        """Those whose being out of step would explain a hit, each with the mistake that put it out."""
+    def _late_attackers(self, index: int, slip: Slip) -> Iterator[SlipGroup]:
+        """The mistakes that put a hit's attackers out of step, where that would explain it."""
         lag = self._lags.get(index)
         for attacker in attackers(slip, self._boards, self._ticks):
             if attacker in self._out_of_step:
                 group, since, known = self._out_of_step[attacker]
                 if self._still_fights(attacker, since, slip.frame) and self._in_step(known, lag, slip):
-                    yield attacker, group
+                    yield group
 
     def _hit_origins(self, index: int, slip: Slip) -> Iterator[SlipGroup | None]:
-        yield from (group for _, group in self._late_attackers(index, slip))
+        yield from self._late_attackers(index, slip)
         for other in self._near(slip, 2 * CONTACT):  # one blast
             trace = self._latest.get(other)
             if trace and trace.slip.frame == slip.frame and trace.slip.kind in HITS:

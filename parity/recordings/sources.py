@@ -28,7 +28,9 @@ ENDINGS = (".json", ".jsonl", ".msgpack", ".zip", *stream.COMPRESSED_ENDINGS)
 COMPRESSED = f"({'|'.join(map(re.escape, stream.COMPRESSED_ENDINGS))})"
 LOG = re.compile(rf"placements-.*\.(jsonl?|txt){COMPRESSED}?", re.IGNORECASE)
 # Hidden files, the notes that a folder keeps about itself, and a corpus's list of its battles.
-UNREMARKABLE = re.compile(r"\..*|__MACOSX|(readme|licen[sc]e)\b.*|manifest\.json|parity\.toml", re.IGNORECASE)
+UNREMARKABLE = re.compile(
+    r"\..*|__MACOSX|(readme|licen[sc]e)\b.*|.*\.licen[sc]e(\.txt)?|manifest\.json|parity\.toml", re.IGNORECASE
+)
 REPORTS = re.compile(r".*\.((parity|index)\.json|md|html)", re.IGNORECASE)
 WORKBOOK = re.compile(r".*\.(xls[xmb]?|ods|numbers)", re.IGNORECASE)
 TABLE = re.compile(rf".*\.(csv|tsv|parquet){COMPRESSED}?", re.IGNORECASE)

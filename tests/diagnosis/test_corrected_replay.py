@@ -91,6 +91,13 @@ def test_the_late_hits_and_decay_of_a_late_building_follow_from_one_mistake(mist
     assert (only.tick, only.card, only.cause) == (10, "Cannon", "spawn") and only.consequences >= 4
 
 
+def test_shots_that_keep_landing_late_stay_a_mistake_for_as_long(mistakes):
+    under_fire = battle((10, 1, "Giant", 3500, 17500))
+    found = mistakes(under_fire, {"time.PROJECTILE_SPEED_TO_SUBTILES_PER_TICK": 15}, ticks=400)
+    assert {(m.card, m.cause) for m in found} == {("PrincessTower", "attack-timing")}
+    assert 2 <= len(found) <= 5 and found[-1].end > 370
+
+
 @pytest.mark.parametrize("can_save", [True, False])
 def test_a_unit_that_dies_too_early_is_kept_alive(mistakes, can_save):
     script = battle((10, 0, "MiniPekka", 3500, 14500), (10, 1, "Knight", 3500, 17500))

@@ -84,7 +84,7 @@ def test_recordings_beside_and_below_a_battles_tables_are_found(tmp_path):
 
 def test_every_other_file_is_named_with_why(capture):
     folder = capture.parent
-    for name in ("battles.xlsx", "tracks.tsv", "notes.txt", "README.md", ".DS_Store"):
+    for name in ("battles.xlsx", "tracks.tsv", "notes.txt", "README.md", "a.LICENSE.txt", ".DS_Store"):
         (folder / name).write_text("written from replay-fixture-1")
     write_lines(folder / "placements-a.jsonl", [])
     (folder / "logs").mkdir()
