@@ -16,6 +16,7 @@ from parity.fixtures.builder import build
 from parity.model.errors import ParityError
 from parity.recordings import sources
 from parity.synthetic.recorder import Recipe, record
+from tests import lasting_workers
 
 ROOT = Path(__file__).resolve().parent.parent
 DOWNLOADS = ROOT / ".parity" / "tests"
@@ -24,6 +25,13 @@ DOWNLOADS = ROOT / ".parity" / "tests"
 def unavailable(reason):
     """Skips a test that needs what this machine lacks, except in CI, which must have it all."""
     (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def lasting_worker():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("parity.engines.client.Channel", lasting_workers.channel)
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -13,7 +13,7 @@ from parity.scoring.measurements import MeasuredFault, Samples, compare, finding
 
 # The causes of the mistakes that a wrong quantity brings about; the first is its own.
 EFFECTS = {
-    "hp": ("spawn", "damage", "death"),
+    "hp": ("spawn", "set-up", "damage", "death"),
     "step": ("walking", "contact", "targeting", "status", "knockback"),
     "deploy": ("spawn", "walking", "contact"),
     "first_hit": ("attack-timing", "targeting"),

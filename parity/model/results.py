@@ -38,10 +38,11 @@ CAUSES = {
 
 
 def add_counts(parts: Iterable[Counts]) -> Counts:
-    total: Counter[str] = Counter()
+    total: Counts = {}  # several times faster to add to than a Counter
     for part in parts:
-        total.update(part)
-    return total
+        for name, count in part.items():
+            total[name] = total.get(name, 0) + count
+    return Counter(total)
 
 
 class Tally(Struct):

@@ -55,9 +55,10 @@ def render(run: Run) -> str:
         faults = [fault for fault in run.faults if fault.origin == origin]
         if faults:
             mistakes = sum(len(battle.mistakes or ()) for battle in run.battles if battle.origin == origin)
-            lines.append(
-                f"{title}: {count_of(mistakes, 'mistake')}, in {count_of(len(faults), 'fault')}. Fix first:"
-            )
+            made, found = count_of(mistakes, "mistake"), count_of(len(faults), "fault")
+            seen = all(fault.mistakes for fault in faults)
+            summary = f"{made}, in {found}" if seen else f"{found}, from measurements and {made}"
+            lines.append(f"{title}: {summary}. Fix first:")
             lines += [
                 f"  {rank}. {one_line(fault.evidence)}" for rank, fault in enumerate(faults[:LISTED], 1)
             ]

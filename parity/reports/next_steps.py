@@ -30,12 +30,12 @@ def after_run(run: Run, words: Sequence[str]) -> str:
 def after_diagnose(run: Run, words: Sequence[str]) -> str:
     if not run.faults:
         return _with_no_difference(run)
-    return render(
-        [
-            ("see the first fault", explain_at(*example_of(run.faults[0], run.battles))),
-            ("search the engine's settings for those that mend it", command_line(["parity", "fit", *words])),
+    steps = [("see the first fault", explain_at(*example_of(run.faults[0], run.battles)))]
+    if not all(battle.not_corrected for battle in run.scored()):
+        steps += [
+            ("search the engine's settings for those that mend it", command_line(["parity", "fit", *words]))
         ]
-    )
+    return render(steps)
 
 
 def _with_no_difference(run: Run) -> str:

@@ -25,6 +25,7 @@ def test_json_is_the_saved_run_alone(real, parity, here):
         "overrides",
         "corpus",
         "mode",
+        "fitted",
     }
     (battle,) = run["battles"]
     assert set(battle["plays"][0]) >= {"tick", "side", "card", "x", "y", "uncertain", "refused"}
@@ -139,7 +140,7 @@ def test_nothing_depends_on_the_locales_encoding(real, here):
         "PYTHONUTF8": "0",
         "PYTHONPATH": str(ROOT),
     }
-    for words in (["run", "--out", "a"], ["compare", "a", "a"]):
+    for words in (["run", "--out", "a"], ["compare", "a", "a"], ["report", "a"]):
         done = subprocess.run([*strict, *words], env=ascii_only, capture_output=True)
         assert done.returncode == 0, done.stderr
     assert "≤250".encode() in done.stdout
