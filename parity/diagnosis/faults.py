@@ -73,8 +73,12 @@ def _ranked(battles: Sequence[Battle], measured: Sequence[MeasuredFault]) -> lis
             (general if of_most else faults).append(_measured_fault(fault, explained, battles))
     played = {play.card for battle in battles for play in battle.plays}
     faults += _by_culprit(left, max(WIDESPREAD, WIDESPREAD_SHARE * len(played)))
-    faults.sort(key=lambda fault: (fault.cards == [UNKNOWN], -len(fault.battles), -fault.horizon_ticks))
+    faults.sort(key=lambda fault: (_is_vague(fault), -len(fault.battles), -fault.horizon_ticks))
     return general + faults
+
+
+def _is_vague(fault: Fault) -> bool:
+    return fault.cards == [UNKNOWN] and fault.cause != "battle-end"
 
 
 def _without(placed: list[_Placed], taken: Iterable[_Placed]) -> list[_Placed]:
@@ -168,13 +172,9 @@ def _fault(cards: list[str], placed: Sequence[_Placed]) -> Fault:
         key=lambda p: (p.mistake.card not in cards, _earliness(p)),
     )
     starts = _first_ticks(placed)
-    who = (
-        f"Each of {len(cards)} cards"
-        if len(cards) > 1
-        else "Something unknown"
-        if cards == [UNKNOWN]
-        else cards[0]
-    )
+    who = f"Each of {len(cards)} cards" if len(cards) > 1 else cards[0]
+    if who == UNKNOWN:
+        who = "The engine" if cause == "battle-end" else "Something unknown"
     extent = f"{count_of(len(placed), 'mistake')} in {count_of(len(starts), 'battle')}"
     quantity, ratio = _quantity(placed)
     return Fault(

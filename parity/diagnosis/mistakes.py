@@ -43,8 +43,30 @@ def find_mistakes(
     corrected: Corrected, script: Script, truth: Table, plays: Sequence[PlayRow]
 ) -> list[Mistake]:
     judge = _Judge(corrected, script, truth, plays)
-    mistakes = [judge.mistake(group) for group in group_slips(corrected, truth)]
-    return sorted(mistakes, key=lambda mistake: mistake.tick)
+    mistakes = sorted(map(judge.mistake, group_slips(corrected, truth)), key=lambda mistake: mistake.tick)
+    return mistakes if corrected.engine_end is None else _ended_early(mistakes, corrected, truth)
+
+
+def _ended_early(mistakes: list[Mistake], corrected: Corrected, truth: Table) -> list[Mistake]:
+    """An early end is one mistake, which lasts as long as the recording plays on."""
+    frame = int(truth.ticks.searchsorted(corrected.engine_end or 0, "right"))
+    tick, last = int(truth.ticks[frame]), int(truth.ticks[-1])
+    before = [mistake for mistake in mistakes if mistake.tick < tick]
+    if before == mistakes and corrected.boards[frame] == corrected.boards[-1]:
+        return mistakes
+    end = Mistake(
+        tick=tick,
+        end=last,
+        card=UNKNOWN,
+        on=game.KING,
+        cause="battle-end",
+        evidence=f"The engine ends the battle on tick {corrected.engine_end}; the recording plays on to {last}",
+        side=0,
+        track=None,
+        summary="ends the battle early",
+        uncorrected="the engine plays no further",
+    )
+    return [*before, end]
 
 
 class _Judge:

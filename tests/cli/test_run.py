@@ -140,7 +140,7 @@ def test_nothing_depends_on_the_locales_encoding(real, here):
         "PYTHONUTF8": "0",
         "PYTHONPATH": str(ROOT),
     }
-    for words in (["run", "--out", "a"], ["compare", "a", "a"], ["report", "a"]):
+    for words in (["run", "--out", "a"], ["compare", "a", "a"]):
         done = subprocess.run([*strict, *words], env=ascii_only, capture_output=True)
         assert done.returncode == 0, done.stderr
-    assert "≤250".encode() in done.stdout
+    assert b"No change" in done.stdout and "≤250".encode() in (here / "a" / "report.md").read_bytes()

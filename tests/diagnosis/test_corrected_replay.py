@@ -98,6 +98,12 @@ def test_shots_that_keep_landing_late_stay_a_mistake_for_as_long(mistakes):
     assert 2 <= len(found) <= 5 and found[-1].end > 370
 
 
+def test_an_early_end_is_one_mistake_and_no_card_is_blamed_for_it(mistakes):
+    early = {"match.REGULAR_TIME_S": 2, "match.OVERTIME_S": 1, "match.OVERTIME_TIEBREAK": "none_draw"}
+    (only,) = mistakes(DUEL, early, ticks=150)
+    assert (only.cause, only.card, only.end) == ("battle-end", "unknown", 149) and 60 <= only.tick <= 62
+
+
 @pytest.mark.parametrize("can_save", [True, False])
 def test_a_unit_that_dies_too_early_is_kept_alive(mistakes, can_save):
     script = battle((10, 0, "MiniPekka", 3500, 14500), (10, 1, "Knight", 3500, 17500))
