@@ -10,6 +10,7 @@ import os
 import random
 import tempfile
 from collections.abc import Sequence
+from dataclasses import replace
 
 import click
 
@@ -20,6 +21,7 @@ from parity.analysis.search.lab import Lab
 from parity.analysis.search.tasks import Sift
 from parity.api.project import open_harness, selection
 from parity.engines import builtin
+from parity.execution.job import Outcome
 from parity.execution.runner import select
 from parity.model.errors import EngineError
 from parity.reports import markdown as md
@@ -29,6 +31,22 @@ from parity.scoring.columns import percent
 def cpu_seconds() -> float:
     """Of this process and of those that it has ended."""
     return sum(os.times()[:4])
+
+
+def _shows(lab: Lab, candidate: CandidateValue) -> bool:
+    """Whether it changes anything that is scored."""
+    jobs = [(name, replace(b.job, settings=as_settings((candidate,)))) for name, b in lab.subjects.items()]
+    outcomes = [outcome for _, outcome in lab.harness.play(jobs, detailed=False, label="Planting")]
+    exact = [o.score.counts["life"].all["horizon_exact_battles"] for o in outcomes if isinstance(o, Outcome)]
+    return len(exact) == len(jobs) and not all(exact)
+
+
+def _accepted(lab: Lab, wrong: Change) -> bool:
+    try:
+        lab.harness.engine.census(as_settings(wrong))
+    except EngineError:
+        return False
+    return True
 
 
 def plant(project: api.Project, count: int, seed: int) -> tuple[Change, list[CandidateValue]]:
@@ -47,11 +65,11 @@ def plant(project: api.Project, count: int, seed: int) -> tuple[Change, list[Can
             drawn, pool = [(c,) for c in pool[: 4 * (count - len(wrong))]], pool[4 * (count - len(wrong)) :]
             acting = lab.seen_acting((), drawn, lambda _, left: Sift(left), "Planting")
             for (candidate,) in (change for change in drawn if change in acting):
-                try:
-                    harness.engine.census(as_settings((*wrong.values(), candidate)))
-                except EngineError:
-                    continue
-                if len(wrong) < count:
+                if (
+                    len(wrong) < count
+                    and _shows(lab, candidate)
+                    and _accepted(lab, (*wrong.values(), candidate))
+                ):
                     wrong.setdefault(candidate.key, candidate)
         right = [CandidateValue.of(key, ledger[key].choice(ledger[key].value)) for key in wrong]
     return tuple(wrong.values()), right

@@ -4,8 +4,7 @@ Most change nothing in most battles. A large sweep finds that out by group testi
 early on a candidate that spoils an exact stretch and mends no battle's first difference, which can only be worse.
 """
 
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -30,6 +29,7 @@ from parity.model.script import Origin
 GUESSES = ("guess", "hypothesis")
 KEPT = ("agree", "engine_only", "unit_ticks", "recorded", "within_250")
 FEW_PLAYS = 60  # up to which every candidate is simply played in every battle
+MANY_PLAYS = 3000  # beyond which one that acts only behind the first differences is not followed through
 MOST_CORRECTED = 24  # corrected replays in a larger sweep; each takes as long as six plays
 
 
@@ -45,7 +45,7 @@ class Trial(Struct):
     exact: bool  # whether it makes every battle exact
     distinguishable: bool
     halves: tuple[int, int]
-    verdict: str = "same"  # or "better" or "worse"
+    verdict: str = "same"  # or "better", "worse", or "undecided" where only consequences tell
     horizon: int = 0  # ticks by which the battles' first differences move later, added up
     mistakes: int | None = None  # how many fewer, where they were counted
     unplayed: int = 0  # battles that its figures leave out, since it stopped early or was interrupted
@@ -102,17 +102,18 @@ class _Sweeping:
     def run(self) -> None:
         battles = list(self._lab.subjects)
         grouped = [c for c in self._played if not builtin.card_tables.is_table_setting(c.key)]
-        large = len(self._played) * len(battles) > FEW_PLAYS
-        if large:
+        plays = len(self._played) * len(battles)
+        if plays > FEW_PLAYS:
             menders = self._first_menders(grouped)
             self._play([(c, name) for c in menders for name in menders[c]], "Playing those that mend")
             self._stop_spoilers([c for c in grouped if c not in menders])
-            self._pass_over_the_idle(
-                [c for c in grouped if c not in self._stopped and c not in self._refused]
-            )
+            left = [c for c in grouped if c not in self._stopped and c not in self._refused]
+            self._play_where_they_act(left, followed=menders if plays > MANY_PLAYS else left)
         due = [(c, name) for c in self._played if c not in self._stopped for name in battles]
         self._play(due, "Playing the rest")
-        self._count_mistakes(MOST_CORRECTED if large else FEW_PLAYS)
+        self._count_mistakes(
+            FEW_PLAYS if plays <= FEW_PLAYS else MOST_CORRECTED if plays <= MANY_PLAYS else 0
+        )
 
     # Sparing plays.
 
@@ -161,21 +162,33 @@ class _Sweeping:
                 self._played[candidate][suspects[candidate]] = played
                 self._stopped.add(candidate)
 
-    def _pass_over_the_idle(self, candidates: list[CandidateValue]) -> None:
-        """One that has acted in most battles so far is played without a test, which would cost more."""
-        acted, tested = Counter[CandidateValue](), 0
+    def _play_where_they_act(
+        self, candidates: list[CandidateValue], followed: Collection[CandidateValue]
+    ) -> None:
+        """Any but the `followed` stops once it has been seen to act, unless it has gained some horizon."""
         for wave in waves(list(self._horizons)):
-            rare = [candidate for candidate in candidates if 2 * acted[candidate] <= tested]
+            candidates = [c for c in candidates if c not in self._stopped and c not in self._refused]
+            # One that has acted in most battles so far is played without a test, which would cost more.
+            rare = [c for c in candidates if not self._mostly_acts(c)]
             tasks = {
                 name: Sift([(c,) for c in rare if name not in self._played[c]], self._horizons[name])
                 for name in wave
             }
             for name, acting in self._lab.ask((), tasks, "Testing settings in groups").items():
-                acted.update(change[0] for change in acting if len(change) == 1)
                 for (candidate,) in set(tasks[name].changes) - set(acting):
                     self._played[candidate][name] = _Played(exact=self._is_exact(name))
-            acted.update(dict.fromkeys(set(candidates) - set(rare), len(wave)))
-            tested += len(wave)
+            self._play([(c, name) for c in candidates for name in wave], "Playing those that act")
+            self._stopped.update(
+                c
+                for c in candidates
+                if c not in followed
+                and self._gain(c).horizon <= 0
+                and any(p.distinct for p in self._played[c].values())
+            )
+
+    def _mostly_acts(self, candidate: CandidateValue) -> bool:
+        acts = [played.distinct for played in self._played[candidate].values()]
+        return len(acts) > 1 and 2 * sum(acts) > len(acts)
 
     # Playing.
 
@@ -291,6 +304,15 @@ class _Sweeping:
         tried = sorted(c for c in self._played if self._played[c] and c not in self._refused)
         return sorted(tried, key=merit, reverse=True)
 
+    def _verdict(self, candidate: CandidateValue) -> str:
+        """Consequences alone decide nothing while the mistakes, which could be counted, are not."""
+        gain, played = self._gain(candidate), self._played[candidate].values()
+        level = structs.replace(gain, consequences=0) == NO_GAIN and any(one.distinct for one in played)
+        partial = len(played) < len(self._lab.subjects)
+        if level and (partial or (self._lab.has_snapshots and candidate not in self._counted)):
+            return "undecided"
+        return "better" if gain > NO_GAIN else "worse" if gain < NO_GAIN else "same"
+
     def _trial(self, candidate: CandidateValue, halves: Sequence[list[str]]) -> Trial:
         played, gain = self._played[candidate].values(), self._gain(candidate)
         setting = self._harness.engine.ledger.get(candidate.key)
@@ -310,7 +332,7 @@ class _Sweeping:
                 self._gain(candidate, halves[0]).consequences,
                 self._gain(candidate, halves[1]).consequences,
             ),
-            verdict="better" if gain > NO_GAIN else "worse" if gain < NO_GAIN else "same",
+            verdict=self._verdict(candidate),
             horizon=gain.horizon,
             mistakes=gain.mistakes if candidate in self._counted else None,
             unplayed=unplayed,

@@ -176,13 +176,16 @@ def sweep(result: Sweep) -> str:
         "**Interrupted.** This is what was found so far." * (not result.complete),
         f"Tried: {len(result.results) + len(result.refused)}. Better: {verdicts.count('better')}. "
         f"Worse: {verdicts.count('worse')}. Different, with no net change: {verdicts.count('same')}. "
+        f"Undecided: {verdicts.count('undecided')}. "
         f"Indistinguishable: {len(result.indistinguishable)}, "
         f"of which {guesses} would replace a guess or hypothesis. Refused: {len(result.refused)}.",
         "The horizon, in ticks before each battle's first difference, decides first, and then mistakes, where they "
         "were counted. Consequences come last: agreeing unit-ticks less engine-only ones, with towers. The settings "
         f"in force have {agreement(result.base):,} of {result.base['unit_ticks'] - result.base['engine_only']:,}.",
-        f"Stopped early: {stopped}. Each spoils an exact stretch of one battle, and mends no first difference."
+        f"Stopped early: {stopped}. None of them mends a first difference."
         * (bool(stopped) and result.complete),
+        "An undecided one acts only behind the first differences, and its mistakes were not counted. A sweep with "
+        "narrower `--keys` counts them, and so does `parity fit`." * ("undecided" in verdicts),
         _luck(result, "better" in verdicts),
         "## Ranking",
         _trials(told[:shown], result.battles),

@@ -160,3 +160,11 @@ def test_with_snapshots_a_later_mistake_is_mended_and_a_fit_undoes_both_faults(r
     assert (result.set, result.corrected, result.after.exact_battles) == (right, True, 1)
     mends = {step.set.partition("=")[0]: [one.tick for one in step.mends] for step in result.steps}
     assert 234 in mends["charge.ACCUMULATOR"] and mends["formation.LAYOUT"]
+
+
+def test_a_very_large_sweep_follows_only_what_mends_a_first_difference(dials, monkeypatch):
+    monkeypatch.setattr("parity.analysis.sweep.MANY_PLAYS", 100)
+    for k in range(3):
+        dials({"walk.STEP": 50, "hp.DECAY": "fast"}, f"b{k}", tick=20 + k)
+    told = {t.set: (t.verdict, t.unplayed) for t in api.sweep().sweep.results}
+    assert (told["walk.STEP=50"], told['hp.DECAY="fast"']) == (("better", 0), ("undecided", 1))
