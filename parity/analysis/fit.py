@@ -8,7 +8,7 @@ from msgspec import Struct, structs
 from parity.analysis.interruption import Interrupted
 from parity.analysis.search import audit
 from parity.analysis.search.candidates import CandidateValue, as_settings, listed
-from parity.analysis.search.climb import Climb, Surveys, mistakes_in
+from parity.analysis.search.climb import Climb, Surveys
 from parity.analysis.search.lab import Lab
 from parity.execution.harness import Harness
 from parity.execution.runner import Selection, select, signature
@@ -30,7 +30,13 @@ class Figures(Struct):
     def of(cls, surveys: Surveys) -> "Figures":
         each = surveys.values()
         exact, unit_ticks = sum(one.exact for one in each), sum(one.unit_ticks for one in each)
-        return cls(len(each), sum(not one.mistakes for one in each), mistakes_in(surveys), exact, unit_ticks)
+        return cls(
+            len(each),
+            sum(not one.mistakes for one in each),
+            sum(one.count for one in each),
+            exact,
+            unit_ticks,
+        )
 
     def __str__(self) -> str:
         return (
@@ -184,7 +190,7 @@ def confirmed(found: Fit, run: Run) -> Fit:
         for battle in battles
         for mistake in battle.mistakes or ()
     ]
-    mistakes = len({(mistake.battle, mistake.tick) for mistake in left})
+    mistakes = len(left)
     after = Figures(
         len(battles), counts["horizon_exact_battles"], mistakes, counts["exact"], counts["unit_ticks"]
     )

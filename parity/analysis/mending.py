@@ -55,7 +55,7 @@ def _proved(lab: Lab, name: str, mender: Mender, tick: int, before: Surveyed) ->
     gone = tick not in {onset.tick for onset in after.mistakes}
     if not gone and after.slips >= before.slips:
         return None
-    return Remedy(list(map(str, chosen)), gone, _horizon(after), len(after.mistakes))
+    return Remedy(list(map(str, chosen)), gone, _horizon(after), after.count)
 
 
 def mend(harness: Harness, selection: Selection, tick: int | None) -> Remedies:
@@ -82,4 +82,4 @@ def mend(harness: Harness, selection: Selection, tick: int | None) -> Remedies:
         remedies += filter(None, [_proved(lab, name, nominees.pop(0), tick, before)])
     remedies.sort(key=lambda r: (not r.whole, r.mistakes, -(r.horizon or 0)))
     untried = sum(not mender.left for mender in nominees)
-    return Remedies(name, tick, _horizon(before), len(before.mistakes), len(candidates), remedies, untried)
+    return Remedies(name, tick, _horizon(before), before.count, len(candidates), remedies, untried)

@@ -71,15 +71,15 @@ def _outcome(result: Fit) -> Iterator[str]:
 
 
 def _mends(step: FittedSetting) -> str:
-    places = [f"{text(one.battle)} tick {one.tick}" for one in step.mends[:EXAMPLES]]
-    return ", ".join([*places, *["..."] * (len(step.mends) > EXAMPLES)])
+    places = list(dict.fromkeys(f"{text(one.battle)} tick {one.tick}" for one in step.mends))
+    return ", ".join([*places[:EXAMPLES], *["..."] * (len(places) > EXAMPLES)])
 
 
 def _findings(result: Fit) -> Iterator[str]:
     if result.steps:
         yield "## What each setting mends"
         yield md.table(
-            ["setting", "mistakes", "such as", "no recording tells it from"],
+            ["setting", "mistakes, at least", "such as", "no recording tells it from"],
             (
                 [text(s.set), number(len(s.mends)), _mends(s), text(", ".join(s.tied_with))]
                 for s in result.steps
@@ -222,7 +222,7 @@ def remedies(result: Remedies) -> str:
     subject = f"the mistake of {name} on tick {result.tick}"
     if not result.remedies:
         return f"None of {count_of(result.candidates, 'candidate')} mends {subject}: that one needs code."
-    lines = [f"Settings that mend {subject}. Now {_state(result.horizon, result.mistakes)}."]
+    lines = [f"Settings that mend {subject}. As it stands, {_state(result.horizon, result.mistakes)}."]
     for remedy in result.remedies:
         lines.append("  " + shlex.join(word for one in remedy.set for word in ("--set", one)))
         lines.append(

@@ -7,6 +7,8 @@ from parity.analysis.search.climb import Climb, Spot, Surveys, improves
 from parity.analysis.search.lab import Lab
 from parity.analysis.search.tasks import Sift, Trace
 
+FEW_REPLAYS = 24  # up to which all that a setting mends is counted by replaying its battles without it
+
 
 def _undoing(candidate: CandidateValue) -> Change:
     return (CandidateValue(candidate.key, AS_GIVEN),)
@@ -17,9 +19,14 @@ def drop_the_idle(lab: Lab, climb: Climb) -> dict[CandidateValue, list[Spot]]:
     while True:
         mends, harms = _traced(lab, climb)
         audited = climb.chosen
+        few = sum(len({spot.battle for spot in spots}) for spots in mends.values()) <= FEW_REPLAYS
         for candidate in audited:
             if len(mends[candidate]) <= harms[candidate]:
                 mends[candidate] = _replayed_without(climb, candidate, everywhere=bool(harms[candidate]))
+            elif few:
+                battles = sorted({spot.battle for spot in mends[candidate]})
+                without = climb.survey(changed(climb.chosen, _undoing(candidate)), battles)
+                mends[candidate] = _returning(climb.standings, without) or mends[candidate]
         if climb.chosen == audited:
             return {candidate: sorted(mends[candidate]) for candidate in audited}
 
@@ -52,12 +59,16 @@ def _replayed_without(climb: Climb, candidate: CandidateValue, everywhere: bool)
     else:
         climb.adopt(chosen, without)
         return []
+    return _returning(kept, without)
+
+
+def _returning(kept: Surveys, without: Surveys) -> list[Spot]:
     returning = []
     for name, standing in without.items():
         before = {onset.tick: onset for onset in kept[name].mistakes}
         new = [onset for onset in standing.mistakes if onset.tick not in before]
         worse = [onset for onset in standing.mistakes if onset != before.get(onset.tick)]
-        returning += [Spot(name, onset.tick) for onset in new or worse]
+        returning += [Spot(name, onset.tick) for onset in new or worse for _ in range(onset.count)]
     return returning
 
 

@@ -27,10 +27,6 @@ class Spot(NamedTuple):
     tick: int
 
 
-def mistakes_in(standings: Surveys) -> int:
-    return sum(len(standing.mistakes) for standing in standings.values())
-
-
 def improves(old: Surveys, new: Surveys) -> bool:
     """Fewer mistakes, or else fewer slips, or else longer horizons; or only longer horizons, with none shorter.
 
@@ -80,7 +76,7 @@ class Climb:
     def run(self) -> None:
         """Until nothing helps, even when every first mistake is searched afresh under the final settings."""
         searched_under = self.chosen
-        while mistakes_in(self.standings):
+        while any(standing.mistakes for standing in self.standings.values()):
             if self._round(deep=False) or self._try_spoilers() or self._round(deep=True):
                 continue
             if searched_under == self.chosen:

@@ -56,7 +56,7 @@ def consequences(bench: Bench, changes: Sequence[Change]) -> list[Consequence]:
         for change in _differing(probe, changes):
             boards = zip(checked, probe(()) or (), probe(change) or (), strict=False)
             end = next((tick for tick, before, after in boards if before != after), 0)
-            span = [tick for tick in ticks if tick <= end][-SPARSE:]
+            span = [tick for tick in ticks if tick <= end]
             dense = bench.window(start, span)
             boards = zip(span, dense(()) or (), dense(change) or (), strict=False) if span else boards
             found += [Consequence(change, t, _harm(bench, t, a, b)) for t, a, b in boards if a != b][:1]

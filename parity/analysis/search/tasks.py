@@ -1,6 +1,7 @@
 """The questions that a search asks of one battle. Each is a job, and its answer is cached."""
 
 import bisect
+from collections import Counter
 from typing import Any, ClassVar, Generic, TypeVar
 
 from msgspec import Struct
@@ -29,6 +30,7 @@ class Task(Struct, Generic[A], frozen=True, tag=True):
 class Onset(Struct, frozen=True):
     tick: int
     look: str  # a digest of its first slip
+    count: int = 1  # of the mistakes that begin on this tick, which are searched as one
 
 
 class Surveyed(Struct, frozen=True):
@@ -40,6 +42,10 @@ class Surveyed(Struct, frozen=True):
     corrections: Corrections
     exact: int  # unit-ticks, without towers
     unit_ticks: int
+
+    @property
+    def count(self) -> int:
+        return sum(onset.count for onset in self.mistakes)
 
 
 class TakeSurvey(Task[Surveyed], frozen=True):
@@ -60,14 +66,16 @@ class TakeSurvey(Task[Surveyed], frozen=True):
             return Surveyed(horizon, [Onset(horizon, "")], 0, [], *figures)
         session = Session(bench.engine, bench.script, bench.settings())
         corrected = corrected_replay(session, bench.script, bench.truth, first)
-        looks = {horizon: ""}
+        looks, counts_on = {horizon: ""}, Counter[int]()
         for slip in (group.slips[0] for group in group_slips(corrected, bench.truth)):
             row = slip.engine and (slip.engine.x, slip.engine.y, slip.engine.hp)
-            looks[bench.ticks[max(slip.frame, first)]] = digest_of(slip.kind, slip.entity, row)[:8]
+            tick = bench.ticks[max(slip.frame, first)]
+            looks[tick] = digest_of(slip.kind, slip.entity, row)[:8]
+            counts_on[tick] += 1
         # A battle that the engine ends early, or units that it lacks, would else spare it their mistakes.
         unplayed = sum(tick > (corrected.engine_end or tick) for tick in bench.ticks)
         slips = len(corrected.slips) + sum(map(len, corrected.lacking.values())) + unplayed
-        onsets = [Onset(*look) for look in sorted(looks.items())]
+        onsets = [Onset(tick, looks[tick], counts_on[tick] or 1) for tick in sorted(looks)]
         return Surveyed(horizon, onsets, slips, corrections_of(session.steps), *figures)
 
 
