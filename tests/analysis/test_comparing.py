@@ -144,7 +144,7 @@ def test_a_sweep_of_explicit_values_is_tested_on_the_other_half(recorded, parity
         "--keys",
         *SLOW,
         "--values",
-        "17,18",
+        "18,15",
         "--set",
         assignment(*next(iter(SLOW.items()))),
     )
