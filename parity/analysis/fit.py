@@ -1,6 +1,7 @@
 """Fits the engine's settings to a corpus, and says what each mends and what none does."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from msgspec import Struct, structs
@@ -10,13 +11,17 @@ from parity.analysis.search import audit
 from parity.analysis.search.candidates import CandidateValue, as_settings, listed
 from parity.analysis.search.climb import Climb, Surveys
 from parity.analysis.search.lab import Lab
+from parity.analysis.search.tasks import Onset, Surveyed
 from parity.execution.harness import Harness
+from parity.execution.job import Failure
 from parity.execution.runner import Selection, select, signature
 from parity.model.errors import ParityError
 from parity.model.results import Run, Signature, add_counts
 from parity.model.script import Origin, Settings
 from parity.model.wording import count_of
 from parity.scoring.columns import percent
+
+CHECKED = 5
 
 
 class Figures(Struct):
@@ -90,6 +95,26 @@ class Fit(Struct, kw_only=True):
     log: str | None = None
 
 
+def _failed(before: Surveyed) -> Surveyed:
+    return structs.replace(before, horizon=0, mistakes=[Onset(0, ""), *before.mistakes], exact=0)
+
+
+def _check_given(lab: Lab, values: Mapping[str, Sequence[Any]]) -> None:
+    """Plays one frame under each value that the user names; of a long list, under those at its ends."""
+    battle = next(iter(lab.subjects.values()))
+    assert battle.item.pin
+    frame = replace(battle.job, until=battle.item.pin.first_tick)
+    jobs = [
+        (CandidateValue.of(key, value), replace(frame, settings={**frame.settings, key: value}))
+        for key, given in values.items()
+        for value in (given if len(given) <= 2 * CHECKED else [*given[:CHECKED], *given[-CHECKED:]])
+    ]
+    outcomes = dict(lab.harness.play(jobs, detailed=False, label="Checking the values"))
+    for candidate, _ in jobs:
+        if isinstance(outcome := outcomes[candidate], Failure):
+            raise ParityError(f"{candidate} cannot be tried: {outcome.reason}")
+
+
 class _Fitting:
     def __init__(self, lab: Lab, candidates: Sequence[CandidateValue], say: Callable[[str], None]) -> None:
         self._lab, self._candidates, self._say = lab, candidates, say
@@ -122,9 +147,10 @@ class _Fitting:
         climb.run()
         if second:
             climb.include(second)
-            before, after = (
-                Figures.of({name: surveys[name] for name in second if name in climb.standings})
-                for surveys in (self._before, climb.standings)
+            # A battle on which the engine fails under them has nothing exact.
+            before = Figures.of({name: self._before[name] for name in second})
+            after = Figures.of(
+                {name: climb.standings.get(name) or _failed(self._before[name]) for name in second}
             )
             self._holdout = HeldOut(first, as_settings(climb.chosen), before, after)
             self._say(f"Held out: from {before}, to {after}. Fitting on all.")
@@ -170,6 +196,7 @@ def search(
     candidates = listed(harness.engine.ledger, patterns, values)
     lab = Lab(harness, select(harness, selection))
     candidates = lab.untried(candidates)
+    _check_given(lab, values)
     fitting = _Fitting(lab, candidates, say)
     try:
         return fitting.run()

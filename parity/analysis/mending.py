@@ -18,14 +18,12 @@ class Remedy(Struct):
     set: list[str]
     whole: bool  # or it puts right only some of what differs on that tick
     horizon: int | None  # the battle's first difference under it; None if it has none
-    mistakes: int  # that the battle then has
 
 
 class Remedies(Struct):
     battle: str
     tick: int | None  # of the mistake; None if the battle has none
     horizon: int | None
-    mistakes: int
     candidates: int
     remedies: list[Remedy] = []  # the best first
     untried: int = 0  # nominees past those that were replayed
@@ -47,15 +45,21 @@ def _mistake_at(tick: int | None, survey: Surveyed, name: str, corrected: bool) 
     raise ParityError(f"no mistake of {name} begins near tick {tick}; the nearest begins on tick {nearest}")
 
 
-def _proved(lab: Lab, name: str, mender: Mender, tick: int, before: Surveyed) -> Remedy | None:
-    chosen: Change = changed((), mender.change)
-    after = lab.ask(chosen, {name: TakeSurvey()}, "Replaying from tick 0").get(name)
-    if after is None or after.horizon < before.horizon:
+def _survey(lab: Lab, chosen: Change, first_only: bool) -> Surveyed | None:
+    (name,) = lab.subjects
+    return lab.ask(chosen, {name: TakeSurvey(first_only)}, "Replaying from tick 0").get(name)
+
+
+def _proved(lab: Lab, mender: Mender, tick: int, horizon: int) -> Remedy | None:
+    """A plain replay shows that a first mistake is gone. Anything else takes a corrected one."""
+    chosen, first_only = changed((), mender.change), tick == horizon and not mender.left
+    before, after = _survey(lab, (), first_only), _survey(lab, chosen, first_only)
+    if before is None or after is None or after.horizon < horizon:
         return None
     gone = tick not in {onset.tick for onset in after.mistakes}
-    if not gone and after.slips >= before.slips:
-        return None
-    return Remedy(list(map(str, chosen)), gone, _horizon(after), after.count)
+    return (
+        Remedy(list(map(str, chosen)), gone, _horizon(after)) if gone or after.slips < before.slips else None
+    )
 
 
 def mend(harness: Harness, selection: Selection, tick: int | None) -> Remedies:
@@ -65,11 +69,13 @@ def mend(harness: Harness, selection: Selection, tick: int | None) -> Remedies:
         raise ParityError("the engine publishes no ledger, so it has no settings to try")
     (name,) = lab.subjects
     candidates = lab.untried(listed(harness.engine.ledger, (), {}))
-    before = lab.ask((), {name: TakeSurvey()}, "Counting mistakes").get(name)
+    before = _survey(lab, (), first_only=True)
+    if before and tick not in (None, before.horizon):
+        before = _survey(lab, (), first_only=False)
     if before is None:
-        raise ParityError(f"the corrected replay of {name} failed; `parity diagnose` says why")
+        raise ParityError(f"the engine failed while {name} was replayed; `parity diagnose` says why")
     if not before.mistakes:
-        return Remedies(name, None, None, 0, len(candidates))
+        return Remedies(name, None, None, len(candidates))
     tick = _mistake_at(tick, before, name, lab.has_snapshots)
     task = Nominate([tick], before.horizon, before.corrections, candidates, [], deep=True)
     answer = lab.ask((), {name: task}, "Searching").get(name)
@@ -79,7 +85,7 @@ def mend(harness: Harness, selection: Selection, tick: int | None) -> Remedies:
     while (
         nominees and len(remedies) < MOST_PROVED and not (nominees[0].left and any(r.whole for r in remedies))
     ):
-        remedies += filter(None, [_proved(lab, name, nominees.pop(0), tick, before)])
-    remedies.sort(key=lambda r: (not r.whole, r.mistakes, -(r.horizon or 0)))
+        remedies += filter(None, [_proved(lab, nominees.pop(0), tick, before.horizon)])
+    remedies.sort(key=lambda remedy: (not remedy.whole, remedy.horizon is not None, -(remedy.horizon or 0)))
     untried = sum(not mender.left for mender in nominees)
-    return Remedies(name, tick, _horizon(before), before.count, len(candidates), remedies, untried)
+    return Remedies(name, tick, before.horizon, len(candidates), remedies, untried)

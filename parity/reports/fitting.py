@@ -128,7 +128,7 @@ def _trials(trials: Sequence[Trial], battles: int) -> str:
             signed(t.gain),
             signed(t.within_250),
             f"{t.better} / {t.worse}",
-            "yes" * t.exact,
+            "yes" if t.exact else "no",
         ]
         for t in trials
     )
@@ -140,7 +140,7 @@ def _trials(trials: Sequence[Trial], battles: int) -> str:
         "consequences",
         "≤250",
         "battles better / worse",
-        "exact",
+        "all exact",
     ]
     return md.table(headings, rows)
 
@@ -208,12 +208,6 @@ def sweep(result: Sweep) -> str:
     )
 
 
-def _state(horizon: int | None, mistakes: int) -> str:
-    if horizon is None:
-        return "the battle is exact"
-    return f"the first difference is on tick {horizon}, and the battle has {count_of(mistakes, 'mistake')}"
-
-
 def remedies(result: Remedies) -> str:
     """Plain text, with each setting as a shell takes it."""
     name = one_line(result.battle)
@@ -221,13 +215,18 @@ def remedies(result: Remedies) -> str:
         return f"{name} has no mistake to mend."
     subject = f"the mistake of {name} on tick {result.tick}"
     if not result.remedies:
-        return f"None of {count_of(result.candidates, 'candidate')} mends {subject}: that one needs code."
-    lines = [f"Settings that mend {subject}. As it stands, {_state(result.horizon, result.mistakes)}."]
+        unless = f", unless it follows from an earlier one, such as that on tick {result.horizon}"
+        none = f"None of {count_of(result.candidates, 'candidate')} mends {subject}"
+        return f"{none}: that one needs code{unless * (result.tick != result.horizon)}."
+    lines = [f"Settings that mend {subject}. As it stands, its first difference is on tick {result.horizon}."]
     for remedy in result.remedies:
-        lines.append("  " + shlex.join(word for one in remedy.set for word in ("--set", one)))
-        lines.append(
-            f"      {'' if remedy.whole else 'mends a part of it; '}{_state(remedy.horizon, remedy.mistakes)}"
+        then = (
+            "the battle is exact"
+            if remedy.horizon is None
+            else f"the first difference is on tick {remedy.horizon}"
         )
+        lines.append("  " + shlex.join(word for one in remedy.set for word in ("--set", one)))
+        lines.append(f"      {'' if remedy.whole else 'mends a part of it; '}{then}")
     if result.untried:
         lines.append(f"{result.untried} more may mend it, and were not replayed.")
     return "\n".join([*lines, "Each is proved in this battle alone; `parity fit` holds it to them all."])

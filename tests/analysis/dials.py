@@ -25,6 +25,8 @@ def board(plays, tick, settings):
     dial = {key: value for key, (value, _) in LEDGER.items()} | settings
     if dial["turn.SIDE"] == "broken":
         raise ValueError("turn.SIDE=broken is not written")
+    if dial["walk.STEP"] == 70 and plays and plays[0]["tick"] > 60:
+        raise ValueError("too fast for a late play")
     rows = [(side, "KingTower" if x == 9000 else "PrincessTower", x, y, 3000) for side, x, y in TOWERS]
     for play in (play for play in plays if play["tick"] <= tick):
         age = tick - play["tick"]

@@ -10,6 +10,7 @@ import pytest
 
 from parity import api
 from tests.analysis.dials import GAME, board
+from tests.conftest import ROOT
 
 KEYS = ["--keys", "walk.*", "--keys", "turn.*", "--keys", "hp.*"]
 
@@ -168,3 +169,25 @@ def test_a_very_large_sweep_follows_only_what_mends_a_first_difference(dials, mo
         dials({"walk.STEP": 50, "hp.DECAY": "fast"}, f"b{k}", tick=20 + k)
     told = {t.set: (t.verdict, t.unplayed) for t in api.sweep().sweep.results}
     assert (told["walk.STEP=50"], told['hp.DECAY="fast"']) == (("better", 0), ("undecided", 1))
+
+
+def test_a_given_value_that_the_engine_refuses_is_an_error(dials, parity):
+    dials({})
+    refusal = parity("fit", "--values", "turn.SIDE=right,broken", status=2).stderr
+    assert 'turn.SIDE="broken" cannot be tried' in refusal and "is not written" in refusal
+
+
+def test_a_held_out_battle_on_which_the_engine_then_fails_has_nothing_exact(dials, monkeypatch):
+    dials({"walk.STEP": 70}, "early")
+    dials({}, "late", tick=70)
+    monkeypatch.setattr("parity.analysis.search.lab.Lab.halves", lambda _: (["early"], ["late"]))
+    result = api.fit(keys=["walk.STEP"])
+    held = result.holdout
+    assert (held.set, held.before.exact_battles) == ({"walk.STEP": 70}, 1)
+    assert (held.after.battles, held.after.exact, held.after.exact_battles, result.set) == (1, 0, 0, {})
+
+
+def test_one_setting_that_mends_every_mistake_is_given_them_all(here):
+    result = api.fit(ROOT / "recordings" / "demo" / "seed0-004", keys=["spells.PULSING_AREA_EFFECT"])
+    (step,) = result.steps
+    assert (len(step.mends), step.mends[0].tick) == (result.before.mistakes, 156)

@@ -52,6 +52,7 @@ class TakeSurvey(Task[Surveyed], frozen=True):
     """A plain replay, and from its first difference on a corrected one."""
 
     answer = Surveyed
+    first_only: bool = False  # spares the corrected replay
 
     def do(self, bench: Bench) -> Surveyed:
         played = bench.engine.play(bench.script, bench.settings(), bench.truth.ticks)
@@ -62,7 +63,7 @@ class TakeSurvey(Task[Surveyed], frozen=True):
             return Surveyed(horizon, [], 0, [], *figures)
         first = min(bisect.bisect_left(bench.ticks, horizon), len(bench.ticks) - 1)
         horizon = bench.ticks[first]
-        if not bench.has_snapshots:
+        if self.first_only or not bench.has_snapshots:
             return Surveyed(horizon, [Onset(horizon, "")], 0, [], *figures)
         session = Session(bench.engine, bench.script, bench.settings())
         corrected = corrected_replay(session, bench.script, bench.truth, first)
