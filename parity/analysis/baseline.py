@@ -47,6 +47,7 @@ class Line(Struct, omit_defaults=True, kw_only=True):
     horizon: int | None = None  # its ticks; None where the file does not say
     due: int | None = None  # the horizon's, where that is later
     diverges: int | None
+    forfeits: int = 0
     recorded: int  # unit-ticks without towers
     cards: dict[str, Figures]
     # By count, the wrong stretches of each of `cards`, with commas between. Empty in a line of totals alone.
@@ -100,6 +101,7 @@ def line_of(battle: Battle, pairing: Pairing, verdicts: Verdicts | None = None) 
         horizon=horizon.ticks if horizon else None,
         due=horizon.due if horizon and horizon.due != horizon.ticks else None,
         diverges=battle.first_divergence.tick if battle.first_divergence else None,
+        forfeits=battle.forfeits or 0,
         recorded=tally.no_towers["recorded"],
         cards={card: _figures(counts) for card, counts in sorted(cards.items())},
         settled=settled_values(battle.plays),

@@ -100,7 +100,7 @@ def _up_to(run: SavedRun, battle: Battle, until: int, columns: frozenset[str]) -
     unshared = columns_given(battle) - columns
     # Not so by an earlier release.
     counted_alike = battle.counts["life"].all.keys() >= {*COUNT_NAMES, *HORIZON_COUNTS}
-    if battle.until == until and not unshared and counted_alike:
+    if battle.until == until and not unshared and counted_alike and battle.forfeits is not None:
         return battle
     life = run.pairs(battle).life
     engine = life.engine.without(unshared)

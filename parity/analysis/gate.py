@@ -18,6 +18,7 @@ from parity.model.privacy import shareable
 from parity.model.results import Battle
 from parity.model.row_columns import FIRST_SCORED, OPTIONAL_SCORED
 from parity.model.script import Settings
+from parity.scoring.forfeits import gives_up
 from parity.scoring.horizon import Horizon, horizon_counts, same_birth
 from parity.scoring.metrics import Verdicts, card_counts
 from parity.scoring.pairing import Pairs
@@ -176,6 +177,9 @@ def _changes(
     for column in withheld:
         yield "loss", Finding(battle.name, None, None, f"the engine no longer gives {column}")
     moved = None if withheld else _horizon(old, battle, paired.life, scored)
+    if moved and moved[0] == "gain" and gives_up(old.forfeits, new.forfeits):
+        what = "ends the battle early or leaves out the units of plays, which no longer horizon excuses"
+        moved = "loss", Finding(battle.name, None, battle.engine_end, what)
     # All is exact before a horizon, so whatever is lost lies behind it.
     lost: Kind = "consequence" if moved and moved[0] == "gain" else "loss"
     yield from ((lost, finding) for finding in _by_card(battle.name, changes, gain=False))

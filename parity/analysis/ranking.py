@@ -8,13 +8,11 @@ from collections.abc import Iterable, Sequence
 
 from msgspec import Struct, structs
 
-from parity.model.findings import Mistake
+from parity.model.findings import LAST_CAUSES, Mistake
 from parity.model.results import Battle, Counts, Pairing, Score
 from parity.model.row_columns import OPTIONAL_SCORED
+from parity.scoring.forfeits import gives_up
 from parity.scoring.horizon import NEVER, Horizon, same_birth
-
-# After a mistake of these causes the engine plays no more, and so makes no more.
-LAST_MISTAKES = ("battle-end", "engine-failure")
 
 
 class Standing(Struct, frozen=True):
@@ -24,12 +22,13 @@ class Standing(Struct, frozen=True):
     agreement: int
     columns: frozenset[str]  # the optional ones that were scored
     reached: int  # the tick on which the engine failed, or `NEVER`
+    forfeits: int
 
 
 class Gain(Struct, frozen=True, order=True):
     """Of one battle, or added up. Gains compare field by field, and the greater is better: `gain > NO_GAIN`."""
 
-    withheld: int = 0  # below 0 where the engine now fails earlier, plays less far or gives fewer columns
+    withheld: int = 0  # below 0 where the engine now fails earlier, plays less or gives fewer columns
     horizon: int = 0  # ticks
     horizon_past_doubts: int = 0
     mistakes: int = 0  # how many fewer; 0 where they are not known
@@ -55,12 +54,13 @@ def standing(score: Score, pairing: Pairing) -> Standing:
     if horizon is None:
         raise ValueError("the score was stored without a horizon; score its pairs again")
     reached = score.failure.tick if score.failure else NEVER
-    return Standing(horizon, agreement(counts), columns_given(score), reached)
+    return Standing(horizon, agreement(counts), columns_given(score), reached, score.forfeits or 0)
 
 
 def gain(before: Standing, after: Standing, mistakes: tuple[int, int] | None = None) -> Gain:
     """The change in one battle, both times scored up to the same tick. `mistakes` is from `common_mistakes`."""
-    if after.reached < before.reached or before.columns - after.columns:
+    plays_less = after.reached < before.reached or gives_up(before.forfeits, after.forfeits)
+    if plays_less or before.columns - after.columns:
         # What is not given cannot be wrong, so whatever seems gained counts for nothing.
         lost = _change(before, after, None)
         return Gain(-1, *(min(part, 0) for part in structs.astuple(lost)[1:]))
@@ -102,6 +102,5 @@ def _blind_from(own: Sequence[Mistake], other: Sequence[Mistake]) -> list[int]:
     return [
         mistake.tick
         for mistake in own
-        if mistake.cause in LAST_MISTAKES
-        or (mistake.uncorrected and (mistake.tick, mistake.on) not in shared)
+        if mistake.cause in LAST_CAUSES or (mistake.uncorrected and (mistake.tick, mistake.on) not in shared)
     ]

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from parity.model import game
-from parity.model.findings import UNKNOWN, Fault, Measurement, Mistake
+from parity.model.findings import LAST_CAUSES, UNKNOWN, Fault, Measurement, Mistake
 from parity.model.results import Battle
 from parity.model.wording import count_of
 from parity.scoring.measurements import MeasuredFault, Samples, compare, findings
@@ -78,7 +78,7 @@ def _ranked(battles: Sequence[Battle], measured: Sequence[MeasuredFault]) -> lis
 
 
 def _is_vague(fault: Fault) -> bool:
-    return fault.cards == [UNKNOWN] and fault.cause != "battle-end"
+    return fault.cards == [UNKNOWN] and fault.cause not in LAST_CAUSES
 
 
 def _without(placed: list[_Placed], taken: Iterable[_Placed]) -> list[_Placed]:
@@ -120,7 +120,7 @@ def _earliness(placed: _Placed) -> tuple[int, int]:
 
 def _by_culprit(left: list[_Placed], widespread: float) -> Iterator[Fault]:
     """Where either of two cards may be the culprit, the one that is in the most mistakes takes them."""
-    kinds: dict[tuple[str, str], list[tuple[str, list[_Placed]]]] = defaultdict(list)
+    kinds: dict[str, dict[str, list[_Placed]]] = defaultdict(lambda: defaultdict(list))  # by summary and card
     while left:
         votes: dict[tuple[str, str], list[_Placed]] = defaultdict(list)
         for placed in left:
@@ -129,8 +129,8 @@ def _by_culprit(left: list[_Placed], widespread: float) -> Iterator[Fault]:
                 votes[card, "body" if cause in OF_A_BODY else cause].append(placed)
         (card, _), taken = max(votes.items(), key=lambda vote: _weight(vote[0][0], vote[1]))
         left = _without(left, taken)
-        kinds[_commonest(taken)].append((card, taken))
-    for culprits in kinds.values():
+        kinds[_commonest(taken)[1]][card] += taken
+    for culprits in (by_card.items() for by_card in kinds.values()):
         # What one card does far more often than the rest is still its own.
         total = sum(len(taken) for _, taken in culprits)
         shared = [(card, taken) for card, taken in culprits if 4 * len(taken) < total and card != UNKNOWN]
@@ -174,7 +174,7 @@ def _fault(cards: list[str], placed: Sequence[_Placed]) -> Fault:
     starts = _first_ticks(placed)
     who = f"Each of {len(cards)} cards" if len(cards) > 1 else cards[0]
     if who == UNKNOWN:
-        who = "The engine" if cause == "battle-end" else "Something unknown"
+        who = "The engine" if cause in LAST_CAUSES else "Something unknown"
     extent = f"{count_of(len(placed), 'mistake')} in {count_of(len(starts), 'battle')}"
     quantity, ratio = _quantity(placed)
     return Fault(

@@ -7,6 +7,8 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from parity.diagnosis.blows import Blow, Blows
 from parity.diagnosis.grouping import BIRTHS, HITS, SlipGroup, attackers, group_slips, is_repeat, is_wear
 from parity.diagnosis.slips import Corrected, RecordedRow, Slip
@@ -44,7 +46,28 @@ def find_mistakes(
 ) -> list[Mistake]:
     judge = _Judge(corrected, script, truth, plays)
     mistakes = sorted(map(judge.mistake, group_slips(corrected, truth)), key=lambda mistake: mistake.tick)
+    if any(play.tick < truth.ticks[0] for play in plays):
+        mistakes = _begun_late(mistakes, int(truth.ticks[0]))
     return mistakes if corrected.engine_end is None else _ended_early(mistakes, corrected, truth)
+
+
+def _begun_late(mistakes: list[Mistake], first_tick: int) -> list[Mistake]:
+    """Where frames begin in mid-battle, all that differs on the first comes of mistakes that no frame shows."""
+    drift = [mistake for mistake in mistakes if mistake.tick == first_tick]
+    if not drift:
+        return mistakes
+    unseen = replace(
+        drift[0],
+        card=UNKNOWN,
+        cause=UNKNOWN,
+        summary="goes wrong before the frames begin",
+        quantity=None,
+        ratio=None,
+        suspects=[],
+        consequences=sum(1 + mistake.consequences for mistake in drift) - 1,
+        uncorrected=next(filter(None, (mistake.uncorrected for mistake in drift)), None),
+    )
+    return [unseen, *mistakes[len(drift) :]]
 
 
 def _ended_early(mistakes: list[Mistake], corrected: Corrected, truth: Table) -> list[Mistake]:

@@ -24,6 +24,12 @@ CANNOT_BE_CORRECTED = (
     "the engine cannot be corrected, so only each battle's first mistake is known; "
     "if it answered the requests start and advance (docs/engines.md), every later one would be found too"
 )
+SUMMARIES = {
+    "unknown": "differs for no known cause",
+    "battle-end": "ends the battle early",
+    "engine-failure": "crashes, hangs or raises an error",
+    "refused-play": "is refused by the engine",
+}
 
 
 @dataclass(frozen=True)
@@ -88,9 +94,7 @@ def _as_mistake(first: Difference) -> Mistake:
         evidence=first.evidence,
         side=first.side,
         track=first.track,
-        summary=f"is wrong in {CAUSES[first.cause]}"
-        if first.cause != "unknown"
-        else "differs for no known cause",
+        summary=SUMMARIES.get(first.cause) or f"is wrong in {CAUSES[first.cause]}",
     )
 
 

@@ -3,6 +3,8 @@
 from msgspec import Struct
 
 UNKNOWN = "unknown"  # in place of a culprit, where nothing tells
+# After a mistake of these causes the engine plays no more, and so makes no more.
+LAST_CAUSES = ("battle-end", "engine-failure")
 
 
 class Mistake(Struct, kw_only=True):

@@ -9,6 +9,7 @@ import msgspec
 from parity.model.errors import one_line
 from parity.model.results import Run
 from parity.model.wording import count_of
+from parity.scoring.columns import percent
 
 LISTED = 8  # for each origin
 ORIGINS = {"client": "Against the game", "engine": "Against engine-made recordings"}
@@ -47,10 +48,25 @@ def more_faults(unlisted: int) -> list[str]:
     return [f"  and {unlisted:,} more in the report"] * (unlisted > 0)
 
 
+def _no_fault(run: Run) -> str:
+    compared = sum(battle.counts["life"].no_towers["recorded"] for battle in run.scored())
+    left = sum(battle.unit_ticks_unplayed for battle in run.battles)
+    if not run.scored() or (left and not compared):
+        return "Nothing was compared, so nothing is known of the engine's faults."
+    where = (
+        f"the {percent(compared, compared + left)} of these battles that it plays"
+        if left
+        else "these battles"
+    )
+    if doubtful := sum(len(battle.mistakes or ()) for battle in run.battles):
+        return f"No fault in {where}, but for {count_of(doubtful, 'mistake')} on plays that the recordings do not pin."
+    return f"No fault: the engine makes no mistake in {where}."
+
+
 def render(run: Run) -> str:
     lines = list(caveats(run))
     if not run.faults:
-        return "\n".join([*lines, "No fault: the engine makes no mistake in these battles."])
+        return "\n".join([*lines, _no_fault(run)])
     for origin, title in ORIGINS.items():
         faults = [fault for fault in run.faults if fault.origin == origin]
         if faults:

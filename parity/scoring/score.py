@@ -9,6 +9,7 @@ from parity.model.results import Breakdown, PlayRow, Score
 from parity.model.row_columns import later_scored
 from parity.model.script import Play, PlayResult, Script
 from parity.model.table import DIGESTED, Table
+from parity.scoring.forfeits import forfeits
 from parity.scoring.horizon import horizon_counts
 from parity.scoring.metrics import Verdicts, judge, tally
 from parity.scoring.pairing import Pairs, pair_battle
@@ -89,6 +90,7 @@ def score_counts(
         },
         frames=len(paired.life.truth.ticks),
         engine_end=engine_end,
+        forfeits=forfeits(paired.life.truth, paired.life.engine, plays, engine_end),
     )
     with_towers, without = horizon_counts(life, plays, engine_end)
     for counted in result.counts.values():

@@ -135,6 +135,15 @@ def test_a_right_fix_passes_and_what_it_loses_behind_the_horizon_is_listed(check
     assert "diverges earlier" in result.consequences[-1].what
 
 
+def test_a_longer_horizon_does_not_excuse_a_forfeit(tmp_path):
+    old = saved_battle(tmp_path / "old", [unit()], [unit(x=off([20]))])
+    new = saved_battle(tmp_path / "new", [unit()], [unit(x=off(range(50, 100), 2000))])
+    (tmp_path / "baseline").write_bytes(baseline.encode(old))
+    new.run.battles[0].forfeits = 2
+    result = gate.check(baseline.read(tmp_path / "baseline"), new, strict=False)
+    assert not result.passed and not result.consequences
+
+
 def test_a_shorter_horizon_fails_whatever_is_gained_behind_it(checked):
     result = checked([unit()], [unit(x=off(range(50, 100)))], [unit(x=off([20]))])
     assert losses(result)[-1] == (None, 20, "has a shorter horizon; it ended on tick 50")

@@ -6,7 +6,7 @@ from parity.analysis import bisection, ranking
 from parity.analysis.compare import compare
 from parity.analysis.ranking import NO_GAIN, Gain
 from parity.model.findings import Mistake
-from parity.model.results import Breakdown
+from parity.model.results import Breakdown, PlayRow
 from parity.reports import comparisons
 from parity.scoring.horizon import HORIZON_COUNTS
 from tests.analysis.test_gate import off, saved_battle
@@ -44,6 +44,23 @@ def test_a_later_first_difference_is_better_however_the_chaos_falls(runs):
     assert compare(*pair).battles[0].gain == Gain(horizon=30, horizon_past_doubts=30, consequences=-49)
     page = comparisons.comparison(compare(*pair))
     assert all(words in page for words in ("**B is better**", "later: 20 to 50", "consequences"))
+
+
+def test_a_fix_does_not_make_up_for_a_groundless_end_or_for_dropped_units(tmp_path):
+    plays = [PlayRow(tick=tick, side=0, card=card, x=0, y=0) for card, tick in (("Giant", 60), ("Witch", 70))]
+    kings, late = [king(0), king(1)], [unit(p.card, x=9000, alive=range(p.tick, 100)) for p in plays]
+
+    def standing(knight, others, end=None):
+        return ranking.standing(
+            scored([unit(), *kings, *late], [knight, *others], plays=plays, end=end), "tick"
+        )
+
+    before, mended = standing(*SLIP, [*kings, *late]), unit()
+    assert ranking.gain(before, standing(mended, [*kings, late[0]])) > Gain()
+    assert ranking.gain(before, standing(mended, kings)).withheld == -1
+    assert ranking.gain(before, standing(mended, kings, end=50)).withheld == -1
+    fallen = [kings[0], king(1, hp=lambda tick: 4824 if tick < 45 else 10)]
+    assert ranking.gain(before, standing(mended, fallen, end=50)) > Gain()
 
 
 def test_a_run_stored_without_horizons_gets_them_from_its_pairs(runs):

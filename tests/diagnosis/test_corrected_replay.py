@@ -40,8 +40,8 @@ def planted(cache):
 def mistakes(engine, planted, cards):
     """The mistakes that an engine under some settings makes on a battle with every fifth frame missed."""
 
-    def find(script, settings, ticks=400, can_save=True, played=None):
-        truth = engine.play(script, {}, np.flatnonzero(np.arange(ticks) % 5 != 3)).table
+    def find(script, settings, ticks=400, can_save=True, played=None, since=0):
+        truth = engine.play(script, {}, since + np.flatnonzero(np.arange(ticks - since) % 5 != 3)).table
         script = replace(played or script, arms=arms_of(cards, script))
         session = Session(planted, script, settings)
         session.can_save = can_save
@@ -98,6 +98,14 @@ def test_shots_that_keep_landing_late_stay_a_mistake_for_as_long(mistakes):
     assert 2 <= len(found) <= 5 and found[-1].end > 370
 
 
+def test_drift_from_before_the_first_frame_is_one_mistake_of_no_card(mistakes):
+    found = mistakes(TWO_LANES, {"time.SPEED_TO_SUBTILES_PER_TICK": 15}, ticks=270, since=260)
+    assert [(m.card, m.summary) for m in found if m.tick == 260] == [
+        ("unknown", "goes wrong before the frames begin")
+    ]
+    assert {m.cause for m in found[1:]} <= {"walking", "contact", "targeting", "attack-timing"}
+
+
 def test_an_early_end_is_one_mistake_and_no_card_is_blamed_for_it(mistakes):
     early = {"match.REGULAR_TIME_S": 2, "match.OVERTIME_S": 1, "match.OVERTIME_TIEBREAK": "none_draw"}
     (only,) = mistakes(DUEL, early, ticks=150)
@@ -135,6 +143,19 @@ def test_the_real_battle_has_no_fault_and_a_slow_engine_has_one(real, parity):
 def test_an_engine_that_cannot_be_corrected_gets_its_first_mistake_and_is_told_why(real, parity, adapter):
     assert "start and advance" in parity("diagnose", "--engine", adapter("Still")).stdout
     assert len(api.load().run.battles[0].mistakes) == 1
+
+
+def test_no_fault_is_not_claimed_where_nothing_was_compared(parity, here):
+    shutil.copy(ROOT / "examples" / "python_adapter.py", here)
+    said = parity(
+        "diagnose", str(ROOT / "recordings" / "demo" / "seed0-004"), "--engine", "python_adapter:Statues"
+    )
+    assert "Nothing was compared" in said.stdout and "No fault" not in said.stdout
+
+
+def test_pellets_that_land_on_other_frames_are_no_other_damage(here):
+    run = api.run(ROOT / "recordings" / "demo" / "seed0-011").run
+    assert run.measurements and not [m for m in run.measurements if m.differs and m.card == "Hunter"]
 
 
 def test_the_example_adapter_can_be_corrected(real, here):

@@ -52,8 +52,9 @@ def _readings(timeline: Timeline, attacking: Mask) -> Iterator[Readings]:
     aimed = target[starts] >= 0
     attacks = Attacks(table.entity[starts[aimed]], target[starts[aimed]], starts[aimed], ends[aimed])
     hits = _dealt(timeline, attacks)
-    yield from _damage(timeline, attacks, hits)
-    own = hits.where(~_shared(hits.row, attacks.attacker[hits.attack]))
+    alone = ~_shared(hits.row, attacks.attacker[hits.attack])
+    yield from _damage(timeline, attacks, hits.where(~(alone & _are_pellets(timeline, hits))))
+    own = hits.where(alone)
     yield _hit_interval(timeline, attacks, own)
     yield from _approaches(timeline, attacks, own)
 
@@ -92,6 +93,15 @@ def _dealt(timeline: Timeline, attacks: Attacks) -> Hits:
     fits = np.where(decays, alone, np.isin(blow, known[times > 1]))
     hits = hits.where(fits)
     return hits.where(~_shared(hits.row, kind[fits]))
+
+
+def _are_pellets(timeline: Timeline, hits: Hits) -> Mask:
+    """Losses that follow each other closely. How many pellets land on one frame is chance, and so is its loss."""
+    close = (np.diff(hits.attack) == 0) & (np.diff(timeline.tick[hits.row]) < QUICKEST_HITS)
+    pellets = np.zeros(len(hits.row), bool)
+    pellets[1:] |= close
+    pellets[:-1] |= close
+    return pellets
 
 
 def _damage(timeline: Timeline, attacks: Attacks, hits: Hits) -> Iterator[Readings]:
