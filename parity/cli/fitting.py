@@ -1,5 +1,6 @@
 """fit and sweep."""
 
+import functools
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,20 @@ values = click.option(
     metavar="[KEY=]VALUES",
     help="Values to try for a setting: A,B,C or LOW..HIGH[:STEP]. With no KEY, for the one that --keys names.",
 )
+
+
+def _search_options(command: Callable[..., None]) -> Callable[..., None]:
+    options = (
+        shared.paths,
+        keys,
+        values,
+        shared.engine,
+        shared.playing,
+        shared.filters,
+        shared.scheduler,
+        shared.as_json,
+    )
+    return functools.reduce(lambda inner, option: option(inner), reversed(options), command)
 
 
 def _values(patterns: Sequence[str], texts: Sequence[str]) -> dict[str, Sequence[Any]]:
@@ -42,14 +57,7 @@ def _show_even_if_interrupted(search: Callable[[], Any], render: Callable[[Any],
         "parity fit recordings/demo", "parity fit --values match.KING_ACTIVATE_TIME_MS=3000..4000:50"
     )
 )
-@shared.paths
-@keys
-@values
-@shared.engine
-@shared.playing
-@shared.filters
-@shared.scheduler
-@shared.as_json
+@_search_options
 def fit(
     paths: tuple[Path, ...],
     keys: tuple[str, ...],
@@ -82,14 +90,7 @@ def fit(
         "parity sweep --keys match.KING_ACTIVATE_TIME_MS --values 3300,3550,4000",
     )
 )
-@shared.paths
-@keys
-@values
-@shared.engine
-@shared.playing
-@shared.filters
-@shared.scheduler
-@shared.as_json
+@_search_options
 def sweep(
     paths: tuple[Path, ...],
     keys: tuple[str, ...],
