@@ -60,7 +60,7 @@ def test_a_fix_does_not_make_up_for_a_groundless_end_or_for_dropped_units(tmp_pa
     assert ranking.gain(before, standing(mended, kings)).withheld == -1
     assert ranking.gain(before, standing(mended, kings, end=50)).withheld == -1
     fallen = [kings[0], king(1, hp=lambda tick: 4824 if tick < 45 else 10)]
-    assert ranking.gain(before, standing(mended, fallen, end=50)) > Gain()
+    assert ranking.gain(before, standing(mended, fallen, end=50)).withheld == 0
 
 
 def test_a_run_stored_without_horizons_gets_them_from_its_pairs(runs):
