@@ -17,7 +17,7 @@ from pathlib import Path
 import msgspec
 from tabulate import tabulate
 
-from benchmarks.timing import Timing, corpus, machine, timed
+from benchmarks.timing import Timing, cores_given, corpus, machine, timed
 from parity.engines.royalesim.worker.adapter import RoyaleSim
 from parity.engines.royalesim.worker.build import sim
 from parity.engines.royalesim.worker.match import Match
@@ -108,7 +108,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         folder = corpus((args.folder or Path(scratch)).absolute(), args.battles, SEED)
         site = rebuilt(Path(scratch, "site"))
+        cores = [cores_given()]
         rounds = [one_round(folder, site) for _ in range(args.rounds)]
+        cores.append(cores_given())
     diverging, exact, *runs = (min(tries) for tries in zip(*rounds, strict=True))
     rows = []
     for (measure, (aim, diverges)), run in zip(AIMS.items(), runs, strict=True):
@@ -117,7 +119,9 @@ def main() -> None:
         times = f"{run.seconds:.1f} s / {engine.seconds:.1f} s"
         ratios = f"{run.seconds / engine.seconds:.2f}", times, f"{run.cpu / engine.cpu:.2f}"
         rows.append((measure, aim or "", *ratios, cached[1] if cached else ""))
-    print(machine())
+    print(
+        f"{machine()}; two processes did {cores[0]:.1f} times the work of one before, and {cores[1]:.1f} after"
+    )
     headings = ["run / bare engine calls", "aim", "ratio", "from", "CPU ratio", "from the cache"]
     print(tabulate(rows, headings, "pipe", disable_numparse=True))
 

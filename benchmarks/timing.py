@@ -6,6 +6,7 @@ import platform
 import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 from typing import NamedTuple
 
@@ -63,6 +64,18 @@ def corpus(root: Path, battles: int, seed: int) -> Path:
     shutil.rmtree(folder / ".parity", ignore_errors=True)
     timed(folder, "build")
     return folder
+
+
+def cores_given() -> float:
+    """How many times the work of one busy process two get done. A shared host may give far less than 2."""
+
+    def seconds(processes: int) -> float:
+        start = time.perf_counter()
+        for busy in [subprocess.Popen([sys.executable, "-c", "sum(range(10**8))"]) for _ in range(processes)]:
+            busy.wait()
+        return time.perf_counter() - start
+
+    return 2 * seconds(1) / seconds(2)
 
 
 def machine() -> str:
