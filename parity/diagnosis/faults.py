@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from parity.model import game
-from parity.model.findings import LAST_CAUSES, UNKNOWN, Fault, Measurement, Mistake
+from parity.model.findings import LAST_CAUSES, NO_FAULT_OF_THE_ENGINE, UNKNOWN, Fault, Measurement, Mistake
 from parity.model.results import Battle
 from parity.model.wording import count_of
 from parity.scoring.measurements import MeasuredFault, Samples, compare, findings
@@ -56,7 +56,7 @@ def faults_of(
 def _ranked(battles: Sequence[Battle], measured: Sequence[MeasuredFault]) -> list[Fault]:
     """A fault of most cards comes first, then the one that shows in most battles, then the one that shows earliest."""
     left = [_Placed(battle, mistake) for battle in battles for mistake in battle.mistakes or ()]
-    left = [placed for placed in left if placed.mistake.cause != "uncertain-play"]  # perhaps not the engine's
+    left = [placed for placed in left if placed.mistake.cause != NO_FAULT_OF_THE_ENGINE]
     general: list[Fault] = []
     faults: list[Fault] = []
     for fault in measured:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from parity.diagnosis.corrected_replay import corrected_replay
 from parity.diagnosis.mistakes import find_mistakes
@@ -18,6 +18,7 @@ from parity.model.errors import EngineError, ParityError, one_line
 from parity.model.findings import Mistake
 from parity.model.results import CAUSES, Battle, Difference, PlayRow
 from parity.model.script import Settings
+from parity.scoring.score import play_row
 from parity.storage.cache import Cache
 
 CANNOT_BE_CORRECTED = (
@@ -68,15 +69,7 @@ def _correct(job: CorrectionJob) -> Found:
     )
     # A play that the free replay refused may be taken on the corrected board.
     plays = [
-        PlayRow(
-            tick=p.tick,
-            side=p.side,
-            card=p.card,
-            x=p.x,
-            y=p.y,
-            uncertain=row.uncertain,
-            refused=result.refused,
-        )
+        structs.replace(play_row(p, result), uncertain=row.uncertain)
         for p, row, result in zip(script.plays, job.plays, session.plays, strict=False)
     ]
     ended = corrected.engine_end and f"the engine ends the battle on tick {corrected.engine_end} all the same"

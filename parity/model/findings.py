@@ -5,6 +5,7 @@ from msgspec import Struct
 UNKNOWN = "unknown"  # in place of a culprit, where nothing tells
 # After a mistake of these causes the engine plays no more, and so makes no more.
 LAST_CAUSES = ("battle-end", "engine-failure")
+NO_FAULT_OF_THE_ENGINE = "uncertain-play"  # the one cause that may be the recording's doing
 
 
 class Mistake(Struct, kw_only=True):

@@ -8,13 +8,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from parity.model.findings import UNKNOWN, Fault
+from parity.model.findings import NO_FAULT_OF_THE_ENGINE, UNKNOWN, Fault
 from parity.model.results import Battle, Difference, Run
 from parity.model.wording import count_of
 from parity.reports.commands import explain_at
 
 NAMED_CARDS = 4
-NO_FAULT_OF_THE_ENGINE = "uncertain-play"
 
 
 @dataclass(frozen=True)
