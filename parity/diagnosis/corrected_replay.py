@@ -31,11 +31,14 @@ class _Replay:
         self._session, self._script, self._truth = session, script, truth
         self._ticks: list[int] = truth.ticks.tolist()
         self._earliest, self._latest = (ticks.tolist() for ticks in truth.possible_ticks)
-        self._first_seen: list[int] = truth.seen_ticks[0].tolist()
+        self._first_seen, self._last_seen = (ticks.tolist() for ticks in truth.seen_ticks)
         self._partners = Partners(script, truth)
         self._follows = follows(script)
         self._awaited: set[UnitId] = set()  # units that are early, and whose partner is still to come
         self._given_up: set[UnitId] = set()
+        self._excused: dict[
+            UnitId, Slip
+        ] = {}  # units that the recorder may have lost so far, each as an extra one
         self._previous = Frame(0, [])
         self._result = Corrected(boards_of(truth))
 
@@ -54,17 +57,22 @@ class _Replay:
                 session.back_to(board.tick)
             if session.end is not None and session.end < board.tick < self._ticks[-1]:
                 self._result.engine_end = session.end
+        self._result.slips.sort(key=lambda slip: slip.frame)  # an extra unit may be known for one only later
         return self._result
 
     def _note(self, frame: int, kind: SlipKind, entity: int | None, row: Row | None) -> None:
+        self._result.slips.append(self._slip(frame, kind, entity, row))
+
+    def _slip(self, frame: int, kind: SlipKind, entity: int | None, row: Row | None) -> Slip:
         recorded = None if entity is None else self._result.boards[frame].get(entity)
         target = ABSENT if row is None or row.target is None else row.target
         aim = target if target in (ABSENT, NO_TARGET) else self._partners.of_unit.get(target, OUTSIDER)
-        self._result.slips.append(Slip(frame, kind, entity, recorded, row, int(aim), self._previous.shots))
+        return Slip(frame, kind, entity, recorded, row, int(aim), self._previous.shots)
 
     def _compare(self, frame: int, board: Frame) -> list[Correction]:
         tick, recorded, partners = self._ticks[frame], self._result.boards[frame], self._partners
         rows = as_played = {row.id: row for row in board.entities}
+        self._trade_unseen(frame, rows)
         killed = [e for e, unit in partners.of_entity.items() if unit not in rows and e in recorded]
         spared = [e for e, unit in partners.of_entity.items() if unit in rows and tick > self._latest[e]]
         for entity in killed:
@@ -80,6 +88,7 @@ class _Replay:
                 self._given_up.add(unit)
         known = set(partners.of_entity)
         corrections = self._pair_newcomers(frame, rows)
+        self._trade_unseen(frame, rows)
         self._untangle(recorded, rows)
         for entity, unit in partners.of_entity.items():
             if entity not in recorded:
@@ -165,6 +174,31 @@ class _Replay:
         if len(astray) > 1:
             self._partners.assign([one for one, _ in astray], [row for _, row in astray])
 
+    def _trade_unseen(self, frame: int, rows: Rows) -> None:
+        """Gives an entity the unit on its very point, if that unit's own entity is out of sight or yet to be seen.
+
+        Of units that stand on one point, a recorder that loses units may show only one until they have parted.
+        """
+        recorded, partners = self._result.boards[frame], self._partners
+        for entity in sorted(partners.stacked & recorded.keys() & partners.of_entity.keys()):
+            one, own = recorded[entity], partners.of_entity[entity]
+            if own in rows and not self._differences(one, rows[own], rows):
+                continue
+            free = (row for unit, row in rows.items() if partners.of_unit.get(unit) not in recorded)
+            same = (
+                row for row in free if self._stands_as(one, row) and not self._differences(one, row, rows)
+            )
+            if there := next(same, None):
+                partners.part(entity)
+                if (other := partners.of_unit.get(there.id)) is not None:
+                    partners.of_entity[other], partners.of_unit[own] = own, other
+                    partners.stacked.add(other)
+                partners.of_entity[entity], partners.of_unit[there.id] = there.id, entity
+
+    def _stands_as(self, recorded: RecordedRow, row: Row) -> bool:
+        entity = self._truth.entities[recorded.entity]
+        return (recorded.x, recorded.y) == (row.x, row.y) and self._partners.alike(entity, row)
+
     def _pair_newcomers(self, frame: int, rows: Rows) -> list[Correction]:
         """Pairs those that have no partner yet. Gives what removes the engine's units that will find none."""
         board, partners, result = self._result.boards[frame], self._partners, self._result
@@ -178,7 +212,12 @@ class _Replay:
             and unit not in self._given_up
             and self._follows(row.side, row.card, row.x, row.y)
         ]
-        partners.assign([one for entity, one in board.items() if entity not in partners.of_entity], new)
+        newcomers = [one for entity, one in board.items() if entity not in partners.of_entity]
+        partners.assign(newcomers, new)
+        if self._script.lapse:
+            partners.stacked |= {
+                one.entity for one in newcomers if sum(self._stands_as(one, row) for row in rows.values()) > 1
+            }
         lacking = [entity for entity in board if entity not in partners.of_entity]
         noted = {
             *result.lacking.get(frame - 1, ()),
@@ -204,14 +243,29 @@ class _Replay:
         due = [
             entity
             for entity, seen in enumerate(self._first_seen)
-            if tick < seen <= tick + game.LIFE_WINDOW and self._partners.alike(entities[entity], row)
+            if (tick < seen <= tick + game.LIFE_WINDOW or self._is_lost(entity, frame))
+            and self._partners.alike(entities[entity], row)
         ]
         shown_late = any(min(self._earliest[e], entities[e].born or self._earliest[e]) <= tick for e in due)
         hidden = shown_late or not (0 <= row.x <= game.WIDTH and 0 <= row.y <= game.HEIGHT)
-        if not hidden and row.id not in self._awaited:
+        if self._script.lapse and row.id not in self._awaited:
+            self._excused[row.id] = self._slip(frame, "extra", None, row)
+        if excused := self._excused.get(row.id):
+            # The recorder may miss a short life whole.
+            hidden |= frame - excused.frame < self._script.lapse
+            if not hidden:
+                self._result.slips.append(self._excused.pop(row.id))
+        elif not hidden and row.id not in self._awaited:
             self._note(frame, "extra", None, row)
         if due or hidden:
             self._awaited.add(row.id)
             return None
         self._given_up.add(row.id)
         return Correction(row.id, hp=0)
+
+    def _is_lost(self, entity: int, frame: int) -> bool:
+        """Whether it has no partner yet, and may be alive unseen."""
+        possible = self._earliest[entity] <= self._ticks[frame] <= self._latest[entity]
+        return (
+            possible and entity not in self._partners.of_entity and entity not in self._result.boards[frame]
+        )

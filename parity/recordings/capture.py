@@ -16,9 +16,9 @@ from parity.model import game, limits
 from parity.model.errors import RecordingError, one_line
 from parity.model.recording import ROUTE_ENDS, Effect, Evidence, Recording
 from parity.model.script import WARNING, Build, Origin, Script, Seed, Side, Stop
-from parity.model.table import ABSENT, NO_TARGET, Entity, Ints, Kind, Table, resolve_targets
+from parity.model.table import ABSENT, NO_TARGET, Entity, Ints, Kind, Table
 from parity.recordings.changed_keys import rejoined
-from parity.recordings.identity import first_rows, lives
+from parity.recordings.identity import first_rows, lives, recorded_targets
 from parity.recordings.late_reads import late_frames
 from parity.recordings.placements import read_logs
 from parity.storage import stream
@@ -216,7 +216,7 @@ class _Battle:
             columns[name] = np.where(columns["path_n"] > 0, nodes, np.where(columns["path_n"], ABSENT, -1))
         reused = bool((key == ABSENT).any())
         entity = lives([handle if reused else key, side, card], frame, ticks, columns, reused)
-        columns["target"] = resolve_targets(handle, frame, entity, columns["target"], ABSENT)
+        columns["target"] = recorded_targets(handle, frame, entity, columns["target"])
         first, last = first_rows(entity, frame), first_rows(entity, -frame)
         limits.ENTITIES.check(len(first))
         entities = [

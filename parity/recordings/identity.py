@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from parity.model import game
-from parity.model.table import Ints, Mask, run_starts
+from parity.model.table import ABSENT, Ints, Mask, resolve_targets, run_starts
+from parity.recordings.lapses import lapse_of
 
 DASH = 1000  # a tick; nothing walks, charges or is dragged so far
 STRIDE = 250  # a tick; nothing walks so far
@@ -28,23 +29,45 @@ def lives(keys: Sequence[Ints], frame: Ints, ticks: Ints, columns: Mapping[str, 
 
     elapsed = change(ticks[frame])
     moved = np.hypot(change(columns["x"]), change(columns["y"]))
-    absent = change(frame) > 1
-    new: Mask = absent & (moved > DASH * elapsed)
+    missed = change(frame) - 1
+    absent, dashed, jumped = missed > 0, moved > DASH * elapsed, moved > STRIDE * elapsed
+    blank = np.broadcast_to(np.int32(ABSENT), len(frame))
+    state, hp, max_hp = (columns.get(name, blank) for name in ("state", "hp", "max_hp"))
+    whole, healed, another = later(hp == max_hp), change(hp) > 0, change(max_hp) != 0
+    restarted = change(np.isin(state, (game.DEPLOYING, game.WAITING, game.UNDERGROUND)).astype(np.int8)) > 0
+    new: Mask = np.any([change(key) != 0 for key in keys], axis=0)
+    returned = dashed
     if reused:
-        state, whole = columns["state"], later(columns["hp"] == columns["max_hp"])
-        starting = np.isin(state, (game.DEPLOYING, game.WAITING, game.UNDERGROUND)).astype(np.int64)
-        healed = change(columns["hp"]) > 0
-        another = change(columns["max_hp"]) != 0
-        restarted = change(starting) > 0
-        jumped = moved > STRIDE * elapsed
-        new |= absent & (jumped | another | restarted | healed | (elapsed > 2 * game.MAX_FRAME_GAP))
+        returned = jumped | another | restarted | healed | (elapsed > 2 * game.MAX_FRAME_GAP)
         # An address can also pass on between two frames.
-        new |= whole & ((moved > DASH * elapsed) | restarted | (jumped & (another | healed)))
-    for key in keys:
-        new |= change(key) != 0
+        new |= whole & (dashed | restarted | (jumped & (another | healed)))
+    # A recorder that often loses units also loses them as they dash, heal or vanish and come up elsewhere.
+    if lapse := lapse_of(missed[~(new | (absent & returned))]):
+        fresh = another | restarted | (healed & whole)
+        if reused:
+            returned &= fresh | dashed | (jumped & (whole | healed)) | (missed > lapse)
+        else:
+            returned &= fresh | healed | (missed > lapse)
+    new |= absent & returned
     entity = np.zeros(len(frame), np.int32)
     entity[order[1:]] = np.cumsum(new)
     return entity
+
+
+def recorded_targets(handle: Ints, frame: Ints, entity: Ints, target: Ints) -> Ints:
+    """Each row's target as an entity, where the rows show which.
+
+    If the recorder often loses units and gives handles again, one whose holder is gone may be a newcomer's
+    that it does not show yet.
+    """
+    resolved = resolve_targets(handle, frame, entity, target, ABSENT)
+    last = first_rows(entity, -frame)
+    if len(np.unique(handle[last])) == len(last):
+        return resolved
+    order = np.lexsort((frame, entity))
+    if not lapse_of(np.diff(frame[order])[np.diff(entity[order]) == 0] - 1):
+        return resolved
+    return np.where((resolved >= 0) & (frame > frame[last][np.maximum(resolved, 0)]), ABSENT, resolved)
 
 
 def first_rows(entity: Ints, frame: Ints) -> Ints:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from parity.model import game
 from parity.model.table import ABSENT, Ints, Mask, Table
+from parity.recordings.lapses import lapses
 
 Floats = NDArray[np.float64]
 
@@ -42,7 +43,27 @@ def late_frames(table: Table, elixir: Ints) -> Mask:
     # Where no clock ran before it, only the way out shows it. Units that pause look the same; elixir never does.
     way_out = (verdict[:-2] == UNKNOWN) & (verdict[1:-1] == FEWER) & (verdict[2:] == AS_LABELLED)
     late[:-1] |= way_out & (by_elixir[1:-1, 0] > 0)
+    if any(lapses(table, table.entities)):
+        late |= _late_across_gaps(table) & (np.diff(table.ticks, append=table.ticks[-1]) > 1)
     return late
+
+
+def _late_across_gaps(table: Table) -> Mask:
+    """Where rows are often missing, few units are on three frames in a row. So each is read between its own rows."""
+    x, y, x2, y2 = (_floats(table[name]) for name in ("x", "y", "x2", "y2"))
+    step, elapsed = np.hypot(x - x2, y - y2), np.diff(table.ticks[table.frame])
+    steady = (
+        (np.diff(table.entity) == 0)
+        & (step[1:] >= SHORTEST_STEP)
+        & (np.abs(np.diff(step)) <= STEADY * step[1:])
+    )
+    error = np.hypot(np.diff(x), np.diff(y)) / np.where(steady, step[1:], np.nan) - elapsed
+
+    def frames(way_in: int) -> Ints:
+        fits = (np.abs(error[:-1] - way_in) <= WHOLE_TICKS) & (np.abs(error[1:] + way_in) <= WHOLE_TICKS)
+        return np.bincount(table.frame[1:-1][fits], minlength=len(table.ticks))
+
+    return np.asarray(frames(MORE) > frames(AS_LABELLED))
 
 
 def _votes(

@@ -9,8 +9,8 @@ from parity.model import game, limits
 from parity.model.cards import squash
 from parity.model.errors import RecordingError, one_line
 from parity.model.row_columns import COLUMNS
-from parity.model.table import ABSENT, NO_TARGET, Entity, Ints, Mask, Table, resolve_targets
-from parity.recordings.identity import first_rows, lives
+from parity.model.table import ABSENT, NO_TARGET, Entity, Ints, Mask, Table
+from parity.recordings.identity import first_rows, lives, recorded_targets
 from parity.recordings.sheet import NOT_RECORDED, Coded, Sheet
 
 REQUIRED = ("tick", "id", "side", "card", "x", "y")
@@ -142,7 +142,7 @@ def read_frames(sheet: Sheet, partial: Literal[True] | Collection[str]) -> Table
     troop = ~cards.where(lambda name: name.casefold().endswith("tower"))[rows]
     _check_lasting_ids(sheet, rows[troop], entity[troop], frame[troop], ticks)
     limits.ENTITIES.check(int(entity.max(initial=-1)) + 1)
-    columns["target"] = resolve_targets(handle, frame, entity, columns["target"], ABSENT)
+    columns["target"] = recorded_targets(handle, frame, entity, columns["target"])
     if partial is not True and (unknown := set(partial) - set(ids.values)):
         raise RecordingError(f"battle.json names the track {one_line(min(unknown), 40)!r}, which no row has")
     entities = []

@@ -1,0 +1,68 @@
+"""Measures a recorder's lapse: the most frames on end for which it may lose sight of an entity.
+
+A Knight that is missing for two frames and comes back shows that the recorder drops rows. One that does so
+often also drops first and last rows, so its first sight of a unit is no birth, and its last no death.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from parity.model import game
+from parity.model.table import Entity, Ints, Table
+
+# A recorder often loses units if its lives have at least this many gaps, and this many for each row.
+HABIT_GAPS, HABIT_SHARE = 3, 0.001
+UNLIKELY = 1e-6  # the chance that more rows than a lapse are missing at one end of a life
+BEYOND_LONGEST = 4  # a lapse is at most this many times the longest gap
+
+
+def missed_frames(table: Table, entities: Sequence[Entity]) -> Ints:
+    """For each row but the last, the frames until its entity's next row; -1 where it has none."""
+    missed = np.where(np.diff(table.entity) == 0, np.diff(table.frame) - 1, -1)
+    # A charmed unit is not lost: it goes on from the same place on the other side.
+    card = np.unique([entity.card for entity in entities], return_inverse=True)[1]
+    side = np.array([entity.side for entity in entities])
+
+    def marks(rows: Ints) -> Iterator[tuple[int, ...]]:
+        columns = (
+            card[table.entity[rows]],
+            side[table.entity[rows]],
+            table.frame[rows],
+            table["x"][rows],
+            table["y"][rows],
+        )
+        return zip(*(column.tolist() for column in columns), strict=True)
+
+    arrivals = defaultdict(list)
+    for own_card, own_side, frame, *point in marks(np.flatnonzero(missed) + 1):
+        arrivals[own_card, own_side, frame].append(point)
+    gaps = np.flatnonzero(missed > 0)
+    for row, (own_card, own_side, frame, *point) in zip(gaps.tolist(), marks(gaps), strict=True):
+        if any(
+            math.dist(point, other) < game.FAR
+            for other in arrivals.get((own_card, 1 - own_side, frame + 1), ())
+        ):
+            missed[row] = -1
+    return missed
+
+
+def lapse_of(missed: Ints) -> int:
+    """The most frames on end that a recorder with these gaps may be expected to miss."""
+    missed = missed[missed >= 0]
+    gaps = missed[missed > 0]
+    if len(gaps) < max(HABIT_GAPS, HABIT_SHARE * len(missed)):
+        return 0
+    share = len(gaps) / (len(missed) + 1)
+    by_chance = math.log(UNLIKELY) / math.log(share) * float(np.median(gaps))
+    by_length = 2 * int(np.sort(gaps)[-HABIT_GAPS])  # where rows go missing in bursts, chance says too little
+    return int(min(max(by_chance, by_length), BEYOND_LONGEST * int(gaps.max())))
+
+
+def lapses(table: Table, entities: Sequence[Entity]) -> tuple[int, int]:
+    """The lapse for units, and for towers. It is 0 where the recorder does not often lose them."""
+    missed = missed_frames(table, entities)
+    of_tower = np.array([entity.is_tower for entity in entities], bool)[table.entity[:-1]]
+    return lapse_of(missed[~of_tower]), lapse_of(missed[of_tower])
