@@ -30,7 +30,7 @@ def unavailable(reason):
 @pytest.fixture(scope="session", autouse=True)
 def lasting_worker():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("parity.engines.client.Channel", lasting_workers.channel)
+        patch.setattr("parity.engines.connections.Channel", lasting_workers.channel)
         yield
 
 

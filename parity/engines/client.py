@@ -8,13 +8,13 @@ from typing import Any, Self, TypeVar
 import msgspec
 
 from parity.engines import builtin, protocol
-from parity.engines.channel import Channel
 from parity.engines.code_files import CodeFiles, files_of_command
+from parity.engines.connections import START_SECONDS, Connections
 from parity.engines.launch import command_for, is_builtin
 from parity.engines.played import Played, breakdown, read_reply
 from parity.model.cards import CardTable
 from parity.model.digests import digest, digest_of
-from parity.model.errors import EngineError, EngineRefusal, one_line
+from parity.model.errors import EngineError, EngineRefusal
 from parity.model.script import Build, Script, Settings, Stop
 from parity.model.table import Ints
 
@@ -28,15 +28,13 @@ def play_request(script: Script, ticks: Ints) -> protocol.Json:
 
 
 class Engine:
-    """The worker starts on first use, and again after it has died."""
-
-    def __init__(self, spec: str, cache: Path, timeout: float = TIMEOUT) -> None:
+    def __init__(self, spec: str, cache: Path, timeout: float = TIMEOUT, processes: int = 1) -> None:
+        """`processes` is how many requests the built-in engine may answer at a time."""
         self.spec, self.timeout = spec, timeout
         self._command = command_for(spec, cache)
-        self._channel: Channel | None = None
-        self._first_identity: protocol.Identity | None = None
         # The built-in adapter digests its engine's binary. Any other engine may depend on files that we cannot see.
         self.opaque = not is_builtin(self._command)
+        self.connections = Connections(self._command, 1 if self.opaque else processes)
         self._code = CodeFiles()
 
     def __enter__(self) -> Self:
@@ -46,58 +44,18 @@ class Engine:
         self.close()
 
     def close(self) -> None:
-        if self._channel:
-            self._channel.close()
-            self._channel = None
-
-    def _exchange(self, request: dict[str, Any], reply_type: type[T], seconds: float) -> T:
-        assert self._channel
-        try:
-            line = self._channel.ask(msgspec.json.encode(request), seconds)
-            if len(line) < 2**16 and b'"error"' in line:
-                answer = msgspec.json.decode(line, type=protocol.Error)
-                if answer.error is not None:
-                    refusal = EngineRefusal(one_line(answer.error))
-                    refusal.add_note(str(answer.traceback or ""))
-                    raise refusal
-            return msgspec.json.decode(line, type=reply_type)
-        except (msgspec.DecodeError, UnicodeDecodeError) as error:
-            self.close()
-            said = one_line(line[:80].decode(errors="replace"))
-            raise EngineError(
-                f"the engine's answer to {request['op']} is not valid ({error}): {said}"
-            ) from error
-        except EngineRefusal:
-            raise
-        except BaseException:
-            self.close()
-            raise
-
-    def _start(self) -> protocol.Identity:
-        if self._channel and self._first_identity:
-            return self._first_identity
-        self._channel = Channel(self._command)
-        # A short limit is meant for a battle; starting up on a busy machine may take longer.
-        found = self._exchange({"op": "identity"}, protocol.Identity, max(self.timeout, 20))
-        if found.protocol != protocol.VERSION:
-            raise EngineError(f"it speaks protocol {found.protocol}; this release speaks {protocol.VERSION}")
-        if self._first_identity not in (None, found):
-            self.close()
-            raise EngineError("the engine's identity changed during the run; was it rebuilt?")
-        self._first_identity = found
-        return found
+        self.connections.close()
 
     def _ask(self, op: str, request: dict[str, Any], reply_type: type[T]) -> T:
-        self._start()
         if op != "files":
             _ = self._first_files  # noted before any request can add to them
-        seconds = self.timeout if op in ("play", "repeat") else max(self.timeout, 20)
-        return self._exchange({"op": op, **request}, reply_type, seconds)
+        seconds = self.timeout if op in ("play", "repeat") else max(self.timeout, START_SECONDS)
+        return self.connections.ask({"op": op, **request}, reply_type, seconds)
 
     @cached_property
     def identity(self) -> protocol.Identity:
         try:
-            found = self._start()
+            found = self.connections.start(0, self.timeout)
         except EngineError as error:
             raise EngineError(f"the engine {self.spec} cannot be used: {error}") from error
         files = [Path(word) for word in self._command[1:] if self.spec.startswith("cmd:")]
@@ -178,7 +136,10 @@ class Engine:
         self._ask("restore", {"slot": slot, "settings": settings}, object)
 
     def _play(self, script: Script, settings: Settings, ticks: Ints, recorder: bool) -> Played:
-        reply = self._ask("play", {"settings": settings, **play_request(script, ticks)}, protocol.Reply)
+        request = {"settings": settings, **play_request(script, ticks)}
+        reply = self._ask(
+            "play", request | ({"spells": True} if recorder and not self.opaque else {}), protocol.Reply
+        )
         return read_reply(reply, script.until(int(ticks[-1])).plays, ticks, recorder)
 
     def repeats(

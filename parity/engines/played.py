@@ -69,7 +69,7 @@ def read_reply(reply: Reply, plays: Sequence[Play], ticks: Ints, recorder: bool)
     try:
         if reply.native:
             table, effects = builtin.states.read_states(
-                reply.native, reply.states, ticks, recorder, whole=not failure
+                reply.native, reply.rows, ticks, recorder, whole=not failure
             )
         elif reply.frames is not None or failure:
             table = _from_frames(reply.frames or [], ticks, end)

@@ -1,6 +1,6 @@
 """What an engine must answer. docs/engines.md has the same as JSON, for programs in any language."""
 
-from typing import TYPE_CHECKING, Any, Literal, Protocol
+from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar
 
 import msgspec
 from msgspec import Struct
@@ -12,6 +12,7 @@ from parity.model.table import Kind
 
 VERSION = 1
 Json = dict[str, Any]
+T = TypeVar("T")
 
 
 class Adapter(Protocol):
@@ -137,13 +138,6 @@ class Correction(Struct, omit_defaults=True, gc=False):
         return (self.hp, self.shield, self.target) != (None, None, None)
 
 
-class NativeState(Struct, gc=False):
-    """One frame as the built-in engine wrote it."""
-
-    entities: list[msgspec.Raw]
-    spells: msgspec.Raw = msgspec.Raw(b"[]")
-
-
 # Whether a battle comes out as before: it does, its state differs, or only what is read from that state differs.
 Repetition = Literal["same", "other state", "other rows"]
 
@@ -157,7 +151,16 @@ class Reply(Struct):
     end: int | None = None
     failure: Breakdown | None = None
     frames: list[Frame] | None = None
-    # The built-in adapter sends its engine's own states in place of frames, and says how to read them.
+    # The built-in adapter sends its engine's own rows in place of frames, and says how to read them.
     native: msgspec.Raw = msgspec.Raw()
-    states: list[NativeState] = []
+    rows: msgspec.Raw = msgspec.Raw()  # see `decode`
     trail: Json | None = None  # by which it can tell whether another build plays the same battle
+
+
+def decode(line: bytes, reply_type: type[T]) -> T:
+    """The built-in adapter's rows follow its reply after a zero byte, which spares a pass over megabytes of them."""
+    end = line.find(0) if reply_type is Reply else -1  # or that of the line
+    reply = msgspec.json.decode(memoryview(line)[:end], type=reply_type)
+    if isinstance(reply, Reply) and end >= 0:
+        reply.rows = msgspec.Raw(line[end + 1 : -1])
+    return reply

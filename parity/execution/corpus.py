@@ -213,16 +213,19 @@ def _items(harness: Harness, results: dict[Source, Built | str | None], label: s
     ]
     for source, result in harness.progress(harness.pool.map(_build_job, due), len(due), label):
         results[source] = result.reason if isinstance(result, Lost) else result
-    items = []
-    for source, result in results.items():
-        for part in result if isinstance(result, list) else [_Unbuilt(source.name, str(result))]:
-            if isinstance(part, _Unbuilt):
-                items.append(
-                    Item(part.name, source, PlayableRange("invalid", reason=part.reason, limit="recording"))
-                )
-            else:
-                items.append(Item(part[1].name, source, _reach(harness.setup, source, part[1]), *part))
-    return items
+    parts = [
+        (source, part)
+        for source, result in results.items()
+        for part in (result if isinstance(result, list) else [_Unbuilt(source.name, str(result))])
+    ]
+    items = dict(harness.threads.map(lambda found: _item(harness.setup, *found), enumerate(parts)))
+    return [items[k] for k in range(len(parts))]
+
+
+def _item(setup: Setup, source: Source, part: tuple[Path, Pin] | _Unbuilt) -> Item:
+    if isinstance(part, _Unbuilt):
+        return Item(part.name, source, PlayableRange("invalid", reason=part.reason, limit="recording"))
+    return Item(part[1].name, source, _reach(setup, source, part[1]), *part)
 
 
 def _provenance(source: Source, pin: Pin) -> Provenance:
@@ -339,5 +342,6 @@ def take_census(setup: Setup, corpus: Corpus) -> CensusResult:
         loadable=sorted(census.loadable),
         rejected=dict(sorted((unlisted | census.rejected).items())),
         summon_only=census.summon_only,
+        has_ledger="ledger" in setup.engine.identity.ops,
         costs=sorted(costs.values(), key=lambda cost: (-cost.ticks, cost.card)),
     )

@@ -17,11 +17,14 @@ from parity.execution.options import Options
 from parity.execution.pool import Executor, Pool
 from parity.execution.result_cache import ResultCache
 from parity.execution.setup import Setup
+from parity.execution.threads import Threads
 from parity.storage.cache import Cache
 from parity.storage.own_code import code_digest
 from parity.storage.workspace import Workspace
 
 K = TypeVar("K")
+# Up to this many of the built-in engine's processes, this one can score battles as fast as they play them.
+MOST_THREADED = 2
 # Wraps the steps of some long work, given their number and what they are.
 Progress = Callable[[Iterable[Any], int, str], Iterable[Any]]
 
@@ -33,7 +36,13 @@ def quietly(steps: Iterable[Any], count: int, label: str) -> Iterable[Any]:
 class Harness:
     def __init__(self, workspace: Workspace, options: Options, progress: Progress = quietly) -> None:
         self.workspace, self.options, self.progress = workspace, options, progress
-        self.engine = Engine(options.engine, workspace.cache, options.timeout)
+        self.engine = Engine(
+            options.engine, workspace.cache, options.timeout, min(options.processes, MOST_THREADED)
+        )
+        self.threads = Threads(self.engine)
+        self._threaded = (
+            options.processes <= MOST_THREADED and not self.engine.opaque and not options.scheduler
+        )
         self.setup = Setup(workspace, options, self.engine)
         self.cache = Cache(workspace, reading=options.cache)
         self.results = ResultCache(self.cache, self.engine)
@@ -46,6 +55,7 @@ class Harness:
     def __enter__(self) -> Self:
         self._open.enter_context(self.engine)
         self._open.callback(self.pool.close)
+        self._open.callback(self.threads.close)
         self._open.enter_context(lent(self.engine))
         return self
 
@@ -60,8 +70,12 @@ class Harness:
         )
 
     def expect(self, battles: int) -> None:
-        """Where every battle will need the engine, helpers start while this process reads the cards and fixtures."""
-        if not self.options.scheduler and (not self.options.cache or self.setup.is_new()):
+        """Where every battle will need the engine, its processes start while this one reads the cards and fixtures."""
+        if battles < 2 or self.options.scheduler or (self.options.cache and not self.setup.is_new()):
+            return
+        if self._threaded:
+            self.engine.connections.start_all()
+        else:
             self.pool.prepare(job.get_ready, (self.options.engine, self.workspace.cache), battles)
 
     def executor(self) -> Executor:
@@ -80,9 +94,8 @@ class Harness:
         self, orders: list[tuple[K, PendingJob]], detailed: bool
     ) -> Iterator[tuple[K, Outcome | Failure]]:
         jobs, played = [pending for _, pending in orders], False
-        for served in Dispatch(
-            jobs, detailed, self.executor(), self.required_engine, self.results, self.history
-        ):
+        executor = self.threads if self._threaded else self.executor()
+        for served in Dispatch(jobs, detailed, executor, self.required_engine, self.results, self.history):
             self.from_cache += served.from_cache
             played |= not served.from_cache
             yield orders[served.place][0], served.result

@@ -5,6 +5,7 @@ and a helper that dies costs only the job it held.
 """
 
 import contextlib
+import functools
 import gc
 import itertools
 import os
@@ -40,7 +41,21 @@ class Executor(Protocol):
     def map(self, function: Callable[[J], R], jobs: Iterable[tuple[K, J]]) -> Iterator[tuple[K, R | Lost]]:
         """Each job's result under its label, as they finish. Jobs are drawn only as they are needed."""
 
-    def close(self) -> None: ...
+
+def as_finished(
+    threads: ThreadPoolExecutor, call: Callable[[J], R], jobs: Iterable[tuple[K, J]], ahead: int
+) -> Iterator[tuple[K, R]]:
+    """`Executor.map` on some threads, with no more than `ahead` jobs drawn and unfinished."""
+    waiting = iter(jobs)
+    running: dict[Future[R], K] = {}
+    while True:
+        for label, job in itertools.islice(waiting, ahead - len(running)):
+            running[threads.submit(call, job)] = label
+        if not running:
+            return
+        # The timeout lets Ctrl-C through on Windows, where an endless wait cannot be interrupted.
+        for future in wait(running, timeout=0.5, return_when=FIRST_COMPLETED).done:
+            yield running.pop(future), future.result()
 
 
 class Pool:
@@ -56,16 +71,8 @@ class Pool:
         if self._size == 1 or len(first) < 2:  # starting a helper would take longer than it saves
             yield from ((label, function(job)) for label, job in itertools.chain(first, jobs))
             return
-        waiting = itertools.chain(first, jobs)
-        running: dict[Future[R | Lost], K] = {}
-        while True:
-            for label, job in itertools.islice(waiting, 2 * self._size - len(running)):
-                running[self._threads.submit(self._call, function, job)] = label
-            if not running:
-                return
-            # The timeout lets Ctrl-C through on Windows, where an endless wait cannot be interrupted.
-            for future in wait(running, timeout=0.5, return_when=FIRST_COMPLETED).done:
-                yield running.pop(future), future.result()
+        call = functools.partial(self._call, function)
+        yield from as_finished(self._threads, call, itertools.chain(first, jobs), 2 * self._size)
 
     def prepare(self, function: Callable[[J], object], job: J, helpers: int) -> None:
         """Starts helpers on some set-up while this process goes on. If that fails, their first jobs will say why."""

@@ -223,6 +223,7 @@ class CensusResult(Struct, kw_only=True):
     rejected: dict[str, str]
     summon_only: list[str]
     costs: list[CardCost]
+    has_ledger: bool = False  # whether the engine lists its settings, which `fit` searches
 
 
 class Run(Struct, kw_only=True):

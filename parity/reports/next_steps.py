@@ -31,7 +31,7 @@ def after_diagnose(run: Run, words: Sequence[str]) -> str:
     if not run.faults:
         return _with_no_difference(run)
     steps = [("see the first fault", explain_at(*example_of(run.faults[0], run.battles)))]
-    if not all(battle.not_corrected for battle in run.scored()):
+    if run.census.has_ledger and not all(battle.not_corrected for battle in run.scored()):
         steps += [
             ("search the engine's settings for those that mend it", command_line(["parity", "fit", *words]))
         ]

@@ -49,10 +49,10 @@ def own_cache(here, monkeypatch):
 
 def test_any_number_of_jobs_gives_the_same_bytes_and_touches_no_recording(recorded, here):
     before = files(recorded)
-    one, two = (
-        api.run(recorded, settings=FAULT, jobs=jobs, cache=False, out=f"run{jobs}") for jobs in (2, 1)
+    one, two, three = (
+        api.run(recorded, settings=FAULT, jobs=jobs, cache=False, out=f"run{jobs}") for jobs in (1, 2, 3)
     )
-    assert files(one.folder) == files(two.folder)
+    assert files(one.folder) == files(two.folder) == files(three.folder)
     assert files(recorded) == before
 
 

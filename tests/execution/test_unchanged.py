@@ -7,6 +7,7 @@ import msgspec
 import pytest
 
 from parity import api
+from parity.engines import protocol
 from parity.engines.client import Engine, play_request
 from parity.engines.royalesim.worker import frames
 from parity.engines.royalesim.worker.adapter import RoyaleSim
@@ -119,7 +120,7 @@ class Misreports:
 def test_a_units_first_rows_are_compared_whatever_the_hash_says(real_fixture):
     adapter, ticks = RoyaleSim(), real_fixture.truth.ticks[:400]
     request = msgspec.to_builtins(play_request(real_fixture.script, ticks))
-    trail = json.loads(adapter.play(request))["trail"]
+    trail = protocol.decode(adapter.play(request) + b"\n", protocol.Reply).trail
     game, birth = adapter.game(request), next(tick for tick in request["ticks"] if tick >= 272)
     assert request["ticks"].index(birth) % frames.ROWS_EVERY
     game.battle = Misreports(game.battle, birth)

@@ -1,9 +1,9 @@
 """Reads royalesim's entity rows, as its states and RoyaleGym's traces both hold them."""
 
 import functools
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from itertools import chain, count
+import struct
+from collections.abc import Mapping, Sequence
+from itertools import starmap
 from operator import attrgetter
 from typing import Any
 
@@ -42,31 +42,16 @@ def row_type(fields: tuple[str, ...]) -> Any:
     return msgspec.defstruct("Row", named, array_like=True, gc=False)
 
 
-def _decode_distinct(texts: Iterable[msgspec.Raw], row: Any) -> tuple[list[Any], Ints]:
-    """The distinct rows, and each text's place among them. Two rows in three repeat an earlier one."""
-    place_of: dict[bytes, int] = defaultdict(count().__next__)
-    places = np.fromiter(map(place_of.__getitem__, map(bytes, texts)), np.intp)
-    return msgspec.json.decode(b"[%b]" % b",".join(place_of), type=list[row]), places
-
-
 class Rows:
     """The rows of a run of frames, read a column at a time."""
 
     def __init__(
-        self,
-        boards: Sequence[Sequence[Any]],
-        cards: Sequence[str],
-        units: Sequence[str],
-        text_of: Any = None,
+        self, counts: Ints, distinct: Sequence[Any], places: Ints, cards: Sequence[str], units: Sequence[str]
     ) -> None:
-        """With `text_of`, the boards hold JSON that is yet to be decoded as that type of row."""
+        """`counts` has the number of rows on each frame, and `places` each row's place among the distinct ones."""
         self._cards, self._units = cards, units
-        self.frame = np.repeat(np.arange(len(boards), dtype=np.int32), [len(board) for board in boards])
-        rows = chain.from_iterable(boards)
-        self._places: Ints
-        self._distinct, self._places = (
-            _decode_distinct(rows, text_of) if text_of else (list(rows), np.arange(len(self.frame)))
-        )
+        self.frame = np.repeat(np.arange(len(counts), dtype=np.int32), counts)
+        self._distinct, self._places = distinct, places
         self.uid = self.column("uid")
         if self.uid.min(initial=0) < 0:
             raise RecordingError("an entity has a negative uid")
@@ -74,14 +59,19 @@ class Rows:
     def has(self, field: str) -> bool:
         return bool(self._distinct) and hasattr(self._distinct[0], field)
 
-    def _on_each_row(self, values: Iterable[int]) -> Ints:
-        return np.fromiter(values, np.int32, len(self._distinct))[self._places]
+    @functools.cached_property
+    def _numbers(self) -> dict[str, Ints]:
+        """Of the distinct rows. Packing a row's numbers at once is faster than reading a field at a time."""
+        fields = [field for field in NUMBERS if field in REQUIRED or self.has(field)]
+        pack = struct.Struct(f"={len(fields)}i").pack
+        try:
+            packed = b"".join(starmap(pack, map(attrgetter(*fields), self._distinct)))
+        except struct.error as error:
+            raise RecordingError(f"a number of an entity is out of range: {error}") from error
+        return dict(zip(fields, np.frombuffer(packed, np.int32).reshape(-1, len(fields)).T, strict=True))
 
     def column(self, field: str) -> Ints:
-        try:
-            return self._on_each_row(map(attrgetter(field), self._distinct))
-        except OverflowError as error:
-            raise RecordingError(f"an entity's {field} is out of range") from error
+        return np.ascontiguousarray(self._numbers[field])[self._places]
 
     @functools.cached_property
     def _by_uid(self) -> tuple[Ints, Ints]:
@@ -122,9 +112,10 @@ class Rows:
         columns |= {column: self.column(field) for field, column in COPIED.items() if self.has(field)}
         firsts = [self._distinct[k] for k in self._places[order[new]].tolist()]
         if self.has("radius"):
-            columns["radius"] = np.array([row.radius // game.SUBTILES for row in firsts], np.int64)[entity]
+            columns["radius"] = (self.column("radius")[order[new]] // game.SUBTILES)[entity]
         if self.has("buffs"):
-            columns["buffs"] = self._on_each_row(map(len, map(attrgetter("buffs"), self._distinct)))
+            buffs = map(len, map(attrgetter("buffs"), self._distinct))
+            columns["buffs"] = np.fromiter(buffs, np.int32, len(self._distinct))[self._places]
         if self.has("target_uid"):
             target = np.maximum(self.column("target_uid"), -1)
             columns["target"] = resolve_targets(self.uid, self.frame, entity, target, OUTSIDER)

@@ -109,7 +109,9 @@ def read_trace(data: bytes, msgpack: bool) -> Recording:
         boards.append(stream.decode(bytes(frame.entities), board_type, f"tick {frame.tick}", msgpack))
         limits.PER_FRAME.check(len(boards[-1]))
     limits.ROWS.check(sum(map(len, boards)))
-    rows = entity_rows.Rows(boards, [card.name for card in header.cards], header.unit_types)
+    counts, every = np.array(list(map(len, boards))), [row for board in boards for row in board]
+    cards = [card.name for card in header.cards]
+    rows = entity_rows.Rows(counts, every, np.arange(len(every)), cards, header.unit_types)
     table = rows.table(np.array([frame.tick for frame in frames]), {}).check()
     towers = {(r.team, r.x // game.SUBTILES, r.y // game.SUBTILES): r for r in boards[0] if r.kind >= 2}
     a, b = (getattr(towers.get((s, *game.TOWER_POINTS[s][0])), "level", game.DEFAULT_LEVEL) for s in (0, 1))

@@ -189,3 +189,19 @@ def test_a_build_that_is_stale_against_its_ledger_is_refused(real, own_build):
     edit_json(package / "data" / "calibration.json", lambda data: data["match"]["OVERTIME_S"].update(value=1))
     with pytest.raises(ParityError, match=r"stale.*match\.OVERTIME_S"):
         api.run(engine=spec)
+
+
+def test_rows_that_are_cut_from_the_text_are_those_that_json_reads(engine):
+    battle = script("Skeletons", "Cannon", "Rage", ("Poison", {"side": 1}), ("Freeze", {"side": 1}))
+    played, ticks = play(engine, battle, 120).table, list(range(120))
+    engine.start(battle, {})
+    names = ("x", "y", "hp", "buffs", "stun", "path_n")
+    slow = [
+        (f.tick, *(getattr(row, n) for n in names))
+        for f in engine.advance([], ticks).frames
+        for row in f.entities
+    ]
+    assert sorted(zip(played.frame.tolist(), *(played[n].tolist() for n in names), strict=True)) == sorted(
+        slow
+    )
+    assert played["buffs"].max() > 1

@@ -155,7 +155,7 @@ class RoyaleSim:
         return self._session.restore(request)
 
     def play(self, request: Json) -> bytes:
-        return frames.play(self.match(request), request["ticks"])
+        return frames.play(self.match(request), request["ticks"], request.get("spells", False))
 
     def repeat(self, request: Json) -> Json:
         return {"found": frames.repeat(self.match(request), request["ticks"], request["trail"])}

@@ -18,28 +18,22 @@ from .build import sim
 from .match import Match
 
 Json = dict[str, Any]
-Frame = tuple[
-    bytes, list[int], list[int]
-]  # the state's entities and spells, then its routes and its contacts
+Frame = tuple[bytes, list[int]]  # the rows of its entities, and their routes
 ROWS_EVERY = 32  # frames
 NEW_ITEM = 8  # bytes; no buff takes fewer
+ENTITIES = b'"entities":['
 ROW_CELLS = 36  # half tiles across the arena
 
 
 def _read(battle: Any, frame: int) -> Frame:
     state = battle.state_json()
-    start = state.index(b'"entities"')  # all that comes before is about the players
+    start = state.index(ENTITIES) + len(ENTITIES)
     routes: list[int] = []
-    contacts: list[int] = []
     for uid, _, _, _, _, _, route in battle.debug_units():
         if route:
             (column, row), (goal_column, goal_row) = route[-1], route[0]
             routes += (frame, uid, len(route), row * ROW_CELLS + column, goal_row * ROW_CELLS + goal_column)
-    for contact in battle.debug_contact():
-        if contact[1]:
-            contacts += (frame, contact[0], contact[1])
-    # Where there is no such key, -1 cuts off the closing brace alone.
-    return state[start : state.rfind(b',"projectiles"', start)], routes, contacts
+    return state[start : state.rindex(b'],"spells"')], routes
 
 
 def _outcome(match: Match) -> Json:
@@ -55,14 +49,14 @@ def _outcome(match: Match) -> Json:
 
 def _digest(outcome: Json, frames: Iterable[Frame]) -> str:
     state = hashlib.sha256(json.dumps(outcome).encode())
-    for text, *numbers in frames:
-        state.update(text + repr(numbers).encode())
+    for text, routes in frames:
+        state.update(text + repr(routes).encode())
     return state.hexdigest()
 
 
 def _telling(frames: Sequence[Frame]) -> list[int]:
     """The frames whose rows are compared: some at even steps, and each that has grown by a unit or a buff."""
-    sizes = [len(text) for text, _, _ in frames]
+    sizes = [len(text) for text, _ in frames]
     return [k for k, size in enumerate(sizes) if k % ROWS_EVERY == 0 or size >= sizes[k - 1] + NEW_ITEM]
 
 
@@ -71,28 +65,34 @@ def _packed(code: str, numbers: Iterable[int]) -> str:
     return base64.b64encode(array(code, list(numbers))).decode()
 
 
-def play(match: Match, ticks: Sequence[int]) -> bytes:
-    """The states pass through unparsed: the host decodes them several times faster than `json` can."""
+def play(match: Match, ticks: Sequence[int], with_spells: bool) -> bytes:
+    """The rows follow the reply unparsed, after a zero byte: the host reads them far faster than `json` can."""
     battle = match.game.battle
     frames: list[Frame] = []
     hashes: list[int] = []
+    spells = []
     failure = None
     try:
         for frame, tick in enumerate(ticks):
             match.run_to(tick)
             frames.append(_read(battle, frame))
             hashes.append(battle.state_hash())
+            if with_spells:
+                spells.append(json.loads(battle.state_json())["spells"])
     except Exception as error:
         reason = f"{type(error).__name__}: {error}"
         failure = {"tick": match.tick + 1, "reason": reason, "traceback": traceback.format_exc()}
     head, telling = _outcome(match), _telling(frames)
     rows = _digest(head, (frames[k] for k in telling))
     trail = {"hashes": _packed("Q", hashes), "frames": telling, "rows": rows}
-    head["native"]["routes"] = _packed("i", chain.from_iterable(routes for _, routes, _ in frames))
-    head["native"]["contacts"] = _packed("i", chain.from_iterable(contacts for _, _, contacts in frames))
-    opening = json.dumps({**head, "failure": failure, "trail": None if failure else trail})[:-1].encode()
-    states = b"},{".join([text for text, _, _ in frames])
-    return (b'%b, "states": [{%b}]}' if frames else b'%b, "states": [%b]}') % (opening, states)
+    texts, routes = zip(*frames, strict=True) if frames else ((), ())
+    head["native"] |= {
+        "sizes": _packed("i", map(len, texts)),
+        "routes": _packed("i", chain.from_iterable(routes)),
+        "spells": spells,
+    }
+    reply = json.dumps({**head, "failure": failure, "trail": None if failure else trail})
+    return b"%b\0[%b]" % (reply.encode(), b",".join(filter(None, texts)))
 
 
 def repeat(match: Match, ticks: Sequence[int], trail: Json) -> str:
