@@ -39,6 +39,7 @@ class _Replay:
         self._excused: dict[
             UnitId, Slip
         ] = {}  # units that the recorder may have lost so far, each as an extra one
+        self._revived: set[int] = set()
         self._previous = Frame(0, [])
         self._result = Corrected(boards_of(truth))
 
@@ -73,9 +74,15 @@ class _Replay:
         tick, recorded, partners = self._ticks[frame], self._result.boards[frame], self._partners
         rows = as_played = {row.id: row for row in board.entities}
         self._trade_unseen(frame, rows)
-        killed = [e for e, unit in partners.of_entity.items() if unit not in rows and e in recorded]
+        killed = [
+            e for e, unit in partners.of_entity.items() if unit not in rows and tick <= self._last_seen[e]
+        ]
         spared = [e for e, unit in partners.of_entity.items() if unit in rows and tick > self._latest[e]]
-        for entity in killed:
+        # One that the engine kills out of sight is kept alive, and noted when the recording next shows it.
+        self._revived.update(killed)
+        back = sorted(self._revived & recorded.keys())
+        self._revived.difference_update(back)
+        for entity in back:
             self._note(frame, "killed", entity, None)
         for entity in spared:
             self._note(frame, "spared", entity, rows[partners.of_entity[entity]])
@@ -99,7 +106,7 @@ class _Replay:
                 self._result.radii[entity] = row.radius
             if entity not in known and kinds:
                 self._note(frame, "birth", entity, row)
-            elif entity in known and entity not in killed:
+            elif entity in known and entity not in back:
                 for kind in kinds if played is row else self._differences(one, played, as_played):
                     self._note(frame, kind, entity, played)
             if kinds and kinds != ["path_n"]:  # a recording does not hold the whole route

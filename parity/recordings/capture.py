@@ -16,7 +16,7 @@ from parity.model import game, limits
 from parity.model.errors import RecordingError, one_line
 from parity.model.recording import ROUTE_ENDS, Effect, Evidence, Recording
 from parity.model.script import WARNING, Build, Origin, Script, Seed, Side, Stop
-from parity.model.table import ABSENT, NO_TARGET, Entity, Ints, Kind, Table
+from parity.model.table import ABSENT, NO_TARGET, Entity, Ints, Kind, Mask, Table
 from parity.recordings.changed_keys import rejoined
 from parity.recordings.identity import first_rows, lives, recorded_targets
 from parity.recordings.late_reads import late_frames
@@ -228,9 +228,9 @@ class _Battle:
         elixir = _ints(self._elixir, "elixir_raw")
         logged = read_logs(logs, header.local_side_native)
         evidence = Evidence(effects, np.where(elixir < 0, ABSENT, elixir), logged)
-        late = late_frames(table, evidence.elixir)
+        late, doubtful = late_frames(table, evidence.elixir)
         if late.any():
-            table, evidence = _relabelled(table, evidence, ticks + late)
+            table, evidence = _relabelled(table, evidence, ticks + late, doubtful)
         joined = table if reused else rejoined(table)
         client = header.client.content_version if header.client else None
         origin, build = builtin.origin.origin_of(client, header.origin)
@@ -241,6 +241,7 @@ class _Battle:
         mended = {
             "frames with no entities, taken as missed": self.empty,
             "frames read a tick late, moved to the tick that they show": int(late.sum()),
+            "frames that may have been read late, taken as missed": int(doubtful.sum()),
             "keys that changed in mid-life": len(table.entities) - len(joined.entities),
         }
         notes = [dropped] if self.repeated or self.backwards else []
@@ -258,9 +259,9 @@ class _Battle:
         return Recording(script, joined, evidence)
 
 
-def _relabelled(table: Table, evidence: Evidence, ticks: Ints) -> tuple[Table, Evidence]:
+def _relabelled(table: Table, evidence: Evidence, ticks: Ints, left_out: Mask) -> tuple[Table, Evidence]:
     """With each frame on a new tick. Of two on one tick, the second is the one that was read in time."""
-    kept = np.diff(ticks, append=ticks[-1] + 1) > 0
+    kept = (np.diff(ticks, append=ticks[-1] + 1) > 0) & ~left_out
     place = np.cumsum(kept) - 1
     rows = kept[table.frame]
     columns = {name: values[rows] for name, values in table.columns.items()}

@@ -4,11 +4,14 @@ One part ends and another begins where it left off. What must not be joined is a
 its spawner just as the next one appears, often at the same address.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from parity.model import game
 from parity.model.table import ABSENT, Ints, Table, run_starts
-from parity.recordings.identity import DASH, STRIDE
+from parity.recordings.identity import DASH, STRIDE, passes_on
+from parity.recordings.lapses import lapses
 
 STARTING = (game.DEPLOYING, game.WAITING, game.UNDERGROUND)
 SWERVE = 100  # a tick; how far a turn, a halt or a push takes a unit from its course
@@ -34,7 +37,7 @@ def rejoined(table: Table) -> Table:
     )
     kinds: dict[tuple[int, str], int] = {}
     kind = np.array([kinds.setdefault((e.side, e.card), len(kinds)) for e in table.entities])[table.entity]
-    links = []
+    links = list(_lost_and_found(table, kind))
     for first in table.bounds[:-1]:
         since, until = np.searchsorted(ended, [ticks[first] - game.MAX_FRAME_GAP - 1, ticks[first]])
         near = lasts[since:until]
@@ -55,6 +58,37 @@ def rejoined(table: Table) -> Table:
             frames[kept] |= frames[joined]
             owner[owner == joined] = kept
     return joined_as(given, owner)
+
+
+def _lost_and_found(table: Table, kind: Ints) -> Iterator[tuple[bool, float, int, int]]:
+    """Links between parts at one address whose key changed while the recorder had lost sight of the unit.
+
+    Where addresses pass to newcomers, only a wound shows that the second part is none.
+    """
+    lapse, address = lapses(table, table.entities)[0], table["address"]
+    if not lapse or (address == ABSENT).any():
+        return
+    reused = passes_on(address, kind)
+    order = np.lexsort((table.frame, address))
+    for k in np.flatnonzero((np.diff(address[order]) == 0) & (np.diff(table.entity[order]) != 0)).tolist():
+        last, first = int(order[k]), int(order[k + 1])
+        alike = kind[last] == kind[first] and table["max_hp"][last] == table["max_hp"][first]
+        wounded = 0 <= table["hp"][first] < table["max_hp"][first] and table["hp"][first] <= table["hp"][last]
+        missed = int(table.frame[first] - table.frame[last]) - 1
+        elapsed = int(table.ticks[table.frame[first]] - table.ticks[table.frame[last]])
+        if (
+            alike
+            and 0 < missed <= 2 * lapse
+            and not _restarted(table, last, first)
+            and (wounded or not reused)
+        ):
+            speed = abs(_point(table, first) - _point(table, last)) / elapsed
+            if speed <= DASH:
+                yield False, speed, last, first
+
+
+def _restarted(table: Table, last: int, first: int) -> bool:
+    return table["state"][first] in STARTING and table["state"][last] not in STARTING
 
 
 def joined_as(table: Table, owner: Ints) -> Table:
@@ -89,8 +123,7 @@ def _drift(table: Table, last: int, first: int) -> float | None:
         return bool(table[name][last] == table[name][first] != ABSENT)
 
     wounded = 0 <= table["hp"][first] < table["max_hp"][first]
-    restarted = table["state"][first] in STARTING and table["state"][last] not in STARTING
-    if restarted or (not wounded and table["hp"][first] > table["hp"][last] >= 0):
+    if _restarted(table, last, first) or (not wounded and table["hp"][first] > table["hp"][last] >= 0):
         return None
     elapsed = int(table.ticks[table.frame[first]] - table.ticks[table.frame[last]])
     if elapsed == 1 and table["x2"][first] != ABSENT:

@@ -44,14 +44,28 @@ def lives(keys: Sequence[Ints], frame: Ints, ticks: Ints, columns: Mapping[str, 
     # A recorder that often loses units also loses them as they dash, heal or vanish and come up elsewhere.
     if lapse := lapse_of(missed[~(new | (absent & returned))]):
         fresh = another | restarted | (healed & whole)
-        if reused:
-            returned &= fresh | dashed | (jumped & (whole | healed)) | (missed > lapse)
+        if reused and passes_on(*keys):
+            x, y, x2, y2 = (
+                later(columns.get(name, blank)).astype(np.int64) for name in ("x", "y", "x2", "y2")
+            )
+            step = np.where(
+                x2 == ABSENT, 0, np.hypot(x - x2, y - y2)
+            )  # a tunneller's is longer than a stride
+            jumped &= moved > (step + game.PUSH) * elapsed
+            returned &= fresh | ((whole | healed) & (jumped | (missed > lapse)))
         else:
-            returned &= fresh | healed | (missed > lapse)
+            returned &= fresh | (missed > 2 * lapse)
     new |= absent & returned
     entity = np.zeros(len(frame), np.int32)
     entity[order[1:]] = np.cumsum(new)
     return entity
+
+
+def passes_on(address: Ints, *kinds: Ints) -> bool:
+    """Whether any address is seen to be held by entities of two kinds."""
+    order = np.argsort(address, kind="stable")
+    same = np.diff(address[order]) == 0
+    return any((same & (np.diff(kind[order]) != 0)).any() for kind in kinds)
 
 
 def recorded_targets(handle: Ints, frame: Ints, entity: Ints, target: Ints) -> Ints:

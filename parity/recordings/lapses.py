@@ -65,4 +65,9 @@ def lapses(table: Table, entities: Sequence[Entity]) -> tuple[int, int]:
     """The lapse for units, and for towers. It is 0 where the recorder does not often lose them."""
     missed = missed_frames(table, entities)
     of_tower = np.array([entity.is_tower for entity in entities], bool)[table.entity[:-1]]
-    return lapse_of(missed[~of_tower]), lapse_of(missed[of_tower])
+    # Where all gaps together show the habit, one of its own shows that a kind is not spared.
+    units, towers = (
+        lapse_of(own) or lapse_of(missed) * bool((own > 0).any())
+        for own in (missed[~of_tower], missed[of_tower])
+    )
+    return units, towers

@@ -23,7 +23,8 @@ LONGEST_RUN = 3  # late frames in a row
 FEWER, AS_LABELLED, MORE, UNKNOWN = -1, 0, 1, 2
 
 
-def late_frames(table: Table, elixir: Ints) -> Mask:
+def late_frames(table: Table, elixir: Ints) -> tuple[Mask, Mask]:
+    """The frames that are late, and those that may be, where the rows that would tell are missing."""
     # Entry k is about the time between frames k - 1 and k, so there is one more than there are frames.
     by_units = _step_votes(table) + _row_clock_votes(table)
     # Elixir is read apart from the entities, so it speaks only where they say little.
@@ -43,13 +44,20 @@ def late_frames(table: Table, elixir: Ints) -> Mask:
     # Where no clock ran before it, only the way out shows it. Units that pause look the same; elixir never does.
     way_out = (verdict[:-2] == UNKNOWN) & (verdict[1:-1] == FEWER) & (verdict[2:] == AS_LABELLED)
     late[:-1] |= way_out & (by_elixir[1:-1, 0] > 0)
-    if any(lapses(table, table.entities)):
-        late |= _late_across_gaps(table) & (np.diff(table.ticks, append=table.ticks[-1]) > 1)
-    return late
+    if not lapses(table, table.entities)[0]:
+        return late, np.zeros_like(late)
+    before_gap = np.diff(table.ticks, append=table.ticks[-1]) > 1
+    ahead, in_time = _votes_across_gaps(table)
+    late |= before_gap & (ahead > in_time)
+    vouched = (verdict[:-1] == AS_LABELLED) | (verdict[1:] == AS_LABELLED) | (in_time > 0)
+    return late, before_gap & ~late & ~vouched & late.any()
 
 
-def _late_across_gaps(table: Table) -> Mask:
-    """Where rows are often missing, few units are on three frames in a row. So each is read between its own rows."""
+def _votes_across_gaps(table: Table) -> tuple[Ints, Ints]:
+    """By frame, the walkers that are a tick ahead of their own rows before and after it, and those that are not.
+
+    Where rows are often missing, few units are on three frames in a row.
+    """
     x, y, x2, y2 = (_floats(table[name]) for name in ("x", "y", "x2", "y2"))
     step, elapsed = np.hypot(x - x2, y - y2), np.diff(table.ticks[table.frame])
     steady = (
@@ -63,7 +71,7 @@ def _late_across_gaps(table: Table) -> Mask:
         fits = (np.abs(error[:-1] - way_in) <= WHOLE_TICKS) & (np.abs(error[1:] + way_in) <= WHOLE_TICKS)
         return np.bincount(table.frame[1:-1][fits], minlength=len(table.ticks))
 
-    return np.asarray(frames(MORE) > frames(AS_LABELLED))
+    return frames(MORE), frames(AS_LABELLED)
 
 
 def _votes(
