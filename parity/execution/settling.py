@@ -32,6 +32,8 @@ ROLL = 12 * game.TILE  # how far along the lane a spell may roll
 PROOF_TICKS = game.MAX_FRAME_GAP + 3  # a wrong tick in a gap agrees for less than this longer than another
 TRIAL_TICKS = 80
 MOST_TRIALS = 60
+HIDDEN_TICKS = 300  # after a play, in which a recorder that loses units may first show that its tick matters
+HIDDEN_TRIALS = 20  # for each first difference; a wrong engine pays for them all
 ROUNDS = 3  # times that a play may be changed, on average
 NEVER = 2**30
 DEFAULT = "the default"
@@ -164,6 +166,36 @@ def _best_rival(
     return best, longest
 
 
+def _hidden_rival(
+    player: Player, script: Script, truth: Table, listed: Mapping[Play, Play], horizon: int
+) -> dict[Play, Play] | None:
+    """Another value of a play from shortly before the first difference, under which the board agrees for longer.
+
+    Where rows are missing, a play's own may fit several ticks, and only a unit that it pushes tells them apart.
+    """
+    since = horizon - (HIDDEN_TICKS if script.lapse else PROOF_TICKS)
+    recent = sorted((p for p in listed if since <= _earliest(listed[p]) <= horizon), key=lambda p: -p.tick)
+    rivals = (
+        (play, rival)
+        for play, entry in ((play, replace(listed[play], level=play.level)) for play in recent)
+        for rival in (entry, *_variants(entry, replace(entry.open or Open(), levels=())))
+        if rival != play
+    )
+    best, longest = None, horizon + PROOF_TICKS
+    for play, rival in itertools.islice(rivals, HIDDEN_TRIALS):
+        trial, window = _swapped(script, {play: rival}), truth.until(horizon + TRIAL_TICKS)
+        try:
+            played = player(trial, window.ticks)
+        except EngineError:
+            continue
+        agrees = _Differences(Paired.of(trial, window, played.table).tick).first()
+        if agrees > longest and not played.failure:
+            best, longest = {play: rival}, agrees
+        if longest == NEVER:
+            break
+    return best
+
+
 class Settled(NamedTuple):
     script: Script
     played: Played
@@ -197,6 +229,8 @@ def settle(player: Player, script: Script, truth: Table) -> Settled:
                 break
             if play == entry and (agrees >= tick or tick <= play.tick + PROOF_TICKS):
                 unsettled.add(play)
+        if mended is None and rounds_left and horizon < NEVER:
+            mended = _hidden_rival(player, script, truth, listed, horizon)
         if mended is None:
             break
         changed_from = min(_earliest(listed[play]) for play in mended)

@@ -216,7 +216,7 @@ class _Battle:
             columns[name] = np.where(columns["path_n"] > 0, nodes, np.where(columns["path_n"], ABSENT, -1))
         reused = bool((key == ABSENT).any())
         entity = lives([handle if reused else key, side, card], frame, ticks, columns, reused)
-        columns["target"] = recorded_targets(handle, frame, entity, columns["target"])
+        columns["target"] = recorded_targets(handle, frame, entity, columns)
         first, last = first_rows(entity, frame), first_rows(entity, -frame)
         limits.ENTITIES.check(len(first))
         entities = [

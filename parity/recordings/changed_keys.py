@@ -65,9 +65,10 @@ def _lost_and_found(table: Table, kind: Ints) -> Iterator[tuple[bool, float, int
 
     Where addresses pass to newcomers, only a wound shows that the second part is none.
     """
-    lapse, address = lapses(table, table.entities)[0], table["address"]
-    if not lapse or (address == ABSENT).any():
+    address = table["address"]
+    if (address == ABSENT).any():
         return
+    lapse = lapses(table, table.entities)[0]
     reused = passes_on(address, kind)
     order = np.lexsort((table.frame, address))
     for k in np.flatnonzero((np.diff(address[order]) == 0) & (np.diff(table.entity[order]) != 0)).tolist():
@@ -76,12 +77,8 @@ def _lost_and_found(table: Table, kind: Ints) -> Iterator[tuple[bool, float, int
         wounded = 0 <= table["hp"][first] < table["max_hp"][first] and table["hp"][first] <= table["hp"][last]
         missed = int(table.frame[first] - table.frame[last]) - 1
         elapsed = int(table.ticks[table.frame[first]] - table.ticks[table.frame[last]])
-        if (
-            alike
-            and 0 < missed <= 2 * lapse
-            and not _restarted(table, last, first)
-            and (wounded or not reused)
-        ):
+        lost = missed <= 2 * lapse and (missed > 0 or elapsed > game.MAX_FRAME_GAP + 1)
+        if alike and lost and not _restarted(table, last, first) and (wounded or not reused):
             speed = abs(_point(table, first) - _point(table, last)) / elapsed
             if speed <= DASH:
                 yield False, speed, last, first

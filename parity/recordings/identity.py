@@ -6,7 +6,7 @@ import numpy as np
 
 from parity.model import game
 from parity.model.table import ABSENT, Ints, Mask, resolve_targets, run_starts
-from parity.recordings.lapses import lapse_of
+from parity.recordings.lapses import lapses_of
 
 DASH = 1000  # a tick; nothing walks, charges or is dragged so far
 STRIDE = 250  # a tick; nothing walks so far
@@ -42,7 +42,8 @@ def lives(keys: Sequence[Ints], frame: Ints, ticks: Ints, columns: Mapping[str, 
         # An address can also pass on between two frames.
         new |= whole & (dashed | restarted | (jumped & (another | healed)))
     # A recorder that often loses units also loses them as they dash, heal or vanish and come up elsewhere.
-    if lapse := lapse_of(missed[~(new | (absent & returned))]):
+    within_life = np.where(new | (absent & returned), -1, missed)
+    if lapse := max(lapses_of(within_life, later(columns["x"]), later(columns["y"]))):
         fresh = another | restarted | (healed & whole)
         if reused and passes_on(*keys):
             x, y, x2, y2 = (
@@ -68,18 +69,19 @@ def passes_on(address: Ints, *kinds: Ints) -> bool:
     return any((same & (np.diff(kind[order]) != 0)).any() for kind in kinds)
 
 
-def recorded_targets(handle: Ints, frame: Ints, entity: Ints, target: Ints) -> Ints:
+def recorded_targets(handle: Ints, frame: Ints, entity: Ints, columns: Mapping[str, Ints]) -> Ints:
     """Each row's target as an entity, where the rows show which.
 
     If the recorder often loses units and gives handles again, one whose holder is gone may be a newcomer's
     that it does not show yet.
     """
-    resolved = resolve_targets(handle, frame, entity, target, ABSENT)
+    resolved = resolve_targets(handle, frame, entity, columns["target"], ABSENT)
     last = first_rows(entity, -frame)
     if len(np.unique(handle[last])) == len(last):
         return resolved
     order = np.lexsort((frame, entity))
-    if not lapse_of(np.diff(frame[order])[np.diff(entity[order]) == 0] - 1):
+    missed = np.where(np.diff(entity[order]) == 0, np.diff(frame[order]) - 1, -1)
+    if not lapses_of(missed, columns["x"][order[1:]], columns["y"][order[1:]])[0]:
         return resolved
     return np.where((resolved >= 0) & (frame > frame[last][np.maximum(resolved, 0)]), ABSENT, resolved)
 

@@ -14,7 +14,7 @@ from parity.model import game
 from parity.model.table import Entity, Ints, Table
 
 # A recorder often loses units if its lives have at least this many gaps, and this many for each row.
-HABIT_GAPS, HABIT_SHARE = 3, 0.001
+HABIT_GAPS, HABIT_SHARE = 2, 0.001
 UNLIKELY = 1e-6  # the chance that more rows than a lapse are missing at one end of a life
 BEYOND_LONGEST = 4  # a lapse is at most this many times the longest gap
 
@@ -49,7 +49,7 @@ def missed_frames(table: Table, entities: Sequence[Entity]) -> Ints:
     return missed
 
 
-def lapse_of(missed: Ints) -> int:
+def _lapse(missed: Ints) -> int:
     """The most frames on end that a recorder with these gaps may be expected to miss."""
     missed = missed[missed >= 0]
     gaps = missed[missed > 0]
@@ -61,13 +61,20 @@ def lapse_of(missed: Ints) -> int:
     return int(min(max(by_chance, by_length), BEYOND_LONGEST * int(gaps.max())))
 
 
-def lapses(table: Table, entities: Sequence[Entity]) -> tuple[int, int]:
-    """The lapse for units, and for towers. It is 0 where the recorder does not often lose them."""
-    missed = missed_frames(table, entities)
-    of_tower = np.array([entity.is_tower for entity in entities], bool)[table.entity[:-1]]
+def lapses_of(missed: Ints, x: Ints, y: Ints) -> tuple[int, int]:
+    """The lapse for units, and for towers, from the frames missed after rows on those points.
+
+    Each is 0 where the recorder does not often lose them. Towers are told by their places, since a reader has no
+    names for a capture's cards.
+    """
+    places = [px * game.HEIGHT + py for points in game.TOWER_POINTS for px, py in points]
+    of_tower = np.isin(x.astype(np.int64) * game.HEIGHT + y, places)
     # Where all gaps together show the habit, one of its own shows that a kind is not spared.
     units, towers = (
-        lapse_of(own) or lapse_of(missed) * bool((own > 0).any())
-        for own in (missed[~of_tower], missed[of_tower])
+        _lapse(own) or _lapse(missed) * bool((own > 0).any()) for own in (missed[~of_tower], missed[of_tower])
     )
     return units, towers
+
+
+def lapses(table: Table, entities: Sequence[Entity]) -> tuple[int, int]:
+    return lapses_of(missed_frames(table, entities), table["x"][:-1], table["y"][:-1])

@@ -142,7 +142,7 @@ def read_frames(sheet: Sheet, partial: Literal[True] | Collection[str]) -> Table
     troop = ~cards.where(lambda name: name.casefold().endswith("tower"))[rows]
     _check_lasting_ids(sheet, rows[troop], entity[troop], frame[troop], ticks)
     limits.ENTITIES.check(int(entity.max(initial=-1)) + 1)
-    columns["target"] = recorded_targets(handle, frame, entity, columns["target"])
+    columns["target"] = recorded_targets(handle, frame, entity, columns)
     if partial is not True and (unknown := set(partial) - set(ids.values)):
         raise RecordingError(f"battle.json names the track {one_line(min(unknown), 40)!r}, which no row has")
     entities = []
