@@ -78,7 +78,7 @@ def mend(harness: Harness, selection: Selection, tick: int | None) -> Remedies:
         return Remedies(name, None, None, len(candidates))
     tick = _mistake_at(tick, before, name, lab.has_snapshots)
     task = Nominate([tick], before.horizon, before.corrections, candidates, [], deep=True)
-    answer = lab.ask((), {name: task}, "Searching").get(name)
+    answer = lab.ask((), {name: task}, "Searching", with_spare=harness.options.processes > 1).get(name)
     if answer is None:
         raise ParityError(f"the engine failed while {name} was searched")
     nominees, remedies = list(answer[0].menders), list[Remedy]()

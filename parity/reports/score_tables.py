@@ -94,11 +94,12 @@ def cards(group: Population, pairing: Pairing, page: Page) -> Iterator[str]:
     shown = {card: total for card, total in every.items() if not page.most or _falls_short(total, page)}
     if not shown:
         return
-    differing = sum(map(_differs, every.values()))
+    differing = len(shown) if page.most else sum(map(_differs, every.values()))
     yield f"### Cards (`{pairing}` pairing)"
     yield (
-        f"Cards that differ anywhere: {differing:,} of {len(every):,}, towers included. The one with most unit-ticks "
-        "not within 250 comes first. A card's row includes errors that other cards caused."
+        f"Cards that differ {'in these columns' if page.most else 'anywhere'}: {differing:,} of {len(every):,}, towers "
+        "included. The one with most unit-ticks not within 250 comes first. A card's row includes errors that other "
+        "cards caused."
     )
     worst = 1 if page.most else WORST
     yield page.table(

@@ -1,6 +1,7 @@
 """One battle, on which other settings are tried over a stretch of ticks."""
 
 import functools
+import threading
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 
@@ -8,10 +9,12 @@ import numpy as np
 
 from parity.analysis.search.boards import Pieces, RecordedBoards, pieces_of, pieces_on
 from parity.analysis.search.candidates import Change, as_settings, changed
+from parity.analysis.search.groups import GroupMap
 from parity.diagnosis.corrected_replay import SPARE_HP
 from parity.engines.client import Engine
 from parity.engines.protocol import Correction
 from parity.engines.session import Step, can_be_corrected
+from parity.execution.job_engine import RequiredEngine, engine_for
 from parity.model.errors import EngineError, EngineRefusal
 from parity.model.script import Script, Settings
 from parity.model.table import Table
@@ -21,6 +24,7 @@ Corrections = list[tuple[int, list[Correction]]]  # each with the tick after whi
 Probe = Callable[[Change], tuple[Pieces, ...] | None]
 SLOT = 1
 EDIT_COST = 8  # of a correction of more than a place, in corrections of a place alone
+MOST_COST = 24  # of the corrections in a window
 
 
 def has_snapshots(engine: Engine) -> bool:
@@ -36,16 +40,34 @@ def corrections_of(steps: Iterable[Step]) -> Corrections:
     return made
 
 
+class _Place(threading.local):
+    """What each thread knows of its own engine."""
+
+    saved_at: int | None = None
+
+
 class Bench:
     """`given` are the battle's own settings, and `chosen` what the search has changed of them so far."""
 
-    def __init__(self, engine: Engine, script: Script, truth: Table, given: Settings, chosen: Change) -> None:
-        self.engine, self.script, self.truth = engine, script, truth
+    def __init__(
+        self,
+        required: RequiredEngine,
+        script: Script,
+        truth: Table,
+        given: Settings,
+        chosen: Change,
+        each: GroupMap = map,
+    ) -> None:
+        self._required, self.script, self.truth, self.each = required, script, truth, each
         self.given, self.chosen = given, chosen
         self.ticks: list[int] = truth.ticks.tolist()
-        self.has_snapshots = has_snapshots(engine)
+        self.has_snapshots = has_snapshots(self.engine)
         self.corrections: dict[int, list[Correction]] = {}
-        self._saved_at: int | None = None
+        self._place = _Place()
+
+    @property
+    def engine(self) -> Engine:
+        return engine_for(self._required)
 
     @cached_property
     def recorded(self) -> RecordedBoards:
@@ -56,7 +78,7 @@ class Bench:
 
     def replay(self, change: Change, ticks: Sequence[int]) -> Table | None:
         """A plain replay from tick 0."""
-        self._saved_at = None
+        self._place.saved_at = None
         try:
             return self.engine.play(self.script, self.settings(change), np.array(ticks)).table
         except EngineError:
@@ -87,7 +109,7 @@ class Bench:
                 self.engine.restore(SLOT, self.settings(change))
                 return self._advance(start, ticks, corrections)
             except EngineError as error:
-                self._saved_at = self._saved_at if isinstance(error, EngineRefusal) else None
+                self._place.saved_at = self._place.saved_at if isinstance(error, EngineRefusal) else None
                 return None
 
         return probe
@@ -98,9 +120,9 @@ class Bench:
         return EDIT_COST if any(correction.is_edit for correction in made) else int(bool(made))
 
     def _save_at(self, tick: int) -> None:
-        if self._saved_at == tick:
+        if self._place.saved_at == tick:
             return
-        now, self._saved_at = self._saved_at, None
+        now, self._place.saved_at = self._place.saved_at, None
         if now is not None and now < tick:
             self.engine.restore(SLOT)
         else:
@@ -108,7 +130,7 @@ class Bench:
             now = 0
         self._advance(now, [tick], self.corrections)
         self.engine.save(SLOT)
-        self._saved_at = tick
+        self._place.saved_at = tick
 
     def _advance(
         self, start: int, ticks: Sequence[int], corrections: dict[int, list[Correction]]

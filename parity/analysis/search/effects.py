@@ -5,11 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec import Struct
 
-from parity.analysis.search.bench import Bench, Probe
+from parity.analysis.search.bench import MOST_COST, Bench, Probe
 from parity.analysis.search.boards import Pieces, frame_sums
 from parity.analysis.search.candidates import Change
 from parity.analysis.search.groups import acting, groups_of, joined
-from parity.analysis.search.menders import MOST_COST
 
 STRIDE, OVERLAP = 200, 100  # ticks that a window adds, and that it shares with the one before
 SPARSE = 40  # frames between those that are compared at first
@@ -39,8 +38,8 @@ def _windows(bench: Bench, first_tick: int, last_tick: int) -> Iterator[tuple[in
         yield start, ticks
 
 
-def _differing(probe: Probe, changes: Iterable[Change]) -> list[Change]:
-    return [] if probe(()) is None else acting(changes, lambda change: probe(change) != probe(()))
+def _differing(bench: Bench, probe: Probe, changes: Iterable[Change]) -> list[Change]:
+    return [] if probe(()) is None else acting(changes, lambda change: probe(change) != probe(()), bench.each)
 
 
 def _sparse(ticks: Sequence[int]) -> list[int]:
@@ -53,7 +52,7 @@ def consequences(bench: Bench, changes: Sequence[Change]) -> list[Consequence]:
     for start, ticks in _windows(bench, 0, bench.ticks[-1]):
         checked = _sparse(ticks)
         probe = bench.window(start, checked)
-        for change in _differing(probe, changes):
+        for change in _differing(bench, probe, changes):
             boards = zip(checked, probe(()) or (), probe(change) or (), strict=False)
             end = next((tick for tick, before, after in boards if before != after), 0)
             span = [tick for tick in ticks if tick <= end]
@@ -70,14 +69,14 @@ def acting_in_windows(
     found: list[Change] = []
     for start, ticks in _windows(bench, first_tick, last_tick):
         left = _without(changes, found)
-        found += _differing(bench.window(start, _sparse(ticks)), left) if left else []
+        found += _differing(bench, bench.window(start, _sparse(ticks)), left) if left else []
     return found
 
 
 def acting_in_replay(bench: Bench, changes: Sequence[Change], last_tick: int) -> list[Change]:
     """In a plain replay, of which some frames are compared."""
     ticks = _sparse([tick for tick in bench.ticks if tick <= last_tick])
-    return _differing(bench.plain(ticks), changes) if ticks and changes else []
+    return _differing(bench, bench.plain(ticks), changes) if ticks and changes else []
 
 
 def acting_anywhere(bench: Bench, changes: Sequence[Change], first_tick: int) -> list[Change]:
@@ -110,9 +109,11 @@ def acting_anywhere(bench: Bench, changes: Sequence[Change], first_tick: int) ->
 
 def _acting_on(bench: Bench, changes: Sequence[Change], tick: int) -> list[Change]:
     near = (
-        bench.has_snapshots and tick > 0 and _differing(bench.window(max(tick - OVERLAP, 0), [tick]), changes)
+        bench.has_snapshots
+        and tick > 0
+        and _differing(bench, bench.window(max(tick - OVERLAP, 0), [tick]), changes)
     )
-    return near or _differing(bench.plain([tick]), changes)
+    return near or _differing(bench, bench.plain([tick]), changes)
 
 
 def _without(changes: Sequence[Change], found: Iterable[Change]) -> list[Change]:

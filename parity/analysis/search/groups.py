@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from parity.analysis.search.candidates import Change
 
 Test = Callable[[Change], bool]  # whether these candidates, all set at once, change anything
+GroupMap = Callable[[Callable[[list[Change]], list[Change]], list[list[Change]]], Iterable[list[Change]]]
 MOST_TOGETHER = 3
 
 
@@ -27,9 +28,10 @@ def groups_of(changes: Iterable[Change]) -> list[list[Change]]:
     return groups
 
 
-def acting(changes: Iterable[Change], acts: Test) -> list[Change]:
+def acting(changes: Iterable[Change], acts: Test, each: GroupMap = map) -> list[Change]:
     """Those that act alone, and any few that are seen to act only together."""
-    return [found for group in groups_of(changes) if acts(joined(group)) for found in _split(group, acts)]
+    found = each(lambda group: _split(group, acts) if acts(joined(group)) else [], groups_of(changes))
+    return [change for in_group in found for change in in_group]
 
 
 def _split(group: Sequence[Change], acts: Test) -> list[Change]:

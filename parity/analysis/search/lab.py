@@ -1,16 +1,19 @@
 """The battles of a search, and the running of its tasks on them: in parallel, and through the cache."""
 
+import contextlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from parity.analysis.search.bench import Bench, has_snapshots
 from parity.analysis.search.candidates import CandidateValue, Change, in_force
+from parity.analysis.search.groups import GroupMap
+from parity.analysis.search.spare import Spare
 from parity.analysis.search.tasks import A, Task
 from parity.execution.corpus import Corpus, Item, pending_job
 from parity.execution.harness import Harness, PendingJob
 from parity.execution.job import Failure
-from parity.execution.job_engine import RequiredEngine, engine_for
+from parity.execution.job_engine import RequiredEngine
 from parity.execution.pool import Lost
 from parity.execution.settling import as_settled
 from parity.fixtures.store import Packed
@@ -40,6 +43,7 @@ class _Job:
     given: Settings
     chosen: Change
     task: Task[Any]
+    with_spare: bool
 
 
 def _do(job: _Job) -> Any:
@@ -47,7 +51,9 @@ def _do(job: _Job) -> Any:
     truth = fixture.truth.until(job.until)
     script = as_settled(fixture.script.until(int(truth.ticks[-1])), job.plays)
     try:
-        return job.task.do(Bench(engine_for(job.engine), script, truth, job.given, job.chosen))
+        with Spare(job.engine) if job.with_spare else contextlib.nullcontext() as spare:
+            each: GroupMap = spare.map if spare else map
+            return job.task.do(Bench(job.engine, script, truth, job.given, job.chosen, each))
     except EngineError as error:
         return Lost(str(error))
 
@@ -125,9 +131,11 @@ class Lab:
         ]
         return (sorted(names[::2]), sorted(names[1::2])) if len(names) >= MIN_DRAWS else (sorted(names), [])
 
-    def ask(self, chosen: Change, tasks: Mapping[str, Task[A]], label: str) -> dict[str, A]:
+    def ask(
+        self, chosen: Change, tasks: Mapping[str, Task[A]], label: str, with_spare: bool = False
+    ) -> dict[str, A]:
         """By battle, in the order asked. One on which the engine fails has no answer."""
-        answers = dict(self.harness.progress(self._answers(chosen, tasks), len(tasks), label))
+        answers = dict(self.harness.progress(self._answers(chosen, tasks, with_spare), len(tasks), label))
         return {name: answers[name] for name in tasks if not isinstance(answers[name], Lost)}
 
     def seen_acting(
@@ -146,7 +154,9 @@ class Lab:
                 seen |= {change: name for change in answers.get(name, left) if change not in seen}
         return seen
 
-    def _answers(self, chosen: Change, tasks: Mapping[str, Task[A]]) -> Iterator[tuple[str, Any]]:
+    def _answers(
+        self, chosen: Change, tasks: Mapping[str, Task[A]], with_spare: bool
+    ) -> Iterator[tuple[str, Any]]:
         harness, due = self.harness, {}
         for name, task in tasks.items():
             job = self.subjects[name].job
@@ -156,12 +166,14 @@ class Lab:
                 due[name] = key
             else:
                 yield name, found
-        jobs = ((name, self._job(self.subjects[name], chosen, tasks[name])) for name in due)
+        jobs = ((name, self._job(self.subjects[name], chosen, tasks[name], with_spare)) for name in due)
         for name, answer in harness.executor().map(_do, jobs):
             if (key := due[name]) and not isinstance(answer, Lost):
                 harness.cache.put(key, answer)
             yield name, answer
 
-    def _job(self, subject: LabBattle, chosen: Change, task: Task[A]) -> _Job:
+    def _job(self, subject: LabBattle, chosen: Change, task: Task[A], with_spare: bool) -> _Job:
         job, required = subject.job, self.harness.required_engine
-        return _Job(required, job.fixture(), job.until, subject.score.plays, job.settings, chosen, task)
+        return _Job(
+            required, job.fixture(), job.until, subject.score.plays, job.settings, chosen, task, with_spare
+        )

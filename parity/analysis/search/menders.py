@@ -1,17 +1,18 @@
 """Finds the changes under which the engine gets one mistake's frame right. They are nominees, not proof."""
 
 import bisect
+import functools
 from collections.abc import Callable, Collection, Iterable, Sequence
 
 from msgspec import Struct
 
-from parity.analysis.search.bench import Bench, Probe
+from parity.analysis.search.bench import MOST_COST, Bench, Probe
 from parity.analysis.search.boards import Pieces
 from parity.analysis.search.candidates import AS_GIVEN, CandidateValue, Change, in_force
+from parity.analysis.search.effects import acting_in_windows
 from parity.analysis.search.groups import acting, joined
 
 NEAR, USUAL, FAR = 10, 40, 400  # ticks that a window reaches back
-MOST_COST = 24  # of the corrections in a window
 LOOK_AHEAD = (1, 2, 4, 8, 16, 32, 64, 128, 256)  # frames
 MOST_CONTEXTS = 6  # changes beside which a second one is looked for
 MOST_JOINED = 3
@@ -50,7 +51,11 @@ class _Spot:
     def acting(self, candidates: Iterable[CandidateValue], beside: Change = ()) -> list[Change]:
         keys, before = {candidate.key for candidate in beside}, self._probe(beside)
         others = ((candidate,) for candidate in candidates if candidate.key not in keys)
-        return [(*beside, *found) for found in acting(others, lambda c: self._probe((*beside, *c)) != before)]
+        found = acting(others, lambda change: self._probe((*beside, *change)) != before, self._bench.each)
+        return [(*beside, *change) for change in found]
+
+    def refuses(self, change: Change) -> bool:
+        return self._probe(change) is None
 
     def _wrong_before(self, boards: Sequence[Pieces]) -> int:
         return len(self._bench.recorded.wrong(self._ticks[0], boards[0])) if len(boards) > 1 else 0
@@ -83,6 +88,8 @@ class _Search:
         self._frame = bisect.bisect_left(bench.ticks, tick)
         self.menders: dict[Change, Mender] = {}
         self.breakers: set[CandidateValue] = set()
+        self._refused: set[CandidateValue] = set()
+        self._spot = functools.cache(functools.partial(_Spot, bench, self._frame))  # keeps what it has probed
         self._movers: dict[Change, _Spot] = {}  # they change the frame, and spoil nothing before it
 
     @property
@@ -93,12 +100,12 @@ class _Search:
         """A window reaches back as far as its corrections are cheap. Only a first mistake needs none."""
         bench = self._bench
         if reach is None or not bench.has_snapshots or not self._frame:
-            return _Spot(bench, self._frame, None) if self._first else None
+            return self._spot(None) if self._first else None
         start, cost = bench.ticks[self._frame - 1], 0
         earliest = max(start - reach, 0)
         while start > earliest and (cost := cost + bench.cost(start - 1)) <= MOST_COST:
             start -= 1
-        spot = _Spot(bench, self._frame, start)
+        spot = self._spot(start)
         return spot if spot.boards is not None else self.spot(None)
 
     def look(
@@ -107,9 +114,10 @@ class _Search:
         if spot is None or spot.boards is None:
             return []
         movers = []
-        for change in spot.acting(candidates, beside):
+        for change in spot.acting((c for c in candidates if c not in self._refused), beside):
             if spot.breaks(change):
                 self.breakers.update(() if beside else change[-1:])
+                self._refused.update(change if len(change) == 1 and spot.refuses(change) else ())
                 continue
             movers.append(change)
             if not beside:
@@ -135,8 +143,10 @@ class _Search:
                     self.spot(FAR), [c for c in candidates if c in self.breakers or c not in loud]
                 ),
                 lambda: self._look_for_pairs(self._harmless(quiet)),
-                lambda: self.look(self.spot(None), self._for_plain_replay(quiet, candidates)),
             ]
+            steps += [
+                lambda: self.look(self.spot(None), self._for_plain_replay(quiet, candidates))
+            ] * self._first
         for step in steps:
             if not self.mended:
                 step()
@@ -152,7 +162,11 @@ class _Search:
         They come in another order, since one setting of a group may switch off what another changes.
         """
         ledger = self._bench.engine.ledger
-        still = set(quiet) - self.breakers - set(joined(self._movers))
+        seen = {*self.breakers, *joined(self._movers)}
+        unseen = [(candidate,) for candidate in quiet if candidate not in seen]
+        # Most of the rest spoil the exact stretch somewhere, which windows find out far sooner than replays.
+        spoilers = acting_in_windows(self._bench, unseen, 0, self._bench.ticks[self._frame] - 1)
+        still = set(joined(set(unseen) - set(spoilers)))
         wanted = (
             c for c in candidates if c in still or c.text == AS_GIVEN or c == in_force(ledger, {}, c.key)
         )

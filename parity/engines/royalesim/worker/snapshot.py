@@ -38,6 +38,12 @@ class TowerStats(NamedTuple):
     damage: int
 
 
+@functools.lru_cache(256)
+def _hash_after(before: int, units: str) -> list[int]:
+    """A cell for the hash of a state once it has these units."""
+    return [before]
+
+
 class Snapshot:
     def __init__(self, source: Any) -> None:
         """Of a battle, or of what its `save` gave."""
@@ -45,14 +51,19 @@ class Snapshot:
         self._units: Json = self._state["ents"]
 
     def load_into(self, battle: Any) -> None:
-        """`load` checks the state's hash, and its refusal names the right one."""
+        """`load` checks the state's hash, and its refusal names the right one.
+
+        A search makes the same edit hundreds of times, so the hash that it had before is tried first.
+        """
+        last_time = _hash_after(self._state["state_hash"], json.dumps(self._units))
+        self._state["state_hash"] = last_time[0]
         try:
             battle.load(json.dumps(self._state).encode())
         except ValueError as error:
             rebuilt = REBUILT.search(str(error))
             if not rebuilt:
                 raise
-            self._state["state_hash"] = int(rebuilt[1], 16)
+            self._state["state_hash"] = last_time[0] = int(rebuilt[1], 16)
             battle.load(json.dumps(self._state).encode())
 
     @property
