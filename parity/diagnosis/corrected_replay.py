@@ -73,6 +73,7 @@ class _Replay:
     def _compare(self, frame: int, board: Frame) -> list[Correction]:
         tick, recorded, partners = self._ticks[frame], self._result.boards[frame], self._partners
         rows = as_played = {row.id: row for row in board.entities}
+        self._hand_over(frame, rows)
         self._trade_unseen(frame, rows)
         killed = [
             e for e, unit in partners.of_entity.items() if unit not in rows and tick <= self._last_seen[e]
@@ -180,6 +181,16 @@ class _Replay:
         astray = [(one, row) for one, row in pairs if (one.x, one.y) != (row.x, row.y)]
         if len(astray) > 1:
             self._partners.assign([one for one, _ in astray], [row for _, row in astray])
+
+    def _hand_over(self, frame: int, rows: Rows) -> None:
+        """A new entity on the very point of a unit whose own is never seen again may be that one under a new id."""
+        recorded, partners = self._result.boards[frame], self._partners
+        for entity in sorted(recorded.keys() - partners.of_entity.keys()) if self._script.lapse else ():
+            there = [unit for unit, row in rows.items() if self._stands_as(recorded[entity], row)]
+            before = partners.of_unit.get(there[0]) if len(there) == 1 else None
+            if before is not None and self._last_seen[before] < self._ticks[frame]:
+                partners.part(before)
+                partners.of_entity[entity], partners.of_unit[there[0]] = there[0], entity
 
     def _trade_unseen(self, frame: int, rows: Rows) -> None:
         """Gives an entity the unit on its very point, if that unit's own entity is out of sight or yet to be seen.

@@ -144,6 +144,7 @@ class Script(Struct, frozen=True, kw_only=True):
     lapse: int = 0  # frames on end for which the recorder may lose sight of any unit
     unshown: list[Unshown] = []  # a truth that is cut before their first row no longer holds them
     across_kinds: bool = False  # a troop may pair with a building that is put down in its place
+    ties_by_hp: bool = False  # units that never part are told apart by their later hp
     card_aliases: dict[str, str] = {}  # cards whose units may be filed under another, each to that one
     aliases: dict[str, str] = {}  # unit names that the truth cannot tell apart, each to one of them
     classified_by: str | None = None  # the card table's hash, if the recording came classified

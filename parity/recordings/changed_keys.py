@@ -37,14 +37,15 @@ def rejoined(table: Table) -> Table:
     )
     kinds: dict[tuple[int, str], int] = {}
     kind = np.array([kinds.setdefault((e.side, e.card), len(kinds)) for e in table.entities])[table.entity]
-    links = list(_lost_and_found(table, kind))
+    lapse, reused = lapses(table, table.entities)[0], passes_on(table["address"], kind)
+    links = list(_lost_and_found(table, kind, lapse, reused))
     for first in table.bounds[:-1]:
         since, until = np.searchsorted(ended, [ticks[first] - game.MAX_FRAME_GAP - 1, ticks[first]])
         near = lasts[since:until]
         near = near[(kind[near] == kind[first]) & (table["max_hp"][near] == table["max_hp"][first])]
         away = np.hypot(*(table[axis][near].astype(np.int64) - table[axis][first] for axis in "xy"))
         for last in near[np.argsort(away, kind="stable")[:NEAREST]]:
-            if (drift := _drift(table, int(last), int(first))) is not None:
+            if (drift := _drift(table, int(last), int(first), bool(lapse) and reused)) is not None:
                 links.append((columns["address"][last] != columns["address"][first], drift, last, first))
     owner = np.arange(len(table.entities))
     frames = {
@@ -60,7 +61,9 @@ def rejoined(table: Table) -> Table:
     return joined_as(given, owner)
 
 
-def _lost_and_found(table: Table, kind: Ints) -> Iterator[tuple[bool, float, int, int]]:
+def _lost_and_found(
+    table: Table, kind: Ints, lapse: int, reused: bool
+) -> Iterator[tuple[bool, float, int, int]]:
     """Links between parts at one address whose key changed while the recorder had lost sight of the unit.
 
     Where addresses pass to newcomers, only a wound shows that the second part is none.
@@ -68,8 +71,6 @@ def _lost_and_found(table: Table, kind: Ints) -> Iterator[tuple[bool, float, int
     address = table["address"]
     if (address == ABSENT).any():
         return
-    lapse = lapses(table, table.entities)[0]
-    reused = passes_on(address, kind)
     order = np.lexsort((table.frame, address))
     for k in np.flatnonzero((np.diff(address[order]) == 0) & (np.diff(table.entity[order]) != 0)).tolist():
         last, first = int(order[k]), int(order[k + 1])
@@ -113,8 +114,11 @@ def _point(table: Table, row: int, suffix: str = "") -> complex:
     return complex(table["x" + suffix][row], table["y" + suffix][row])
 
 
-def _drift(table: Table, last: int, first: int) -> float | None:
-    """How far off its course, a tick, the unit of one row is on a later row. None if that is another unit."""
+def _drift(table: Table, last: int, first: int, wary: bool) -> float | None:
+    """How far off its course, a tick, the unit of one row is on a later row. None if that is another unit.
+
+    `wary` says that a newcomer may take a dead unit's address and be first seen already on its way.
+    """
 
     def same(name: str) -> bool:
         return bool(table[name][last] == table[name][first] != ABSENT)
@@ -133,6 +137,8 @@ def _drift(table: Table, last: int, first: int) -> float | None:
         v for v in (_velocity(table, last, last - 1), _velocity(table, first, first + 1)) if v is not None
     ]
     drift = min((abs(velocity - course) for course in courses), default=abs(velocity))
+    if wary and not wounded and elapsed > 1:
+        return drift if same("address") and table["state"][first] in STARTING and drift <= SWERVE else None
     if same("address"):
         return drift if drift <= (DASH if wounded else SWERVE) else None
     next_frame = table.frame[first] == table.frame[last] + 1

@@ -24,7 +24,7 @@ def _nearest_row(table: Table, entity: Ints, frame: Ints) -> Ints:
     return np.where(row >= 0, row, np.where(frame < table.frame[first], first, last))
 
 
-def _batch_costs(truth: Table, engine: Table, recorded: Ints, played: Ints) -> Ints:
+def _batch_costs(truth: Table, engine: Table, recorded: Ints, played: Ints, by_hp: bool) -> Ints:
     first = truth.bounds[recorded]
     seen_first, seen_last = (ticks[recorded] for ticks in truth.seen_ticks)
     earliest, latest = (ticks[recorded] for ticks in truth.possible_ticks)
@@ -41,21 +41,24 @@ def _batch_costs(truth: Table, engine: Table, recorded: Ints, played: Ints) -> I
     place = gap * BIRTH_TICK + np.minimum(apart(first, there), APART)
     cost = (place - game.LIFE_WINDOW * BIRTH_TICK - APART - 1) * PLACE_WEIGHT
     cost += (truth["hp"][first] != engine["hp"][there]) * HP_WEIGHT
-    # Units born on one point with one hp are told apart by where they go, and where they end.
+    # Units born on one point with one hp are told apart by where they go, how they fare and where they end.
     last = truth.bounds[recorded + 1] - 1
     for rows in (*(np.minimum(first + step, last) for step in LATER_FRAMES), last):
-        cost += np.minimum(apart(rows, _nearest_row(engine, played, truth.frame[rows])), LATER_CAP)
+        others = _nearest_row(engine, played, truth.frame[rows])
+        cost += np.minimum(apart(rows, others), LATER_CAP)
+        if by_hp:
+            cost += truth["hp"][rows] != engine["hp"][others]
     cost += (gone < seen_last) | (gone > latest)
     return np.where(gap <= game.LIFE_WINDOW, cost, 0)
 
 
-def _costs(truth: Table, engine: Table, recorded: Ints, played: Ints) -> Ints:
+def _costs(truth: Table, engine: Table, recorded: Ints, played: Ints, by_hp: bool) -> Ints:
     """The cost of each proposed pair: below 0 if it may pair, and 0, the cost of no pair, if not."""
     batches = (slice(start, start + BATCH) for start in range(0, len(recorded), BATCH))
-    return np.concatenate([_batch_costs(truth, engine, recorded[k], played[k]) for k in batches])
+    return np.concatenate([_batch_costs(truth, engine, recorded[k], played[k], by_hp) for k in batches])
 
 
-def _pair_neighbours(truth: Table, engine: Table, members: Members, partner: Ints) -> Members:
+def _pair_neighbours(truth: Table, engine: Table, members: Members, partner: Ints, by_hp: bool) -> Members:
     """Pairs a class too large for the exact assignment, cheapest first among near births. Gives the rest."""
     from scipy.spatial import KDTree  # slow to import, and no real battle needs it
 
@@ -68,7 +71,7 @@ def _pair_neighbours(truth: Table, engine: Table, members: Members, partner: Int
         count = min(BATCH // len(recorded), len(played))
         near = KDTree(births(engine, played)).query(births(truth, recorded), count)[1]
         proposed = np.repeat(recorded, count), played[np.ravel(near)]
-        cost = _costs(truth, engine, *proposed)
+        cost = _costs(truth, engine, *proposed, by_hp)
         order = np.argsort(cost, kind="stable")[: np.count_nonzero(cost)]
         chosen: dict[int, int] = {}
         taken = set()
@@ -82,12 +85,13 @@ def _pair_neighbours(truth: Table, engine: Table, members: Members, partner: Int
     return recorded, played
 
 
-def _pair_exactly(truth: Table, engine: Table, classes: list[Members], partner: Ints) -> None:
+def _pair_exactly(truth: Table, engine: Table, classes: list[Members], partner: Ints, by_hp: bool) -> None:
     costs = _costs(
         truth,
         engine,
         np.concatenate([np.repeat(recorded, len(played)) for recorded, played in classes]),
         np.concatenate([np.tile(played, len(recorded)) for recorded, played in classes]),
+        by_hp,
     )
     ends = np.cumsum([len(recorded) * len(played) for recorded, played in classes])
     for (recorded, played), flat in zip(classes, np.split(costs, ends[:-1]), strict=True):
@@ -100,21 +104,21 @@ def _pair_exactly(truth: Table, engine: Table, classes: list[Members], partner: 
         partner[recorded[rows[allowed]]] = played[columns[allowed]]
 
 
-def partners(truth: Table, engine: Table, kinds: tuple[Ints, Ints]) -> Ints:
-    """For each recorded entity, the engine's of the same class, or -1."""
+def partners(truth: Table, engine: Table, kinds: tuple[Ints, Ints], by_hp: bool) -> Ints:
+    """For each recorded entity, the engine's of the same class, or -1. With `by_hp`, later hp breaks ties."""
     partner = np.full(len(truth.entities), -1)
     waiting: list[Members] = []  # small classes are costed together, which is faster
     pairs = 0
     for kind in np.intersect1d(*kinds):
         members = np.flatnonzero(kinds[0] == kind), np.flatnonzero(kinds[1] == kind)
         if len(members[0]) * len(members[1]) > EXACT_PAIRS:
-            members = _pair_neighbours(truth, engine, members, partner)
+            members = _pair_neighbours(truth, engine, members, partner, by_hp)
         if size := len(members[0]) * len(members[1]):
             waiting.append(members)
             pairs += size
         if pairs > BATCH:
-            _pair_exactly(truth, engine, waiting, partner)
+            _pair_exactly(truth, engine, waiting, partner, by_hp)
             waiting, pairs = [], 0
     if waiting:
-        _pair_exactly(truth, engine, waiting, partner)
+        _pair_exactly(truth, engine, waiting, partner, by_hp)
     return partner

@@ -15,6 +15,7 @@ from parity.model.script import Script
 from parity.model.table import NO_TARGET, UNKNOWN_UNIT, Ints, Mask, Table, padded, run_starts
 from parity.scoring.assign import assign_blocks, distance
 from parity.scoring.following import follows, tower_place
+from parity.scoring.handovers import cut_at_handovers
 from parity.scoring.life_pairing import partners
 
 
@@ -131,8 +132,8 @@ def _join_kinds(tables: tuple[Table, Table], kinds: tuple[Ints, Ints]) -> None:
                     break
 
 
-def pair_lives(truth: Table, engine: Table, kinds: tuple[Ints, Ints]) -> Pairs:
-    partner = partners(truth, engine, kinds)
+def pair_lives(truth: Table, engine: Table, kinds: tuple[Ints, Ints], ties_by_hp: bool = True) -> Pairs:
+    partner = partners(truth, engine, kinds, ties_by_hp)
     return Pairs(truth, engine, engine.row_at(partner[truth.entity], truth.frame), partner)
 
 
@@ -220,11 +221,13 @@ def _followed(engine: Table, script: Script) -> Table:
 def pair_battle(script: Script, truth: Table, engine: Table) -> tuple[Pairs, Pairs]:
     """The per-tick pairs and the for-life pairs, over the part of the engine's table that is scored."""
     engine = _followed(engine, script)
+    if script.lapse:
+        engine = cut_at_handovers(truth, engine, classes(truth, engine, script.aliases, script.card_aliases))
     while True:
         kinds = classes(truth, engine, script.aliases, script.card_aliases)
         if script.across_kinds:
             _join_kinds((truth, engine), kinds)
-        life = pair_lives(truth, engine, kinds)
+        life = pair_lives(truth, engine, kinds, script.ties_by_hp)
         unseen = _not_yet_shown(life), _gone_before_shown(life), _shown_after_the_cut(life, script)
         left_out = np.concatenate([*unseen, _too_brief(life, script)])
         if not len(left_out):

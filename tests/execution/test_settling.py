@@ -73,3 +73,17 @@ def test_a_card_has_one_level_for_the_battle(engine):
     unlike = scored(11, 12)
     assert unlike.first_difference.tick == 70
     assert unlike.plays[2].uncertain == "its level is open, and no value agrees"
+
+
+def test_a_tick_that_only_a_pushed_unit_shows_is_settled(engine):
+    cannon = Play(tick=60, side=1, card="Cannon", x=3500, y=18500, laid=True)
+    script = replace(TRUE, plays=[GIANT, cannon])
+    truth = engine.play(script, {}, np.arange(79)).table  # it ends while the Cannon deploys
+    lost = np.array([entity.card == "Cannon" for entity in truth.entities])[truth.entity] & (truth.frame < 70)
+    seen = truth.select(~lost)
+    seen = seen.with_entities(
+        [replace(e, may_live=(55, 78)) if e.card == "Cannon" else e for e in seen.entities]
+    )
+    late = replace(cannon, tick=64, open=Open(ticks=(62, 60)))
+    score = replay(engine, Fixture(replace(script, plays=[GIANT, late], lapse=15), seen), {}, 78)[0]
+    assert (score.first_difference, score.plays[1].settled) == (None, {"tick": (64, 60)})

@@ -8,7 +8,7 @@ import pytest
 
 from parity.fixtures.builder import build
 from parity.recordings.capture import read_capture
-from tests.recordings.boards import board, walk, walker
+from tests.recordings.boards import KNIGHT, board, walk, walker
 from tests.small import write_oracle
 
 TOMBSTONE = 27000009
@@ -135,3 +135,48 @@ def test_what_stands_on_a_hero_and_never_fights_is_left_out(read, cards, twin, u
     truth = build(read(walk(units=both, elixir=False)), cards).truth
     assert (~truth.is_tower).sum() == units
     assert truth["hp"][~truth.is_tower[truth.entity]].max() == (76 if units == 1 else 81)
+
+
+def blinking(units):
+    """Beside a walker that two frames in six lack, which shows that the recorder loses units."""
+    return lambda tick: (
+        units(tick) + ([walker(tick, key=9, card_id=KNIGHT + 1, x=14500)] if tick % 6 not in (2, 3) else [])
+    )
+
+
+def test_a_key_that_changes_while_its_unit_is_lost_is_one_unit(read):
+    def units(tick):
+        return [] if 20 <= tick < 33 else [walker(tick, generation_key=1 + (tick > 20))]
+
+    assert len(read(walk(units=blinking(units))).table.entities) == 8
+
+
+def test_a_unit_that_leaps_while_it_is_lost_is_one_unit(read):
+    def units(tick):
+        return [] if tick == 20 else [walker(tick, start=0 if tick < 20 else 100)]
+
+    assert len(read(walk(units=blinking(units))).table.entities) == 8
+
+
+def test_an_address_whose_holder_is_gone_may_be_an_unseen_newcomers(read):
+    def units(tick):
+        held = (
+            [walker(tick)] if tick < 10 else [walker(tick, generation_key=2, card_id=TOMBSTONE)] * (tick > 41)
+        )
+        return [*held, walker(tick, key=3, x=9000, side=1, target="at1" if tick >= 40 else None)]
+
+    table = read(walk(units=blinking(units))).table
+    assert {table.entities[target].card for target in table["target"] if target >= 0} == {str(TOMBSTONE)}
+
+
+def test_a_late_read_is_seen_between_rows_that_are_frames_apart(read):
+    def frames(read_on):
+        def units(tick):
+            return (
+                [] if tick in (28, 29, 32, 33) or tick % 5 == 2 else [walker(read_on if tick == 30 else tick)]
+            )
+
+        return walk([tick for tick in range(60) if tick != 31], units, elixir=False)
+
+    assert 30 in read(frames(30)).table.ticks
+    assert read(frames(31)).table.ticks[29:32].tolist() == [29, 31, 32]

@@ -1,20 +1,30 @@
 """A unit that was not observed is not dead, and an engine gains nothing by that."""
 
+import gzip
+import json
 from dataclasses import replace
 
 import numpy as np
 import pytest
 from msgspec import structs
 
+from parity.diagnosis.corrected_replay import corrected_replay
 from parity.diagnosis.divergence import score_with_causes
+from parity.diagnosis.mistakes import find_mistakes
+from parity.engines.session import Session
 from parity.execution import pairs_file
+from parity.execution.job import replay
+from parity.execution.settling import as_settled
 from parity.fixtures.builder import build
 from parity.model.recording import Recording
 from parity.model.script import Play, Script
 from parity.model.table import ABSENT, Table
+from parity.recordings import sources
 from parity.recordings.tables import read_tables
 from parity.scoring.score import Paired, score_counts
 from parity.storage import parquet
+from parity.synthetic import writers
+from parity.synthetic.recorder import as_the_game_says
 from tests.small import capture_frames, king, life, table, tick, unit, write_oracle
 
 GAP = {*range(40), *range(50, 100)}
@@ -169,6 +179,101 @@ def test_no_way_of_thinning_a_right_recordings_rows_charges_the_engine(right, ca
     for pairs in (paired, reopened, again):
         for counts in score_counts(pairs, [], None).counts.values():
             assert counts.all["agree"] == counts.all["unit_ticks"] == len(truth) > 0
+
+
+SWARMS = Script(
+    source_format="test",
+    plays=[
+        Play(tick=tick, side=side, card=card, x=x, y=y)
+        for tick, side, card, x, y in [
+            (20, 0, "Tombstone", 3500, 13500),
+            (30, 1, "Witch", 3500, 19500),
+            (90, 0, "Minions", 4500, 12500),
+            (150, 1, "Goblins", 2500, 18500),
+            (200, 0, "Zap", 3500, 17500),
+        ]
+    ],
+)
+
+
+@pytest.fixture(scope="module")
+def captured(engine, cards):
+    """An engine-made capture's frames, in which an address passes on as soon as it is free, and its taps."""
+    played = engine.play(SWARMS, {}, np.arange(330), recorder=True)
+    played = replace(played, table=as_the_game_says(played.table, cards), effects=[])
+    data, taps = writers.capture("c", SWARMS, played, played.table.ticks, cards).values()
+    frames = [json.loads(line)["state"] for line in gzip.decompress(data).splitlines()[1:]]
+    address = {}
+    for frame in frames:
+        ids = [entity["id"] for entity in frame["entities"]]
+        for new in (one for one in ids if one not in address):
+            address[new] = min(set(range(99)) - {address.get(one) for one in ids})
+        for entity in frame["entities"]:
+            entity["id"], entity["target"] = address[entity["id"]], address.get(entity["target"])
+    return frames, taps
+
+
+def thinned_capture(captured, folder, cards, seed):
+    """Rows go at random or in bursts, for some seeds with towers', whole frames and the elixir."""
+    (frames, taps), rng = captured, np.random.default_rng(seed)
+    burst = (1, 5)[seed % 2]
+    kept = np.repeat(rng.random((len(frames), 99)) > rng.uniform(0.05, 0.5 / burst**0.5), burst, axis=0)
+    towers, missed, no_elixir = rng.random(3) < 0.5
+    frames = [
+        frame
+        | {"elixir_raw": None if no_elixir else frame["elixir_raw"]}
+        | {
+            "entities": [
+                e for e in frame["entities"] if row[e["generation_key"]] or (e["card_id"] < 0 and not towers)
+            ]
+        }
+        for frame, row in zip(frames, kept, strict=False)
+        if not missed or rng.random() > 0.2
+    ]
+    (folder / "placements-c.jsonl").write_bytes(taps)
+    return build(sources.read(sources.find([write_oracle(folder / "c.jsonl", frames)])[0])[0], cards)
+
+
+def mistakes_from(engine, fixture, result, frame, settings):
+    script = as_settled(fixture.script, result.plays)
+    corrected = corrected_replay(Session(engine, script, settings), script, fixture.truth, frame)
+    return find_mistakes(corrected, script, fixture.truth, result.plays)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_no_way_of_thinning_a_right_capture_charges_the_engine(captured, engine, cards, tmp_path, seed):
+    fixture = thinned_capture(captured, tmp_path, cards, seed)
+    result, _ = replay(engine, fixture, {}, 330)
+    assert (fixture.script.stop, len(result.plays), result.first_difference) == (None, 5, None)
+    for counts in result.counts.values():
+        assert counts.all["agree"] == counts.all["unit_ticks"] == len(fixture.truth) > 1000
+        assert counts.all["horizon_exact_battles"] == 1
+    assert mistakes_from(engine, fixture, result, 20 * seed, {}) == []
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_thinned_capture_still_shows_a_wrong_engine(captured, engine, cards, tmp_path, seed):
+    fixture, settings = thinned_capture(captured, tmp_path, cards, seed), {"formation.LAYOUT": "engine_grid"}
+    result, _ = replay(engine, fixture, settings, 330)
+    assert 30 <= result.first_difference.tick < 40
+    assert {"Witch", "Minions"} <= {m.card for m in mistakes_from(engine, fixture, result, 0, settings)}
+
+
+def test_one_unit_stands_for_two_entities_only_on_their_very_points(against):
+    parts = [unit(alive={t for t in FIFTHS if t < 30}), unit(alive={t for t in FIFTHS if t > 32})]
+    assert both(against(parts, [unit(alive=range(60))]), "agree", "unit_ticks") == [46, 46]
+    assert life(against(parts, [unit(alive=range(60), x=3501)]))["missing"] > 0
+
+
+@pytest.mark.parametrize("names", [("a", "b"), ("b", "a")])
+def test_units_that_never_part_pair_by_their_later_hp(against, names):
+    worn = [lambda t: 500 - t, lambda t: 500 - 2 * t]
+    engine = [unit(hp=hp, unit=name) for hp, name in zip(worn, names, strict=True)]
+    assert life(against([unit(hp=hp, max_hp=7) for hp in worn], engine))["agree"] == 200
+
+
+def test_a_lapse_excuses_no_birth_or_death_that_a_row_contradicts(against):
+    assert both(against([unit(alive=FIFTHS)], [unit(alive=range(3, 58))]), "exact", "unit_ticks") == [44, 48]
 
 
 def test_a_cut_inside_a_gap_is_no_death(cards):
