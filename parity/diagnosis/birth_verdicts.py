@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from parity.diagnosis.grouping import SlipGroup
+from parity.diagnosis.slip_groups import SlipGroup
 from parity.diagnosis.verdicts import Case, Verdict
 from parity.model import game
 from parity.model.results import PlayRow

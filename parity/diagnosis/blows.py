@@ -94,9 +94,10 @@ class Blows:
         if less <= decay:
             blows = _explain(threats, more - min(less, 0), decay)
             return blows[0]._replace(fault=fault) if blows else None
-        return _difference(shared, _explain(threats, more, decay), fault) or _whole(
-            threats, more - less, fault
-        )
+        gap = more - less
+        blow = _difference(shared, _explain(threats, more, decay), fault) or _whole(threats, gap, fault)
+        # What no whole blows add up to is no blow more or less.
+        return blow._replace(fault="size") if blow and max(_sums(threats, gap)) < gap - decay else blow
 
     def _own(self, victim: Victim, manner: Manner, amount: int) -> Blow:
         return Blow(self._board.entities[victim.entity].card, victim.entity, manner, amount)

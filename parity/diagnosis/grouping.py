@@ -5,34 +5,21 @@ and stays a tick behind. Each of its hits then slips, and all of them belong to 
 """
 
 import math
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
-from parity.diagnosis.slips import Board, Corrected, Slip
+from parity.diagnosis.slip_groups import BIRTHS, DEATHS, HITS, SlipGroup, is_repeat, is_wear, shared_state
+from parity.diagnosis.slips import Corrected, Slip
+from parity.diagnosis.timers import Timers
+from parity.engines.protocol import Row
 from parity.model import game
-from parity.model.table import OUTSIDER, Table
+from parity.model.table import OUTSIDER, Entity, Table
 
 SETTLING = 15  # ticks in which a unit's next slip continues its last
-AFTERMATH = 45  # ticks for which a mistake may still show in a shot in the air, a stun or a throw
 LONGEST = 60  # ticks after which a unit that still steps or shoots wrong makes a new mistake
-UNDONE_WITHIN = 60  # ticks between a hit on one side and the same hit on the other
-FIGHT_PAUSE = 50  # ticks without attacking, after which an attack timer starts afresh
 CONTACT = 2 * game.TILE  # the farthest apart that two bodies push each other
-WEAR = 4  # hp a tick; a building whose hp is off by no more has merely decayed otherwise
-HITS = ("hp", "killed", "spared")
-BIRTHS = ("missing", "extra", "birth")
 # Of the slips on one frame, the earlier kind explains the later.
 ORDER = ("killed", "spared", "hp", "missing", "extra", "birth", "position", "target", "path_n")
-
-Lag = tuple[int, int]  # the fewest and the most ticks by which the engine's hit may be late
-
-
-@dataclass(eq=False)
-class SlipGroup:
-    slips: list[Slip]  # the mistake itself
-    consequences: list[Slip] = field(default_factory=list)
-    lag: Lag | None = None  # of a hit that both sides land, at different times
 
 
 @dataclass
@@ -44,31 +31,6 @@ class _Trace:
     group: SlipGroup
 
 
-def is_wear(slip: Slip, truth: Table) -> bool:
-    entity = truth.entities[slip.entity or 0]
-    if slip.kind != "hp" or entity.kind != "building" or entity.is_tower:
-        return False
-    return bool(abs(slip.surplus) <= WEAR * (truth.ticks[slip.frame] - truth.ticks[slip.frame - 1]))
-
-
-def is_repeat(earlier: Slip, later: Slip) -> bool:
-    """Whether a unit's hp is as far off as on the frame before, since the engine did not take its correction."""
-    alike = (earlier.kind, earlier.entity, earlier.surplus) == ("hp", later.entity, later.surplus)
-    return alike and later.kind == "hp" and later.frame == earlier.frame + 1
-
-
-def attackers(slip: Slip, boards: Sequence[Board], ticks: Sequence[int]) -> set[int]:
-    """Those that attack a slip's unit, or did so lately enough for a shot to be in the air."""
-    found = set()
-    for frame in range(slip.frame, -1, -4):
-        if ticks[slip.frame] - ticks[frame] > AFTERMATH:
-            break
-        found |= {
-            r.entity for r in boards[frame].values() if r.target == slip.entity and r.state != game.WALKING
-        }
-    return found
-
-
 def group_slips(corrected: Corrected, truth: Table) -> list[SlipGroup]:
     return _Grouping(corrected, truth).run()
 
@@ -78,19 +40,18 @@ class _Grouping:
         self._corrected, self._truth, self._boards = corrected, truth, corrected.boards
         self._ticks: list[int] = truth.ticks.tolist()
         self._slips = sorted(corrected.slips, key=lambda slip: (slip.frame, ORDER.index(slip.kind)))
-        self._undoes, self._lags = self._paired_hits()
+        self._timers = Timers(self._slips, self._boards, truth)
         self._group_of: list[SlipGroup] = []
         self._latest: dict[object, _Trace] = {}
         self._by_kind: dict[tuple[object, str], _Trace] = {}
-        self._out_of_step: dict[
-            int, tuple[SlipGroup, int, Lag | None]
-        ] = {}  # attackers: why, since when, by how much
 
     def run(self) -> list[SlipGroup]:
         groups = []
         for index, slip in enumerate(self._slips):
             tick = self._ticks[slip.frame]
-            ongoing = self._going_on(slip, tick) or self._shot_again(index, slip)
+            ongoing = (
+                self._going_on(slip, tick) or self._same_wave(slip, tick) or self._shot_again(index, slip)
+            )
             origin = None if ongoing else next(filter(None, self._origins(index, slip, tick)), None)
             if ongoing and tick - self._ticks[ongoing.slips[0].frame] <= LONGEST:
                 group = ongoing
@@ -99,7 +60,7 @@ class _Grouping:
                 group = origin
                 group.consequences.append(slip)
             else:
-                group = SlipGroup([slip], lag=self._lags.get(index))
+                group = SlipGroup([slip], lag=self._timers.lags.get(index))
                 groups.append(group)
             self._remember(index, slip, _Trace(tick, slip, group))
         return groups
@@ -107,42 +68,9 @@ class _Grouping:
     def _remember(self, index: int, slip: Slip, trace: _Trace) -> None:
         self._group_of.append(trace.group)
         self._latest[_unit(slip)] = self._by_kind[_unit(slip), slip.kind] = trace
-        if slip.entity is not None and slip.kind not in HITS:
-            self._out_of_step[slip.entity] = trace.group, slip.frame, None
-        if index in self._lags:
-            for attacker in attackers(slip, self._boards, self._ticks):
-                self._out_of_step[attacker] = trace.group, slip.frame, self._lags[index]
-
-    # A hit that both sides land.
-
-    def _paired_hits(self) -> tuple[dict[int, int], dict[int, Lag]]:
-        """For a slip that undoes an earlier one, that one; and for the earlier one, how late the engine's hit is."""
-        pending: dict[int | None, list[int]] = defaultdict(list)
-        undoes, lags = {}, {}
-        for index, slip in enumerate(self._slips):
-            if slip.kind not in HITS or is_wear(slip, self._truth):
-                continue
-            waiting, tick = pending[slip.entity], self._ticks[slip.frame]
-            waiting[:] = [k for k in waiting if tick - self._ticks[self._slips[k].frame] <= UNDONE_WITHIN]
-            earlier = next((k for k in reversed(waiting) if _cancel(self._slips[k], slip)), None)
-            if earlier is None:
-                waiting.append(index)
-                continue
-            waiting.remove(earlier)
-            first = self._slips[earlier]
-            least = self._ticks[slip.frame - 1] + 1 - self._ticks[first.frame]
-            most = tick - self._ticks[first.frame - 1] - 1
-            undoes[index], lags[earlier] = earlier, (least, most) if first.surplus > 0 else (-most, -least)
-        return undoes, lags
-
-    def _still_fights(self, attacker: int, since: int, frame: int) -> bool:
-        last = self._ticks[since]
-        for k in range(since, frame + 1, 4):
-            row = self._boards[k].get(attacker)
-            if self._ticks[k] - last > FIGHT_PAUSE:
-                return False
-            last = self._ticks[k] if row and row.state != game.WALKING and row.target >= 0 else last
-        return True
+        if slip.kind == "spared" and slip.engine:  # it has no partner from here on, but is still aimed at
+            self._by_kind[("engine", slip.engine.id), slip.kind] = trace
+        self._timers.note(index, trace.group)
 
     # What a slip belongs to.
 
@@ -155,21 +83,38 @@ class _Grouping:
         gradual = slip.kind == "position" or (is_wear(slip, self._truth) and is_wear(first, self._truth))
         return trace.group if gradual and (first.kind, first.entity) == (slip.kind, slip.entity) else None
 
+    def _same_wave(self, slip: Slip, tick: int) -> SlipGroup | None:
+        """The mistake of a wrong birth, where this is the same unit's on the other side, or the next unit's."""
+        if slip.kind not in BIRTHS:
+            return None
+        if own := self._born_amiss(slip):
+            first = own.slips[0]
+            return own if first.kind in BIRTHS and tick - self._ticks[first.frame] <= LONGEST else None
+        acts = (t for t in self._kin(slip, BIRTHS, tick) if any(t.slip is act for act in t.group.slips))
+        return next((trace.group for trace in acts), None)
+
+    def _kin(self, slip: Slip, kinds: Sequence[str], tick: int) -> Iterator[_Trace]:
+        """The recent slips of those kinds among the units of the same side and card."""
+        unit = _subject(slip, self._truth)
+        for (_, kind), trace in self._by_kind.items():
+            if kind in kinds and tick - trace.tick <= SETTLING:
+                other = _subject(trace.slip, self._truth)
+                if (other.side, other.card) == (unit.side, unit.card):
+                    yield trace
+
     def _shot_again(self, index: int, slip: Slip) -> SlipGroup | None:
         """The mistake of a shot that landed late for no seen reason, where this is the shooter's next such shot.
 
         Each may have flown wrong, so they are not put down to its timer.
         """
-        shot_at = any(slip.engine is None or shot.target == slip.engine.id for shot in slip.shots)
-        if not shot_at or index in self._undoes or slip.kind not in HITS or is_wear(slip, self._truth):
+        stray = self._timers.flies_astray(slip)
+        if not stray or index in self._timers.undoes or slip.kind not in HITS or is_wear(slip, self._truth):
             return None
-        return next(
-            (group for group in self._late_attackers(index, slip) if group.slips[0].kind in HITS), None
-        )
+        return next((group for group in self._timers.mistiming(index) if group.slips[0].kind in HITS), None)
 
     def _origins(self, index: int, slip: Slip, tick: int) -> Iterator[SlipGroup | None]:
-        if index in self._undoes:
-            yield self._group_of[self._undoes[index]]
+        if index in self._timers.undoes:
+            yield self._group_of[self._timers.undoes[index]]
         own = self._latest.get(_unit(slip))
         if own and own.slip.frame == slip.frame:
             yield own.group
@@ -186,12 +131,11 @@ class _Grouping:
         else:
             yield from self._motion_origins(slip, tick)
 
-    def _recent(self, unit: object, tick: int, within: int) -> SlipGroup | None:
-        """The mistake of a unit's latest slip, if that is lately and the mistake itself is not long past."""
-        trace = self._latest.get(unit)
+    def _recent(self, trace: _Trace | None, tick: int) -> SlipGroup | None:
+        """The mistake of a slip, if that is lately and the mistake itself is not long past."""
         fresh = (
             trace
-            and tick - trace.tick <= within
+            and tick - trace.tick <= SETTLING
             and tick - self._ticks[trace.group.slips[-1].frame] <= LONGEST
         )
         return trace.group if trace and fresh else None
@@ -228,30 +172,14 @@ class _Grouping:
             if hits if slip.kind in HITS else near:
                 yield self._latest[("engine", row.id)].group if ("engine", row.id) in self._latest else None
 
-    def _late_attackers(self, index: int, slip: Slip) -> Iterator[SlipGroup]:
-        """The mistakes that put a hit's attackers out of step, where that would explain it."""
-        lag = self._lags.get(index)
-        for attacker in attackers(slip, self._boards, self._ticks):
-            if attacker in self._out_of_step:
-                group, since, known = self._out_of_step[attacker]
-                if self._still_fights(attacker, since, slip.frame) and self._in_step(known, lag, slip):
-                    yield group
-
     def _hit_origins(self, index: int, slip: Slip) -> Iterator[SlipGroup | None]:
-        yield from self._late_attackers(index, slip)
+        yield from self._timers.mistiming(index)
+        if slip.kind in DEATHS and not self._timers.attackers(slip):
+            yield self._born_amiss(slip)  # one that came late runs out of time late
         for other in self._near(slip, 2 * CONTACT):  # one blast
             trace = self._latest.get(other)
             if trace and trace.slip.frame == slip.frame and trace.slip.kind in HITS:
                 yield trace.group
-
-    def _in_step(self, known: Lag | None, lag: Lag | None, slip: Slip) -> bool:
-        """Whether a late timer explains a hit. It does not explain one of another size, or one that lags more."""
-        if lag is not None:
-            return known is None or (known[0] <= lag[1] and lag[0] <= known[1])
-        before = self._boards[slip.frame - 1].get(slip.recorded.entity) if slip.recorded else None
-        if slip.kind != "hp" or not (before and slip.recorded and slip.engine):
-            return True
-        return before.hp in (slip.recorded.hp, slip.engine.hp)
 
     def _born_amiss(self, slip: Slip) -> SlipGroup | None:
         """The mistake in which a slip's unit came late, early or otherwise wrong."""
@@ -263,42 +191,61 @@ class _Grouping:
         return next((self._by_kind[key].group for key in keys if key in self._by_kind), None)
 
     def _birth_origins(self, slip: Slip, tick: int) -> Iterator[SlipGroup | None]:
-        """A formation is one mistake, and so is a unit that comes early or late and then pairs."""
+        """A mistimed death brings its spawn at the wrong time. The death of a sibling brings nothing."""
         yield self._born_amiss(slip)
-        family = _family(slip, self._truth)
-        for (_, kind), trace in self._by_kind.items():
-            related = kind in (*BIRTHS, "killed", "spared") and tick - trace.tick <= SETTLING
-            yield trace.group if related and _family(trace.slip, self._truth) == family else None
+        unit = _subject(slip, self._truth).unit
+        for trace in self._kin(slip, (*BIRTHS, *DEATHS), tick):
+            if trace.slip.kind in BIRTHS:
+                yield trace.group if trace.tick == tick else None
+            elif not unit or unit != _subject(trace.slip, self._truth).unit:
+                yield trace.group
 
     def _motion_origins(self, slip: Slip, tick: int) -> Iterator[SlipGroup | None]:
-        route = self._by_kind.get((slip.entity, "path_n"))
-        if (
-            route and route.slip.frame >= slip.frame - 1 and slip.kind == "path_n"
-        ):  # a route cannot be corrected
-            yield None if _replanned(route.slip, slip) else route.group
-        if slip.entity in self._out_of_step and slip.entity is not None and _fights(slip):
-            group, since, _ = self._out_of_step[slip.entity]
-            yield group if self._still_fights(slip.entity, since, slip.frame) else None
-        yield self._recent(slip.entity, tick, SETTLING)
-        aims = {slip.recorded.target if slip.recorded else -1, slip.engine_target}
-        for other in aims | set(self._near(slip, CONTACT) if slip.kind == "position" else ()):
-            yield self._recent(other, tick, SETTLING // 3 if other not in aims else SETTLING)
+        assert slip.recorded and slip.engine and slip.entity is not None
+        route, step = self._by_kind.get((slip.entity, "path_n")), slip.kind == "position"
+        if route and route.slip.frame >= slip.frame - 1 and slip.kind == "path_n":
+            yield None if _replanned(route.slip, slip) else route.group  # a route cannot be corrected
+        # A timer decides when a unit leaves a fight. It does not move one that keeps its target.
+        keeps_target = step and slip.recorded.target == slip.engine_target >= 0
+        if _fights(slip) and not keeps_target and (timer := self._timers.out_of_step(slip.entity, slip)):
+            yield timer.group
+        # One that stands and attacks is moved by others alone, and hp moves no one.
+        own = self._latest.get(slip.entity)
+        pushed = step and shared_state(slip) == game.ATTACKING
+        unhindered = step and shared_state(slip) is not None and not slip.engine.buffs
+        if own and not pushed and not (unhindered and own.slip.kind == "hp"):
+            yield self._recent(own, tick)
+        yield from self._misled_by_target(slip, tick, pushed)
+        if step:
+            yield from self._jostled(slip, tick)
+
+    def _jostled(self, slip: Slip, tick: int) -> Iterator[SlipGroup | None]:
+        """A neighbour pushes otherwise only while its body is misplaced, since it is then put right."""
+        for other in set(self._near(slip, CONTACT)):
+            for kind in ("position", *DEATHS, *BIRTHS):
+                trace = self._by_kind.get((other, kind))
+                if trace and trace.slip.frame >= slip.frame - 1:
+                    yield self._recent(trace, tick)
+
+    def _misled_by_target(self, slip: Slip, tick: int, pushed: bool) -> Iterator[SlipGroup | None]:
+        """A target's place steers a unit that walks, and its hp may decide whether it is kept."""
+        assert slip.recorded and slip.engine
+        same_conduct = shared_state(slip) is not None and slip.recorded.target == slip.engine_target
+        kinds = [*DEATHS, *BIRTHS, *["hp"] * (not same_conduct), *["position"] * (not pushed)]
+        for target in (slip.recorded.target, slip.engine_target, ("engine", slip.engine.target)):
+            for trace in filter(None, (self._by_kind.get((target, kind)) for kind in kinds)):
+                just_died = trace.slip.kind in DEATHS and trace.tick == tick
+                yield trace.group if just_died else self._recent(trace, tick)
 
 
 def _unit(slip: Slip) -> object:
     return ("engine", slip.engine.id) if slip.entity is None and slip.engine else slip.entity
 
 
-def _family(slip: Slip, truth: Table) -> tuple[int, str]:
+def _subject(slip: Slip, truth: Table) -> Entity | Row:
     unit = slip.engine if slip.entity is None else truth.entities[slip.entity]
     assert unit
-    return unit.side, unit.card
-
-
-def _cancel(first: Slip, second: Slip) -> bool:
-    if first.kind == second.kind == "hp":
-        return first.surplus == -second.surplus
-    return first.surplus * second.surplus < 0
+    return unit
 
 
 def _replanned(earlier: Slip, later: Slip) -> bool:

@@ -1,7 +1,9 @@
 """Judges a mistake in a unit's hp or its death, and charges it to whoever dealt the hit."""
 
 from parity.diagnosis.blows import Blow
-from parity.diagnosis.grouping import SlipGroup, attackers, is_wear
+from parity.diagnosis.slip_groups import SlipGroup, is_wear
+from parity.diagnosis.slips import Slip
+from parity.diagnosis.timers import attackers
 from parity.diagnosis.verdicts import Case, Verdict, hp_lost
 from parity.model import game
 from parity.model.findings import UNKNOWN
@@ -44,14 +46,25 @@ class HitJudge:
         if blow.dealer == slip.entity:
             cause = "damage" if blow.manner == "decay" else "death"
             return Verdict(cause, card, "wears out or ends at another time", f"{losses}: {blow.manner}")
-        return self._blow(group, blow, losses, (engine or 0) / recorded if recorded and engine else None)
-
-    def _blow(self, group: SlipGroup, blow: Blow, losses: str, ratio: float | None) -> Verdict:
-        what = BLOW_NAMES.get(blow.manner, f"its {blow.manner}")
-        evidence = f"{losses}, to {blow.card}'s {blow.manner}"
         if blow.fault == "size" and not group.lag:
-            summary = f"deals another amount with {what.replace('hits', 'a hit')}"
-            return Verdict("damage", blow.card, summary, evidence, quantity="damage", ratio=ratio)
+            return self._wrong_size(slip, blow, losses, recorded, engine)
+        return self._blow(group, blow, losses)
+
+    def _wrong_size(
+        self, slip: Slip, blow: Blow, losses: str, recorded: int | None, engine: int | None
+    ) -> Verdict:
+        """Of blows that land together, any may be the one of another size."""
+        assert slip.entity is not None
+        together = self._case.blows.dealers(slip.entity, slip.frame, recorded or 0, slip.shots)
+        suspects = [other.card for other in together if other.dealer != slip.entity]
+        ratio = engine / recorded if recorded and engine and len(set(suspects)) <= 1 else None
+        summary = f"deals another amount with {_name(blow).replace('hits', 'a hit')}"
+        evidence = f"{losses}, to {blow.card}'s {blow.manner}"
+        return Verdict("damage", blow.card, summary, evidence, suspects, "damage", ratio)
+
+    def _blow(self, group: SlipGroup, blow: Blow, losses: str) -> Verdict:
+        what = _name(blow)
+        evidence = f"{losses}, to {blow.card}'s {blow.manner}"
         quantity = "hit_interval" if self._drifts(group, blow) else None
         if group.lag:
             when = "late" if group.slips[0].surplus > 0 else "early"
@@ -80,6 +93,10 @@ class HitJudge:
         while start and (row := boards[start].get(blow.dealer)) and row.state == game.ATTACKING:
             start -= 1
         return self._case.ticks[frame] - self._case.ticks[start] > FIRST_HIT
+
+
+def _name(blow: Blow) -> str:
+    return BLOW_NAMES.get(blow.manner, f"its {blow.manner}")
 
 
 def _fate(lost: int | None) -> str:

@@ -8,9 +8,10 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from parity.diagnosis.birth_verdicts import BirthJudge
-from parity.diagnosis.grouping import BIRTHS, HITS, SlipGroup, group_slips, is_repeat
+from parity.diagnosis.grouping import group_slips
 from parity.diagnosis.hit_verdicts import HitJudge
 from parity.diagnosis.motion_verdicts import MotionJudge
+from parity.diagnosis.slip_groups import BIRTHS, HITS, SlipGroup, is_repeat
 from parity.diagnosis.slips import Corrected
 from parity.diagnosis.verdicts import Case, Verdict
 from parity.model import game

@@ -148,6 +148,11 @@ def test_the_culprit_is_the_blow_by_which_two_losses_differ(battle, recorded_los
     assert (blow.card, blow.fault) == (card, fault)
 
 
+def test_a_gap_that_no_whole_blows_fill_is_a_wrong_size_although_other_blows_add_up_to_the_loss(battle):
+    blows, giant = battle(victim(), foe("Knight", 1500), tower(), foe(game.KING, -6000, kind="building"))
+    assert blows.culprit(giant, HIT, 202, 2 * 109).fault == "size"
+
+
 @pytest.mark.parametrize("ticks", [range(100), range(0, 100, 2)])
 def test_a_tower_does_not_get_a_kill_that_it_is_too_weak_for(battle, ticks):
     wizard, target = victim("Wizard", hp=250, alive=DIES), victim(lost=268, x=X + 900)

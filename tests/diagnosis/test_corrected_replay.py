@@ -164,6 +164,12 @@ def test_the_example_adapter_can_be_corrected(real, here):
     assert only.not_corrected is None and {m.on for m in only.mistakes} == {"Prince", "DarkPrince"}
 
 
+def test_fit_is_not_suggested_for_an_engine_that_lists_no_settings(real, parity, here):
+    shutil.copy(ROOT / "examples" / "python_adapter.py", here)
+    said = parity("diagnose", "--engine", "python_adapter:Statues")
+    assert "parity explain" in said.stdout + said.stderr and "parity fit" not in said.stdout + said.stderr
+
+
 def test_the_demonstration_corpus_names_dealers_and_resumes_from_the_cache(here, monkeypatch):
     path = ROOT / "recordings" / "demo" / "seed0-001"
     first = api.diagnose(path).run.battles[0].mistakes

@@ -1,0 +1,45 @@
+"""A mistake as a group of slips, and the kinds of slip that grouping and judging tell apart."""
+
+from dataclasses import dataclass, field
+
+from parity.diagnosis.slips import Slip
+from parity.model.table import Table
+
+WEAR = 4  # hp a tick; a building whose hp is off by no more has merely decayed otherwise
+DEATHS = ("killed", "spared")
+HITS = ("hp", *DEATHS)
+BIRTHS = ("missing", "extra", "birth")
+
+Lag = tuple[int, int]  # the fewest and the most ticks by which the engine's hit may be late
+
+
+@dataclass(eq=False)
+class SlipGroup:
+    slips: list[Slip]  # the mistake itself
+    consequences: list[Slip] = field(default_factory=list)
+    lag: Lag | None = None  # of a hit that both sides land, at different times
+
+
+def decays(slip: Slip, truth: Table) -> bool:
+    entity = truth.entities[slip.entity or 0]
+    return entity.kind == "building" and not entity.is_tower
+
+
+def is_wear(slip: Slip, truth: Table) -> bool:
+    if slip.kind != "hp" or not decays(slip, truth):
+        return False
+    return bool(abs(slip.surplus) <= WEAR * (truth.ticks[slip.frame] - truth.ticks[slip.frame - 1]))
+
+
+def is_repeat(earlier: Slip, later: Slip) -> bool:
+    """Whether a unit's hp is as far off as on the frame before, since the engine did not take its correction."""
+    alike = (earlier.kind, earlier.entity, earlier.surplus) == ("hp", later.entity, later.surplus)
+    return alike and later.kind == "hp" and later.frame == earlier.frame + 1
+
+
+def shared_state(slip: Slip) -> int | None:
+    """What the unit does on both sides. None if they differ or do not say, or if it is stunned or thrown."""
+    recorded, engine = slip.recorded, slip.engine
+    if not recorded or not engine or engine.stun or engine.knockback:
+        return None
+    return recorded.state if recorded.state == engine.state else None

@@ -1,0 +1,146 @@
+"""Which attack timers a corrected replay has left out of step, and which mistimed hits they explain."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from parity.diagnosis.slip_groups import HITS, WEAR, Lag, SlipGroup, decays, is_wear, shared_state
+from parity.diagnosis.slips import Board, Slip
+from parity.model import game
+from parity.model.table import Table
+
+AFTERMATH = 45  # ticks for which a mistake may still show in a shot in the air, a stun or a throw
+UNDONE_WITHIN = 60  # ticks between a hit on one side and the same hit on the other
+FIGHT_PAUSE = 50  # ticks without attacking, after which an attack timer starts afresh
+
+
+class Shift(NamedTuple):
+    group: SlipGroup  # the mistake that put a timer out of step
+    frame: int  # on which that last showed
+    lag: Lag | None
+
+
+def attackers(slip: Slip, boards: Sequence[Board], ticks: Sequence[int]) -> set[int]:
+    """Those that attack a slip's unit, or did so lately enough for a shot to be in the air."""
+    found = set()
+    for frame in range(slip.frame, -1, -4):
+        if ticks[slip.frame] - ticks[frame] > AFTERMATH:
+            break
+        found |= {
+            r.entity for r in boards[frame].values() if r.target == slip.entity and r.state != game.WALKING
+        }
+    return found
+
+
+class Timers:
+    """Each slip is to be noted in its order, once its mistake is known."""
+
+    def __init__(self, slips: Sequence[Slip], boards: Sequence[Board], truth: Table) -> None:
+        self._slips, self._boards, self._truth = slips, boards, truth
+        self._ticks: list[int] = truth.ticks.tolist()
+        self.undoes, self.lags = self._paired_hits()
+        self._shifts: dict[int, Shift] = {}
+        self._wrong_aims: dict[int, Slip] = {}
+        self._stray_shots: set[str | None] = (
+            set()
+        )  # cards whose shot was mistimed while its shooter was in step
+
+    def note(self, index: int, group: SlipGroup) -> None:
+        slip = self._slips[index]
+        if slip.entity is not None and _may_shift_timer(slip):
+            self._shifts[slip.entity] = Shift(group, slip.frame, None)
+        if slip.entity is not None and slip.kind == "target":
+            self._wrong_aims[slip.entity] = slip
+        if index not in self.lags:
+            return
+        earlier = {attacker: self.out_of_step(attacker, slip) for attacker in self.attackers(slip)}
+        if group.slips[0] is slip and not any(earlier.values()):
+            self._stray_shots |= _shooters(slip)
+        for attacker, shift in earlier.items():
+            # The first lag stands, so that one that grows by a tick a hit is noticed.
+            known = shift.lag if shift and shift.group is group else None
+            self._shifts[attacker] = Shift(group, slip.frame, known or self.lags[index])
+
+    def attackers(self, slip: Slip) -> set[int]:
+        """Those of the recording, and those that lately aimed at the unit in the engine alone."""
+        earliest = self._ticks[slip.frame] - AFTERMATH
+        return attackers(slip, self._boards, self._ticks) | {
+            entity
+            for entity, aim in self._wrong_aims.items()
+            if aim.engine_target == slip.entity and self._ticks[aim.frame] >= earliest
+        }
+
+    def out_of_step(self, attacker: int, slip: Slip) -> Shift | None:
+        """What has shifted an attacker's timer in the fight that it is in at the time of a slip."""
+        shift = self._shifts.get(attacker)
+        return shift if shift and self._still_fights(attacker, shift.frame, slip.frame) else None
+
+    def mistiming(self, index: int) -> Iterator[SlipGroup]:
+        """The mistakes that put a hit's attackers out of step, where that would explain it."""
+        slip = self._slips[index]
+        for attacker in self.attackers(slip):
+            shift = self.out_of_step(attacker, slip)
+            if shift and self._in_step(shift.lag, self.lags.get(index), slip):
+                yield shift.group
+
+    def flies_astray(self, slip: Slip) -> bool:
+        """Whether a shot at the unit is of a card whose shots have been mistimed with no timer to blame."""
+        return bool(_shooters(slip) & self._stray_shots)
+
+    def _in_step(self, known: Lag | None, lag: Lag | None, slip: Slip) -> bool:
+        """Whether a late timer explains a hit. It does not explain one of another size, or one that lags more."""
+        if lag is not None:
+            flight = bool(_shooters(slip))  # a shot fired at another moment may fly a tick more or less
+            return known is None or (known[0] - flight <= lag[1] and lag[0] <= known[1] + flight)
+        before = self._boards[slip.frame - 1].get(slip.recorded.entity) if slip.recorded else None
+        if slip.kind != "hp" or not (before and slip.recorded and slip.engine):
+            return True
+        return before.hp in (slip.recorded.hp, slip.engine.hp)
+
+    def _paired_hits(self) -> tuple[dict[int, int], dict[int, Lag]]:
+        """For a slip that undoes an earlier one, that one; and for the earlier one, how late the engine's hit is."""
+        pending: dict[int | None, list[int]] = defaultdict(list)
+        undoes, lags = {}, {}
+        for index, slip in enumerate(self._slips):
+            if slip.kind not in HITS or is_wear(slip, self._truth):
+                continue
+            waiting, tick = pending[slip.entity], self._ticks[slip.frame]
+            waiting[:] = [k for k in waiting if tick - self._ticks[self._slips[k].frame] <= UNDONE_WITHIN]
+            blur = WEAR * decays(slip, self._truth)
+            earlier = next((k for k in reversed(waiting) if _cancel(self._slips[k], slip, blur)), None)
+            if earlier is None:
+                waiting.append(index)
+                continue
+            waiting.remove(earlier)
+            first = self._slips[earlier]
+            least = self._ticks[slip.frame - 1] + 1 - self._ticks[first.frame]
+            most = tick - self._ticks[first.frame - 1] - 1
+            undoes[index], lags[earlier] = earlier, (least, most) if first.surplus > 0 else (-most, -least)
+        return undoes, lags
+
+    def _still_fights(self, attacker: int, since: int, frame: int) -> bool:
+        last = self._ticks[since]
+        for k in range(since, frame + 1, 4):
+            row = self._boards[k].get(attacker)
+            if self._ticks[k] - last > FIGHT_PAUSE:
+                return False
+            last = self._ticks[k] if row and row.state != game.WALKING and row.target >= 0 else last
+        return True
+
+
+def _shooters(slip: Slip) -> set[str | None]:
+    """The cards of the engine's shots at a slip's unit. A tower's has none."""
+    return {shot.card for shot in slip.shots if slip.engine is None or shot.target == slip.engine.id}
+
+
+def _may_shift_timer(slip: Slip) -> bool:
+    """A push leaves an attack's beat as it is, and so does another route."""
+    if slip.kind == "path_n":
+        return shared_state(slip) is None
+    return shared_state(slip) != game.ATTACKING if slip.kind == "position" else slip.kind not in HITS
+
+
+def _cancel(first: Slip, second: Slip, blur: int) -> bool:
+    if first.kind == second.kind == "hp":
+        return abs(first.surplus + second.surplus) <= blur
+    return first.surplus * second.surplus < 0
