@@ -54,11 +54,11 @@ def faults_of(
 
 
 def _ranked(battles: Sequence[Battle], measured: Sequence[MeasuredFault]) -> list[Fault]:
-    """A fault of most cards comes first, then the one that shows in most battles, then the one that shows earliest."""
+    """A fault of most cards comes first, and the rest by what they cost."""
     left = [_Placed(battle, mistake) for battle in battles for mistake in battle.mistakes or ()]
     left = [placed for placed in left if placed.mistake.cause != NO_FAULT_OF_THE_ENGINE]
     general: list[Fault] = []
-    faults: list[Fault] = []
+    faults: list[tuple[Fault, list[_Placed]]] = []
     for fault in measured:
         explained = [
             p for p in left if p.mistake.cause in EFFECTS[fault.quantity] and {*p.candidates} & {*fault.cards}
@@ -68,13 +68,23 @@ def _ranked(battles: Sequence[Battle], measured: Sequence[MeasuredFault]) -> lis
         corrected = all(
             b.mistakes is not None and not b.not_corrected for b in battles if b.name in fault.battles
         )
-        if explained or not corrected:
-            of_most = len(fault.cards) > 2 and 2 * len(fault.cards) > fault.cards_measured
-            (general if of_most else faults).append(_measured_fault(fault, explained, battles))
+        if not explained and corrected:
+            continue
+        found = _measured_fault(fault, explained, battles)
+        if len(fault.cards) > 2 and 2 * len(fault.cards) > fault.cards_measured:
+            general.append(found)
+        else:
+            faults.append((found, explained))
     played = {play.card for battle in battles for play in battle.plays}
-    faults += _by_culprit(left, max(WIDESPREAD, WIDESPREAD_SHARE * len(played)))
-    faults.sort(key=lambda fault: (_is_vague(fault), -len(fault.battles), -fault.horizon_ticks))
-    return general + faults
+    for cards, taken in _by_culprit(left, max(WIDESPREAD, WIDESPREAD_SHARE * len(played))):
+        faults.append((_fault(cards, taken), taken))
+    return general + [fault for fault, _ in sorted(faults, key=lambda pair: _rank(*pair))]
+
+
+def _rank(fault: Fault, placed: Sequence[_Placed]) -> tuple[bool, int, int]:
+    """A battle counts twice for the fault of its first mistake, which alone cannot be the wake of another."""
+    opened = sum(p.mistake is (p.battle.mistakes or [])[0] for p in placed)
+    return _is_vague(fault), -len(fault.battles) - opened, -fault.horizon_ticks
 
 
 def _is_vague(fault: Fault) -> bool:
@@ -118,7 +128,7 @@ def _earliness(placed: _Placed) -> tuple[int, int]:
     return (placed.battle.mistakes or []).index(placed.mistake), placed.mistake.tick
 
 
-def _by_culprit(left: list[_Placed], widespread: float) -> Iterator[Fault]:
+def _by_culprit(left: list[_Placed], widespread: float) -> Iterator[tuple[list[str], list[_Placed]]]:
     """Where either of two cards may be the culprit, the one that is in the most mistakes takes them."""
     kinds: dict[str, dict[str, list[_Placed]]] = defaultdict(lambda: defaultdict(list))  # by summary and card
     while left:
@@ -135,9 +145,9 @@ def _by_culprit(left: list[_Placed], widespread: float) -> Iterator[Fault]:
         total = sum(len(taken) for _, taken in culprits)
         shared = [(card, taken) for card, taken in culprits if 4 * len(taken) < total and card != UNKNOWN]
         shared = shared if len(shared) >= widespread else []
-        yield from (_fault([card], taken) for card, taken in culprits if (card, taken) not in shared)
+        yield from (([card], taken) for card, taken in culprits if (card, taken) not in shared)
         if shared:
-            yield _fault(sorted({card for card, _ in shared}), [p for _, taken in shared for p in taken])
+            yield sorted({card for card, _ in shared}), [p for _, taken in shared for p in taken]
 
 
 def _weight(card: str, placed: Sequence[_Placed]) -> tuple[bool, float, int]:

@@ -46,6 +46,11 @@ def test_the_fault_in_most_battles_comes_first_and_then_the_one_that_costs_most_
     assert faults[0].evidence == "Witch errs (2 mistakes in 2 battles; first: b1, tick 950)"
 
 
+def test_a_battles_first_mistake_outranks_an_earlier_one_in_the_wake_of_another():
+    faults = ranked([mistake(100, "Zap"), mistake(110, "Log")], [mistake(900, "Witch")])
+    assert [fault.cards for fault in faults] == [["Zap"], ["Witch"], ["Log"]]
+
+
 def test_of_two_bodies_the_one_in_most_pushes_is_the_culprit():
     pushed = [
         mistake(10 * k, card, "contact", suspects=["Golem"])
