@@ -1,65 +1,75 @@
 """How well `parity diagnose` finds planted faults, on busy engine-made battles with 18% of frames missed.
 
-python -m benchmarks.diagnosis {windows,culprits} [--half report]
+python -m benchmarks.diagnosis {windows,culprits} [--half report] [--battles N] [--trials N]
 
-Settings, cards and battles are dealt into two halves. Rules are tuned on one, and the other is reported.
+Settings, cards and battles are each dealt into two halves. Rules are tuned on one, and the other is reported.
+Three more quantities are planted in the reported half alone.
 """
 
 import argparse
 import random
 import tempfile
+import zlib
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 
-from benchmarks.windows import WINDOW, acting_windows, in_half, wrong_settings
+from benchmarks.windows import WINDOW, acting_windows, held_out_values, tuning_values, wrong_settings
 from parity import api
 from parity.engines.client import Engine
 from parity.fixtures.builder import build
-from parity.model.errors import EngineRefusal
 from parity.recordings import sources
 from parity.scoring.columns import percent
 
 TICKS, MISS = 1799, 0.18
-SEEDS = {"tune": 31, "report": 53}
+SEEDS = {"tune": 31, "report": 7001}
+BATTLES = {"windows": 48, "culprits": 24}
+DRAWS = {5: 3, 30: 1}  # for each battle, by the number of wrong settings; few act in few windows
 QUANTITIES = ("hit_interval", "damage", "hp", "step", "radius")
+HELD_OUT_QUANTITIES = ("first_hit", "deploy", "mass")
 FIRST = 4  # faults among which a culprit is to be
 
 
 def windows(project: api.Project, paths: list[Path], half: str) -> None:
-    """Each battle is played under its own draw of wrong settings."""
+    """Each replay is under its own draw of wrong settings."""
     rng = random.Random(SEEDS[half])
     with Engine("royalesim", project.workspace.cache) as engine:
         cards = engine.card_table({})
-        for count in (5, 30):
+        options = held_out_values() if half == "report" else tuning_values(engine)
+        fixtures = {path: build(sources.read(sources.find([path])[0])[0], cards) for path in paths}
+        for count, draws in DRAWS.items():
             tally: Counter[str] = Counter()
-            for path in paths:
-                wrong = wrong_settings(engine, half, count, rng)
-                try:
-                    acting = acting_windows(
-                        engine, build(sources.read(sources.find([path])[0])[0], cards), wrong
-                    )
-                except EngineRefusal:  # a moment that royalesim cannot load
-                    acting = None
-                if acting is None:
-                    tally.update(unknown=1)
+            for path in paths * draws:
+                wrong = wrong_settings(engine, options, count, rng)
+                truth = acting_windows(engine, fixtures[path], wrong)
+                if truth is None:
+                    tally.update(unsound=1)
                     continue
                 (battle,) = api.diagnose(path, settings=wrong, project=project, jobs=1).run.battles
                 flagged = {
                     w for m in battle.mistakes or () for w in range(m.tick // WINDOW, m.end // WINDOW + 1)
-                }
+                } - truth.unknown
                 if battle.not_corrected:
                     print(f"{battle.name}: {battle.not_corrected}")
-                tally.update(battles=1, acting=len(acting), flagged=len(flagged), both=len(acting & flagged))
+                tally.update(replays=1, mistakes=len(battle.mistakes or ()), unknown=len(truth.unknown))
+                tally.update(acting=len(truth.acting), flagged=len(flagged), both=len(truth.acting & flagged))
             both = tally["both"]
             print(
-                f"{count} wrong settings, {tally['battles']} battles ({tally['unknown']} more have no ground truth): "
+                f"{count} wrong settings, {tally['replays']} replays, {tally['mistakes']} mistakes "
+                f"(no ground truth for {tally['unknown']} of their windows, and for {tally['unsound']} more replays): "
                 f"{both} of {tally['acting']} acting windows hold a mistake, {percent(both, tally['acting'])}; "
                 f"{both} of {tally['flagged']} windows with a mistake are acting, {percent(both, tally['flagged'])}",
                 flush=True,
             )
 
 
-def culprits(project: api.Project, paths: list[Path], half: str, trials: int) -> None:
+def in_half(card: str, half: str) -> bool:
+    return zlib.crc32(card.encode()) % 2 == (half == "report")
+
+
+def culprits(
+    project: api.Project, paths: list[Path], half: str, quantities: Sequence[str], trials: int
+) -> None:
     """Each trial plants a fault in three cards, and is diagnosed on the battles that hold one of them."""
     rng = random.Random(SEEDS[half])
     with Engine("royalesim", project.workspace.cache) as engine:
@@ -69,15 +79,16 @@ def culprits(project: api.Project, paths: list[Path], half: str, trials: int) ->
     tally: Counter[tuple[str, str]] = Counter()
     for trial in range(trials):
         planted = [
-            [card, QUANTITIES[(3 * trial + k) % len(QUANTITIES)], rng.choice((0.7, 0.8, 0.9, 1.1, 1.2, 1.3))]
+            [card, quantities[(3 * trial + k) % len(quantities)], rng.choice((0.7, 0.8, 0.9, 1.1, 1.2, 1.3))]
             for k, card in enumerate(rng.sample(troops, 3))
         ]
-        common = {"engine": "benchmarks.planted:Planted", "project": project}
+        common = {"engine": "benchmarks.planted:Planted", "project": project, "jobs": 1}
         try:
             faults = api.diagnose(
                 *paths, cards=[f[0] for f in planted], settings={"planted": planted}, **common
             ).run.faults
         except api.ParityError:  # the engine has no such value for that card
+            print(f"left out: {planted}")
             continue
         for fault in planted:
             card, quantity, _ = fault
@@ -92,28 +103,32 @@ def culprits(project: api.Project, paths: list[Path], half: str, trials: int) ->
             )
             if half == "tune" and not right:
                 print(fault, *(f"\n    {found.quantity}: {found.evidence}" for found in faults[: FIRST + 2]))
-    for quantities in (*([quantity] for quantity in QUANTITIES), QUANTITIES):
-        acts, named, right = (sum(tally[q, key] for q in quantities) for key in ("acts", "named", "quantity"))
+    for summed in (*([quantity] for quantity in quantities), quantities):
+        acts, named, right = (sum(tally[q, key] for q in summed) for key in ("acts", "named", "quantity"))
         print(
-            f"{quantities[0] if len(quantities) == 1 else 'all'}: of {acts} culprits that act, {named} are among the "
+            f"{summed[0] if len(summed) == 1 else 'all'}: of {acts} culprits that act, {named} are among the "
             f"first {FIRST} faults, {percent(named, acts)}, and {right} have their quantity, {percent(right, acts)}"
         )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=["windows", "culprits"])
+    parser.add_argument("part", choices=list(BATTLES))
     parser.add_argument("--half", choices=list(SEEDS), default="report")
-    parser.add_argument("--battles", type=int, default=24)
-    parser.add_argument("--trials", type=int, default=20)
+    parser.add_argument("--battles", type=int)
+    parser.add_argument("--trials", type=int, default=30)
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         project = api.Project(scratch)
-        paths = api.record("r", args.battles, SEEDS[args.half], TICKS, MISS, project=project)
+        paths = api.record(
+            "r", args.battles or BATTLES[args.part], SEEDS[args.half], TICKS, MISS, project=project
+        )
         if args.part == "windows":
             windows(project, paths, args.half)
         else:
-            culprits(project, paths, args.half, args.trials)
+            culprits(project, paths, args.half, QUANTITIES, args.trials)
+            if args.half == "report":
+                culprits(project, paths, args.half, HELD_OUT_QUANTITIES, args.trials // 3)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """royalesim with a fault in some cards' numbers, as an adapter: `--engine benchmarks.planted:Planted`.
 
-The setting `planted` lists [card, quantity, factor]. Hit speed and hp go through the engine's own
+The setting `planted` lists [card, quantity, factor]. Hit speed, load time and hp go through the engine's own
 settings. The others are edited into each of the card's main units as it is born.
 """
 
@@ -15,8 +15,19 @@ from parity.engines.royalesim.worker.snapshot import Snapshot
 
 Json = dict[str, Any]
 VALUES = "cards.CLIENT16402_VALUES"
-IN_TABLE = {"hit_interval": ("HitSpeed", "hit_speed_ms", 50), "hp": ("Hitpoints", "hitpoints", 1)}
-IN_SNAPSHOT = {"step": "speed", "damage": "damage", "radius": "radius"}
+# Each quantity's field, and the step to which its value is rounded.
+IN_TABLE = {
+    "hit_interval": ("HitSpeed", "hit_speed_ms", 50),
+    "first_hit": ("LoadTime", "load_time_ms", 50),
+    "hp": ("Hitpoints", "hitpoints", 1),
+}
+IN_SNAPSHOT = {
+    "step": ("speed", build.SUBTILES),
+    "damage": ("damage", 1),
+    "radius": ("radius", build.SUBTILES),
+    "deploy": ("deploy_ms", 50),
+    "mass": ("mass", 1),
+}
 
 
 class PlantedMatch(Match):
@@ -32,8 +43,7 @@ class PlantedMatch(Match):
             units = snapshot._units
             for slot, record in enumerate(units["card"]):
                 if record in self._faults and units["alive"][slot] and units["spawn_tick"][slot] >= birth - 1:
-                    field, factor = self._faults[record]
-                    step = 1 if field == "damage" else build.SUBTILES
+                    (field, step), factor = self._faults[record]
                     units[field][slot] = round(units[field][slot] * factor / step) * step
             snapshot.load_into(self.game.battle)
         super()._step_to(tick)

@@ -1,8 +1,9 @@
 """Ground truth for corrected replay: the 5-second windows of a battle in which a wrong setting really acts."""
 
 import random
-import zlib
-from typing import Any
+import tomllib
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from benchmarks.causes import labelled_settings
 from parity.engines.client import Engine
@@ -13,23 +14,36 @@ from parity.model.errors import EngineRefusal
 
 WINDOW = 100  # ticks
 NOWHERE = (0, 0)
+# It is written into the king at the set-up, so no true state shows where it acts.
+OF_THE_SET_UP = "combat.KING_DAMAGE_PERCENT_PER_LEVEL"
+
+Options = dict[str, list[Any]]
 
 
-def in_half(name: str, half: str) -> bool:
-    """Deals settings and cards into the half that rules are tuned on, and the half that is reported."""
-    return zlib.crc32(name.encode()) % 2 == (half == "report")
+class Windows(NamedTuple):
+    acting: set[int]
+    unknown: set[int]  # royalesim cannot load the true state that they start from
 
 
-def wrong_settings(engine: Engine, half: str, count: int, rng: random.Random) -> dict[str, Any]:
-    """Wrong values, which the engine accepts together, of settings that are known to change battles."""
+def tuning_values(engine: Engine) -> Options:
+    """The wrong values of the settings that the rules are tuned on."""
     labels, values = labelled_settings()
     options = {}
-    for key in (key for key in labels if in_half(key, half)):
+    for key in (key for key in labels if key != OF_THE_SET_UP):
         setting = engine.ledger[key]
         others = [v for v in setting.candidates if setting.choice(v) != setting.choice(setting.value)]
-        if wrong := values.get(key) or others:
-            options[key] = wrong
+        options[key] = values.get(key) or others
+    return options
+
+
+def held_out_values() -> Options:
+    return tomllib.loads(Path(__file__).with_name("held_out_settings.toml").read_text(encoding="utf-8"))
+
+
+def wrong_settings(engine: Engine, options: Options, count: int, rng: random.Random) -> dict[str, Any]:
+    """A draw of wrong values that the engine accepts together."""
     while True:
+        options = {key: wrong for key, wrong in options.items() if wrong}
         chosen = {key: rng.choice(options[key]) for key in rng.sample(sorted(options), count)}
         try:
             engine.census(chosen)
@@ -37,7 +51,6 @@ def wrong_settings(engine: Engine, half: str, count: int, rng: random.Random) ->
         except EngineRefusal as error:
             for key in (key for key in chosen if key in str(error)):
                 options[key] = [value for value in options[key] if value != chosen[key]]
-            options = {key: wrong for key, wrong in options.items() if wrong}
 
 
 def _board(frame: Frame) -> list[tuple[tuple[Any, ...], tuple[int, int], bool]]:
@@ -62,11 +75,11 @@ def _same(true: list[Frame], played: list[Frame]) -> bool:
     )
 
 
-def acting_windows(engine: Engine, fixture: Fixture, wrong: dict[str, Any]) -> set[int] | None:
+def acting_windows(engine: Engine, fixture: Fixture, wrong: dict[str, Any]) -> Windows | None:
     """Plays on under the wrong settings from the true state, and returns to that after each window that differs.
 
-    None if a plain replay first differs in another window. A setting then acts at the set-up, such as a
-    king's damage, and the true state hides it.
+    None if a plain replay first differs in another window. A setting then acts at the set-up, and the true
+    state hides it.
     """
     windows: dict[int, list[int]] = {}
     for tick in fixture.truth.ticks.tolist():
@@ -76,14 +89,18 @@ def acting_windows(engine: Engine, fixture: Fixture, wrong: dict[str, Any]) -> s
     for window, ticks in windows.items():
         engine.save(window)
         true[window] = engine.advance([], ticks).frames or []
-    acting: set[int] = set()
+    found = Windows(set(), set())
     for window, ticks in windows.items():
-        if window - 1 in acting or window == min(windows):
-            engine.restore(window, wrong)
+        try:
+            if window - 1 in found.acting | found.unknown or window == min(windows):
+                engine.restore(window, wrong)
+        except EngineRefusal:
+            found.unknown.add(window)
+            continue
         if not _same(true[window], engine.advance([], ticks).frames or []):
-            acting.add(window)
+            found.acting.add(window)
     engine.start(fixture.script, wrong)
     differing = (
         w for w, ticks in windows.items() if not _same(true[w], engine.advance([], ticks).frames or [])
     )
-    return acting if next(differing, None) == min(acting, default=None) else None
+    return found if next(differing, None) == min(found.acting, default=None) else None
