@@ -66,7 +66,7 @@ def _lost_and_found(
 ) -> Iterator[tuple[bool, float, int, int]]:
     """Links between parts at one address whose key changed while the recorder had lost sight of the unit.
 
-    Where addresses pass to newcomers, only a wound shows that the second part is none.
+    Where addresses pass to newcomers, only a wound or a deploy that goes on shows that the second part is none.
     """
     address = table["address"]
     if (address == ABSENT).any():
@@ -79,10 +79,10 @@ def _lost_and_found(
         missed = int(table.frame[first] - table.frame[last]) - 1
         elapsed = int(table.ticks[table.frame[first]] - table.ticks[table.frame[last]])
         lost = missed <= 2 * lapse and (missed > 0 or elapsed > game.MAX_FRAME_GAP + 1)
-        if alike and lost and not _restarted(table, last, first) and (wounded or not reused):
-            speed = abs(_point(table, first) - _point(table, last)) / elapsed
-            if speed <= DASH:
-                yield False, speed, last, first
+        speed = abs(_point(table, first) - _point(table, last)) / max(elapsed, 1)
+        no_newcomer = not reused or wounded or (table["state"][first] in STARTING and speed <= ON_COURSE)
+        if alike and lost and no_newcomer and speed <= DASH and not _restarted(table, last, first):
+            yield False, speed, last, first
 
 
 def _restarted(table: Table, last: int, first: int) -> bool:

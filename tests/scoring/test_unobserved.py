@@ -272,6 +272,13 @@ def test_units_that_never_part_pair_by_their_later_hp(against, names):
     assert life(against([unit(hp=hp, max_hp=7) for hp in worn], engine))["agree"] == 200
 
 
+def test_a_lapse_excuses_no_unit_before_its_play(cards):
+    script = Script(source_format="test", plays=[Play(tick=21, side=0, card="Giant", x=3500, y=8500)])
+    fixture = build(Recording(script, table([unit("Giant", alive={t for t in FIFTHS if t > 21})])), cards)
+    paired = Paired.of(fixture.script, fixture.truth, table([unit("Giant", alive=range(18, 60))]))
+    assert both(score_with_causes(paired, [], None), "engine_only") == [3]
+
+
 def test_a_lapse_excuses_no_birth_or_death_that_a_row_contradicts(against):
     assert both(against([unit(alive=FIFTHS)], [unit(alive=range(3, 58))]), "exact", "unit_ticks") == [44, 48]
 
