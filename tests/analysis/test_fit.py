@@ -193,7 +193,8 @@ def test_one_setting_that_mends_every_mistake_is_given_them_all(here):
     assert (len(step.mends), step.mends[0].tick) == (result.before.mistakes, 156)
 
 
-def test_a_mend_on_two_engines_is_that_on_one(real):
-    api.run(settings={"charge.ACCUMULATOR": "net_move_length"})
-    two, one = (api.mend("sample", jobs=jobs, cache=False) for jobs in (2, 1))
+def test_a_mend_on_two_engines_is_that_on_one(dials):
+    dials(GAME)
+    api.run()
+    two, one = (api.mend("one", jobs=jobs, cache=False) for jobs in (2, 1))
     assert two == one and one.remedies
