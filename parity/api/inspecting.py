@@ -50,9 +50,11 @@ def locate(battle: PathLike, run: PathLike | None, common: Common) -> tuple[Save
         raise ParityError("a saved run has its own engine and settings; give --run, or --engine and --set")
     named = run is not None or not project.path(battle).exists()
     with contextlib.suppress(ParityError):  # a folder of tables has the name of its battle
-        named = named or any(other.name == battle for other in project.saved_run(None).run.battles)
+        named = named or any(
+            other.name == battle for other in project.saved_run(None, str(battle)).run.battles
+        )
     if named:
-        saved = project.saved_run(run)
+        saved = project.saved_run(run, str(battle))
         found = _battle_of(saved, str(battle), common)
         if not rerun:
             return saved, found

@@ -33,8 +33,8 @@ class Project:
     def workspace(self) -> Workspace:
         return Workspace(Path(self.root).absolute())
 
-    def saved_run(self, folder: PathLike | None) -> SavedRun:
-        return saved.load(self.workspace.latest() if folder is None else self.path(folder))
+    def saved_run(self, folder: PathLike | None, about: str | None = None) -> SavedRun:
+        return saved.load(self.workspace.latest() if folder is None else self.path(folder), about)
 
 
 class Common(TypedDict, total=False):

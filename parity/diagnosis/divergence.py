@@ -36,6 +36,7 @@ def score_with_causes(
         result.first_difference = found.first_difference()
         result.first_divergence = found.first_divergence()
         result.episodes = found.episodes()
+        found.close()
     if failure:
         _blame_failure(result, failure)
     return result
@@ -63,6 +64,11 @@ class Divergences:
         self._diverged = ~one_sided & (history.apart > game.FAR)
         self._diverged[first[last - first + 1 >= game.PRESENCE_FRAMES]] = True
         self._first = replay.stretches.all[0].start
+
+    def close(self) -> None:
+        """Their caches refer back to these parts, so the battle's rows would else stay until a full collection."""
+        for part in (self._chains, self._replay.stretches, self._replay):
+            vars(part).clear()
 
     def _link(self, step: ChainStep) -> Link:
         scene = self._replay.scene(step.stretch)

@@ -14,6 +14,7 @@ from parity.recordings.overlap import tick_of
 from parity.storage.cache import Cache
 
 ALIKE = 0.5  # of the rows that two samples could share, for their fixtures to be compared in full
+PARTS = 11  # of the samples, compared one after another to keep memory small
 
 
 def battles(pins: Sequence[Pin], fixture: Callable[[int], Fixture], cache: Cache) -> list[list[int]]:
@@ -34,10 +35,13 @@ def _sorted(pins: Sequence[Pin], fixture: Callable[[int], Fixture], cache: Cache
         )
 
     samples = [sample_of(k) for k in range(len(pins))]
-    distinct, column = np.unique(np.concatenate(samples), return_inverse=True)
-    row = np.repeat(np.arange(len(pins)), [len(one) for one in samples])
-    holds = csr_array((np.ones(len(row), np.int32), (row, column)), shape=(len(pins), len(distinct)))
-    shared = (holds @ holds.T).toarray()
+    shared = np.zeros((len(pins), len(pins)), np.int32)
+    for remainder in range(PARTS):
+        parts = [one[one % PARTS == remainder] for one in samples]
+        distinct, column = np.unique(np.concatenate(parts), return_inverse=True)
+        row = np.repeat(np.arange(len(pins)), [len(one) for one in parts])
+        holds = csr_array((np.ones(len(row), np.int32), (row, column)), shape=(len(pins), len(distinct)))
+        shared += (holds @ holds.T).toarray()
 
     def same(j: int, k: int) -> bool:
         if pins[j].recording_digest == pins[k].recording_digest:

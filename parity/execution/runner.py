@@ -20,7 +20,7 @@ from parity.execution.setup import PlayableRange
 from parity.model.digests import digest, digest_of
 from parity.model.errors import ParityError, suggestion
 from parity.model.recording import Provenance
-from parity.model.results import Battle, Run, Score, Signature
+from parity.model.results import PAIRINGS, Battle, Run, Score, Signature
 from parity.recordings import sources
 from parity.scoring.measurements.records import Histogram, Samples
 from parity.storage.files import safe_name
@@ -126,7 +126,8 @@ def run(
     # A folder is named by all that it holds, so a repeat costs no disk and another result replaces none.
     with tempfile.TemporaryDirectory(prefix=".", dir=harness.workspace.reports) as scratch:
         result = _measure(harness, selection, corpus, Path(scratch), name, caps or {})
-        out = harness.workspace.reports / f"{safe_name(name or 'run')}-{digest_of(result)[:8]}"
+        content = digest_of(structs.replace(result, battles=[]), list(map(digest_of, result.battles)))
+        out = harness.workspace.reports / f"{safe_name(name or 'run')}-{content[:8]}"
         for path in list(Path(scratch).glob("*/*/*")):
             target = out / path.relative_to(scratch)
             target.parent.mkdir(parents=True, exist_ok=True)
@@ -203,6 +204,10 @@ def _shared(samples: Samples, parts: dict[Any, Any]) -> Samples:
 
 def _with_score(battle: Battle, score: Score, folder: str) -> Battle:
     """The plays past a prefix's end stay listed."""
+    tick, life = (score.counts[pairing].cards for pairing in PAIRINGS)
+    life |= {
+        card: counts for card, counts in tick.items() if counts == life.get(card)
+    }  # held once, to save memory
     plays = score.plays + battle.plays[len(score.plays) :]
     left = battle.unit_ticks_unplayed - score.counts["life"].no_towers["recorded"]
     return structs.replace(

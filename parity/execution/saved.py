@@ -2,10 +2,12 @@
 
 import contextlib
 import shutil
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
+from msgspec import structs
 
 from parity.execution import pairs_file
 from parity.model.digests import pretty_json
@@ -19,6 +21,7 @@ from parity.storage.files import check_output, write_atomic
 from parity.storage.formats import check_format
 
 RUN, REPORT, BATTLES = "run.json", "report.md", "battles"
+NO_BATTLE = "\0"  # no name begins with it
 # Every release wrote these. A run that lacks any other count is from before it, and reads n/a there.
 REQUIRED_COUNTS = {"unit_ticks", "recorded", "engine_only", "exact", "within_250", "hp_exact", "agree"}
 
@@ -57,17 +60,33 @@ class SavedRun:
         return pairs_file.decode(self.read(battle, pairs_file.NAME))
 
 
-class _Head(msgspec.Struct):
-    format: object = None
+class _Listed(msgspec.Struct):
+    name: str
+    folder: str | None = None
 
 
-def load(folder: Path) -> SavedRun:
+def _decode(parts: dict[str, msgspec.Raw], about: str | None) -> Run:
+    """Nearly all of a large run is its battles' counts, which are read only where they are wanted."""
+    battles = msgspec.json.decode(parts.get("battles", b"null"), type=list[msgspec.Raw])
+    run = msgspec.json.decode(msgspec.json.encode(parts | {"battles": []}), type=Run)
+    for text in battles:
+        if about is not None:
+            listed = msgspec.json.decode(text, type=_Listed)
+            if not listed.name.startswith(about) and listed.name != run.duplicates.get(about):
+                run.battles.append(Battle(name=listed.name, status="unplayed", folder=listed.folder))
+                continue
+        run.battles.append(msgspec.json.decode(text, type=Battle))
+    return run
+
+
+def load(folder: Path, about: str | None = None) -> SavedRun:
+    """With `about`, a battle that `SavedRun.battle` would not find by that name has only its name and folder."""
     folder = folder.parent if folder.name in (RUN, REPORT) else folder
     path = folder / RUN
     try:
-        data = path.read_bytes()
-        check_format(msgspec.json.decode(data, type=_Head).format, FORMAT, path)
-        run = msgspec.json.decode(data, type=Run)
+        parts = msgspec.json.decode(path.read_bytes(), type=dict[str, msgspec.Raw])
+        check_format(msgspec.json.decode(parts.get("format", b"null")), FORMAT, path)
+        run = _decode(parts, about)
         for battle in run.scored():
             tallies = [battle.counts.get(pairing) for pairing in PAIRINGS]
             if not all(
@@ -105,12 +124,21 @@ def save_battle(folder: Path, name: str, script: bytes, pairs: bytes) -> None:
     write_atomic(folder / BATTLES / name / pairs_file.NAME, pairs)
 
 
+def _in_pieces(run: Run) -> Iterator[bytes]:
+    """The bytes of `pretty_json`, a battle at a time."""
+    before, opening, after = pretty_json(structs.replace(run, battles=[])).partition(b'\n "battles": [')
+    yield before + opening
+    for k, battle in enumerate(run.battles):
+        yield (b",\n"[not k :] + pretty_json(battle)[:-1]).replace(b"\n", b"\n  ")
+    yield b"\n " * bool(run.battles) + after
+
+
 def save(folder: Path, run: Run) -> SavedRun:
     """Battles lie under content keys and run.json is replaced last, so the folder always holds one whole run."""
     earlier: set[str | None] = set()
     with contextlib.suppress(ParityError):
-        earlier = {battle.folder for battle in load(folder).run.battles}
-    write_atomic(folder / RUN, pretty_json(run))
+        earlier = {battle.folder for battle in load(folder, about=NO_BATTLE).run.battles}
+    write_atomic(folder / RUN, _in_pieces(run))
     for name in earlier - {battle.folder for battle in run.battles}:
         if name and name == Path(name).name != "..":
             shutil.rmtree(folder / BATTLES / name, ignore_errors=True)

@@ -38,11 +38,14 @@ CAUSES = {
 
 
 def add_counts(parts: Iterable[Counts]) -> Counts:
-    total: Counts = {}  # several times faster to add to than a Counter
+    """Parts with the same names are added column by column, which is several times faster than one at a time."""
+    alike: dict[tuple[str, ...], list[Iterable[int]]] = {}
     for part in parts:
-        for name, count in part.items():
-            total[name] = total.get(name, 0) + count
-    return Counter(total)
+        alike.setdefault(tuple(part), []).append(part.values())
+    total: Counter[str] = Counter()
+    for names, rows in alike.items():
+        total.update(dict(zip(names, map(sum, zip(*rows, strict=True)), strict=True)))
+    return total
 
 
 class Tally(Struct):

@@ -1,5 +1,6 @@
 """Groups a run's battles by who made them. Figures are never added across these groups."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -37,8 +38,11 @@ class Population:
 
     def cards(self, pairing: Pairing) -> dict[str, Counts]:
         """The card with the most misses first."""
-        names = {card for battle in self.battles for card in battle.counts[pairing].cards}
-        totals = {c: add_counts(b.counts[pairing].cards.get(c, {}) for b in self.battles) for c in names}
+        parts = defaultdict(list)
+        for battle in self.battles:
+            for card, counts in battle.counts[pairing].cards.items():
+                parts[card].append(counts)
+        totals = {card: add_counts(parts[card]) for card in parts}
         return dict(
             sorted(totals.items(), key=lambda item: (-misses(item[1]), -item[1]["unit_ticks"], item[0]))
         )

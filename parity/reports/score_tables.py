@@ -112,9 +112,8 @@ def cards(group: Population, pairing: Pairing, page: Page) -> Iterator[str]:
 
 
 def _worst(group: Population, card: str, pairing: Pairing, most: int) -> str:
-    ranked = sorted(
-        (-misses(battle.counts[pairing].cards.get(card, {})), battle.name) for battle in group.battles
-    )
+    each = ((battle.counts[pairing].cards, battle.name) for battle in group.battles)
+    ranked = sorted((-misses(cards[card]), name) for cards, name in each if card in cards)
     return ", ".join(f"{text(name)} ({-lost:,})" for lost, name in ranked[:most] if lost)
 
 

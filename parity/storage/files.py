@@ -2,7 +2,7 @@
 
 import re
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -23,13 +23,17 @@ def safe_name(name: str) -> str:
     return f"{plain or 'battle'}-{digest(name.encode(errors='replace'))[:6]}"
 
 
-def write_atomic(path: Path, data: bytes) -> None:
+def write_atomic(path: Path, data: bytes | Iterable[bytes]) -> None:
     """Readers see the old file or the whole new one, whatever interrupts the write."""
     temporary = path.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
-            temporary.write_bytes(data)
+            if isinstance(data, bytes):
+                temporary.write_bytes(data)
+            else:
+                with temporary.open("wb") as file:
+                    file.writelines(data)
             temporary.replace(path)
         finally:
             temporary.unlink(missing_ok=True)

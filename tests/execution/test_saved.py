@@ -1,0 +1,41 @@
+"""A saved run is written, and may be read, a battle at a time."""
+
+import gc
+
+import pytest
+from msgspec import structs
+
+from parity import api
+from parity.diagnosis.history import History
+from parity.execution import saved
+from parity.model.digests import pretty_json
+
+FAULT = {"formation.LAYOUT": "engine_grid"}
+
+
+@pytest.fixture
+def run(recorded, here):
+    return api.run(recorded, settings=FAULT)
+
+
+@pytest.mark.parametrize("count", [0, 1, 6])
+def test_the_pieces_are_the_whole_runs_json(run, here, count):
+    part = structs.replace(run.run, battles=run.run.battles[:count])
+    saved.save(here / "part", part)
+    assert (here / "part" / saved.RUN).read_bytes() == pretty_json(part)
+
+
+def test_only_the_battle_that_is_asked_about_is_read(run):
+    whole, light = saved.load(run.folder), saved.load(run.folder, about="seed5-003")
+    assert light.battle("seed5-003") == whole.battle("seed5-003")
+    assert [battle.name for battle in light.run.battles if battle.counts] == ["seed5-003"]
+    assert structs.replace(light.run, battles=[]) == structs.replace(whole.run, battles=[])
+
+
+def test_no_battles_rows_wait_for_the_garbage_collector(recorded, here, request):
+    gc.collect()
+    gc.disable()
+    request.addfinalizer(gc.enable)
+    before = sum(isinstance(thing, History) for thing in gc.get_objects())
+    assert api.run(recorded / "seed5-001", settings=FAULT, cache=False).run.battles[0].episodes
+    assert sum(isinstance(thing, History) for thing in gc.get_objects()) == before
