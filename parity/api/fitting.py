@@ -88,7 +88,7 @@ def fit(
     try:
         with open_harness(**common) as harness:
             found = fitting.search(harness, chosen, patterns, given, say)
-        fitted.remember(workspace, found.set)
+        fitted.remember(workspace, found.set, [tie for step in found.steps for tie in step.tied_with])
         say("Confirming by a plain run.")
         run = _run_under({**common, "settings": options.settings | found.set}, chosen)
     except KeyboardInterrupt as interrupt:

@@ -14,8 +14,9 @@ def _known(workspace: Workspace) -> set[str]:
     return read_sealed(workspace.state / NAME, set[str]) or set()
 
 
-def remember(workspace: Workspace, settings: Settings) -> None:
-    found = {assignment(*item) for item in settings.items()}
+def remember(workspace: Workspace, settings: Settings, tied: Collection[str] = ()) -> None:
+    """`tied` are assignments that the fit offered in their place."""
+    found = {*(assignment(*item) for item in settings.items()), *tied}
     write_sealed(workspace.state / NAME, sorted(_known(workspace) | found))
 
 

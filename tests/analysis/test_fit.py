@@ -73,6 +73,8 @@ def test_the_block_makes_a_run_exact_and_the_run_says_that_it_was_fitted(dials, 
     block = printed[printed.index("[fitted]") :]
     assert tomllib.loads(block)["set"].keys() == {*GAME, "idle.I1"}
     assert "under fitted settings" in parity("run", "--set", "walk.STEP=50").stdout
+    for tied in ("fast", "quick"):
+        assert "under fitted settings" in parity("run", "--set", f"hp.DECAY={tied}").stdout
     assert "fitted" not in parity("run", "--set", "walk.STEP=70").stdout
     (here / ".parity" / "fitted").unlink()  # as on another machine
     with (here / "parity.toml").open("a") as config:

@@ -30,22 +30,11 @@ def first_limit(game: Game, request: Json) -> Json | None:
 
 def _behind_a_silo(game: Game, request: Json) -> Iterator[tuple[int, str]]:
     """No snapshot loads while a Silo builds up. Only playing the battle shows whether a play needs one then."""
-    silo = min((play["tick"] for play in request["plays"] if play["card"] == SILO), default=None)
-    last = None if silo is None else max(_ticks_of_edits(game, request["plays"]), default=None)
-    if silo is not None and last is not None and last >= silo and not snapshots.support().problem:
+    if any(play["card"] == SILO for play in request["plays"]) and not snapshots.support().problem:
         match = Match(game, request)
-        match.run_to(last)
+        match.run_to(request["plays"][-1]["tick"])
         if match.unedited is not None:
             yield match.unedited, "the adapter cannot set up this play while a Goblin Rocket Silo builds up"
-
-
-def _ticks_of_edits(game: Game, plays: list[Json]) -> Iterator[int]:
-    """Of the plays that may take an edit. Where no deck deals all of a side's plays, that is each of them."""
-    for side in (0, 1):
-        own = [play for play in plays if play["side"] == side]
-        cards = [play for play in own if play["kind"] != "ability"]
-        dealt = not any(_edit_needed(game, cards[:count], play) for count, play in enumerate(cards))
-        yield from (play["tick"] for play in cards if play.get("laid") or not dealt)
 
 
 def _lacking_snapshots(what: str | None) -> str | None:
