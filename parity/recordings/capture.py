@@ -229,7 +229,7 @@ class _Battle:
         logged = read_logs(logs, header.local_side_native)
         evidence = Evidence(effects, np.where(elixir < 0, ABSENT, elixir), logged)
         late, doubtful = late_frames(table, evidence.elixir)
-        if late.any():
+        if (late | doubtful).any():
             table, evidence = _relabelled(table, evidence, ticks + late, doubtful)
         joined = table if reused else rejoined(table)
         client = header.client.content_version if header.client else None

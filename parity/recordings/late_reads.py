@@ -50,7 +50,11 @@ def late_frames(table: Table, elixir: Ints) -> tuple[Mask, Mask]:
     ahead, in_time = _votes_across_gaps(table)
     late |= before_gap & (ahead > in_time)
     vouched = (verdict[:-1] == AS_LABELLED) | (verdict[1:] == AS_LABELLED) | (in_time > 0)
-    return late, before_gap & ~late & ~vouched & late.any()
+    # A frame on which nothing has changed is the same on either tick.
+    changed = np.any([np.diff(table[name], prepend=0) != 0 for name in ("x", "y", "hp", "target")], axis=0)
+    changed[table.bounds[:-1]] = late.any() & (table.frame[table.bounds[:-1]] > 0)
+    eventful = np.bincount(table.frame[changed], minlength=len(late)) > 0
+    return late, before_gap & ~late & ~vouched & eventful
 
 
 def _votes_across_gaps(table: Table) -> tuple[Ints, Ints]:

@@ -180,3 +180,11 @@ def test_a_late_read_is_seen_between_rows_that_are_frames_apart(read):
 
     assert 30 in read(frames(30)).table.ticks
     assert read(frames(31)).table.ticks[29:32].tolist() == [29, 31, 32]
+
+
+def test_a_frame_that_no_remaining_row_can_date_is_taken_as_missed(read):
+    def units(tick):
+        return [walker(0, y2=8000, hp=81 - tick)] * (tick % 5 != 2)
+
+    ticks = [tick for tick in range(60) if tick != 31]
+    assert set(ticks) - set(read(walk(ticks, units, elixir=False)).table.ticks.tolist()) == {30}
