@@ -75,9 +75,8 @@ class _Replay:
         rows = as_played = {row.id: row for row in board.entities}
         self._hand_over(frame, rows)
         self._trade_unseen(frame, rows)
-        killed = [
-            e for e, unit in partners.of_entity.items() if unit not in rows and tick <= self._last_seen[e]
-        ]
+        gone = (e for e, unit in partners.of_entity.items() if unit not in rows)
+        killed = [e for e in gone if e in recorded or self._comes_back(e, frame, rows)]
         spared = [e for e, unit in partners.of_entity.items() if unit in rows and tick > self._latest[e]]
         # One that the engine kills out of sight is kept alive, and noted when the recording next shows it.
         self._revived.update(killed)
@@ -181,6 +180,13 @@ class _Replay:
         astray = [(one, row) for one, row in pairs if (one.x, one.y) != (row.x, row.y)]
         if len(astray) > 1:
             self._partners.assign([one for one, _ in astray], [row for _, row in astray])
+
+    def _comes_back(self, entity: int, frame: int, rows: Rows) -> bool:
+        """Whether the recorder has merely lost it. A charmed unit is away too, as a new one of the other side."""
+        own = self._truth.entities[entity]
+        new = (row for unit, row in rows.items() if unit not in self._partners.of_unit)
+        charmed = any(row.card == own.card and row.side != own.side for row in new)
+        return bool(self._script.lapse) and self._ticks[frame] < self._last_seen[entity] and not charmed
 
     def _hand_over(self, frame: int, rows: Rows) -> None:
         """A new entity on the very point of a unit whose own is never seen again may be that one under a new id."""

@@ -8,7 +8,16 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from parity.diagnosis.slip_groups import BIRTHS, DEATHS, HITS, SlipGroup, is_repeat, is_wear, shared_state
+from parity.diagnosis.slip_groups import (
+    BIRTHS,
+    DEATHS,
+    HITS,
+    SlipGroup,
+    is_repeat,
+    is_wear,
+    last_sighting,
+    shared_state,
+)
 from parity.diagnosis.slips import Corrected, Slip
 from parity.diagnosis.timers import Timers
 from parity.engines.protocol import Row
@@ -203,7 +212,11 @@ class _Grouping:
     def _motion_origins(self, slip: Slip, tick: int) -> Iterator[SlipGroup | None]:
         assert slip.recorded and slip.engine and slip.entity is not None
         route, step = self._by_kind.get((slip.entity, "path_n")), slip.kind == "position"
-        if route and route.slip.frame >= slip.frame - 1 and slip.kind == "path_n":
+        if (
+            route
+            and slip.kind == "path_n"
+            and route.slip.frame >= last_sighting(self._boards, slip.entity, slip.frame)
+        ):
             yield None if _replanned(route.slip, slip) else route.group  # a route cannot be corrected
         # A timer decides when a unit leaves a fight. It does not move one that keeps its target.
         keeps_target = step and slip.recorded.target == slip.engine_target >= 0
@@ -221,10 +234,11 @@ class _Grouping:
 
     def _jostled(self, slip: Slip, tick: int) -> Iterator[SlipGroup | None]:
         """A neighbour pushes otherwise only while its body is misplaced, since it is then put right."""
+        since = last_sighting(self._boards, slip.entity, slip.frame)
         for other in set(self._near(slip, CONTACT)):
             for kind in ("position", *DEATHS, *BIRTHS):
                 trace = self._by_kind.get((other, kind))
-                if trace and trace.slip.frame >= slip.frame - 1:
+                if trace and trace.slip.frame >= since:
                     yield self._recent(trace, tick)
 
     def _misled_by_target(self, slip: Slip, tick: int, pushed: bool) -> Iterator[SlipGroup | None]:

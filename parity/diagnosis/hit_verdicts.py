@@ -1,7 +1,7 @@
 """Judges a mistake in a unit's hp or its death, and charges it to whoever dealt the hit."""
 
 from parity.diagnosis.blows import Blow
-from parity.diagnosis.slip_groups import SlipGroup, is_wear
+from parity.diagnosis.slip_groups import SlipGroup, is_wear, last_sighting
 from parity.diagnosis.slips import Slip
 from parity.diagnosis.timers import attackers
 from parity.diagnosis.verdicts import Case, Verdict, hp_lost
@@ -23,7 +23,8 @@ class HitJudge:
     def verdict(self, group: SlipGroup, card: str) -> Verdict:
         slip = group.slips[0]
         assert slip.entity is not None
-        before = self._case.corrected.boards[slip.frame - 1].get(slip.entity)
+        boards = self._case.corrected.boards
+        before = boards[last_sighting(boards, slip.entity, slip.frame)].get(slip.entity)
         recorded, engine = (hp_lost(before, row) for row in (slip.recorded, slip.engine))
         losses = f"{_fate(engine)} in the engine, and {_fate(recorded)} in the recording"
         if is_wear(slip, self._case.truth):

@@ -1,8 +1,9 @@
 """A mistake as a group of slips, and the kinds of slip that grouping and judging tell apart."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from parity.diagnosis.slips import Slip
+from parity.diagnosis.slips import Board, Slip
 from parity.model.table import Table
 
 WEAR = 4  # hp a tick; a building whose hp is off by no more has merely decayed otherwise
@@ -18,6 +19,11 @@ class SlipGroup:
     slips: list[Slip]  # the mistake itself
     consequences: list[Slip] = field(default_factory=list)
     lag: Lag | None = None  # of a hit that both sides land, at different times
+
+
+def last_sighting(boards: Sequence[Board], entity: int | None, frame: int) -> int:
+    """The entity's last frame before this one, since a recorder may lose sight of it. With none, the frame before."""
+    return next((k for k in range(frame - 1, -1, -1) if entity in boards[k]), frame - 1)
 
 
 def decays(slip: Slip, truth: Table) -> bool:

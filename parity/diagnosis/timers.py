@@ -4,7 +4,16 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from parity.diagnosis.slip_groups import HITS, WEAR, Lag, SlipGroup, decays, is_wear, shared_state
+from parity.diagnosis.slip_groups import (
+    HITS,
+    WEAR,
+    Lag,
+    SlipGroup,
+    decays,
+    is_wear,
+    last_sighting,
+    shared_state,
+)
 from parity.diagnosis.slips import Board, Slip
 from parity.model import game
 from parity.model.table import Table
@@ -92,7 +101,7 @@ class Timers:
         if lag is not None:
             flight = bool(_shooters(slip))  # a shot fired at another moment may fly a tick more or less
             return known is None or (known[0] - flight <= lag[1] and lag[0] <= known[1] + flight)
-        before = self._boards[slip.frame - 1].get(slip.recorded.entity) if slip.recorded else None
+        before = self._boards[self._seen_before(slip)].get(slip.recorded.entity) if slip.recorded else None
         if slip.kind != "hp" or not (before and slip.recorded and slip.engine):
             return True
         return before.hp in (slip.recorded.hp, slip.engine.hp)
@@ -113,10 +122,13 @@ class Timers:
                 continue
             waiting.remove(earlier)
             first = self._slips[earlier]
-            least = self._ticks[slip.frame - 1] + 1 - self._ticks[first.frame]
-            most = tick - self._ticks[first.frame - 1] - 1
+            least = self._ticks[self._seen_before(slip)] + 1 - self._ticks[first.frame]
+            most = tick - self._ticks[self._seen_before(first)] - 1
             undoes[index], lags[earlier] = earlier, (least, most) if first.surplus > 0 else (-most, -least)
         return undoes, lags
+
+    def _seen_before(self, slip: Slip) -> int:
+        return last_sighting(self._boards, slip.entity, slip.frame)
 
     def _still_fights(self, attacker: int, since: int, frame: int) -> bool:
         last = self._ticks[since]

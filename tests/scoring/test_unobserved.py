@@ -305,5 +305,5 @@ def test_a_capture_that_loses_troops_charges_nothing(real_fixture, cards, here, 
     battle = only(write_oracle(here / "thin.jsonl", frames))
     assert battle.status == "whole"
     assert all(
-        1500 < c.no_towers["agree"] == c.no_towers["unit_ticks"] < 1600 for c in battle.counts.values()
+        1400 < c.no_towers["agree"] == c.no_towers["unit_ticks"] < 1600 for c in battle.counts.values()
     )
