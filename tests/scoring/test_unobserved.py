@@ -307,3 +307,19 @@ def test_a_capture_that_loses_troops_charges_nothing(real_fixture, cards, here, 
     assert all(
         1400 < c.no_towers["agree"] == c.no_towers["unit_ticks"] < 1600 for c in battle.counts.values()
     )
+
+
+@pytest.mark.parametrize("lost", [0, 0.2])
+def test_a_charmed_unit_is_not_killed_out_of_sight(engine, cards, lost):
+    plays = [
+        Play(tick=10, side=0, card="SuperEliteArcher", x=3500, y=12500),
+        Play(tick=10, side=1, card="Giant", x=3500, y=18500),
+    ]
+    script = Script(source_format="test", plays=plays)
+    played = engine.play(script, {}, np.arange(200)).table.without(["path_n"])
+    assert {entity.side for entity in played.entities if entity.card == "Giant"} == {0, 1}
+    fixture = build(
+        Recording(script, played.select(np.random.default_rng(0).random(len(played)) >= lost)), cards
+    )
+    slips = corrected_replay(Session(engine, fixture.script, {}), fixture.script, fixture.truth).slips
+    assert [slip.kind for slip in slips] == []
