@@ -86,7 +86,7 @@ class _Grouping:
     def _going_on(self, slip: Slip, tick: int) -> SlipGroup | None:
         """The mistake of a unit's wrong step, or of a building's wrong decay, where this is its next."""
         trace = self._by_kind.get((slip.entity, slip.kind))
-        if trace is None or tick - trace.tick > SETTLING:
+        if trace is None or tick - trace.tick > SETTLING or trace.slip is not trace.group.slips[-1]:
             return None
         first = trace.group.slips[0]
         gradual = slip.kind == "position" or (is_wear(slip, self._truth) and is_wear(first, self._truth))
@@ -220,8 +220,11 @@ class _Grouping:
             yield None if _replanned(route.slip, slip) else route.group  # a route cannot be corrected
         # A timer decides when a unit leaves a fight. It does not move one that keeps its target.
         keeps_target = step and slip.recorded.target == slip.engine_target >= 0
-        if _fights(slip) and not keeps_target and (timer := self._timers.out_of_step(slip.entity, slip)):
-            yield timer.group
+        before = self._boards[slip.frame - 1].get(slip.entity)
+        waits = step and before is not None and (before.x, before.y) == (slip.recorded.x, slip.recorded.y)
+        if (waits or _fights(slip)) and not keeps_target and (timer := self._timers.out_of_step(slip.entity, slip)):
+            # One that only may be out of step, since no hit has shown it, does not explain another wrong target.
+            yield timer.group if timer.shown or slip.kind != "target" else None
         # One that stands and attacks is moved by others alone, and hp moves no one.
         own = self._latest.get(slip.entity)
         pushed = step and shared_state(slip) == game.ATTACKING

@@ -27,6 +27,7 @@ class Shift(NamedTuple):
     group: SlipGroup  # the mistake that put a timer out of step
     frame: int  # on which that last showed
     lag: Lag | None
+    shown: bool = True  # whether a mistimed hit of this fight bears it out
 
 
 def attackers(slip: Slip, boards: Sequence[Board], ticks: Sequence[int]) -> set[int]:
@@ -57,7 +58,8 @@ class Timers:
     def note(self, index: int, group: SlipGroup) -> None:
         slip = self._slips[index]
         if slip.entity is not None and _may_shift_timer(slip):
-            self._shifts[slip.entity] = Shift(group, slip.frame, None)
+            before = self.out_of_step(slip.entity, slip)
+            self._shifts[slip.entity] = Shift(group, slip.frame, None, bool(before and before.shown))
         if slip.entity is not None and slip.kind == "target":
             self._wrong_aims[slip.entity] = slip
         if index not in self.lags:
@@ -65,7 +67,9 @@ class Timers:
         earlier = {attacker: self.out_of_step(attacker, slip) for attacker in self.attackers(slip)}
         if group.slips[0] is slip and not any(earlier.values()):
             self._stray_shots |= _shooters(slip)
-        for attacker, shift in earlier.items():
+        # Where some attackers' timers account for the hit, it says nothing of the others'.
+        blamed = {attacker: shift for attacker, shift in earlier.items() if shift and shift.group is group}
+        for attacker, shift in (blamed or earlier).items():
             # The first lag stands, so that one that grows by a tick a hit is noticed.
             known = shift.lag if shift and shift.group is group else None
             self._shifts[attacker] = Shift(group, slip.frame, known or self.lags[index])
