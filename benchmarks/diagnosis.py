@@ -2,8 +2,8 @@
 
 python -m benchmarks.diagnosis {windows,culprits} [--half report] [--battles N] [--trials N]
 
-Settings, cards and battles are each dealt into two halves. Rules are tuned on one, and the other is reported.
-Three more quantities are planted in the reported half alone.
+Settings, cards and battles are each dealt into two halves, one to tune rules on and one to report.
+Three more quantities are planted in the reported half alone. docs/diagnosis.md says how clean the hold-out is.
 """
 
 import argparse
@@ -14,7 +14,7 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from benchmarks.windows import WINDOW, acting_windows, held_out_values, tuning_values, wrong_settings
+from benchmarks.windows import WINDOW, acting_windows, reported_values, tuning_values, wrong_settings
 from parity import api
 from parity.engines.client import Engine
 from parity.fixtures.builder import build
@@ -22,7 +22,7 @@ from parity.recordings import sources
 from parity.scoring.columns import percent
 
 TICKS, MISS = 1799, 0.18
-SEEDS = {"tune": 31, "report": 7001}
+SEEDS = {"tune": 31, "report": 7002}
 BATTLES = {"windows": 48, "culprits": 24}
 DRAWS = {5: 3, 30: 1}  # for each battle, by the number of wrong settings; few act in few windows
 QUANTITIES = ("hit_interval", "damage", "hp", "step", "radius")
@@ -35,7 +35,7 @@ def windows(project: api.Project, paths: list[Path], half: str) -> None:
     rng = random.Random(SEEDS[half])
     with Engine("royalesim", project.workspace.cache) as engine:
         cards = engine.card_table({})
-        options = held_out_values() if half == "report" else tuning_values(engine)
+        options = reported_values() if half == "report" else tuning_values(engine)
         fixtures = {path: build(sources.read(sources.find([path])[0])[0], cards) for path in paths}
         for count, draws in DRAWS.items():
             tally: Counter[str] = Counter()

@@ -36,8 +36,8 @@ def tuning_values(engine: Engine) -> Options:
     return options
 
 
-def held_out_values() -> Options:
-    return tomllib.loads(Path(__file__).with_name("held_out_settings.toml").read_text(encoding="utf-8"))
+def reported_values() -> Options:
+    return tomllib.loads(Path(__file__).with_name("reported_settings.toml").read_text(encoding="utf-8"))
 
 
 def wrong_settings(engine: Engine, options: Options, count: int, rng: random.Random) -> dict[str, Any]:
