@@ -222,7 +222,11 @@ class _Grouping:
         keeps_target = step and slip.recorded.target == slip.engine_target >= 0
         before = self._boards[slip.frame - 1].get(slip.entity)
         waits = step and before is not None and (before.x, before.y) == (slip.recorded.x, slip.recorded.y)
-        if (waits or _fights(slip)) and not keeps_target and (timer := self._timers.out_of_step(slip.entity, slip)):
+        if (
+            (waits or _fights(slip))
+            and not keeps_target
+            and (timer := self._timers.out_of_step(slip.entity, slip))
+        ):
             # One that only may be out of step, since no hit has shown it, does not explain another wrong target.
             yield timer.group if timer.shown or slip.kind != "target" else None
         # One that stands and attacks is moved by others alone, and hp moves no one.

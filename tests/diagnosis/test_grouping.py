@@ -151,3 +151,42 @@ def test_a_late_unit_is_a_mistake_until_it_comes_and_its_late_end_follows_from_t
     brief.slip(14, "birth", "Present")
     brief.slip(150, "spared", "Present")
     assert brief.spans() == [(10, 14)]
+
+
+@pytest.mark.parametrize(("late_hit", "mistakes"), [(False, 2), (True, 1)])
+def test_a_timer_explains_another_wrong_target_only_once_a_hit_has_shown_it(fight, late_hit, mistakes):
+    fight.slip(10, "target", "Musketeer", target=-1)
+    if late_hit:
+        fight.late_hit(30, 2, "Giant")
+    fight.slip(60, "target", "Musketeer", target=-1)
+    assert len(fight.spans()) == mistakes
+
+
+def test_one_late_attacker_does_not_put_another_out_of_step():
+    siege = Replay(
+        unit("Giant", **ATTACKS),
+        unit("Knight", side=1, x=9000, target=0, alive=range(40), **ATTACKS),
+        unit("Musketeer", side=1, x=13000, target=0, **ATTACKS),
+    )
+    siege.slip(10, "target", "Knight", target=-1)
+    siege.late_hit(30, 2, "Giant")
+    siege.late_hit(120, 2, "Giant")
+    assert siege.spans() == [(10, 10), (120, 120)]
+
+
+def test_setting_off_while_the_recorded_unit_still_waits_follows_from_its_timer():
+    done = Replay(
+        unit("Giant", y=9000),
+        unit(
+            "Musketeer",
+            side=1,
+            x=9000,
+            y=9000,
+            target=lambda tick: 0 if tick < 100 else -1,
+            state=lambda tick: game.ATTACKING if tick < 102 else game.WALKING,
+        ),
+    )
+    done.slip(10, "position", "Musketeer", state=game.WALKING)
+    for tick in range(100, 105):
+        done.slip(tick, "position", "Musketeer", state=game.WALKING)
+    assert done.spans() == [(10, 10)]
