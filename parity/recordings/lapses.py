@@ -16,6 +16,7 @@ from parity.model.table import Entity, Ints, Table
 # A recorder often loses units if its lives have at least this many gaps, and this many for each row.
 HABIT_GAPS, HABIT_SHARE = 2, 0.001
 UNLIKELY = 1e-6  # the chance that more rows than a lapse are missing at one end of a life
+LONG_ABSENCE = 40  # frames; a charm lasts longer
 BEYOND_LONGEST = 4  # a lapse is at most this many times the longest gap
 
 
@@ -41,9 +42,12 @@ def missed_frames(table: Table, entities: Sequence[Entity]) -> Ints:
         arrivals[own_card, own_side, frame].append(point)
     gaps = np.flatnonzero(missed > 0)
     for row, (own_card, own_side, frame, *point) in zip(gaps.tolist(), marks(gaps), strict=True):
+        # A long absence is a charm even if the first rows on the other side are lost too.
+        unseen = range(1, LONG_ABSENCE if missed[row] > LONG_ABSENCE else 2)
         if any(
-            math.dist(point, other) < game.FAR
-            for other in arrivals.get((own_card, 1 - own_side, frame + 1), ())
+            math.dist(point, other) < game.FAR + game.PUSH * (later - 1)
+            for later in unseen
+            for other in arrivals.get((own_card, 1 - own_side, frame + later), ())
         ):
             missed[row] = -1
     return missed

@@ -81,6 +81,15 @@ def test_a_charm_is_no_sign_of_a_recorder_that_loses_units(against):
     assert both(against(recorded, engine), "engine_only") == [2]
 
 
+def test_a_charm_whose_first_rows_are_lost_does_not_lengthen_the_lapse(cards):
+    away = range(20, 80)
+    recorded = [unit(alive={t for t in range(100) if t % 5 and t not in away}), unit(side=1, alive=away[3:])]
+    plays = [Play(tick=0, side=0, card="Knight", x=3500, y=8500)]
+    assert (
+        build(Recording(Script(source_format="test", plays=plays), table(recorded)), cards).script.lapse == 4
+    )
+
+
 def test_an_extra_unit_cannot_hide_behind_a_new_id_on_each_frame(against):
     flicker = [unit(x=9000, alive={t}) for t in range(20, 40)]
     assert both(against([unit(alive=FIFTHS)], [unit(alive=range(60)), *flicker]), "extra") == [20]
