@@ -73,22 +73,6 @@ class Rows:
     def column(self, field: str) -> Ints:
         return np.ascontiguousarray(self._numbers[field])[self._places]
 
-    @functools.cached_property
-    def _by_uid(self) -> tuple[Ints, Ints]:
-        order = stable_order(self.uid)
-        return order, (self.uid[order].astype(np.int64) << 32) + self.frame[order]
-
-    def spread(self, records: Ints, defaults: Sequence[int]) -> list[Ints]:
-        """Columns from sparse records of frame, uid and values."""
-        order, keys = self._by_uid
-        wanted = (records[:, 1].astype(np.int64) << 32) + records[:, 0]
-        at = np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)
-        found = keys[at] == wanted
-        columns: list[Ints] = [np.full(len(keys), default, np.int32) for default in defaults]
-        for k, column in enumerate(columns):
-            column[order[at[found]]] = records[found, 2 + k]
-        return columns
-
     def table(self, ticks: Ints, extra: Mapping[str, Ints]) -> Table:
         kind, team = self.column("kind"), self.column("team")
         x, y = self.column("x") // game.SUBTILES, self.column("y") // game.SUBTILES

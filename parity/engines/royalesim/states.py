@@ -8,10 +8,11 @@ import pyarrow as pa
 from msgspec import Struct
 
 from parity.engines.royalesim import entity_rows
+from parity.engines.royalesim.worker.naming import TROOP
 from parity.model import game
 from parity.model.errors import RecordingError
 from parity.model.recording import Effect
-from parity.model.table import Ints, Table
+from parity.model.table import Ints, Mask, Table
 
 
 class StateLayout(Struct):
@@ -22,7 +23,7 @@ class StateLayout(Struct):
     cards: list[str]
     unit_types: list[str]
     sizes: bytes  # int32: the length of each frame's text
-    routes: bytes  # frame, uid, length, next node and last node, over and over
+    routes: bytes  # for each troop's row: the route's length, its next node and its last
     spells: list[list[list[int]]]  # of each frame, if they were asked for
 
 
@@ -62,12 +63,18 @@ def read_states(
     rows_until = np.searchsorted(starts, np.cumsum(sizes + (sizes > 0)))
     distinct, places = _decode(text, starts, row)
     rows = entity_rows.Rows(np.diff(rows_until, prepend=0), distinct, places, native.cards, native.unit_types)
-    routes = np.frombuffer(native.routes, np.int32).reshape(-1, 5)
-    path_n, route, goal = rows.spread(routes, [0, -1, -1])
-    extra = {"path_n": path_n, "route": route, "goal": goal}
+    extra = _routes(np.frombuffer(native.routes, np.int32).reshape(-1, 3), rows.column("kind") == TROOP)
     if recorder:
         extra |= {name: rows.column(name) for name in ("deploy_ticks", "status_flags", "level")}
     return rows.table(ticks, extra), _effects(native)
+
+
+def _routes(of_troops: Ints, is_troop: Mask) -> dict[str, Ints]:
+    if len(of_troops) != np.count_nonzero(is_troop):
+        raise RecordingError("it does not give one route for each troop")
+    columns = np.repeat(np.array([[0], [-1], [-1]], np.int32), len(is_troop), axis=1)
+    columns[:, is_troop] = of_troops.T
+    return dict(zip(("path_n", "route", "goal"), columns, strict=True))
 
 
 def _effects(native: StateLayout) -> list[Effect]:

@@ -205,3 +205,16 @@ def test_rows_that_are_cut_from_the_text_are_those_that_json_reads(engine):
         slow
     )
     assert played["buffs"].max() > 1
+
+
+def test_a_charmed_unit_keeps_its_own_route_though_it_shares_a_uid(engine):
+    battle = script(("SuperEliteArcher", {"x": 3500}), ("Giant", {"side": 1, "x": 3500, "y": 19500}))
+    table = play(engine, battle, 150).table
+    (giant,) = (k for k, entity in enumerate(table.entities) if (entity.side, entity.card) == (0, "Giant"))
+    rows = table.rows_of(giant)
+    engine.start(battle, {})
+    frames = engine.advance([], table.frame[rows].tolist()).frames
+    stepped = [
+        row.path_n for frame in frames for row in frame.entities if (row.side, row.card) == (0, "Giant")
+    ]
+    assert table["path_n"][rows].tolist() == stepped and max(stepped) > 0

@@ -22,17 +22,21 @@ Frame = tuple[bytes, list[int]]  # the rows of its entities, and their routes
 ROWS_EVERY = 32  # frames
 NEW_ITEM = 8  # bytes; no buff takes fewer
 ENTITIES = b'"entities":['
+NO_ROUTE = (0, -1, -1)
 ROW_CELLS = 36  # half tiles across the arena
 
 
-def _read(battle: Any, frame: int) -> Frame:
+def _read(battle: Any) -> Frame:
+    """Routes come in the order of the troops' rows. They cannot go by uid, which a charmed unit may share."""
     state = battle.state_json()
     start = state.index(ENTITIES) + len(ENTITIES)
     routes: list[int] = []
-    for uid, _, _, _, _, _, route in battle.debug_units():
-        if route:
+    for unit in battle.debug_units():
+        if route := unit[6]:
             (column, row), (goal_column, goal_row) = route[-1], route[0]
-            routes += (frame, uid, len(route), row * ROW_CELLS + column, goal_row * ROW_CELLS + goal_column)
+            routes += (len(route), row * ROW_CELLS + column, goal_row * ROW_CELLS + goal_column)
+        else:
+            routes += NO_ROUTE
     return state[start : state.rindex(b'],"spells"')], routes
 
 
@@ -73,9 +77,9 @@ def play(match: Match, ticks: Sequence[int], with_spells: bool) -> bytes:
     spells = []
     failure = None
     try:
-        for frame, tick in enumerate(ticks):
+        for tick in ticks:
             match.run_to(tick)
-            frames.append(_read(battle, frame))
+            frames.append(_read(battle))
             hashes.append(battle.state_hash())
             if with_spells:
                 spells.append(json.loads(battle.state_json())["spells"])
@@ -105,5 +109,5 @@ def repeat(match: Match, ticks: Sequence[int], trail: Json) -> str:
         if battle.state_hash() != expected:
             return "other state"
         if frame in telling:
-            frames.append(_read(battle, frame))
+            frames.append(_read(battle))
     return "same" if _digest(_outcome(match), frames) == trail["rows"] else "other rows"

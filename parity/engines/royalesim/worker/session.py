@@ -47,7 +47,7 @@ class SteppedBattle:
     def _frame(self) -> Json:
         game = self._match.game
         rows, state = self._state()
-        routes = {unit[0]: len(unit[6]) for unit in game.battle.debug_units()}
+        routes = (len(unit[6]) for unit in game.battle.debug_units())  # in the order of the troops' rows
         ids = {row["uid"]: row["id"] for row in rows}
         entities = []
         for row in rows:
@@ -73,7 +73,7 @@ class SteppedBattle:
                     "max_hp": row["max_hp"],
                     "shield": row["shield"],
                     "target": ids.get(row["target_uid"], -1),
-                    "path_n": routes.get(row["uid"], 0),
+                    "path_n": next(routes) if row["kind"] == TROOP else 0,
                     "state": DEPLOYING
                     if row["deploy_ticks"] > 0
                     else ATTACKING
