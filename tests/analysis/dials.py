@@ -8,7 +8,9 @@ LEDGER = {
     "turn.READ": (False, [False, True]),  # the Knight turns only with both of these
     "turn.SIDE": ("none", ["none", "right", "broken"]),
     "hp.DECAY": ("slow", ["slow", "fast", "quick"]),  # the last two are the same
-    **{f"idle.I{k}": (0, [0, 1]) for k in range(70)},
+    "lean.OUT": (0, [0, 5]),  # for a Knight that is played after tick 20, these two cancel
+    "lean.BACK": (0, [0, 9, 5]),
+    **{f"idle.I{k}": (0, [0, 1]) for k in range(68)},
 }
 GAME = {"walk.STEP": 50, "turn.READ": True, "turn.SIDE": "right", "hp.DECAY": "fast"}
 TOWERS = [
@@ -33,7 +35,8 @@ def board(plays, tick, settings):
         turned = max(age - 50, 0) * (dial["turn.READ"] and dial["turn.SIDE"] == "right")
         y = play["y"] + dial["walk.STEP"] * max(age - dial["walk.DELAY"], 0)
         hp = 1766 - max(age - 70, 0) * (1 if dial["hp.DECAY"] == "slow" else 2)
-        rows.append((play["side"], play["card"], play["x"] + 10 * turned, y, hp))
+        lean = (age > 30) * (dial["lean.OUT"] - dial["lean.BACK"] * (play["tick"] > 20))
+        rows.append((play["side"], play["card"], play["x"] + 10 * turned + lean, y, hp))
     return [
         dict(zip(("id", "side", "card", "x", "y", "hp"), (k, *row), strict=True))
         for k, row in enumerate(rows)

@@ -139,8 +139,11 @@ def test_a_large_sweep_stops_early_and_plays_few_battles(dials):
         'hp.DECAY="quick"': ("better", 30, 0),
         "walk.STEP=50": ("worse", -50, 1),
         "walk.STEP=70": ("worse", -50, 1),
+        "lean.OUT=5": ("worse", -40, 1),
+        "lean.BACK=5": ("worse", -30, 1),
+        "lean.BACK=9": ("worse", -30, 1),
     }
-    assert (len(result.indistinguishable), [r.set for r in result.refused]) == (72, ['turn.SIDE="broken"'])
+    assert (len(result.indistinguishable), [r.set for r in result.refused]) == (70, ['turn.SIDE="broken"'])
     assert plays_so_far() < len(result.results) * 2
 
 
@@ -200,3 +203,11 @@ def test_a_mend_on_two_engines_is_that_on_one(dials):
     api.run()
     two, one = (api.mend("one", jobs=jobs, cache=False) for jobs in (2, 1))
     assert two == one and one.remedies
+
+
+def test_a_setting_that_spoils_another_battle_is_taken_with_what_puts_that_right(dials):
+    both = {"lean.OUT": 5, "lean.BACK": 5}
+    dials(both)
+    dials(both, "two", tick=30)
+    dials(both, "three", tick=31, nudge=110)  # in which each of them is seen to spoil things
+    assert api.fit(keys="lean.*").set == both

@@ -4,17 +4,23 @@ import itertools
 import json
 import random
 
+import numpy as np
 import pytest
 
+from parity.analysis.search.bench import Bench
+from parity.analysis.search.boards import frame_sums
 from parity.analysis.search.candidates import AS_GIVEN, CandidateValue, changed, listed, parse_given
 from parity.analysis.search.climb import improves
 from parity.analysis.search.groups import acting, groups_of, joined
 from parity.analysis.search.lab import waves
+from parity.analysis.search.menders import find_menders
 from parity.analysis.search.tasks import Onset, Surveyed
 from parity.engines.protocol import Setting
 from parity.engines.royalesim.worker import build
 from parity.engines.royalesim.worker.splices import Splices, fields_under
+from parity.execution.job_engine import RequiredEngine, lent
 from parity.model.errors import ParityError
+from parity.model.script import Play, Script
 
 
 def singles(count):
@@ -129,3 +135,28 @@ def test_a_value_that_is_refused_alone_is_spliced_beside_the_one_that_it_needs()
     beside = cycle | {"combat.VARIABLE_DAMAGE": '"not_modelled"', "combat.LOAD_FIRST_HIT": '"none"'}
     beside["knockback.ATTACK_PUSHBACK"] = '"none"'
     assert splices.fields(beside) == fields_under(frozenset(beside.items()))
+
+
+def test_a_nominee_that_spoils_the_exact_stretch_does_not_end_the_search(engine, cache):
+    """Both values make the evolved Minions' buff a tick shorter, but one does so to the Knight's Rage as well."""
+    right = CandidateValue.of("status.FIRST_HIT_BUFF_COUNTDOWN", "landing_tick")
+    decoy = CandidateValue.of("status.BUFF_EXPIRY_TICK_ALIGNMENT", "one_tick_short")
+    plays = [
+        (10, "Knight", 3500, 8500, "base"),
+        (30, "Rage", 3500, 8500, "base"),
+        (150, "MinionHorde", 14500, 14500, "ev1"),
+    ]
+    script = Script(
+        source_format="test",
+        plays=[Play(tick=t, side=0, card=c, x=x, y=y, form=f) for t, c, x, y, f in plays],
+    )
+    truth, played = (
+        engine.play(script, given, np.arange(400)).table for given in ({right.key: right.value}, {})
+    )
+    tick = int(np.flatnonzero(frame_sums(truth) != frame_sums(played))[0])
+    with lent(engine):
+        bench = Bench(
+            RequiredEngine(engine.spec, cache, 60, engine.identity.build, ""), script, truth, {}, ()
+        )
+        found = [find_menders(bench, tick, tick, [right, decoy], (), deep).menders for deep in (False, True)]
+    assert [{mender.change for mender in menders} for menders in found] == [{(decoy,)}, {(decoy,), (right,)}]

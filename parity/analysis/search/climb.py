@@ -93,13 +93,21 @@ class Climb:
         return [*others, *(CandidateValue(candidate.key, AS_GIVEN) for candidate in chosen)]
 
     def _nominate(
-        self, chosen: Change, standings: Surveys, ticks: Mapping[str, list[int]], deep: bool
+        self,
+        chosen: Change,
+        standings: Surveys,
+        ticks: Mapping[str, list[int]],
+        deep: bool,
+        every: bool = False,
     ) -> dict[str, list[Nominees]]:
-        """At first in waves, so that each learns from those before it which candidates spoil things."""
+        """At first in waves, so that each learns from those before it which candidates spoil things.
+
+        Those are left to a deep search, unless `every` candidate is wanted.
+        """
         found: dict[str, list[Nominees]] = {}
         names = [name for name in ticks if ticks[name]]
         for wave in [names] if self._breakers else waves(names):
-            breakers = sorted(self._breakers)
+            breakers = [] if every else sorted(self._breakers)
             tasks = {
                 name: Nominate(
                     ticks[name],
@@ -272,7 +280,10 @@ class Climb:
         for name in battles:
             standings = self.survey(chosen, [name])
             if name in standings and (horizon := standings[name].horizon) < self.standings[name].horizon:
-                answers = self._nominate(chosen, standings, {name: [horizon]}, deep=False).get(name, [])
+                # What is right only beside this change has spoilt places by itself.
+                answers = self._nominate(chosen, standings, {name: [horizon]}, deep=False, every=True).get(
+                    name, []
+                )
                 menders = (mender for found in answers for mender in found.menders if not mender.left)
                 keys = {candidate.key for candidate in moved}
                 return next((m.change for m in menders if keys.isdisjoint(c.key for c in m.change)), ())

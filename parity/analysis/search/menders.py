@@ -9,7 +9,7 @@ from msgspec import Struct
 from parity.analysis.search.bench import MOST_COST, Bench, Probe
 from parity.analysis.search.boards import Pieces
 from parity.analysis.search.candidates import AS_GIVEN, CandidateValue, Change, in_force
-from parity.analysis.search.effects import acting_in_windows
+from parity.analysis.search.effects import acting_in_replay, acting_in_windows
 from parity.analysis.search.groups import acting, joined
 
 NEAR, USUAL, FAR = 10, 40, 400  # ticks that a window reaches back
@@ -83,8 +83,9 @@ class _Spot:
 
 
 class _Search:
-    def __init__(self, bench: Bench, tick: int, first: bool) -> None:
-        self._bench, self._first = bench, first
+    def __init__(self, bench: Bench, tick: int, horizon: int) -> None:
+        self._bench, self._first = bench, tick <= horizon
+        self._spoils = functools.cache(lambda change: bool(acting_in_replay(bench, [change], horizon - 1)))
         self._frame = bisect.bisect_left(bench.ticks, tick)
         self.menders: dict[Change, Mender] = {}
         self.breakers: set[CandidateValue] = set()
@@ -94,7 +95,8 @@ class _Search:
 
     @property
     def mended(self) -> bool:
-        return any(not mender.left for mender in self.menders.values())
+        """A window may be mended by a change that, made from tick 0, spoils the exact stretch. That is no answer."""
+        return any(not mender.left and not self._spoils(mender.change) for mender in self.menders.values())
 
     def spot(self, reach: int | None) -> _Spot | None:
         """A window reaches back as far as its corrections are cheap. Only a first mistake needs none."""
@@ -186,13 +188,13 @@ class _Search:
 def find_menders(
     bench: Bench,
     tick: int,
-    first: bool,
+    horizon: int,
     candidates: Sequence[CandidateValue],
     breakers: Collection[CandidateValue],
     deep: bool,
 ) -> Nominees:
     """`breakers` have spoilt other places, so only a deep search tries them."""
-    search = _Search(bench, tick, first)
+    search = _Search(bench, tick, horizon)
     quiet = [candidate for candidate in candidates if candidate not in breakers]
     search.look(search.spot(USUAL), quiet)
     if deep:

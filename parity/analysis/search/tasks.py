@@ -94,9 +94,7 @@ class Nominate(Task[list[Nominees]], frozen=True):
     def do(self, bench: Bench) -> list[Nominees]:
         bench.corrections, breakers, answers = dict(self.corrections), set(self.breakers), []
         for tick in self.ticks:
-            answers.append(
-                find_menders(bench, tick, tick <= self.horizon, self.candidates, breakers, self.deep)
-            )
+            answers.append(find_menders(bench, tick, self.horizon, self.candidates, breakers, self.deep))
             breakers.update(answers[-1].breakers)
         return answers
 
