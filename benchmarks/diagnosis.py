@@ -22,7 +22,7 @@ from parity.recordings import sources
 from parity.scoring.columns import percent
 
 TICKS, MISS = 1799, 0.18
-SEEDS = {"tune": 31, "report": 7002}
+SEEDS = {"tune": 31, "report": 7003}
 BATTLES = {"windows": 48, "culprits": 24}
 DRAWS = {5: 3, 30: 1}  # for each battle, by the number of wrong settings; few act in few windows
 QUANTITIES = ("hit_interval", "damage", "hp", "step", "radius")

@@ -17,12 +17,13 @@ from parity.diagnosis.slip_groups import (
     is_wear,
     last_sighting,
     shared_state,
+    subject_of,
 )
 from parity.diagnosis.slips import Corrected, Slip
+from parity.diagnosis.spawners import Spawners
 from parity.diagnosis.timers import Timers
-from parity.engines.protocol import Row
 from parity.model import game
-from parity.model.table import OUTSIDER, Entity, Table
+from parity.model.table import OUTSIDER, Table
 
 SETTLING = 15  # ticks in which a unit's next slip continues its last
 LONGEST = 60  # ticks after which a unit that still steps or shoots wrong makes a new mistake
@@ -50,6 +51,7 @@ class _Grouping:
         self._ticks: list[int] = truth.ticks.tolist()
         self._slips = sorted(corrected.slips, key=lambda slip: (slip.frame, ORDER.index(slip.kind)))
         self._timers = Timers(self._slips, self._boards, truth)
+        self._spawners = Spawners(corrected, truth, self._ticks)
         self._group_of: list[SlipGroup] = []
         self._latest: dict[object, _Trace] = {}
         self._by_kind: dict[tuple[object, str], _Trace] = {}
@@ -68,6 +70,7 @@ class _Grouping:
             elif origin:
                 group = origin
                 group.consequences.append(slip)
+                group.renewed = slip.frame if slip.kind in BIRTHS else group.renewed
             else:
                 group = SlipGroup([slip], lag=self._timers.lags.get(index))
                 groups.append(group)
@@ -80,6 +83,7 @@ class _Grouping:
         if slip.kind == "spared" and slip.engine:  # it has no partner from here on, but is still aimed at
             self._by_kind[("engine", slip.engine.id), slip.kind] = trace
         self._timers.note(index, trace.group)
+        self._spawners.note(slip, trace.group)
 
     # What a slip belongs to.
 
@@ -104,10 +108,10 @@ class _Grouping:
 
     def _kin(self, slip: Slip, kinds: Sequence[str], tick: int) -> Iterator[_Trace]:
         """The recent slips of those kinds among the units of the same side and card."""
-        unit = _subject(slip, self._truth)
+        unit = subject_of(slip, self._truth)
         for (_, kind), trace in self._by_kind.items():
             if kind in kinds and tick - trace.tick <= SETTLING:
-                other = _subject(trace.slip, self._truth)
+                other = subject_of(trace.slip, self._truth)
                 if (other.side, other.card) == (unit.side, unit.card):
                     yield trace
 
@@ -145,7 +149,7 @@ class _Grouping:
         fresh = (
             trace
             and tick - trace.tick <= SETTLING
-            and tick - self._ticks[trace.group.slips[-1].frame] <= LONGEST
+            and tick - self._ticks[max(trace.group.slips[-1].frame, trace.group.renewed)] <= LONGEST
         )
         return trace.group if trace and fresh else None
 
@@ -202,11 +206,12 @@ class _Grouping:
     def _birth_origins(self, slip: Slip, tick: int) -> Iterator[SlipGroup | None]:
         """A mistimed death brings its spawn at the wrong time. The death of a sibling brings nothing."""
         yield self._born_amiss(slip)
-        unit = _subject(slip, self._truth).unit
+        yield self._spawners.mistiming(slip)
+        unit = subject_of(slip, self._truth).unit
         for trace in self._kin(slip, (*BIRTHS, *DEATHS), tick):
             if trace.slip.kind in BIRTHS:
                 yield trace.group if trace.tick == tick else None
-            elif not unit or unit != _subject(trace.slip, self._truth).unit:
+            elif not unit or unit != subject_of(trace.slip, self._truth).unit:
                 yield trace.group
 
     def _motion_origins(self, slip: Slip, tick: int) -> Iterator[SlipGroup | None]:
@@ -261,12 +266,6 @@ class _Grouping:
 
 def _unit(slip: Slip) -> object:
     return ("engine", slip.engine.id) if slip.entity is None and slip.engine else slip.entity
-
-
-def _subject(slip: Slip, truth: Table) -> Entity | Row:
-    unit = slip.engine if slip.entity is None else truth.entities[slip.entity]
-    assert unit
-    return unit
 
 
 def _replanned(earlier: Slip, later: Slip) -> bool:

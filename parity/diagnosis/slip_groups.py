@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from parity.diagnosis.slips import Board, Slip
-from parity.model.table import Table
+from parity.engines.protocol import Row
+from parity.model.table import Entity, Table
 
 WEAR = 4  # hp a tick; a building whose hp is off by no more has merely decayed otherwise
 DEATHS = ("killed", "spared")
@@ -19,11 +20,18 @@ class SlipGroup:
     slips: list[Slip]  # the mistake itself
     consequences: list[Slip] = field(default_factory=list)
     lag: Lag | None = None  # of a hit that both sides land, at different times
+    renewed: int = 0  # the last frame on which it made a unit come at the wrong time
 
 
 def last_sighting(boards: Sequence[Board], entity: int | None, frame: int) -> int:
     """The entity's last frame before this one, since a recorder may lose sight of it. With none, the frame before."""
     return next((k for k in range(frame - 1, -1, -1) if entity in boards[k]), frame - 1)
+
+
+def subject_of(slip: Slip, truth: Table) -> Entity | Row:
+    unit = slip.engine if slip.entity is None else truth.entities[slip.entity]
+    assert unit
+    return unit
 
 
 def decays(slip: Slip, truth: Table) -> bool:

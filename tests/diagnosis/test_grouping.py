@@ -190,3 +190,17 @@ def test_setting_off_while_the_recorded_unit_still_waits_follows_from_its_timer(
     for tick in range(100, 105):
         done.slip(tick, "position", "Musketeer", state=game.WALKING)
     assert done.spans() == [(10, 10)]
+
+
+@pytest.mark.parametrize(("lags", "mistakes"), [((10, 10), 1), ((10, 20), 2), ((1, 1), 2)])
+def test_a_spawner_stays_as_late_as_it_was_and_a_wave_with_another_or_a_slight_lag_is_new(lags, mistakes):
+    waves = {"Skeleton": 20, "Bat": 140}
+    lair = Replay(
+        unit("Witch"), *(unit("Witch", unit=name, alive=range(t, 200)) for name, t in waves.items())
+    )
+    for (name, tick), lag in zip(waves.items(), lags, strict=True):
+        lair.corrected.lacking |= {frame: [lair[name]] for frame in range(tick, tick + lag)}
+        lair.slip(tick, "missing", name)
+        lair.slip(tick + lag, "birth", name)
+        lair.slip(tick + lag + 5, "position", name)
+    assert len(lair.spans()) == mistakes
