@@ -36,9 +36,8 @@ class _Replay:
         self._follows = follows(script)
         self._awaited: set[UnitId] = set()  # units that are early, and whose partner is still to come
         self._given_up: set[UnitId] = set()
-        self._excused: dict[
-            UnitId, Slip
-        ] = {}  # units that the recorder may have lost so far, each as an extra one
+        # Units that the recorder may have lost so far, each as an extra one.
+        self._excused: dict[UnitId, Slip] = {}
         self._revived: set[int] = set()
         self._previous = Frame(0, [])
         self._result = Corrected(boards_of(truth))

@@ -49,9 +49,8 @@ def lives(keys: Sequence[Ints], frame: Ints, ticks: Ints, columns: Mapping[str, 
             x, y, x2, y2 = (
                 later(columns.get(name, blank)).astype(np.int64) for name in ("x", "y", "x2", "y2")
             )
-            step = np.where(
-                x2 == ABSENT, 0, np.hypot(x - x2, y - y2)
-            )  # a tunneller's is longer than a stride
+            # A tunneller's step is longer than a stride.
+            step = np.where(x2 == ABSENT, 0, np.hypot(x - x2, y - y2))
             jumped &= moved > (step + game.PUSH) * elapsed
             returned &= fresh | ((whole | healed) & (jumped | (missed > lapse)))
         else:

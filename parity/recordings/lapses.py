@@ -60,7 +60,8 @@ def _lapse(missed: Ints) -> int:
     if len(gaps) < max(HABIT_GAPS, HABIT_SHARE * len(missed)):
         return 0
     share = len(gaps) / (len(missed) + 1)
-    by_chance = math.log(UNLIKELY) / math.log(share) * float(np.median(gaps))
+    usual = int(np.quantile(gaps, 0.5, method="lower"))  # of two gaps, the longer may be a lone outage
+    by_chance = math.log(UNLIKELY) / math.log(share) * usual
     by_length = 2 * int(np.sort(gaps)[-HABIT_GAPS])  # where rows go missing in bursts, chance says too little
     return int(min(max(by_chance, by_length), BEYOND_LONGEST * int(gaps.max())))
 

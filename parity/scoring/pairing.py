@@ -48,6 +48,11 @@ class Pairs:
         tick, (first, last) = self.engine.ticks[self.engine.frame[rows]], self.truth.possible_ticks
         return np.asarray(rows[(first[owner] <= tick) & (tick <= last[owner])])
 
+    def observed_engine(self) -> Table:
+        """The engine's table as the recorder would have seen it."""
+        rows = self.unobserved_rows
+        return self.engine.select(np.delete(np.arange(len(self.engine)), rows)) if len(rows) else self.engine
+
     @cached_property
     def lone_engine_rows(self) -> Ints:
         return np.setdiff1d(self._unmated_rows, self.unobserved_rows, assume_unique=True)

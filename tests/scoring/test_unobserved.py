@@ -74,6 +74,18 @@ def test_a_recorder_that_often_loses_units_excuses_a_few_frames_at_each_end(agai
     assert both(against([unit(alive=FIFTHS)], [unit()]), "engine_only") == [36]
 
 
+def test_one_long_outage_beside_a_short_gap_excuses_little(against):
+    recorded = unit(alive=set(range(80)) - {5, *range(20, 50)})
+    assert both(against([recorded], [unit()]), "engine_only") == [16]
+
+
+def test_the_engine_is_observed_on_the_frames_that_show_its_partner(cards):
+    script = Script(source_format="test", plays=[Play(tick=0, side=0, card="Knight", x=3500, y=8500)])
+    fixture = build(Recording(script, table([unit(alive=GAP)])), cards)
+    observed = Paired.of(fixture.script, fixture.truth, table([unit()])).life.observed_engine()
+    assert set(observed.frame.tolist()) == GAP
+
+
 def test_a_charm_is_no_sign_of_a_recorder_that_loses_units(against):
     charmed = {t for t in range(60) if t % 20 in range(5, 10)}
     recorded = [unit(alive=set(range(60)) - charmed), unit(side=1, alive=charmed)]
