@@ -72,8 +72,8 @@ class Connections:
             self._idle.put(number)
 
     def _exchange(self, number: int, request: protocol.Json, reply_type: type[T], seconds: float) -> T:
+        channel = self._channels.get(number)
         try:
-            channel = self._channels.get(number)
             if channel is None or self._halted:
                 raise CancelledError
             line = channel.ask(msgspec.json.encode(request), seconds)
@@ -92,7 +92,9 @@ class Connections:
             ) from error
         except EngineRefusal:
             raise
-        except BaseException:
+        except BaseException as error:
+            if isinstance(error, Exception) and self._channels.get(number) is not channel:
+                raise CancelledError from error  # another thread has ended it, which is no fault of the engine
             self._end(number)
             raise
 

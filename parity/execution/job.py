@@ -94,7 +94,7 @@ def play(job: Job) -> Outcome | Unchanged | Failure:
         samples = None
         if result.first_difference and not result.failure:
             samples = sample_battle(
-                as_settled(fixture.script, result.plays), paired.life.truth, paired.life.engine
+                as_settled(fixture.script, result.plays), paired.life.truth, paired.life.observed_engine()
             )
         pairs = pairs_file.encode(paired) if job.detailed else b""
         return Outcome(

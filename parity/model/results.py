@@ -56,6 +56,7 @@ class Tally(Struct):
     cards: dict[str, Counts]
     certain: Counts = {}  # no towers, before the first uncertain play
     after_refusal: int = 0  # no-tower unit-ticks from the first refused play on
+    unobserved: int = 0  # the engine's no-tower unit-ticks on which the recorder may have lost the unit
     timeline: list[tuple[int, int]] = []  # no-tower unit-ticks and those within 250, by `TIMELINE_STEP` ticks
 
 

@@ -39,6 +39,7 @@ class Coverage:
     recorded: int  # in these battles, played or not
     covered: int  # those that the engine played: not past a prefix's end, nor past a failure
     paired: int  # those on which it has the unit too, which is all that the walk columns see
+    unobserved: int  # the engine's own that are not scored, since the recorder may have lost the unit
     withheld: dict[str, int]  # by column, those in battles where the engine gives none of it
     frames: int
     span: int  # the ticks over which those frames lie
@@ -55,6 +56,7 @@ class Coverage:
             recorded=scored + sum(battle.unit_ticks_unplayed for battle in battles),
             covered=scored - sum(battle.unit_ticks_failed for battle in battles),
             paired=total.get("both_alive", 0),
+            unobserved=sum(tally.unobserved for tally in tallies),
             withheld={name: n for name, s in OPTIONAL_SCORED.items() if (n := total.get(s.withheld, 0))},
             frames=sum(battle.frames for battle in battles),
             span=sum(battle.until or 0 for battle in battles),
@@ -91,5 +93,9 @@ class Coverage:
             clauses[0] += f", scored on {self.extent} over {count_of(self.span, 'tick')}"
         if self.paired < self.covered:
             clauses.append(f"the engine has the unit on {self.paired:,}")
+        if self.unobserved:
+            clauses.append(
+                f"{self.unobserved:,} more are not scored, where the recorder may have lost a unit"
+            )
         clauses += [f"it gives no {name} on {count:,}" for name, count in self.withheld.items()]
         return "; ".join(clauses)

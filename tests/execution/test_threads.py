@@ -1,11 +1,14 @@
 """Jobs on threads share one engine's processes."""
 
+import sys
 import threading
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
 from parity.engines.client import Engine
+from parity.engines.connections import Connections
 from parity.execution.threads import Threads
 from parity.model.script import Play, Script
 
@@ -40,3 +43,14 @@ def test_an_error_ends_a_job_that_waits_on_a_hung_engine(here, cache):
 
     with Engine("hangs:Hangs", cache, timeout=600) as engine, pytest.raises(KeyError):
         list(Threads(engine).map(work, [(0, True), (1, False)]))
+
+
+def test_closing_cancels_a_start_that_is_under_way(here):
+    program = "import pathlib, time; input(); pathlib.Path('asked').touch(); time.sleep(600)"
+    connections = Connections([sys.executable, "-c", program], 1)
+    with ThreadPoolExecutor(1) as threads:
+        starting = threads.submit(connections.start, 0, 20)
+        while not (here / "asked").exists() and not starting.done():
+            threading.Event().wait(0.01)
+        connections.close()
+        assert isinstance(starting.exception(), CancelledError)

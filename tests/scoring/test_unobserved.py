@@ -344,3 +344,8 @@ def test_a_charmed_unit_is_not_killed_out_of_sight(engine, cards, lost):
     )
     slips = corrected_replay(Session(engine, fixture.script, {}), fixture.script, fixture.truth).slips
     assert [slip.kind for slip in slips] == []
+
+
+def test_the_engines_rows_that_a_lapse_excuses_are_counted(against):
+    result = against([unit(alive=FIFTHS)], [unit(alive=range(61))])
+    assert [tally.unobserved for tally in result.counts.values()] == [13, 13]
