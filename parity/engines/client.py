@@ -1,6 +1,8 @@
 """An engine as the rest of the package sees it, whichever way its worker was launched."""
 
-from collections.abc import Sequence
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -27,6 +29,12 @@ def play_request(script: Script, ticks: Ints) -> protocol.Json:
     return {**script.until(int(ticks[-1])).setup(), "ticks": ticks.tolist()}
 
 
+class Waiting(threading.local):
+    """What a thread does around a request on which the engine works for long."""
+
+    around: Callable[[], AbstractContextManager[None]] = nullcontext
+
+
 class Engine:
     def __init__(self, spec: str, cache: Path, timeout: float = TIMEOUT, processes: int = 1) -> None:
         """`processes` is how many requests the built-in engine may answer at a time."""
@@ -35,6 +43,7 @@ class Engine:
         # The built-in adapter digests its engine's binary. Any other engine may depend on files that we cannot see.
         self.opaque = not is_builtin(self._command)
         self.connections = Connections(self._command, 1 if self.opaque else processes)
+        self.waiting = Waiting()
         self._code = CodeFiles()
 
     def __enter__(self) -> Self:
@@ -50,7 +59,8 @@ class Engine:
         if op != "files":
             _ = self._first_files  # noted before any request can add to them
         seconds = self.timeout if op in ("play", "repeat") else max(self.timeout, START_SECONDS)
-        return self.connections.ask({"op": op, **request}, reply_type, seconds)
+        with self.waiting.around() if op in ("play", "repeat", "limit") else nullcontext():
+            return self.connections.ask({"op": op, **request}, reply_type, seconds)
 
     @cached_property
     def identity(self) -> protocol.Identity:

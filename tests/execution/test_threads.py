@@ -5,7 +5,6 @@ import threading
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 
 import numpy as np
-import pytest
 
 from parity.engines.client import Engine
 from parity.engines.connections import Connections
@@ -26,23 +25,29 @@ def test_each_job_gets_its_own_answer(cache):
         assert len(set(together.values())) == len(ticks)
 
 
-def test_an_error_ends_a_job_that_waits_on_a_hung_engine(here, cache):
+def test_dropping_the_results_ends_a_job_that_waits_on_a_hung_engine(here, cache):
     (here / "hangs.py").write_text(
         "import pathlib, time\n"
         "class Hangs:\n"
         "    def identity(self): return {'name': 'hangs', 'version': '1'}\n"
-        "    def census(self, request): pathlib.Path('hung').touch(); time.sleep(600)\n"
+        "    def play(self, request): pathlib.Path('hung').touch(); time.sleep(600)\n"
     )
 
+    errors = []
+
     def work(hangs):
-        if hangs:
-            return engine.census({})
+        try:
+            return hangs and engine.play(KNIGHT, {}, np.arange(5))
+        except CancelledError as error:
+            errors.append(error)
+
+    with Engine("hangs:Hangs", cache, timeout=600) as engine:
+        results = Threads(engine).map(work, [(0, True), (1, False)])
+        assert next(results) == (1, False)
         while not (here / "hung").exists():
             threading.Event().wait(0.01)
-        raise KeyError("the other job")
-
-    with Engine("hangs:Hangs", cache, timeout=600) as engine, pytest.raises(KeyError):
-        list(Threads(engine).map(work, [(0, True), (1, False)]))
+        results.close()
+        assert len(errors) == 1
 
 
 def test_closing_cancels_a_start_that_is_under_way(here):
