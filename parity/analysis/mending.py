@@ -11,6 +11,7 @@ from parity.execution.runner import Selection, select
 from parity.model.errors import ParityError
 
 MOST_PROVED = 5
+FOLLOWED = 200  # ticks past the one that is asked for, up to which mistakes are counted
 NEAR = 20  # ticks by which the tick that is asked for may miss a mistake's first
 
 
@@ -45,15 +46,16 @@ def _mistake_at(tick: int | None, survey: Surveyed, name: str, corrected: bool) 
     raise ParityError(f"no mistake of {name} begins near tick {tick}; the nearest begins on tick {nearest}")
 
 
-def _survey(lab: Lab, chosen: Change, first_only: bool) -> Surveyed | None:
+def _survey(lab: Lab, chosen: Change, until: int | None) -> Surveyed | None:
+    """With the mistakes up to a tick, or with none the first alone."""
     (name,) = lab.subjects
-    return lab.ask(chosen, {name: TakeSurvey(first_only)}, "Replaying from tick 0").get(name)
+    return lab.ask(chosen, {name: TakeSurvey(until is None, until)}, "Replaying from tick 0").get(name)
 
 
-def _proved(lab: Lab, mender: Mender, tick: int, horizon: int) -> Remedy | None:
+def _proved(lab: Lab, mender: Mender, tick: int, horizon: int, until: int) -> Remedy | None:
     """A plain replay shows that a first mistake is gone. Anything else takes a corrected one."""
     chosen, first_only = changed((), mender.change), tick == horizon and not mender.left
-    before, after = _survey(lab, (), first_only), _survey(lab, chosen, first_only)
+    before, after = (_survey(lab, change, None if first_only else until) for change in ((), chosen))
     if before is None or after is None or after.horizon < horizon:
         return None
     gone = tick not in {onset.tick for onset in after.mistakes}
@@ -69,9 +71,10 @@ def mend(harness: Harness, selection: Selection, tick: int | None) -> Remedies:
         raise ParityError("the engine publishes no ledger, so it has no settings to try")
     (name,) = lab.subjects
     candidates = lab.untried(listed(harness.engine.ledger, (), {}))
-    before = _survey(lab, (), first_only=True)
-    if before and tick not in (None, before.horizon):
-        before = _survey(lab, (), first_only=False)
+    before = _survey(lab, (), None)
+    asked = before.horizon if before and tick is None else tick or 0
+    if before and asked != before.horizon:
+        before = _survey(lab, (), asked + FOLLOWED)
     if before is None:
         raise ParityError(f"the engine failed while {name} was replayed; `parity diagnose` says why")
     if not before.mistakes:
@@ -85,7 +88,7 @@ def mend(harness: Harness, selection: Selection, tick: int | None) -> Remedies:
     while (
         nominees and len(remedies) < MOST_PROVED and not (nominees[0].left and any(r.whole for r in remedies))
     ):
-        remedies += filter(None, [_proved(lab, nominees.pop(0), tick, before.horizon)])
+        remedies += filter(None, [_proved(lab, nominees.pop(0), tick, before.horizon, asked + FOLLOWED)])
     remedies.sort(key=lambda remedy: (not remedy.whole, remedy.horizon is not None, -(remedy.horizon or 0)))
     untried = sum(not mender.left for mender in nominees)
     return Remedies(name, tick, before.horizon, len(candidates), remedies, untried)

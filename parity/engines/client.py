@@ -1,5 +1,6 @@
 """An engine as the rest of the package sees it, whichever way its worker was launched."""
 
+import os
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
@@ -19,6 +20,7 @@ from parity.model.digests import digest, digest_of
 from parity.model.errors import EngineError, EngineRefusal
 from parity.model.script import Build, Script, Settings, Stop
 from parity.model.table import Ints
+from parity.storage.cache import ENTRIES, Cache
 
 T = TypeVar("T")
 TIMEOUT = 60.0
@@ -38,7 +40,7 @@ class Waiting(threading.local):
 class Engine:
     def __init__(self, spec: str, cache: Path, timeout: float = TIMEOUT, processes: int = 1) -> None:
         """`processes` is how many requests the built-in engine may answer at a time."""
-        self.spec, self.timeout = spec, timeout
+        self.spec, self._cache, self.timeout = spec, cache, timeout
         self._command = command_for(spec, cache)
         # The built-in adapter digests its engine's binary. Any other engine may depend on files that we cannot see.
         self.opaque = not is_builtin(self._command)
@@ -130,7 +132,11 @@ class Engine:
 
     def start(self, script: Script, settings: Settings) -> None:
         """Begins a battle for `advance`, `save` and `restore`. Any other battle ends it."""
-        self._ask("start", {"settings": settings, **script.setup()}, object)
+        request = {"settings": settings, **script.setup()}
+        if not self.opaque:  # where its processes keep what they learn of how settings go into a snapshot
+            notes = self._cache / ENTRIES / Cache.key("splices", self.fingerprint)
+            request["notes"] = os.fsencode(notes).decode(errors="replace")
+        self._ask("start", request, object)
 
     def advance(self, corrections: Sequence[protocol.Correction], ticks: Sequence[int]) -> protocol.Reply:
         reply = self._ask("advance", {"corrections": corrections, "ticks": ticks}, protocol.Reply)

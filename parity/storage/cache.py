@@ -12,6 +12,7 @@ from parity.storage.own_code import measuring_digest
 from parity.storage.workspace import Workspace
 
 T = TypeVar("T")
+ENTRIES = "cache"  # their folder
 CACHE_BYTES = 2 * 2**30
 
 
@@ -19,7 +20,7 @@ class Cache:
     """Values under content keys. An entry that is missing or damaged is simply made again."""
 
     def __init__(self, workspace: Workspace, reading: bool = True) -> None:
-        self._folder = workspace.cache / "cache"
+        self._folder = workspace.cache / ENTRIES
         self._reading, self._writing = reading, workspace.writable
 
     @staticmethod

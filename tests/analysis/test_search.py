@@ -17,6 +17,7 @@ from parity.analysis.search.menders import find_menders
 from parity.analysis.search.tasks import Onset, Surveyed
 from parity.engines.protocol import Setting
 from parity.engines.royalesim.worker import build
+from parity.engines.royalesim.worker.notes import Notes
 from parity.engines.royalesim.worker.splices import Splices, fields_under
 from parity.execution.job_engine import RequiredEngine, lent
 from parity.model.errors import ParityError
@@ -160,3 +161,14 @@ def test_a_nominee_that_spoils_the_exact_stretch_does_not_end_the_search(engine,
         )
         found = [find_menders(bench, tick, tick, [right, decoy], (), deep).menders for deep in (False, True)]
     assert [{mender.change for mender in menders} for menders in found] == [{(decoy,)}, {(decoy,), (right,)}]
+
+
+def test_what_one_process_has_learnt_serves_another_unless_it_is_damaged(tmp_path):
+    wanted, prefix = {"formation.LAYOUT": '"engine_grid"'}, str(tmp_path / "notes")
+    learnt = Splices({}).fields(wanted, Notes(prefix))
+    (note,) = Notes(prefix).unread()
+    Notes(prefix + "2").add([(key, text, {**part, "noted": 1}) for key, text, part in note])
+    assert Splices({}).fields(wanted, Notes(prefix + "2")) == {**learnt, "noted": 1}
+    (path,) = tmp_path.glob("notes2-*")
+    path.write_bytes(path.read_bytes().replace(b'"noted": 1', b'"noted": 2'))
+    assert Splices({}).fields(wanted, Notes(prefix + "2")) == learnt

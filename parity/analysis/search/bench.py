@@ -9,7 +9,7 @@ import numpy as np
 
 from parity.analysis.search.boards import Pieces, RecordedBoards, pieces_of, pieces_on
 from parity.analysis.search.candidates import Change, as_settings, changed
-from parity.analysis.search.groups import GroupMap
+from parity.analysis.search.groups import GroupTest, acting
 from parity.diagnosis.corrected_replay import SPARE_HP
 from parity.engines.client import Engine
 from parity.engines.protocol import Correction
@@ -56,9 +56,9 @@ class Bench:
         truth: Table,
         given: Settings,
         chosen: Change,
-        each: GroupMap = map,
+        group_test: GroupTest = acting,
     ) -> None:
-        self._required, self.script, self.truth, self.each = required, script, truth, each
+        self._required, self.script, self.truth, self.acting = required, script, truth, group_test
         self.given, self.chosen = given, chosen
         self.ticks: list[int] = truth.ticks.tolist()
         self.has_snapshots = has_snapshots(self.engine)

@@ -8,7 +8,7 @@ from msgspec import Struct
 from parity.analysis.search.bench import MOST_COST, Bench, Probe
 from parity.analysis.search.boards import Pieces, frame_sums
 from parity.analysis.search.candidates import Change
-from parity.analysis.search.groups import acting, groups_of, joined
+from parity.analysis.search.groups import groups_of, joined
 
 STRIDE, OVERLAP = 200, 100  # ticks that a window adds, and that it shares with the one before
 SPARSE = 40  # frames between those that are compared at first
@@ -39,7 +39,7 @@ def _windows(bench: Bench, first_tick: int, last_tick: int) -> Iterator[tuple[in
 
 
 def _differing(bench: Bench, probe: Probe, changes: Iterable[Change]) -> list[Change]:
-    return [] if probe(()) is None else acting(changes, lambda change: probe(change) != probe(()), bench.each)
+    return [] if probe(()) is None else bench.acting(changes, lambda change: probe(change) != probe(()))
 
 
 def _sparse(ticks: Sequence[int]) -> list[int]:

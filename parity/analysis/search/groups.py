@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from parity.analysis.search.candidates import Change
 
 Test = Callable[[Change], bool]  # whether these candidates, all set at once, change anything
-GroupMap = Callable[[Callable[[list[Change]], list[Change]], list[list[Change]]], Iterable[list[Change]]]
+GroupTest = Callable[[Iterable[Change], Test], list[Change]]  # as `acting` is
 MOST_TOGETHER = 3
 
 
@@ -28,17 +28,21 @@ def groups_of(changes: Iterable[Change]) -> list[list[Change]]:
     return groups
 
 
-def acting(changes: Iterable[Change], acts: Test, each: GroupMap = map) -> list[Change]:
+def halves(group: Sequence[Change]) -> list[Sequence[Change]]:
+    """A single change has none."""
+    return [group[: len(group) // 2], group[len(group) // 2 :]] if len(group) > 1 else []
+
+
+def acting(changes: Iterable[Change], acts: Test) -> list[Change]:
     """Those that act alone, and any few that are seen to act only together."""
-    found = each(lambda group: _split(group, acts) if acts(joined(group)) else [], groups_of(changes))
-    return [change for in_group in found for change in in_group]
+    return [found for group in groups_of(changes) if acts(joined(group)) for found in _split(group, acts)]
 
 
 def _split(group: Sequence[Change], acts: Test) -> list[Change]:
     """Where the first half does nothing, the second is split untested."""
     if len(group) == 1:
         return [group[0]] if acts(group[0]) else []
-    first, second = group[: len(group) // 2], group[len(group) // 2 :]
+    first, second = halves(group)
     if acts(joined(first)):
         return _split(first, acts) + (_split(second, acts) if acts(joined(second)) else [])
     found = _split(second, acts)
@@ -50,6 +54,5 @@ def _split(group: Sequence[Change], acts: Test) -> list[Change]:
 
 
 def _fewest(part: Sequence[Change], beside: Sequence[Change], acts: Test) -> Sequence[Change]:
-    halves = (part[: len(part) // 2], part[len(part) // 2 :]) if len(part) > 1 else ()
-    enough = next((half for half in halves if acts(joined([*half, *beside]))), None)
+    enough = next((half for half in halves(part) if acts(joined([*half, *beside]))), None)
     return part if enough is None else _fewest(enough, beside, acts)

@@ -7,7 +7,7 @@ from typing import Any
 
 from parity.analysis.search.bench import Bench, has_snapshots
 from parity.analysis.search.candidates import CandidateValue, Change, in_force
-from parity.analysis.search.groups import GroupMap
+from parity.analysis.search.groups import acting
 from parity.analysis.search.spare import Spare
 from parity.analysis.search.tasks import A, Task
 from parity.execution.corpus import Corpus, Item, pending_job
@@ -52,8 +52,8 @@ def _do(job: _Job) -> Any:
     script = as_settled(fixture.script.until(int(truth.ticks[-1])), job.plays)
     try:
         with Spare(job.engine) if job.with_spare else contextlib.nullcontext() as spare:
-            each: GroupMap = spare.map if spare else map
-            return job.task.do(Bench(job.engine, script, truth, job.given, job.chosen, each))
+            group_test = spare.acting if spare else acting
+            return job.task.do(Bench(job.engine, script, truth, job.given, job.chosen, group_test))
     except EngineError as error:
         return Lost(str(error))
 

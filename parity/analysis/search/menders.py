@@ -10,7 +10,7 @@ from parity.analysis.search.bench import MOST_COST, Bench, Probe
 from parity.analysis.search.boards import Pieces
 from parity.analysis.search.candidates import AS_GIVEN, CandidateValue, Change, in_force
 from parity.analysis.search.effects import acting_in_replay, acting_in_windows
-from parity.analysis.search.groups import acting, joined
+from parity.analysis.search.groups import joined
 
 NEAR, USUAL, FAR = 10, 40, 400  # ticks that a window reaches back
 LOOK_AHEAD = (1, 2, 4, 8, 16, 32, 64, 128, 256)  # frames
@@ -51,7 +51,7 @@ class _Spot:
     def acting(self, candidates: Iterable[CandidateValue], beside: Change = ()) -> list[Change]:
         keys, before = {candidate.key for candidate in beside}, self._probe(beside)
         others = ((candidate,) for candidate in candidates if candidate.key not in keys)
-        found = acting(others, lambda change: self._probe((*beside, *change)) != before, self._bench.each)
+        found = self._bench.acting(others, lambda change: self._probe((*beside, *change)) != before)
         return [(*beside, *change) for change in found]
 
     def refuses(self, change: Change) -> bool:

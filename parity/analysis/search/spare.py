@@ -1,14 +1,14 @@
 """A second engine, which takes a share of the probes when a search has only one battle to work on."""
 
-from collections.abc import Callable, Sequence
+import threading
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Self, TypeVar
+from typing import Self
 
+from parity.analysis.search.candidates import Change
+from parity.analysis.search.groups import Test, acting, groups_of, halves, joined
 from parity.engines.client import Engine
 from parity.execution.job_engine import RequiredEngine, engine_for
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 
 class Spare:
@@ -26,7 +26,20 @@ class Spare:
         with engine.connections.halted():
             self._thread.shutdown()
 
-    def map(self, function: Callable[[T], R], groups: Sequence[T]) -> list[R]:
-        """This thread takes the first group, which is about as large as all the others."""
-        others = self._thread.submit(lambda: list(map(function, groups[1:])))
-        return [*map(function, groups[:1]), *others.result()]
+    def acting(self, changes: Iterable[Change], acts: Test) -> list[Change]:
+        """`groups.acting`, for a test that keeps its answers. The spare works ahead, from the other end."""
+        listed, done = list(changes), threading.Event()
+
+        def work_ahead() -> None:
+            waiting: list[Sequence[Change]] = [*groups_of(listed)]
+            while waiting and not done.is_set():
+                group = waiting.pop()
+                waiting += halves(group) if acts(joined(group)) else []
+
+        ahead = self._thread.submit(work_ahead)
+        try:
+            found = acting(listed, acts)
+        finally:
+            done.set()
+        ahead.result()
+        return found

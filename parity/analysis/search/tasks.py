@@ -53,6 +53,7 @@ class TakeSurvey(Task[Surveyed], frozen=True):
 
     answer = Surveyed
     first_only: bool = False  # spares the corrected replay
+    until: int | None = None  # or ends it on this tick
 
     def do(self, bench: Bench) -> Surveyed:
         played = bench.engine.play(bench.script, bench.settings(), bench.truth.ticks)
@@ -66,15 +67,16 @@ class TakeSurvey(Task[Surveyed], frozen=True):
         if self.first_only or not bench.has_snapshots:
             return Surveyed(horizon, [Onset(horizon, "")], 0, [], *figures)
         session = Session(bench.engine, bench.script, bench.settings())
-        corrected = corrected_replay(session, bench.script, bench.truth, first)
+        truth = bench.truth if self.until is None else bench.truth.until(max(self.until, horizon))
+        corrected = corrected_replay(session, bench.script, truth, first)
         looks, counts_on = {horizon: ""}, Counter[int]()
-        for slip in (group.slips[0] for group in group_slips(corrected, bench.truth)):
+        for slip in (group.slips[0] for group in group_slips(corrected, truth)):
             row = slip.engine and (slip.engine.x, slip.engine.y, slip.engine.hp)
             tick = bench.ticks[max(slip.frame, first)]
             looks[tick] = digest_of(slip.kind, slip.entity, row)[:8]
             counts_on[tick] += 1
         # A battle that the engine ends early, or units that it lacks, would else spare it their mistakes.
-        unplayed = sum(tick > (corrected.engine_end or tick) for tick in bench.ticks)
+        unplayed = sum(tick > (corrected.engine_end or tick) for tick in truth.ticks.tolist())
         slips = len(corrected.slips) + sum(map(len, corrected.lacking.values())) + unplayed
         onsets = [Onset(tick, looks[tick], counts_on[tick] or 1) for tick in sorted(looks)]
         return Surveyed(horizon, onsets, slips, corrections_of(session.steps), *figures)

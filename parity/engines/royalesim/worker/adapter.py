@@ -13,6 +13,7 @@ from .build import sim
 from .game import LEVEL, PRINCESS, TOWER_TROOPS, Game
 from .limits import first_limit
 from .match import Match
+from .notes import Notes
 from .session import SteppedBattle
 from .splices import Splices
 
@@ -140,8 +141,9 @@ class RoyaleSim:
     def start(self, request: Json) -> Json:
         if problem := snapshots.support().problem:
             raise ValueError(problem)
+        notes = Notes(request["notes"]) if "notes" in request else None
         self._session = SteppedBattle(
-            self.match(request), lambda given: self._splices.fields(_overrides(given))
+            self.match(request), lambda given: self._splices.fields(_overrides(given), notes)
         )
         return {}
 

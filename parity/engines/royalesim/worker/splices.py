@@ -13,6 +13,7 @@ from typing import Any
 
 from .build import TOWER_ORDER, sim
 from .hand import HAND
+from .notes import Notes
 from .snapshot import Snapshot
 
 Fields = dict[str, Any]
@@ -39,12 +40,17 @@ class Splices:
         self._always = frozenset(always.items())
         self._learnt: dict[Override, Fields | str] = {}  # or why the engine refuses it
 
-    def fields(self, overrides: dict[str, str]) -> Fields:
+    def fields(self, overrides: dict[str, str], notes: Notes | None = None) -> Fields:
         """Raises the engine's own `ValueError` for a value that it refuses."""
         whole = frozenset(overrides.items())
         card_data = {override for override in whole if override[0].startswith("cards.")}  # these share fields
         members = sorted(whole - self._always - card_data)
-        self._learn([override for override in members if override not in self._learnt])
+        for note in notes.unread() if notes and not self._learnt.keys() >= set(members) else ():
+            self._learnt |= {(key, text): part for key, text, part in note}
+        new = [override for override in members if override not in self._learnt]
+        self._learn(new)
+        if notes and new:
+            notes.add([(*override, self._learnt[override]) for override in new])
         learnt = [self._learnt[override] for override in members]
         for refusal in (part for part in learnt if isinstance(part, str) and _holds_always(part)):
             raise ValueError(refusal)
