@@ -75,6 +75,8 @@ def mend(harness: Harness, selection: Selection, tick: int | None) -> Remedies:
     asked = before.horizon if before and tick is None else tick or 0
     if before and asked != before.horizon:
         before = _survey(lab, (), asked + FOLLOWED)
+    if before and all(abs(onset.tick - asked) > NEAR for onset in before.mistakes):
+        before = _survey(lab, (), lab.subjects[name].job.until)  # so that the error names the nearest of all
     if before is None:
         raise ParityError(f"the engine failed while {name} was replayed; `parity diagnose` says why")
     if not before.mistakes:

@@ -43,7 +43,10 @@ def _battle_of(saved: SavedRun, name: str, common: Common) -> Battle:
 
 
 def locate(battle: PathLike, run: PathLike | None, common: Common) -> tuple[SavedRun, Battle]:
-    """A battle of a saved run by its name, or else a recording by its path, which is then run."""
+    """A battle of a saved run by its name, or else a recording by its path, which is then run.
+
+    Of the run's other battles only the names are read.
+    """
     project, _ = resolve(common)
     rerun = bool(common.get("engine") or common.get("settings"))
     if run is not None and rerun:

@@ -33,6 +33,7 @@ class Connections:
             self._idle.put(number)
         self._identity: protocol.Identity | None = None
         self._halted = False
+        self._starters: list[threading.Thread] = []
 
     def start(self, number: int, seconds: float) -> protocol.Identity:
         with self._starting[number]:
@@ -61,7 +62,9 @@ class Connections:
                 self.start(number, START_SECONDS)
 
         for number in range(self.size):
-            threading.Thread(target=start, args=(number,), daemon=True).start()
+            starter = threading.Thread(target=start, args=(number,), daemon=True)
+            starter.start()
+            self._starters.append(starter)
 
     def ask(self, request: protocol.Json, reply_type: type[T], seconds: float) -> T:
         number = self._idle.get()
@@ -78,7 +81,7 @@ class Connections:
                 raise CancelledError
             line = channel.ask(msgspec.json.encode(request), seconds)
             if len(line) < 2**16 and b'"error"' in line:
-                answer = msgspec.json.decode(line, type=protocol.Error)
+                answer = msgspec.json.decode(line.partition(b"\0")[0], type=protocol.Error)
                 if answer.error is not None:
                     refusal = EngineRefusal(one_line(answer.error))
                     refusal.add_note(str(answer.traceback or ""))
@@ -112,6 +115,8 @@ class Connections:
         self._halted = True
         try:
             self.close()
+            while self._starters:
+                self._starters.pop().join()
             yield
         finally:
             self._halted = False

@@ -129,7 +129,7 @@ def _in_pieces(run: Run) -> Iterator[bytes]:
     before, opening, after = pretty_json(structs.replace(run, battles=[])).partition(b'\n "battles": [')
     yield before + opening
     for k, battle in enumerate(run.battles):
-        yield (b",\n"[not k :] + pretty_json(battle)[:-1]).replace(b"\n", b"\n  ")
+        yield ((b",\n" if k else b"\n") + pretty_json(battle)[:-1]).replace(b"\n", b"\n  ")
     yield b"\n " * bool(run.battles) + after
 
 

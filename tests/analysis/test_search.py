@@ -172,3 +172,25 @@ def test_what_one_process_has_learnt_serves_another_unless_it_is_damaged(tmp_pat
     (path,) = tmp_path.glob("notes2-*")
     path.write_bytes(path.read_bytes().replace(b'"noted": 1', b'"noted": 2'))
     assert Splices({}).fields(wanted, Notes(prefix + "2")) == learnt
+
+
+def test_a_value_that_no_snapshot_takes_is_still_tried_from_tick_0(engine, cache):
+    right, given = (
+        CandidateValue.of("cards.CARD_TABLE", "client15535"),
+        {"cards.CARD_TABLE": "client160402017_20261019"},
+    )
+    tables = engine.card_table({}), engine.card_table(given)
+    card = next(
+        name
+        for name, card in tables[0].cards.items()
+        if card.kind == "troop" and card.units[0].hp != tables[1].cards[name].units[0].hp
+    )
+    script = Script(source_format="test", plays=[Play(tick=60, side=0, card=card, x=3500, y=8500)])
+    truth = engine.play(script, {}, np.arange(80)).table
+    with lent(engine):
+        bench = Bench(
+            RequiredEngine(engine.spec, cache, 60, engine.identity.build, ""), script, truth, given, ()
+        )
+        assert [mender.change for mender in find_menders(bench, 60, 60, [right], (), deep=True).menders] == [
+            (right,)
+        ]

@@ -39,6 +39,7 @@ class _Spot:
 
     def __init__(self, bench: Bench, frame: int, start: int | None) -> None:
         self._bench, self._frame, self._start = bench, frame, start
+        self.is_plain = start is None
         self._ticks = bench.ticks[max(frame - 1, 0) : frame + 1]
         self._probe = self._probe_of(self._ticks)
         self.boards = self._probe(())
@@ -116,7 +117,9 @@ class _Search:
         if spot is None or spot.boards is None:
             return []
         movers = []
-        for change in spot.acting((c for c in candidates if c not in self._refused), beside):
+        # A snapshot may refuse what a battle takes from tick 0, such as another card table.
+        wanted = (c for c in candidates if spot.is_plain or c not in self._refused)
+        for change in spot.acting(wanted, beside):
             if spot.breaks(change):
                 self.breakers.update(() if beside else change[-1:])
                 self._refused.update(change if len(change) == 1 and spot.refuses(change) else ())
@@ -146,9 +149,8 @@ class _Search:
                 ),
                 lambda: self._look_for_pairs(self._harmless(quiet)),
             ]
-            steps += [
-                lambda: self.look(self.spot(None), self._for_plain_replay(quiet, candidates))
-            ] * self._first
+            if self._first:
+                steps.append(lambda: self.look(self.spot(None), self._for_plain_replay(quiet, candidates)))
         for step in steps:
             if not self.mended:
                 step()

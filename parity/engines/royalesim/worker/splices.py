@@ -98,8 +98,9 @@ class Splices:
         learnt: dict[Override, Fields] = {override: {} for override in overrides}
         sharing = set()
         for name, values in seen.items():
-            if owner := codes.get(frozenset(values)):
-                learnt[owner][name] = values[min(values)]
+            owner, (value, *others) = codes.get(frozenset(values)), values.values()
+            if owner and all(other == value for other in others):
+                learnt[owner][name] = value
             else:
                 sharing |= {override for code, override in codes.items() if code <= values.keys()}
         self._learnt.update(learnt)
