@@ -18,6 +18,8 @@ def main() -> None:
             signal.signal(number, interrupt)
     # numpy starts a thread for each core as it loads, for linear algebra that we do not use.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # pyarrow's own allocator keeps some 10 MB for each thread.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     try:
         from parity.cli import main as commands
 

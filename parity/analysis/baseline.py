@@ -5,13 +5,15 @@ from dataclasses import replace
 from pathlib import Path
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from parity.analysis import stretch_code
 from parity.analysis.shortfalls import Stretch, shortfalls
+from parity.execution import pairs_file
 from parity.execution.saved import SavedRun, refuse_failures
 from parity.execution.settling import settled_values
 from parity.model import game
+from parity.model.digests import digest
 from parity.model.errors import ParityError, one_line
 from parity.model.privacy import shareable
 from parity.model.results import Battle, Counts, Pairing, Run
@@ -20,6 +22,7 @@ from parity.model.script import Origin, Settings, Tick
 from parity.scoring.horizon import Horizon
 from parity.scoring.metrics import Verdicts, card_counts, judge
 from parity.scoring.pairing import Pairs
+from parity.storage.cache import Cache
 from parity.storage.files import check_output, write_atomic
 from parity.storage.formats import check_format
 
@@ -115,6 +118,21 @@ def line_of(battle: Battle, pairing: Pairing, verdicts: Verdicts | None = None) 
     )
 
 
+def full_line(saved: SavedRun, battle: Battle, scored: Collection[str], cache: Cache | None) -> Line:
+    """With its unit-ticks. It is kept, since reading the pairs takes far longer, and most battles stay the same."""
+    pairing = saved.run.pairing
+
+    def read() -> Line:
+        return line_of(battle, pairing, verdicts_of(getattr(saved.pairs(battle), pairing), battle, scored))
+
+    if cache is None:
+        return read()
+    pairs = digest(saved.read(battle, pairs_file.NAME))
+    return cache.remember(
+        Cache.key("line", pairs, structs.replace(battle, settings={}), pairing, sorted(scored)), Line, read
+    )
+
+
 def _by_name(run: Run) -> list[Battle]:
     return sorted(run.scored(), key=lambda battle: battle.name)
 
@@ -123,13 +141,10 @@ def totals_of(run: Run) -> Baseline:
     return Baseline(run.pairing, [line_of(battle, run.pairing) for battle in _by_name(run)])
 
 
-def encode(saved: SavedRun) -> bytes:
+def encode(saved: SavedRun, cache: Cache | None = None) -> bytes:
     run = saved.run
     header = Header(FORMAT, run.pairing, settings=shareable(run.signature.overrides), scored=SCORED)
-    lines = [
-        line_of(battle, run.pairing, verdicts_of(getattr(saved.pairs(battle), run.pairing), battle))
-        for battle in _by_name(run)
-    ]
+    lines = [full_line(saved, battle, SCORED, cache) for battle in _by_name(run)]
     return msgspec.json.Encoder().encode_lines([header, *lines])
 
 
@@ -165,7 +180,7 @@ def check_destination(path: Path) -> None:
     check_output(path, b"parity-baseline-", f"{path} is not a baseline, and is not replaced")
 
 
-def save(path: Path, saved: SavedRun) -> None:
+def save(path: Path, saved: SavedRun, cache: Cache) -> None:
     """Refuses a run in which a battle is unreadable, or the engine failed on one."""
     run = saved.run
     refuse_failures(run, "the baseline is not written")
@@ -174,4 +189,4 @@ def save(path: Path, saved: SavedRun) -> None:
         raise ParityError(
             f"the baseline is not written, since {battle.name} is {battle.status}: {battle.reason}"
         )
-    write_atomic(path, encode(saved))
+    write_atomic(path, encode(saved, cache))

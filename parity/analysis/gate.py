@@ -9,7 +9,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from parity.analysis.baseline import FIGURES, NOTHING, Baseline, Line, line_of, verdicts_of
+from parity.analysis.baseline import FIGURES, NOTHING, Baseline, Line, full_line, verdicts_of
 from parity.analysis.shortfalls import EXTRA, HELD, UnitTicks, shortfalls
 from parity.execution.options import assignment
 from parity.execution.saved import SavedRun
@@ -22,6 +22,7 @@ from parity.scoring.forfeits import gives_up
 from parity.scoring.horizon import Horizon, horizon_counts, same_birth
 from parity.scoring.metrics import Verdicts, card_counts
 from parity.scoring.pairing import Pairs
+from parity.storage.cache import Cache
 
 Kind = Literal["loss", "gain", "consequence"]
 
@@ -154,12 +155,16 @@ def _ends_on_a_birth(life: Verdicts, horizon: Horizon) -> bool:
 
 
 def _changes(
-    old: Line, battle: Battle, run: SavedRun, scored: Sequence[str]
+    old: Line, battle: Battle, run: SavedRun, scored: Sequence[str], cache: Cache | None
 ) -> Iterator[tuple[Kind, Finding]]:
     """Each change in one battle, in the columns that the baseline knows."""
+    if battle.limit == "option":
+        yield "gain", Finding(battle.name, None, None, f"plays further: {battle.reason}")
+    new = full_line(run, battle, scored, cache)
+    if new == old:
+        return
     paired = run.pairs(battle)
     verdicts = verdicts_of(getattr(paired, run.run.pairing), battle, scored)
-    new = line_of(battle, run.run.pairing, verdicts)
     withheld = []
     if old.shortfalls:
         changes = list(_unit_tick_changes(old, verdicts))
@@ -194,8 +199,6 @@ def _changes(
     if old.diverges != new.diverges:
         later, finding = _divergence(old, new, battle)
         yield "gain" if later else lost, finding
-    if battle.limit == "option":
-        yield "gain", Finding(battle.name, None, None, f"plays further: {battle.reason}")
 
 
 def _not_played(old: Line, battle: Battle | None, namesake: Battle | None) -> Finding:
@@ -230,7 +233,7 @@ def _notes(baseline: Baseline, run: SavedRun) -> Iterator[str]:
             yield f"{name} is n/a, as the baseline is older than that column; `parity check --update` adds it"
 
 
-def check(baseline: Baseline, run: SavedRun, strict: bool) -> Check:
+def check(baseline: Baseline, run: SavedRun, strict: bool, cache: Cache | None = None) -> Check:
     """The run must have been scored under the baseline's pairing, and no further than its ticks."""
     battles = run.run.battles
     now = {battle.recording_digest: battle for battle in battles if battle.recording_digest}
@@ -251,7 +254,7 @@ def check(baseline: Baseline, run: SavedRun, strict: bool) -> Check:
         elif battle is None or battle.until is None or battle.until < old.until:
             losses.append(_not_played(old, battle, named.get(old.name)))
         else:
-            for kind, finding in _changes(old, battle, run, baseline.scored):
+            for kind, finding in _changes(old, battle, run, baseline.scored, cache):
                 finding.what += "; its script has changed" * (old.script != battle.script_digest)
                 found[kind].append(finding)
     for battle in (b for digest, b in now.items() if digest not in held and not b.failure):

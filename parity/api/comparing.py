@@ -18,6 +18,7 @@ from parity.engines import builtin
 from parity.execution.saved import SavedRun
 from parity.model.errors import ParityError
 from parity.model.results import Pairing
+from parity.storage.cache import Cache
 
 
 def compare(
@@ -52,7 +53,8 @@ def check(
     caps = {line.digest: line.until for line in held.lines}
     chosen = dataclasses.replace(selection(common, paths), held=list(caps))
     run = run_selection(chosen, {**common, "pairing": held.pairing}, caps=caps)
-    return structs.replace(gate.check(held, run, strict), from_cache=run.from_cache)
+    cache = Cache(project.workspace, options.cache)
+    return structs.replace(gate.check(held, run, strict, cache), from_cache=run.from_cache)
 
 
 def update_baseline(*paths: PathLike, baseline: PathLike | None = None, **common: Unpack[Common]) -> Path:
@@ -63,7 +65,9 @@ def update_baseline(*paths: PathLike, baseline: PathLike | None = None, **common
     project, options = resolve(common)
     path = project.path(baseline or options.baseline)
     baselines.check_destination(path)
-    baselines.save(path, run_selection(selection(common, paths), common))
+    baselines.save(
+        path, run_selection(selection(common, paths), common), Cache(project.workspace, options.cache)
+    )
     return path
 
 
