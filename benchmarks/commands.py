@@ -35,6 +35,7 @@ COMMANDS = {
     "build, cached": "build",
     "census": "census",
     "check --update": "check --update",
+    "check, unchanged": "check",
     "check": f"check --set {FAULT}",
     "report": "report faulty",
     "publish": "publish faulty --force",

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 import msgspec
@@ -22,6 +23,7 @@ from parity.model.script import Origin, Settings, Tick
 from parity.scoring.horizon import Horizon
 from parity.scoring.metrics import Verdicts, card_counts, judge
 from parity.scoring.pairing import Pairs
+from parity.scoring.score import Paired
 from parity.storage.cache import Cache
 from parity.storage.files import check_output, write_atomic
 from parity.storage.formats import check_format
@@ -118,19 +120,28 @@ def line_of(battle: Battle, pairing: Pairing, verdicts: Verdicts | None = None) 
     )
 
 
-def full_line(saved: SavedRun, battle: Battle, scored: Collection[str], cache: Cache | None) -> Line:
-    """With its unit-ticks. It is kept, since reading the pairs takes far longer, and most battles stay the same."""
-    pairing = saved.run.pairing
+class JudgedBattle:
+    """A saved battle in some scored columns. Its pairs are read only if they are needed."""
 
-    def read() -> Line:
-        return line_of(battle, pairing, verdicts_of(getattr(saved.pairs(battle), pairing), battle, scored))
+    def __init__(self, saved: SavedRun, battle: Battle, scored: Collection[str]) -> None:
+        self._saved, self._battle, self._scored = saved, battle, scored
 
-    if cache is None:
-        return read()
-    pairs = digest(saved.read(battle, pairs_file.NAME))
-    return cache.remember(
-        Cache.key("line", pairs, structs.replace(battle, settings={}), pairing, sorted(scored)), Line, read
-    )
+    @cached_property
+    def paired(self) -> Paired:
+        return self._saved.pairs(self._battle)
+
+    @cached_property
+    def verdicts(self) -> Verdicts:
+        return verdicts_of(getattr(self.paired, self._saved.run.pairing), self._battle, self._scored)
+
+    def line(self, cache: Cache | None) -> Line:
+        """It is kept, since most battles stay the same from one check to the next."""
+        battle, pairing = self._battle, self._saved.run.pairing
+        if cache is None:
+            return line_of(battle, pairing, self.verdicts)
+        pairs = digest(self._saved.read(battle, pairs_file.NAME))
+        key = Cache.key("line", pairs, structs.replace(battle, settings={}), pairing, sorted(self._scored))
+        return cache.remember(key, Line, lambda: self.line(None))
 
 
 def _by_name(run: Run) -> list[Battle]:
@@ -144,7 +155,7 @@ def totals_of(run: Run) -> Baseline:
 def encode(saved: SavedRun, cache: Cache | None = None) -> bytes:
     run = saved.run
     header = Header(FORMAT, run.pairing, settings=shareable(run.signature.overrides), scored=SCORED)
-    lines = [full_line(saved, battle, SCORED, cache) for battle in _by_name(run)]
+    lines = [JudgedBattle(saved, battle, SCORED).line(cache) for battle in _by_name(run)]
     return msgspec.json.Encoder().encode_lines([header, *lines])
 
 

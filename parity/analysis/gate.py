@@ -9,7 +9,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from parity.analysis.baseline import FIGURES, NOTHING, Baseline, Line, full_line, verdicts_of
+from parity.analysis.baseline import FIGURES, NOTHING, Baseline, JudgedBattle, Line, verdicts_of
 from parity.analysis.shortfalls import EXTRA, HELD, UnitTicks, shortfalls
 from parity.execution.options import assignment
 from parity.execution.saved import SavedRun
@@ -160,11 +160,11 @@ def _changes(
     """Each change in one battle, in the columns that the baseline knows."""
     if battle.limit == "option":
         yield "gain", Finding(battle.name, None, None, f"plays further: {battle.reason}")
-    new = full_line(run, battle, scored, cache)
+    judged = JudgedBattle(run, battle, scored)
+    new = judged.line(cache)
     if new == old:
         return
-    paired = run.pairs(battle)
-    verdicts = verdicts_of(getattr(paired, run.run.pairing), battle, scored)
+    paired, verdicts = judged.paired, judged.verdicts
     withheld = []
     if old.shortfalls:
         changes = list(_unit_tick_changes(old, verdicts))
