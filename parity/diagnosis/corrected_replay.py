@@ -195,7 +195,7 @@ class _Replay:
             before = partners.of_unit.get(there[0]) if len(there) == 1 else None
             if before is not None and self._last_seen[before] < self._ticks[frame]:
                 partners.part(before)
-                partners.of_entity[entity], partners.of_unit[there[0]] = there[0], entity
+                partners.join(entity, there[0])
 
     def _trade_unseen(self, frame: int, rows: Rows) -> None:
         """Gives an entity the unit on its very point, if that unit's own entity is out of sight or yet to be seen.
@@ -214,9 +214,9 @@ class _Replay:
             if there := next(same, None):
                 partners.part(entity)
                 if (other := partners.of_unit.get(there.id)) is not None:
-                    partners.of_entity[other], partners.of_unit[own] = own, other
+                    partners.join(other, own)
                     partners.stacked.add(other)
-                partners.of_entity[entity], partners.of_unit[there.id] = there.id, entity
+                partners.join(entity, there.id)
 
     def _stands_as(self, recorded: RecordedRow, row: Row) -> bool:
         entity = self._truth.entities[recorded.entity]

@@ -11,7 +11,7 @@ from parity.diagnosis.birth_verdicts import BirthJudge
 from parity.diagnosis.grouping import group_slips
 from parity.diagnosis.hit_verdicts import HitJudge
 from parity.diagnosis.motion_verdicts import MotionJudge
-from parity.diagnosis.slip_groups import BIRTHS, HITS, SlipGroup, is_repeat
+from parity.diagnosis.slip_groups import BIRTHS, HITS, SlipGroup, is_repeat, subject_of
 from parity.diagnosis.slips import Corrected
 from parity.diagnosis.verdicts import Case, Verdict
 from parity.model import game
@@ -79,14 +79,9 @@ class _Judge:
 
     def mistake(self, group: SlipGroup) -> Mistake:
         slip = group.slips[0]
-        unit = self._case.truth.entities[slip.entity] if slip.entity is not None else slip.engine
-        place = slip.recorded or slip.engine
-        assert unit and place
-        label = (
-            self._case.truth.entities[slip.entity].label
-            if slip.entity is not None
-            else unit.unit or unit.card
-        )
+        unit, place = subject_of(slip, self._case.truth), slip.recorded or slip.engine
+        assert place
+        label = self._case.name(slip.entity) if slip.entity is not None else unit.unit or unit.card
         verdict = self._verdict(group, unit.card, unit.side)
         return Mistake(
             tick=self._case.ticks[slip.frame],

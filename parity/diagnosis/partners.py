@@ -55,7 +55,10 @@ class Partners:
             chosen = [(a, b) for b, a in enumerate(solve(cost.T[None])[0].tolist())]
         for a, b in chosen:
             if cost[a, b] < NO_PAIR:
-                self.of_entity[recorded[a].entity], self.of_unit[rows[b].id] = rows[b].id, recorded[a].entity
+                self.join(recorded[a].entity, rows[b].id)
+
+    def join(self, entity: int, unit: UnitId) -> None:
+        self.of_entity[entity], self.of_unit[unit] = unit, entity
 
     def part(self, entity: int) -> None:
         del self.of_unit[self.of_entity.pop(entity)]

@@ -51,9 +51,8 @@ class Timers:
         self.undoes, self.lags = self._paired_hits()
         self._shifts: dict[int, Shift] = {}
         self._wrong_aims: dict[int, Slip] = {}
-        self._stray_shots: set[str | None] = (
-            set()
-        )  # cards whose shot was mistimed while its shooter was in step
+        # The cards whose shot was mistimed while its shooter was in step.
+        self._stray_shots: set[str | None] = set()
 
     def note(self, index: int, group: SlipGroup) -> None:
         slip = self._slips[index]

@@ -205,9 +205,8 @@ def _shared(samples: Samples, parts: dict[Any, Any]) -> Samples:
 def _with_score(battle: Battle, score: Score, folder: str) -> Battle:
     """The plays past a prefix's end stay listed."""
     tick, life = (score.counts[pairing].cards for pairing in PAIRINGS)
-    life |= {
-        card: counts for card, counts in tick.items() if counts == life.get(card)
-    }  # held once, to save memory
+    # Equal counts are held once, to save memory.
+    life |= {card: counts for card, counts in tick.items() if counts == life.get(card)}
     plays = score.plays + battle.plays[len(score.plays) :]
     left = battle.unit_ticks_unplayed - score.counts["life"].no_towers["recorded"]
     return structs.replace(

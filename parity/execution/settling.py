@@ -181,9 +181,11 @@ def _hidden_rival(
         for rival in (entry, *_variants(entry, replace(entry.open or Open(), levels=())))
         if rival != play
     )
-    best, longest = None, horizon + PROOF_TICKS
+    if not recent:
+        return None
+    best, longest, window = None, horizon + PROOF_TICKS, truth.until(horizon + TRIAL_TICKS)
     for play, rival in itertools.islice(rivals, HIDDEN_TRIALS):
-        trial, window = _swapped(script, {play: rival}), truth.until(horizon + TRIAL_TICKS)
+        trial = _swapped(script, {play: rival})
         try:
             played = player(trial, window.ticks)
         except EngineError:

@@ -13,9 +13,8 @@ from parity.engines.client import Engine
 from parity.execution.job_engine import lent
 from parity.execution.pool import J, K, R, as_finished
 
-SPARE_THREADS = (
-    3  # beyond the engine's processes, so that those play on through a battle that is slow to score
-)
+# Beyond the engine's processes, so that those play on through a battle that is slow to score.
+SPARE_THREADS = 3
 
 
 class Threads:

@@ -152,9 +152,8 @@ class Score(Struct, kw_only=True):
     ] = []  # what differs from the start, once for each kind of unit; it starts no chain
     frames: int = 0
     engine_end: int | None = None
-    forfeits: int | None = (
-        None  # plays that the engine does not carry out; None in a run that did not count them
-    )
+    # The plays that the engine does not carry out; None in a run that did not count them.
+    forfeits: int | None = None
     engine_rows: str = ""  # a digest of what the engine played
     failure: Breakdown | None = None
     unit_ticks_failed: int = 0  # recorded from the failure's tick on, without towers; scored as missing

@@ -3,7 +3,7 @@
 Entities are numbered from what they are and do, so no id or row order of a source survives.
 """
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -221,13 +221,19 @@ class Table:
         return self
 
 
+def row_hashes(seed: Ints, columns: Iterable[Ints]) -> NDArray[np.uint32]:
+    mixed = seed.astype(np.uint32)
+    for values in columns:
+        mixed = (mixed ^ values.astype(np.uint32)) * np.uint32(2654435761)
+        mixed ^= mixed >> np.uint32(15)
+    return mixed
+
+
 def _stories(count: int, entity: Ints, frame: Ints, columns: Mapping[str, Ints]) -> NDArray[np.float64]:
     """For each entity, a hash of its rows, which orders those born together on one point."""
-    mixed = frame.astype(np.uint32)
-    for name in ("x", "y", "hp", "path_n", "state"):
-        if name in columns:
-            mixed = (mixed ^ columns[name].astype(np.uint32)) * np.uint32(2654435761)
-            mixed ^= mixed >> np.uint32(15)
+    mixed = row_hashes(
+        frame, (columns[name] for name in ("x", "y", "hp", "path_n", "state") if name in columns)
+    )
     # Sums of 32-bit values are exact in a float64, so they do not depend on the rows' order.
     own = np.bincount(entity, mixed, count).astype(np.float64)
     if "target" not in columns:

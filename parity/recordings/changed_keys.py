@@ -10,10 +10,9 @@ import numpy as np
 
 from parity.model import game
 from parity.model.table import ABSENT, Ints, Table, run_starts
-from parity.recordings.identity import DASH, STRIDE, passes_on
+from parity.recordings.identity import DASH, STARTING, STRIDE, passes_on
 from parity.recordings.lapses import lapses
 
-STARTING = (game.DEPLOYING, game.WAITING, game.UNDERGROUND)
 SWERVE = 100  # a tick; how far a turn, a halt or a push takes a unit from its course
 ON_COURSE = 20  # a tick
 NEAREST = 4  # ended parts that are tried for each one that begins
