@@ -1,61 +1,86 @@
 """How well `parity diagnose` finds planted faults, on busy engine-made battles with 18% of frames missed.
 
-python -m benchmarks.diagnosis {windows,culprits} [--half report] [--battles N] [--trials N]
+python -m benchmarks.diagnosis {windows,culprits} [--half report] [--battles N] [--trials N] [--no-timers]
 
 Settings, cards and battles are each dealt into two halves, one to tune rules on and one to report.
 Three more quantities are planted in the reported half alone. docs/diagnosis.md says how clean the hold-out is.
 """
 
 import argparse
+import multiprocessing
 import random
 import tempfile
 import zlib
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
-from benchmarks.windows import WINDOW, acting_windows, reported_values, tuning_values, wrong_settings
+from benchmarks.attack_timers import add_timers
+from benchmarks.windows import (
+    WINDOW,
+    acting_windows,
+    rare_values,
+    reported_values,
+    tuning_values,
+    wrong_settings,
+)
 from parity import api
 from parity.engines.client import Engine
-from parity.fixtures.builder import build
+from parity.fixtures.builder import Fixture, build
 from parity.recordings import sources
 from parity.scoring.columns import percent
 
 TICKS, MISS = 1799, 0.18
-SEEDS = {"tune": 31, "report": 7003}
+SEEDS = {"tune": 31, "report": 7004}
 BATTLES = {"windows": 48, "culprits": 24}
-DRAWS = {5: 3, 30: 1}  # for each battle, by the number of wrong settings; few act in few windows
+# For each battle, by the number of wrong settings; few act in few windows. None is every rarely acting one.
+DRAWS: dict[str, dict[int | None, int]] = {"tune": {5: 3, 30: 1}, "report": {5: 3, 30: 1, None: 1}}
 QUANTITIES = ("hit_interval", "damage", "hp", "step", "radius")
 HELD_OUT_QUANTITIES = ("first_hit", "deploy", "mass")
 FIRST = 4  # faults among which a culprit is to be
 
 
+def _fixture(engine: Engine, path: Path) -> Fixture:
+    return build(sources.read(sources.find([path])[0])[0], engine.card_table({}))
+
+
+def with_timers(project: api.Project, paths: list[Path]) -> None:
+    with Engine("royalesim", project.workspace.cache) as engine, multiprocessing.Pool() as pool:
+        pool.starmap(add_timers, [(path, _fixture(engine, path).script) for path in paths])
+
+
+def _windows_of(case: tuple[Path, Path, dict[str, Any]]) -> Counter[str]:
+    root, path, wrong = case
+    project = api.Project(root)
+    with Engine("royalesim", project.workspace.cache) as engine:
+        truth = acting_windows(engine, _fixture(engine, path), wrong)
+    if truth is None:
+        return Counter(unsound=1)
+    (battle,) = api.diagnose(path, settings=wrong, project=project, jobs=1).run.battles
+    if battle.not_corrected:
+        print(f"{battle.name}: {battle.not_corrected}")
+    mistakes = battle.mistakes or ()
+    flagged = {w for m in mistakes for w in range(m.tick // WINDOW, m.end // WINDOW + 1)} - truth.unknown
+    windows = {"acting": len(truth.acting), "flagged": len(flagged), "both": len(truth.acting & flagged)}
+    return Counter(replays=1, mistakes=len(mistakes), unknown=len(truth.unknown), **windows)
+
+
 def windows(project: api.Project, paths: list[Path], half: str) -> None:
     """Each replay is under its own draw of wrong settings."""
     rng = random.Random(SEEDS[half])
-    with Engine("royalesim", project.workspace.cache) as engine:
-        cards = engine.card_table({})
-        options = reported_values() if half == "report" else tuning_values(engine)
-        fixtures = {path: build(sources.read(sources.find([path])[0])[0], cards) for path in paths}
-        for count, draws in DRAWS.items():
-            tally: Counter[str] = Counter()
-            for path in paths * draws:
-                wrong = wrong_settings(engine, options, count, rng)
-                truth = acting_windows(engine, fixtures[path], wrong)
-                if truth is None:
-                    tally.update(unsound=1)
-                    continue
-                (battle,) = api.diagnose(path, settings=wrong, project=project, jobs=1).run.battles
-                flagged = {
-                    w for m in battle.mistakes or () for w in range(m.tick // WINDOW, m.end // WINDOW + 1)
-                } - truth.unknown
-                if battle.not_corrected:
-                    print(f"{battle.name}: {battle.not_corrected}")
-                tally.update(replays=1, mistakes=len(battle.mistakes or ()), unknown=len(truth.unknown))
-                tally.update(acting=len(truth.acting), flagged=len(flagged), both=len(truth.acting & flagged))
-            both = tally["both"]
+    with Engine("royalesim", project.workspace.cache) as engine, multiprocessing.Pool() as pool:
+        common = reported_values() if half == "report" else tuning_values(engine)
+        for count, draws in DRAWS[half].items():
+            options = common if count else rare_values(engine)
+            cases = [
+                (project.workspace.root, path, wrong_settings(engine, options, count, rng))
+                for path in paths * draws
+            ]
+            tally = sum(pool.imap_unordered(_windows_of, cases), Counter[str]())
+            both, label = tally["both"], count or f"{len(cases[-1][2])} rarely acting"
             print(
-                f"{count} wrong settings, {tally['replays']} replays, {tally['mistakes']} mistakes "
+                f"{label} wrong settings, {tally['replays']} replays, {tally['mistakes']} mistakes "
                 f"(no ground truth for {tally['unknown']} of their windows, and for {tally['unsound']} more replays): "
                 f"{both} of {tally['acting']} acting windows hold a mistake, {percent(both, tally['acting'])}; "
                 f"{both} of {tally['flagged']} windows with a mistake are acting, {percent(both, tally['flagged'])}",
@@ -117,12 +142,15 @@ def main() -> None:
     parser.add_argument("--half", choices=list(SEEDS), default="report")
     parser.add_argument("--battles", type=int)
     parser.add_argument("--trials", type=int, default=30)
+    parser.add_argument("--no-timers", action="store_true", help="recordings without attack timers")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         project = api.Project(scratch)
         paths = api.record(
             "r", args.battles or BATTLES[args.part], SEEDS[args.half], TICKS, MISS, project=project
         )
+        if not args.no_timers:
+            with_timers(project, paths)
         if args.part == "windows":
             windows(project, paths, args.half)
         else:

@@ -7,15 +7,19 @@ from typing import Any, NamedTuple
 
 from benchmarks.causes import labelled_settings
 from parity.engines.client import Engine
-from parity.engines.protocol import Frame
+from parity.engines.protocol import Frame, Setting
 from parity.fixtures.builder import Fixture
 from parity.model import game
 from parity.model.errors import EngineRefusal
 
 WINDOW = 100  # ticks
 NOWHERE = (0, 0)
-# It is written into the king at the set-up, so no true state shows where it acts.
-OF_THE_SET_UP = "combat.KING_DAMAGE_PERCENT_PER_LEVEL"
+# These are written into a unit as it is made, so no true state shows where they act.
+AT_BIRTH = (
+    "combat.KING_DAMAGE_PERCENT_PER_LEVEL",
+    "combat.TOWER_HITPOINT_LADDER",
+    "time.SPEED_TO_SUBTILES_PER_TICK",
+)
 
 Options = dict[str, list[Any]]
 
@@ -25,26 +29,38 @@ class Windows(NamedTuple):
     unknown: set[int]  # royalesim cannot load the true state that they start from
 
 
+def _other_candidates(setting: Setting) -> list[Any]:
+    return [value for value in setting.candidates if setting.choice(value) != setting.choice(setting.value)]
+
+
 def tuning_values(engine: Engine) -> Options:
     """The wrong values of the settings that the rules are tuned on."""
     labels, values = labelled_settings()
-    options = {}
-    for key in (key for key in labels if key != OF_THE_SET_UP):
-        setting = engine.ledger[key]
-        others = [v for v in setting.candidates if setting.choice(v) != setting.choice(setting.value)]
-        options[key] = values.get(key) or others
-    return options
+    return {k: values.get(k) or _other_candidates(engine.ledger[k]) for k in labels if k not in AT_BIRTH}
+
+
+def rare_values(engine: Engine) -> Options:
+    """Those of all the settings in neither list, but for the card tables. Each acts in few battles, or in none."""
+    taken = {*tuning_values(engine), *reported_values(), *AT_BIRTH}
+    return {
+        key: _other_candidates(setting)
+        for key, setting in engine.ledger.items()
+        if key not in taken and not setting.fixed and not key.startswith("cards.")
+    }
 
 
 def reported_values() -> Options:
     return tomllib.loads(Path(__file__).with_name("reported_settings.toml").read_text(encoding="utf-8"))
 
 
-def wrong_settings(engine: Engine, options: Options, count: int, rng: random.Random) -> dict[str, Any]:
-    """A draw of wrong values that the engine accepts together."""
+def wrong_settings(engine: Engine, options: Options, count: int | None, rng: random.Random) -> dict[str, Any]:
+    """A draw of wrong values that the engine accepts together; with no count, one for every setting.
+
+    A value that it refuses is taken out of `options`.
+    """
     while True:
-        options = {key: wrong for key, wrong in options.items() if wrong}
-        chosen = {key: rng.choice(options[key]) for key in rng.sample(sorted(options), count)}
+        keys = sorted(key for key, wrong in options.items() if wrong)
+        chosen = {key: rng.choice(options[key]) for key in rng.sample(keys, count or len(keys))}
         try:
             engine.census(chosen)
             return chosen

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from parity.diagnosis.inner_state import InnerState
 from parity.diagnosis.partners import Partners, UnitId
 from parity.diagnosis.slips import Board, Corrected, RecordedRow, Slip, SlipKind, boards_of
 from parity.engines.protocol import Correction, Frame, Row
@@ -41,6 +42,7 @@ class _Replay:
         self._revived: set[int] = set()
         self._previous = Frame(0, [])
         self._result = Corrected(boards_of(truth))
+        self._inner = InnerState(self._result.boards, truth)
 
     def run(self, first_frame: int) -> Corrected:
         session, frame, quiet = self._session, max(first_frame - 1, 0), 0
@@ -72,6 +74,7 @@ class _Replay:
     def _compare(self, frame: int, board: Frame) -> list[Correction]:
         tick, recorded, partners = self._ticks[frame], self._result.boards[frame], self._partners
         rows = as_played = {row.id: row for row in board.entities}
+        noted = len(self._result.slips)
         self._hand_over(frame, rows)
         self._trade_unseen(frame, rows)
         gone = (e for e, unit in partners.of_entity.items() if unit not in rows)
@@ -108,10 +111,11 @@ class _Replay:
             elif entity in known and entity not in back:
                 for kind in kinds if played is row else self._differences(one, played, as_played):
                     self._note(frame, kind, entity, played)
-            if kinds and kinds != ["path_n"]:  # a recording does not hold the whole route
+            if kinds and kinds != ["path_n"]:
                 corrections.append(self._correction(one, row, kinds))
         self._previous = board
-        return self._with_timers(corrections, recorded)
+        slips = [slip for slip in self._result.slips[noted:] if slip.frame == frame]
+        return self._with_inner_state(corrections, frame, slips, rows)
 
     def _differences(self, recorded: RecordedRow, row: Row, rows: Rows) -> list[SlipKind]:
         kinds: list[SlipKind] = []
@@ -144,19 +148,22 @@ class _Replay:
             correction.target = target if target != row.target else None
         return correction
 
-    def _with_timers(self, corrections: list[Correction], recorded: Board) -> list[Correction]:
-        """Where the recording holds attack timers, they are set along with any hp or target."""
-        if "attack_progress" not in self._truth.columns or not any(c.is_edit for c in corrections):
-            return corrections
-        by_unit = {correction.id: correction for correction in corrections}
-        for entity, unit in self._partners.of_entity.items():
-            if (
-                entity in recorded
-                and min(recorded[entity].attack_progress, recorded[entity].attack_load) >= 0
-            ):
-                correction = by_unit.setdefault(unit, Correction(unit))
-                correction.attack_progress = recorded[entity].attack_progress
-                correction.attack_load = recorded[entity].attack_load
+    def _with_inner_state(
+        self, corrections: list[Correction], frame: int, slips: Sequence[Slip], rows: Rows
+    ) -> list[Correction]:
+        by_unit, partners = (
+            {correction.id: correction for correction in corrections},
+            self._partners.of_entity,
+        )
+        for one in self._inner.mistimed(slips):
+            if one.entity in partners and rows[partners[one.entity]].attack_phase is not None:
+                correction = by_unit.setdefault(partners[one.entity], Correction(partners[one.entity]))
+                correction.attack_progress, correction.attack_load = one.attack_progress, one.attack_load
+                self._result.retimed.setdefault(one.entity, []).append(frame)
+        for one in filter(None, (s.recorded for s in slips if s.kind in ("birth", "position", "path_n"))):
+            if (nodes := self._inner.route(frame, one, rows[partners[one.entity]])) is not None:
+                by_unit.setdefault(partners[one.entity], Correction(partners[one.entity])).nodes = nodes
+                self._result.rerouted.setdefault(one.entity, []).append(frame)
         return list(by_unit.values())
 
     def _again(self, frame: int, killed: Sequence[int], spared: Sequence[int]) -> Frame:

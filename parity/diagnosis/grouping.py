@@ -50,7 +50,7 @@ class _Grouping:
         self._corrected, self._truth, self._boards = corrected, truth, corrected.boards
         self._ticks: list[int] = truth.ticks.tolist()
         self._slips = sorted(corrected.slips, key=lambda slip: (slip.frame, ORDER.index(slip.kind)))
-        self._timers = Timers(self._slips, self._boards, truth)
+        self._timers = Timers(self._slips, corrected, truth)
         self._spawners = Spawners(corrected, truth, self._ticks)
         self._group_of: list[SlipGroup] = []
         self._latest: dict[object, _Trace] = {}
@@ -88,12 +88,13 @@ class _Grouping:
     # What a slip belongs to.
 
     def _going_on(self, slip: Slip, tick: int) -> SlipGroup | None:
-        """The mistake of a unit's wrong step, or of a building's wrong decay, where this is its next."""
+        """The mistake of a unit's wrong step or route, or of a building's wrong decay, where this is its next."""
         trace = self._by_kind.get((slip.entity, slip.kind))
         if trace is None or tick - trace.tick > SETTLING or trace.slip is not trace.group.slips[-1]:
             return None
         first = trace.group.slips[0]
         gradual = slip.kind == "position" or (is_wear(slip, self._truth) and is_wear(first, self._truth))
+        gradual |= slip.kind == "path_n" and slip.entity in self._corrected.rerouted
         return trace.group if gradual and (first.kind, first.entity) == (slip.kind, slip.entity) else None
 
     def _same_wave(self, slip: Slip, tick: int) -> SlipGroup | None:
@@ -222,7 +223,8 @@ class _Grouping:
             and slip.kind == "path_n"
             and route.slip.frame >= last_sighting(self._boards, slip.entity, slip.frame)
         ):
-            yield None if _replanned(route.slip, slip) else route.group  # a route cannot be corrected
+            undone = route.slip.frame in self._corrected.rerouted.get(slip.entity, ())
+            yield None if undone or _replanned(route.slip, slip) else route.group
         # A timer decides when a unit leaves a fight. It does not move one that keeps its target.
         keeps_target = step and slip.recorded.target == slip.engine_target >= 0
         before = self._boards[slip.frame - 1].get(slip.entity)

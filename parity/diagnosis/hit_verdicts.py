@@ -1,9 +1,8 @@
 """Judges a mistake in a unit's hp or its death, and charges it to whoever dealt the hit."""
 
 from parity.diagnosis.blows import Blow
-from parity.diagnosis.slip_groups import SlipGroup, is_wear, last_sighting
+from parity.diagnosis.slip_groups import SlipGroup, attackers, is_wear, last_sighting
 from parity.diagnosis.slips import Slip
-from parity.diagnosis.timers import attackers
 from parity.diagnosis.verdicts import Case, Verdict, hp_lost
 from parity.model import game
 from parity.model.findings import UNKNOWN

@@ -5,9 +5,12 @@ from dataclasses import dataclass, field
 
 from parity.diagnosis.slips import Board, Slip
 from parity.engines.protocol import Row
+from parity.model import game
 from parity.model.table import Entity, Table
 
 WEAR = 4  # hp a tick; a building whose hp is off by no more has merely decayed otherwise
+AFTERMATH = 45  # ticks for which a mistake may still show in a shot in the air, a stun or a throw
+UNDONE_WITHIN = 60  # ticks between a hit on one side and the same hit on the other
 DEATHS = ("killed", "spared")
 HITS = ("hp", *DEATHS)
 BIRTHS = ("missing", "extra", "birth")
@@ -26,6 +29,18 @@ class SlipGroup:
 def last_sighting(boards: Sequence[Board], entity: int | None, frame: int) -> int:
     """The entity's last frame before this one, since a recorder may lose sight of it. With none, the frame before."""
     return next((k for k in range(frame - 1, -1, -1) if entity in boards[k]), frame - 1)
+
+
+def attackers(slip: Slip, boards: Sequence[Board], ticks: Sequence[int]) -> set[int]:
+    """Those that attack a slip's unit, or did so lately enough for a shot to be in the air."""
+    found = set()
+    for frame in range(slip.frame, -1, -4):
+        if ticks[slip.frame] - ticks[frame] > AFTERMATH:
+            break
+        found |= {
+            r.entity for r in boards[frame].values() if r.target == slip.entity and r.state != game.WALKING
+        }
+    return found
 
 
 def subject_of(slip: Slip, truth: Table) -> Entity | Row:

@@ -35,6 +35,8 @@ class RecordedRow(NamedTuple):
     shield: int
     attack_progress: int
     attack_load: int
+    route: int
+    goal: int
     aimless: bool  # having no target agrees with its own, which is only its goal or is dead
 
 
@@ -85,4 +87,7 @@ class Corrected:
     lacking: dict[int, list[int]] = field(default_factory=dict)
     strangers: dict[int, list[Row]] = field(default_factory=dict)
     radii: dict[int, int] = field(default_factory=dict)  # of each entity's partner, where the engine gives it
+    # By entity, the frames on which its attack timers, or its route, were set to the recording's.
+    retimed: dict[int, list[int]] = field(default_factory=dict)
+    rerouted: dict[int, list[int]] = field(default_factory=dict)
     engine_end: int | None = None  # where the engine ended the battle all the same

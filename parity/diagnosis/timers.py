@@ -5,48 +5,40 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from parity.diagnosis.slip_groups import (
+    AFTERMATH,
     HITS,
+    UNDONE_WITHIN,
     WEAR,
     Lag,
     SlipGroup,
+    attackers,
     decays,
     is_wear,
     last_sighting,
     shared_state,
 )
-from parity.diagnosis.slips import Board, Slip
+from parity.diagnosis.slips import Corrected, Slip
 from parity.model import game
 from parity.model.table import Table
 
-AFTERMATH = 45  # ticks for which a mistake may still show in a shot in the air, a stun or a throw
-UNDONE_WITHIN = 60  # ticks between a hit on one side and the same hit on the other
+FLIGHT = 20  # ticks for which most shots are in the air
 FIGHT_PAUSE = 50  # ticks without attacking, after which an attack timer starts afresh
 
 
 class Shift(NamedTuple):
     group: SlipGroup  # the mistake that put a timer out of step
+    began: int  # the frame on which it did
     frame: int  # on which that last showed
     lag: Lag | None
     shown: bool = True  # whether a mistimed hit of this fight bears it out
 
 
-def attackers(slip: Slip, boards: Sequence[Board], ticks: Sequence[int]) -> set[int]:
-    """Those that attack a slip's unit, or did so lately enough for a shot to be in the air."""
-    found = set()
-    for frame in range(slip.frame, -1, -4):
-        if ticks[slip.frame] - ticks[frame] > AFTERMATH:
-            break
-        found |= {
-            r.entity for r in boards[frame].values() if r.target == slip.entity and r.state != game.WALKING
-        }
-    return found
-
-
 class Timers:
     """Each slip is to be noted in its order, once its mistake is known."""
 
-    def __init__(self, slips: Sequence[Slip], boards: Sequence[Board], truth: Table) -> None:
-        self._slips, self._boards, self._truth = slips, boards, truth
+    def __init__(self, slips: Sequence[Slip], corrected: Corrected, truth: Table) -> None:
+        self._slips, self._boards, self._truth = slips, corrected.boards, truth
+        self._retimed = corrected.retimed
         self._ticks: list[int] = truth.ticks.tolist()
         self.undoes, self.lags = self._paired_hits()
         self._shifts: dict[int, Shift] = {}
@@ -58,7 +50,9 @@ class Timers:
         slip = self._slips[index]
         if slip.entity is not None and _may_shift_timer(slip):
             before = self.out_of_step(slip.entity, slip)
-            self._shifts[slip.entity] = Shift(group, slip.frame, None, bool(before and before.shown))
+            self._shifts[slip.entity] = Shift(
+                group, slip.frame, slip.frame, None, bool(before and before.shown)
+            )
         if slip.entity is not None and slip.kind == "target":
             self._wrong_aims[slip.entity] = slip
         if index not in self.lags:
@@ -70,8 +64,8 @@ class Timers:
         blamed = {attacker: shift for attacker, shift in earlier.items() if shift and shift.group is group}
         for attacker, shift in (blamed or earlier).items():
             # The first lag stands, so that one that grows by a tick a hit is noticed.
-            known = shift.lag if shift and shift.group is group else None
-            self._shifts[attacker] = Shift(group, slip.frame, known or self.lags[index])
+            began, known = (shift.began, shift.lag) if shift and shift.group is group else (slip.frame, None)
+            self._shifts[attacker] = Shift(group, began, slip.frame, known or self.lags[index])
 
     def attackers(self, slip: Slip) -> set[int]:
         """Those of the recording, and those that lately aimed at the unit in the engine alone."""
@@ -85,7 +79,11 @@ class Timers:
     def out_of_step(self, attacker: int, slip: Slip) -> Shift | None:
         """What has shifted an attacker's timer in the fight that it is in at the time of a slip."""
         shift = self._shifts.get(attacker)
-        return shift if shift and self._still_fights(attacker, shift.frame, slip.frame) else None
+        if shift is None or not self._still_fights(attacker, shift.frame, slip.frame):
+            return None
+        # Once it is set right, only a shot that was in the air by then can still be mistimed.
+        retimed = next((k for k in self._retimed.get(attacker, ()) if k >= shift.began), slip.frame)
+        return shift if self._ticks[slip.frame] - self._ticks[retimed] <= FLIGHT else None
 
     def mistiming(self, index: int) -> Iterator[SlipGroup]:
         """The mistakes that put a hit's attackers out of step, where that would explain it."""

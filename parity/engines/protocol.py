@@ -132,10 +132,11 @@ class Correction(Struct, omit_defaults=True, gc=False):
     target: int | str | None = None
     attack_progress: int | None = None
     attack_load: int | None = None
+    nodes: list[int] | None = None  # its whole route, from the next node on
 
     @property
     def is_edit(self) -> bool:
-        return (self.hp, self.shield, self.target) != (None, None, None)
+        return any(v is not None for v in (self.hp, self.shield, self.target, self.attack_load, self.nodes))
 
 
 # Whether a battle comes out as before: it does, its state differs, or only what is read from that state differs.

@@ -204,3 +204,20 @@ def test_a_spawner_stays_as_late_as_it_was_and_a_wave_with_another_or_a_slight_l
         lair.slip(tick + lag, "birth", name)
         lair.slip(tick + lag + 5, "position", name)
     assert len(lair.spans()) == mistakes
+
+
+@pytest.mark.parametrize(("tick", "mistakes"), [(25, 1), (45, 2)])
+def test_a_timer_that_was_set_right_explains_only_a_shot_already_in_the_air(fight, tick, mistakes):
+    fight.slip(10, "target", "Musketeer", target=-1)
+    fight.corrected.retimed[fight["Musketeer"]] = [10]
+    fight.late_hit(tick, 2, "Giant", shot="Musketeer")
+    assert len(fight.spans()) == mistakes
+
+
+@pytest.mark.parametrize(("set_on", "spans"), [([], [(10, 10)]), ([10, 30, 50, 70], [(10, 70), (71, 89)])])
+def test_a_route_that_goes_wrong_again_once_it_is_set_stays_a_mistake(set_on, spans):
+    walk = Replay(unit("Knight"))
+    for tick in range(10, 90):
+        walk.slip(tick, "path_n", "Knight", path_n=1)
+    walk.corrected.rerouted = {0: set_on} if set_on else {}
+    assert walk.spans() == spans

@@ -11,6 +11,7 @@ import royalesim
 sim: Any = royalesim  # a compiled module with no stubs
 TOWER_ORDER = [[0, 1, 2], [0, 1, 2]]
 SUBTILES = 18  # to one native unit
+ROW_CELLS = 36  # half tiles across the arena
 
 
 def _entries(ledger_text: str) -> dict[str, dict[str, Any]]:

@@ -14,7 +14,7 @@ from collections.abc import Iterable, Sequence
 from itertools import chain
 from typing import Any
 
-from .build import sim
+from .build import ROW_CELLS, sim
 from .match import Match
 
 Json = dict[str, Any]
@@ -23,13 +23,13 @@ ROWS_EVERY = 32  # frames
 NEW_ITEM = 8  # bytes; no buff takes fewer
 ENTITIES = b'"entities":['
 NO_ROUTE = (0, -1, -1)
-ROW_CELLS = 36  # half tiles across the arena
 
 
-def _read(battle: Any) -> Frame:
-    """Routes come in the order of the troops' rows. They cannot go by uid, which a charmed unit may share."""
-    state = battle.state_json()
-    start = state.index(ENTITIES) + len(ENTITIES)
+def routes_of(battle: Any) -> list[int]:
+    """Each troop's route as its length, its next node and its last.
+
+    They come in the order of the troops' rows, and cannot go by uid, which a charmed unit may share.
+    """
     routes: list[int] = []
     for unit in battle.debug_units():
         if route := unit[6]:
@@ -37,7 +37,13 @@ def _read(battle: Any) -> Frame:
             routes += (len(route), row * ROW_CELLS + column, goal_row * ROW_CELLS + goal_column)
         else:
             routes += NO_ROUTE
-    return state[start : state.rindex(b'],"spells"')], routes
+    return routes
+
+
+def _read(battle: Any) -> Frame:
+    state = battle.state_json()
+    start = state.index(ENTITIES) + len(ENTITIES)
+    return state[start : state.rindex(b'],"spells"')], routes_of(battle)
 
 
 def _outcome(match: Match) -> Json:

@@ -3,9 +3,11 @@
 import contextlib
 import json
 from collections.abc import Callable
+from itertools import islice
 from typing import Any
 
 from .build import SUBTILES, sim
+from .frames import NO_ROUTE, routes_of
 from .match import Match
 from .naming import KING, TROOP, name_of
 from .snapshot import Snapshot
@@ -47,7 +49,7 @@ class SteppedBattle:
     def _frame(self) -> Json:
         game = self._match.game
         rows, state = self._state()
-        routes = (len(unit[6]) for unit in game.battle.debug_units())  # in the order of the troops' rows
+        routes = iter(routes_of(game.battle))
         ids = {row["uid"]: row["id"] for row in rows}
         entities = []
         for row in rows:
@@ -59,6 +61,7 @@ class SteppedBattle:
                 self._cards,
                 game.unit_types,
             )
+            path_n, route, goal = islice(routes, 3) if row["kind"] == TROOP else NO_ROUTE
             moving = WALKING if row["kind"] == TROOP else IDLE
             entities.append(
                 {
@@ -73,12 +76,15 @@ class SteppedBattle:
                     "max_hp": row["max_hp"],
                     "shield": row["shield"],
                     "target": ids.get(row["target_uid"], -1),
-                    "path_n": next(routes) if row["kind"] == TROOP else 0,
+                    "path_n": path_n,
+                    "route": route,
+                    "goal": goal,
                     "state": DEPLOYING
                     if row["deploy_ticks"] > 0
                     else ATTACKING
                     if row["attack_phase"]
                     else moving,
+                    "attack_phase": row["attack_phase"],
                     "radius": row["radius"] // SUBTILES,
                     "stun": row["stun_ticks"],
                     "knockback": row["knockback_ticks"],

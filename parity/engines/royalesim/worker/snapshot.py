@@ -11,7 +11,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from .build import TOWER_ORDER, sim
+from .build import ROW_CELLS, SUBTILES, TOWER_ORDER, sim
 from .hand import HAND
 
 Json = dict[str, Any]
@@ -21,6 +21,7 @@ FORMATS = (20,)  # those whose fields have the meanings that this module gives t
 REBUILT = re.compile(r"rebuilt (0x[0-9a-f]+)")
 TEAMS = ("Blue", "Red")
 SETTINGS = ("cards_fingerprint", "path_model", "push_model", "footprint_model", "tower_sight_reading")
+CELL = 500 * SUBTILES
 MOST_RECORDS = 4096
 LAST_RECORDS = 16  # tower troops are loaded after every card and form
 
@@ -112,13 +113,24 @@ class Snapshot:
                 change["attack_progress"],
                 change["attack_load"],
             )
-            if change["attack_progress"] and units["attack_phase"][slot] == "Idle":
-                units["attack_phase"][slot] = "Windup"
+            if bool(change["attack_progress"]) == (units["attack_phase"][slot] == "Idle"):
+                units["attack_phase"][slot] = "Windup" if change["attack_progress"] else "Idle"
+        if "nodes" in change:
+            self._reroute(slot, [divmod(node, ROW_CELLS) for node in reversed(change["nodes"])])
         if "target" in change:
             aim = self._slots.get(change["target"])
             units["target"][slot] = (
                 None if aim is None else {"index": aim, "generation": units["generation"][aim]}
             )
+
+    def _reroute(self, slot: int, cells: Sequence[Point]) -> None:
+        """The cells are rows and columns, with the goal first. A heading of zero is taken anew on the next step."""
+        units = self._units
+        route = [{"x": column * CELL + CELL // 2, "y": row * CELL + CELL // 2} for row, column in cells]
+        if route[-1:] != units["route"][slot][-1:]:
+            units["seg_dir"][slot] = {"x": 0, "y": 0}
+        units["route"][slot] = route
+        units["route_goal"][slot] = {"x": cells[0][1], "y": cells[0][0]} if cells else None
 
     # Random numbers.
 

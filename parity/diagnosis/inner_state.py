@@ -1,0 +1,77 @@
+"""Corrects what is not scored and yet decides what a unit does next: its attack timers and its route.
+
+They are set only for a unit that has just slipped. Setting every unit's would hide a wrong rule before it shows.
+"""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from parity.diagnosis.slip_groups import HITS, UNDONE_WITHIN, attackers, last_sighting, shared_state
+from parity.diagnosis.slips import Board, RecordedRow, Slip
+from parity.engines.protocol import Row
+from parity.model import game
+from parity.model.table import ABSENT, Table
+
+ROUTE_PAUSE = 20  # ticks between two corrections of one route, since an engine may undo each at once
+
+
+class InnerState:
+    def __init__(self, boards: Sequence[Board], truth: Table) -> None:
+        self._boards, self._truth = boards, truth
+        self._ticks: list[int] = truth.ticks.tolist()
+        self._open_hits: dict[int | None, Slip] = {}
+        self._rerouted: dict[int, int] = {}
+
+    def mistimed(self, slips: Sequence[Slip]) -> Iterator[RecordedRow]:
+        """The units whose timers one frame's slips may have shifted, where the recording holds those."""
+        for slip in slips if "attack_progress" in self._truth.columns else ():
+            board = self._boards[slip.frame]
+            rows = (board[entity] for entity in sorted(self._shifted(slip) & board.keys()))
+            yield from (row for row in rows if min(row.attack_progress, row.attack_load) >= 0)
+
+    def _shifted(self, slip: Slip) -> set[int]:
+        boards = self._boards
+        if slip.kind in HITS:
+            return attackers(slip, boards, self._ticks) if self._has_landed(slip) else set()
+        if slip.entity is None or slip.recorded is None or slip.engine is None:
+            return set()
+        before = boards[last_sighting(boards, slip.entity, slip.frame)].get(slip.entity)
+        goes_on = before is not None and before.state == shared_state(slip)
+        return set() if goes_on and slip.kind != "target" else {slip.entity}
+
+    def _has_landed(self, slip: Slip) -> bool:
+        """Whether both sides have now landed a hit. A timer that is set before that would drop it, or repeat it."""
+        earlier = self._open_hits.pop(slip.entity, None)
+        recent = earlier and self._ticks[slip.frame] - self._ticks[earlier.frame] <= UNDONE_WITHIN
+        if slip.kind == "spared" or (earlier and recent and earlier.surplus * slip.surplus < 0):
+            return True
+        self._open_hits[slip.entity] = slip
+        return False
+
+    def route(self, frame: int, recorded: RecordedRow, row: Row) -> list[int] | None:
+        """The recorded route, from its next node on, if the engine's is another."""
+        given = (recorded.path_n, recorded.route, recorded.goal)
+        tick = self._ticks[frame]
+        if ABSENT in given or row.route is None or given == (row.path_n, row.route, row.goal):
+            return None
+        if tick - self._rerouted.get(recorded.entity, -ROUTE_PAUSE) < ROUTE_PAUSE:
+            return None
+        self._rerouted[recorded.entity] = tick
+        return self._walked(frame, recorded) if recorded.path_n else []
+
+    def _walked(self, frame: int, recorded: RecordedRow) -> list[int]:
+        """A frame shows only the next node and the last. Later frames show those that the unit walked to."""
+        nodes, left = {1: recorded.goal, recorded.path_n: recorded.route}, recorded.path_n
+        for board in self._boards[frame + 1 :]:
+            row = board.get(recorded.entity)
+            if not row or row.goal != recorded.goal or not 0 < row.path_n <= left:
+                break
+            if nodes.setdefault(left := row.path_n, row.route) != row.route:
+                break
+        known = sorted(nodes)
+        rows, columns = (
+            np.interp(range(recorded.path_n, 0, -1), known, axis).round().astype(int)
+            for axis in np.divmod([nodes[k] for k in known], game.ROUTE_COLUMNS)
+        )
+        return list(map(int, rows * game.ROUTE_COLUMNS + columns))

@@ -1,0 +1,103 @@
+"""Timers and routes are put right where the recording holds them, so that a mistake leaves no wake."""
+
+import json
+
+import msgspec
+import numpy as np
+import pytest
+
+from parity.diagnosis.corrected_replay import corrected_replay
+from parity.diagnosis.inner_state import InnerState
+from parity.diagnosis.mistakes import find_mistakes
+from parity.diagnosis.slips import boards_of
+from parity.engines.protocol import Correction, Row
+from parity.engines.royalesim.worker.adapter import RoyaleSim
+from parity.engines.session import Session
+from parity.fixtures.arming import arms_of
+from parity.model.table import Table
+from parity.scoring.score import play_row
+from tests.diagnosis.test_corrected_replay import battle
+from tests.small import table, unit
+
+TICKS = np.arange(420)
+SIEGE = battle((10, 0, "Giant", 3500, 14500))
+CHARGE = battle((10, 0, "Prince", 3500, 13500))
+
+
+def recorded(engine, script, timers):
+    truth = engine.play(script, {}, TICKS).table
+    if not timers:
+        return truth
+    match = RoyaleSim().match({"settings": {}, **msgspec.to_builtins(script.setup())})
+    found = {}
+    for tick in TICKS.tolist():
+        match.run_to(tick)
+        units = json.loads(match.game.battle.save())["ents"]
+        for at, *values in zip(units["pos"], units["attack_ms"], units["attack_load_ms"], strict=True):
+            found[tick, at["x"] // 18, at["y"] // 18] = values
+    progress, load = np.array([found[row] for row in zip(truth.frame, truth["x"], truth["y"], strict=True)]).T
+    columns = {**truth.columns, "attack_progress": progress, "attack_load": load}
+    return Table(truth.ticks, truth.entities, truth.entity, truth.frame, columns)
+
+
+class Meddled(Session):
+    """A right engine, one of whose units is changed once behind the replay's back."""
+
+    def __init__(self, engine, script, tick, card, change):
+        super().__init__(engine, script, {})
+        self.can_save, self._meddling, self._board = False, (tick, card, change), []
+
+    def advance(self, corrections, ticks, keep=False):
+        tick, card, change = self._meddling
+        if self.tick == tick:
+            row = next(row for row in self._board if row.card == card)
+            corrections = [*corrections, Correction(row.id, **change)]
+        frames = super().advance(corrections, ticks, keep)
+        self._board = frames[-1].entities
+        return frames
+
+
+@pytest.mark.parametrize(("timers", "least", "most"), [(True, 2, 2), (False, 6, 20)])
+def test_a_shifted_timer_mistimes_one_hit_where_the_recording_holds_timers(engine, timers, least, most):
+    truth = recorded(engine, SIEGE, timers)
+    session = Meddled(engine, SIEGE, 260, "Giant", {"attack_progress": 100, "attack_load": 0})
+    slips = corrected_replay(session, SIEGE, truth).slips
+    assert {slip.kind for slip in slips} == {"hp"} and least <= len(slips) <= most
+
+
+def test_a_late_hit_is_still_read_as_late_where_timers_are_set(engine, cards):
+    truth, script = (
+        recorded(engine, CHARGE, True),
+        msgspec.structs.replace(CHARGE, arms=arms_of(cards, CHARGE)),
+    )
+    session = Session(engine, script, {"charge.CHARGED_HIT_TIMING": "after_load_time_windup"})
+    corrected = corrected_replay(session, script, truth)
+    found = find_mistakes(corrected, script, truth, list(map(play_row, script.plays, session.plays)))
+    late = [(m.on, m.card, m.summary) for m in found]
+    assert late == [(tower, "Prince", "lands hits late") for tower in ("PrincessTower", "KingTower")]
+
+
+@pytest.mark.parametrize(("routes", "least", "most"), [(True, 1, 2), (False, 20, 1000)])
+def test_a_wrong_route_is_walked_for_one_step_where_the_recording_holds_routes(engine, routes, least, most):
+    truth = recorded(engine, SIEGE, False)
+    goal = int(truth["goal"][(truth.frame == 60) & (truth["path_n"] > 0)][0])
+    columns = {name: v for name, v in truth.columns.items() if routes or name not in ("route", "goal")}
+    truth = Table(truth.ticks, truth.entities, truth.entity, truth.frame, columns)
+    session = Meddled(engine, SIEGE, 60, "Giant", {"nodes": [29 * 36 + 20, goal]})
+    assert least <= len({slip.frame for slip in corrected_replay(session, SIEGE, truth).slips}) <= most
+
+
+def test_a_route_is_read_from_the_nodes_that_the_unit_goes_on_to_and_is_set_only_now_and_then():
+    def node(row, column):
+        return row * 36 + column
+
+    left = [6, 6, 5, 3, 7] + [7] * 25  # a node passes in a missed frame, and then it plans anew
+    nodes = [node(10, 4), node(10, 4), node(11, 7), node(13, 9)] + [node(1, 1)] * 26
+    truth = table([unit("Knight")], range(30))
+    columns = {"path_n": np.array(left), "route": np.array(nodes), "goal": np.full(30, node(15, 9))}
+    truth = Table(truth.ticks, truth.entities, truth.entity, truth.frame, truth.columns | columns)
+    boards = boards_of(truth)
+    inner, astray = InnerState(boards, truth), Row(0, 0, "Knight", 0, 0, path_n=1, route=0, goal=0)
+    routes = [inner.route(frame, board[0], astray) for frame, board in enumerate(boards)]
+    assert routes[0] == [node(10, 4), node(11, 7), node(12, 8), node(13, 9), node(14, 9), node(15, 9)]
+    assert [frame for frame, route in enumerate(routes) if route] == [0, 20]
