@@ -14,11 +14,17 @@ from parity.model.errors import EngineRefusal
 
 WINDOW = 100  # ticks
 NOWHERE = (0, 0)
-# These are written into a unit as it is made, so no true state shows where they act.
-AT_BIRTH = (
+# Putting these into a true state does not show where they act.
+UNSPLICEABLE = (
+    # They are written into a unit as it is made.
     "combat.KING_DAMAGE_PERCENT_PER_LEVEL",
     "combat.TOWER_HITPOINT_LADDER",
     "time.SPEED_TO_SUBTILES_PER_TICK",
+    # A unit sets off on the same tick under either order, but a tick early if the order changes while it deploys.
+    "match.TICK_ORDER",
+    # The engine refuses to load a snapshot, or to deal a Miner.
+    "arena.TERRITORY_MODEL",
+    "movement.SPAWN_PATHFIND_STATES",
 )
 
 Options = dict[str, list[Any]]
@@ -36,12 +42,12 @@ def _other_candidates(setting: Setting) -> list[Any]:
 def tuning_values(engine: Engine) -> Options:
     """The wrong values of the settings that the rules are tuned on."""
     labels, values = labelled_settings()
-    return {k: values.get(k) or _other_candidates(engine.ledger[k]) for k in labels if k not in AT_BIRTH}
+    return {k: values.get(k) or _other_candidates(engine.ledger[k]) for k in labels if k not in UNSPLICEABLE}
 
 
 def rare_values(engine: Engine) -> Options:
     """Those of all the settings in neither list, but for the card tables. Each acts in few battles, or in none."""
-    taken = {*tuning_values(engine), *reported_values(), *AT_BIRTH}
+    taken = {*tuning_values(engine), *reported_values(), *UNSPLICEABLE}
     return {
         key: _other_candidates(setting)
         for key, setting in engine.ledger.items()

@@ -1,7 +1,7 @@
 """Groups a corrected replay's slips into mistakes, so that what follows from a mistake is not counted again.
 
-A Knight that reaches its target a tick late is put on the right point, but its attack timer cannot be seen
-and stays a tick behind. Each of its hits then slips, and all of them belong to that one late arrival.
+A Knight that reaches its target a tick late is put on the right point. If the recording does not hold its attack
+timer, that stays a tick behind. Each of its hits then slips, and all of them belong to that one late arrival.
 """
 
 import math
@@ -27,6 +27,7 @@ from parity.model.table import OUTSIDER, Table
 
 SETTLING = 15  # ticks in which a unit's next slip continues its last
 LONGEST = 60  # ticks after which a unit that still steps or shoots wrong makes a new mistake
+WAKE = 30  # ticks after a mistake, in which the units that it touched may still step otherwise
 CONTACT = 2 * game.TILE  # the farthest apart that two bodies push each other
 # Of the slips on one frame, the earlier kind explains the later.
 ORDER = ("killed", "spared", "hp", "missing", "extra", "birth", "position", "target", "path_n")
@@ -150,7 +151,7 @@ class _Grouping:
         fresh = (
             trace
             and tick - trace.tick <= SETTLING
-            and tick - self._ticks[max(trace.group.slips[-1].frame, trace.group.renewed)] <= LONGEST
+            and tick - self._ticks[max(trace.group.slips[-1].frame, trace.group.renewed)] <= WAKE
         )
         return trace.group if trace and fresh else None
 

@@ -81,8 +81,10 @@ class Timers:
         shift = self._shifts.get(attacker)
         if shift is None or not self._still_fights(attacker, shift.frame, slip.frame):
             return None
-        # Once it is set right, only a shot that was in the air by then can still be mistimed.
-        retimed = next((k for k in self._retimed.get(attacker, ()) if k >= shift.began), slip.frame)
+        if not self._retimed:
+            return shift
+        # Where timers are set right, only a shot that was in the air by then can still be mistimed.
+        retimed = next((k for k in self._retimed.get(attacker, ()) if k >= shift.began), shift.began)
         return shift if self._ticks[slip.frame] - self._ticks[retimed] <= FLIGHT else None
 
     def mistiming(self, index: int) -> Iterator[SlipGroup]:

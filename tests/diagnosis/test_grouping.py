@@ -221,3 +221,10 @@ def test_a_route_that_goes_wrong_again_once_it_is_set_stays_a_mistake(set_on, sp
         walk.slip(tick, "path_n", "Knight", path_n=1)
     walk.corrected.rerouted = {0: set_on} if set_on else {}
     assert walk.spans() == spans
+
+
+def test_where_timers_are_set_one_that_needed_no_setting_explains_no_later_hit(fight):
+    fight.slip(10, "position", "Musketeer", state=game.WALKING)
+    fight.corrected.retimed[fight["Knight"]] = [5]
+    fight.late_hit(45, 2, "Giant")
+    assert len(fight.spans()) == 2
