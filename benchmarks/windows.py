@@ -62,17 +62,26 @@ def reported_values() -> Options:
 def wrong_settings(engine: Engine, options: Options, count: int | None, rng: random.Random) -> dict[str, Any]:
     """A draw of wrong values that the engine accepts together; with no count, one for every setting.
 
-    A value that it refuses is taken out of `options`.
+    A value that it refuses even alone is taken out of `options`.
     """
+    left = dict(options)
     while True:
-        keys = sorted(key for key, wrong in options.items() if wrong)
-        chosen = {key: rng.choice(options[key]) for key in rng.sample(keys, count or len(keys))}
-        try:
-            engine.census(chosen)
+        keys = sorted(key for key, wrong in left.items() if wrong)
+        chosen = {key: rng.choice(left[key]) for key in rng.sample(keys, count or len(keys))}
+        if (refusal := _refusal(engine, chosen)) is None:
             return chosen
-        except EngineRefusal as error:
-            for key in (key for key in chosen if key in str(error)):
+        for key in (key for key in chosen if key in refusal):
+            left[key] = [value for value in left[key] if value != chosen[key]]
+            if _refusal(engine, {key: chosen[key]}):
                 options[key] = [value for value in options[key] if value != chosen[key]]
+
+
+def _refusal(engine: Engine, settings: dict[str, Any]) -> str | None:
+    try:
+        engine.census(settings)
+    except EngineRefusal as error:
+        return str(error)
+    return None
 
 
 def _board(frame: Frame) -> list[tuple[tuple[Any, ...], tuple[int, int], bool]]:

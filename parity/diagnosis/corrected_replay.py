@@ -41,7 +41,7 @@ class _Replay:
         self._excused: dict[UnitId, Slip] = {}
         self._revived: set[int] = set()
         self._previous = Frame(0, [])
-        self._result = Corrected(boards_of(truth))
+        self._result = Corrected(boards_of(truth), timers_set="timers" in session.sets)
         self._inner = InnerState(self._result.boards, truth)
 
     def run(self, first_frame: int) -> Corrected:
@@ -155,12 +155,13 @@ class _Replay:
             {correction.id: correction for correction in corrections},
             self._partners.of_entity,
         )
-        for one in self._inner.mistimed(slips):
-            if one.entity in partners and rows[partners[one.entity]].attack_phase is not None:
+        for one in self._inner.mistimed(slips) if self._result.timers_set else ():
+            if one.entity in partners:
                 correction = by_unit.setdefault(partners[one.entity], Correction(partners[one.entity]))
                 correction.attack_progress, correction.attack_load = one.attack_progress, one.attack_load
                 self._result.retimed.setdefault(one.entity, []).append(frame)
-        for one in filter(None, (s.recorded for s in slips if s.kind in ("birth", "position", "path_n"))):
+        astray = (slip.recorded for slip in slips if slip.kind in ("birth", "position", "path_n"))
+        for one in filter(None, astray) if "nodes" in self._session.sets else ():
             if (nodes := self._inner.route(frame, one, rows[partners[one.entity]])) is not None:
                 by_unit.setdefault(partners[one.entity], Correction(partners[one.entity])).nodes = nodes
                 self._result.rerouted.setdefault(one.entity, []).append(frame)

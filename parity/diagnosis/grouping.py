@@ -12,6 +12,7 @@ from parity.diagnosis.slip_groups import (
     BIRTHS,
     DEATHS,
     HITS,
+    WAKE,
     SlipGroup,
     is_repeat,
     is_wear,
@@ -26,8 +27,7 @@ from parity.model import game
 from parity.model.table import OUTSIDER, Table
 
 SETTLING = 15  # ticks in which a unit's next slip continues its last
-LONGEST = 60  # ticks after which a unit that still steps or shoots wrong makes a new mistake
-WAKE = 30  # ticks after a mistake, in which the units that it touched may still step otherwise
+LONGEST = 60  # ticks after which a unit that still steps, aims or shoots wrong makes a new mistake
 CONTACT = 2 * game.TILE  # the farthest apart that two bodies push each other
 # Of the slips on one frame, the earlier kind explains the later.
 ORDER = ("killed", "spared", "hp", "missing", "extra", "birth", "position", "target", "path_n")
@@ -89,13 +89,16 @@ class _Grouping:
     # What a slip belongs to.
 
     def _going_on(self, slip: Slip, tick: int) -> SlipGroup | None:
-        """The mistake of a unit's wrong step or route, or of a building's wrong decay, where this is its next."""
+        """The mistake of a wrong step, route, target or decay, where this is its unit's next."""
         trace = self._by_kind.get((slip.entity, slip.kind))
         if trace is None or tick - trace.tick > SETTLING or trace.slip is not trace.group.slips[-1]:
             return None
         first = trace.group.slips[0]
         gradual = slip.kind == "position" or (is_wear(slip, self._truth) and is_wear(first, self._truth))
         gradual |= slip.kind == "path_n" and slip.entity in self._corrected.rerouted
+        gradual |= slip.kind == "target" and trace.slip.frame >= last_sighting(
+            self._boards, slip.entity, slip.frame
+        )
         return trace.group if gradual and (first.kind, first.entity) == (slip.kind, slip.entity) else None
 
     def _same_wave(self, slip: Slip, tick: int) -> SlipGroup | None:

@@ -28,7 +28,7 @@ class InnerState:
         for slip in slips if "attack_progress" in self._truth.columns else ():
             board = self._boards[slip.frame]
             rows = (board[entity] for entity in sorted(self._shifted(slip) & board.keys()))
-            yield from (row for row in rows if min(row.attack_progress, row.attack_load) >= 0)
+            yield from (row for row in rows if row.has_timers)
 
     def _shifted(self, slip: Slip) -> set[int]:
         boards = self._boards
@@ -51,9 +51,8 @@ class InnerState:
 
     def route(self, frame: int, recorded: RecordedRow, row: Row) -> list[int] | None:
         """The recorded route, from its next node on, if the engine's is another."""
-        given = (recorded.path_n, recorded.route, recorded.goal)
-        tick = self._ticks[frame]
-        if ABSENT in given or row.route is None or given == (row.path_n, row.route, row.goal):
+        tick, same = self._ticks[frame], (row.path_n, row.route, row.goal)
+        if not _has_route(recorded) or same == (recorded.path_n, recorded.route, recorded.goal):
             return None
         if tick - self._rerouted.get(recorded.entity, -ROUTE_PAUSE) < ROUTE_PAUSE:
             return None
@@ -65,7 +64,7 @@ class InnerState:
         nodes, left = {1: recorded.goal, recorded.path_n: recorded.route}, recorded.path_n
         for board in self._boards[frame + 1 :]:
             row = board.get(recorded.entity)
-            if not row or row.goal != recorded.goal or not 0 < row.path_n <= left:
+            if not row or not _has_route(row) or row.goal != recorded.goal or not 0 < row.path_n <= left:
                 break
             if nodes.setdefault(left := row.path_n, row.route) != row.route:
                 break
@@ -75,3 +74,11 @@ class InnerState:
             for axis in np.divmod([nodes[k] for k in known], game.ROUTE_COLUMNS)
         )
         return list(map(int, rows * game.ROUTE_COLUMNS + columns))
+
+
+def _has_route(row: RecordedRow) -> bool:
+    """Whether a row gives its route, or says that it has none. A node outside the arena could abort an engine."""
+    cells = game.ROUTE_COLUMNS * game.ROUTE_ROWS
+    if row.path_n == 0:
+        return row.route != ABSENT
+    return 0 < row.path_n <= cells and 0 <= row.route < cells and 0 <= row.goal < cells

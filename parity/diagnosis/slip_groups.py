@@ -10,6 +10,7 @@ from parity.model.table import Entity, Table
 
 WEAR = 4  # hp a tick; a building whose hp is off by no more has merely decayed otherwise
 AFTERMATH = 45  # ticks for which a mistake may still show in a shot in the air, a stun or a throw
+WAKE = 30  # ticks for which a unit that was put right may still step otherwise, or its shot be in the air
 UNDONE_WITHIN = 60  # ticks between a hit on one side and the same hit on the other
 DEATHS = ("killed", "spared")
 HITS = ("hp", *DEATHS)

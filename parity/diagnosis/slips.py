@@ -39,6 +39,10 @@ class RecordedRow(NamedTuple):
     goal: int
     aimless: bool  # having no target agrees with its own, which is only its goal or is dead
 
+    @property
+    def has_timers(self) -> bool:
+        return min(self.attack_progress, self.attack_load) >= 0
+
 
 Board = dict[int, RecordedRow]
 
@@ -87,6 +91,7 @@ class Corrected:
     lacking: dict[int, list[int]] = field(default_factory=dict)
     strangers: dict[int, list[Row]] = field(default_factory=dict)
     radii: dict[int, int] = field(default_factory=dict)  # of each entity's partner, where the engine gives it
+    timers_set: bool = False  # whether the engine takes the attack timers that the recording holds
     # By entity, the frames on which its attack timers, or its route, were set to the recording's.
     retimed: dict[int, list[int]] = field(default_factory=dict)
     rerouted: dict[int, list[int]] = field(default_factory=dict)

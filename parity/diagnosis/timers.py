@@ -8,6 +8,7 @@ from parity.diagnosis.slip_groups import (
     AFTERMATH,
     HITS,
     UNDONE_WITHIN,
+    WAKE,
     WEAR,
     Lag,
     SlipGroup,
@@ -21,7 +22,6 @@ from parity.diagnosis.slips import Corrected, Slip
 from parity.model import game
 from parity.model.table import Table
 
-FLIGHT = 20  # ticks for which most shots are in the air
 FIGHT_PAUSE = 50  # ticks without attacking, after which an attack timer starts afresh
 
 
@@ -38,7 +38,7 @@ class Timers:
 
     def __init__(self, slips: Sequence[Slip], corrected: Corrected, truth: Table) -> None:
         self._slips, self._boards, self._truth = slips, corrected.boards, truth
-        self._retimed = corrected.retimed
+        self._timers_set, self._retimed = corrected.timers_set, corrected.retimed
         self._ticks: list[int] = truth.ticks.tolist()
         self.undoes, self.lags = self._paired_hits()
         self._shifts: dict[int, Shift] = {}
@@ -81,11 +81,12 @@ class Timers:
         shift = self._shifts.get(attacker)
         if shift is None or not self._still_fights(attacker, shift.frame, slip.frame):
             return None
-        if not self._retimed:
+        row = self._boards[last_sighting(self._boards, attacker, slip.frame)].get(attacker)
+        if not (self._timers_set and row and row.has_timers):
             return shift
         # Where timers are set right, only a shot that was in the air by then can still be mistimed.
         retimed = next((k for k in self._retimed.get(attacker, ()) if k >= shift.began), shift.began)
-        return shift if self._ticks[slip.frame] - self._ticks[retimed] <= FLIGHT else None
+        return shift if self._ticks[slip.frame] - self._ticks[retimed] <= WAKE else None
 
     def mistiming(self, index: int) -> Iterator[SlipGroup]:
         """The mistakes that put a hit's attackers out of step, where that would explain it."""

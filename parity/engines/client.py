@@ -130,13 +130,13 @@ class Engine:
             return None
         return self._ask("limit", {"settings": settings, **script.setup()}, protocol.LimitReply).stop
 
-    def start(self, script: Script, settings: Settings) -> None:
+    def start(self, script: Script, settings: Settings) -> protocol.Started:
         """Begins a battle for `advance`, `save` and `restore`. Any other battle ends it."""
         request = {"settings": settings, **script.setup()}
         if not self.opaque:  # where its processes keep what they learn of how settings go into a snapshot
             notes = self._cache / ENTRIES / Cache.key("splices", self.fingerprint)
             request["notes"] = os.fsencode(notes).decode(errors="replace")
-        self._ask("start", request, object)
+        return self._ask("start", request, protocol.Started)
 
     def advance(self, corrections: Sequence[protocol.Correction], ticks: Sequence[int]) -> protocol.Reply:
         reply = self._ask("advance", {"corrections": corrections, "ticks": ticks}, protocol.Reply)

@@ -121,6 +121,10 @@ class Frame(Struct, gc=False):
     shots: list[Shot] = []
 
 
+class Started(Struct):
+    sets: list[str] = []  # of "timers" and "nodes", those that the engine takes in a correction
+
+
 class Correction(Struct, omit_defaults=True, gc=False):
     """What to set of one of the engine's units. With 0 hp it dies in the next tick."""
 

@@ -34,7 +34,7 @@ class Session:
         self.tick = 0
         self.steps: list[Step] = []  # all that led to the present board
         self._saved: int | None = None  # how many of them the saved state holds
-        engine.start(script, settings)
+        self.sets = engine.start(script, settings).sets
 
     def advance(
         self, corrections: Sequence[Correction], ticks: Sequence[int], keep: bool = False

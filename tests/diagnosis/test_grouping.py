@@ -206,12 +206,28 @@ def test_a_spawner_stays_as_late_as_it_was_and_a_wave_with_another_or_a_slight_l
     assert len(lair.spans()) == mistakes
 
 
-@pytest.mark.parametrize(("tick", "mistakes"), [(25, 1), (45, 2)])
-def test_a_timer_that_was_set_right_explains_only_a_shot_already_in_the_air(fight, tick, mistakes):
+def timed_fight(timers_set=True, held=True):
+    timers = {"attack_progress": 500, "attack_load": 0} if held else {}
+    fight = Replay(unit("Giant", **ATTACKS), unit("Musketeer", side=1, x=9000, target=0, **ATTACKS, **timers))
+    fight.corrected.timers_set = timers_set
+    return fight
+
+
+@pytest.mark.parametrize(
+    ("tick", "timers_set", "held", "mistakes"),
+    [(35, True, True, 1), (55, True, True, 2), (55, False, True, 1), (55, True, False, 1)],
+)
+def test_a_timer_that_was_set_right_explains_only_a_shot_already_in_the_air(tick, timers_set, held, mistakes):
+    fight = timed_fight(timers_set, held)
     fight.slip(10, "target", "Musketeer", target=-1)
-    fight.corrected.retimed[fight["Musketeer"]] = [10]
     fight.late_hit(tick, 2, "Giant", shot="Musketeer")
     assert len(fight.spans()) == mistakes
+
+
+def test_a_wrong_target_that_is_taken_again_on_each_frame_stays_a_mistake(fight):
+    for tick in range(10, 90):
+        fight.slip(tick, "target", "Musketeer", target=-1)
+    assert fight.spans() == [(10, 70), (71, 89)]
 
 
 @pytest.mark.parametrize(("set_on", "spans"), [([], [(10, 10)]), ([10, 30, 50, 70], [(10, 70), (71, 89)])])
@@ -221,10 +237,3 @@ def test_a_route_that_goes_wrong_again_once_it_is_set_stays_a_mistake(set_on, sp
         walk.slip(tick, "path_n", "Knight", path_n=1)
     walk.corrected.rerouted = {0: set_on} if set_on else {}
     assert walk.spans() == spans
-
-
-def test_where_timers_are_set_one_that_needed_no_setting_explains_no_later_hit(fight):
-    fight.slip(10, "position", "Musketeer", state=game.WALKING)
-    fight.corrected.retimed[fight["Knight"]] = [5]
-    fight.late_hit(45, 2, "Giant")
-    assert len(fight.spans()) == 2

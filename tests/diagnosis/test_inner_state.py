@@ -61,8 +61,46 @@ class Meddled(Session):
 def test_a_shifted_timer_mistimes_one_hit_where_the_recording_holds_timers(engine, timers, least, most):
     truth = recorded(engine, SIEGE, timers)
     session = Meddled(engine, SIEGE, 260, "Giant", {"attack_progress": 100, "attack_load": 0})
-    slips = corrected_replay(session, SIEGE, truth).slips
-    assert {slip.kind for slip in slips} == {"hp"} and least <= len(slips) <= most
+    corrected = corrected_replay(session, SIEGE, truth)
+    assert {slip.kind for slip in corrected.slips} == {"hp"} and least <= len(corrected.slips) <= most
+    assert [*corrected.retimed.values()] == [[corrected.slips[1].frame]] * timers
+
+
+@pytest.mark.parametrize("timers", [True, False])
+def test_a_unit_that_is_put_back_into_its_fight_hits_on_time_where_the_recording_holds_timers(engine, timers):
+    truth = recorded(engine, SIEGE, timers)
+    away = {"x": 3500, "y": 19000, "attack_progress": 0, "attack_load": 0}
+    slips = corrected_replay(Meddled(engine, SIEGE, 260, "Giant", away), SIEGE, truth).slips
+    assert slips[0].frame == 261 and any(slip.kind == "hp" for slip in slips) != timers
+
+
+def test_an_engine_that_does_not_say_that_it_sets_them_is_sent_no_timers_and_no_routes(engine):
+    truth = recorded(engine, SIEGE, True)
+    session = Session(engine, SIEGE, {"time.SPEED_TO_SUBTILES_PER_TICK": 22})
+    session.sets = []
+    corrected = corrected_replay(session, SIEGE, truth)
+    sent = [correction for step in session.steps for correction in step.corrections]
+    assert sent and not corrected.timers_set and all(c.nodes is c.attack_load is None for c in sent)
+
+
+@pytest.mark.parametrize(
+    ("settings", "sets"),
+    [
+        ({}, ["timers", "nodes"]),
+        ({"pathfinding.PATH_SEARCH": "trace_fitted_astar"}, ["timers"]),
+        ({"pathfinding.ALGORITHM": "weighted_grid_astar_community"}, ["timers"]),
+    ],
+)
+def test_royalesim_takes_routes_only_under_the_path_model_of_the_game(engine, settings, sets):
+    assert engine.start(SIEGE, settings).sets == sets
+
+
+@pytest.mark.parametrize(("nodes", "route"), [([], (0, -1, -1)), ([1100, 1135, 1698], (3, 1100, 1698))])
+def test_royalesim_shows_the_route_that_it_was_given(engine, nodes, route):
+    engine.start(SIEGE, {})
+    giant = engine.advance([], [60]).frames[0].entities[-1]
+    after = engine.advance([Correction(giant.id, nodes=nodes)], [60]).frames[0].entities[-1]
+    assert giant.path_n > 3 and (after.path_n, after.route, after.goal) == route
 
 
 def test_a_late_hit_is_still_read_as_late_where_timers_are_set(engine, cards):
@@ -84,7 +122,19 @@ def test_a_wrong_route_is_walked_for_one_step_where_the_recording_holds_routes(e
     columns = {name: v for name, v in truth.columns.items() if routes or name not in ("route", "goal")}
     truth = Table(truth.ticks, truth.entities, truth.entity, truth.frame, columns)
     session = Meddled(engine, SIEGE, 60, "Giant", {"nodes": [29 * 36 + 20, goal]})
-    assert least <= len({slip.frame for slip in corrected_replay(session, SIEGE, truth).slips}) <= most
+    corrected = corrected_replay(session, SIEGE, truth)
+    assert least <= len({slip.frame for slip in corrected.slips}) <= most
+    assert [*corrected.rerouted.values()] == [[61]] * routes
+
+
+@pytest.mark.parametrize(
+    ("path_n", "route", "goal", "nodes"),
+    [(0, -1, -1, []), (1, 7, 7, [7]), (2, -1, 7, None), (2, 7, 8_000_000, None), (10**9, 7, 8, None)],
+)
+def test_only_a_route_inside_the_arena_is_set(path_n, route, goal, nodes):
+    truth = table([unit("Knight", path_n=path_n, route=route, goal=goal)], range(3))
+    boards, astray = boards_of(truth), Row(0, 0, "Knight", 0, 0, path_n=1, route=0, goal=0)
+    assert InnerState(boards, truth).route(0, boards[0][0], astray) == nodes
 
 
 def test_a_route_is_read_from_the_nodes_that_the_unit_goes_on_to_and_is_set_only_now_and_then():

@@ -145,7 +145,7 @@ class RoyaleSim:
         self._session = SteppedBattle(
             self.match(request), lambda given: self._splices.fields(_overrides(given), notes)
         )
-        return {}
+        return {"sets": self.game(request).settable}
 
     def advance(self, request: Json) -> Json:
         return self._session.advance(request)

@@ -60,6 +60,11 @@ class Game:
     def unit_types(self) -> list[str]:
         return json.loads(self.battle.unit_types_json()) if hasattr(self.battle, "unit_types_json") else []
 
+    @cached_property
+    def settable(self) -> list[str]:
+        """To be asked once a battle has begun."""
+        return Snapshot(self.battle).settable
+
     def form_name(self, card: str, form: str) -> str:
         """The name under which the engine knows a card's evolution or hero."""
         rows = self.table.get({"ev1": "evolutions", "hero": "hero_forms"}[form]) if form != "base" else []

@@ -93,7 +93,7 @@ def _obstacle(game: Game, earlier: list[Json], play: Json) -> str | None:
     forms = {other.form for other in map(entry_for, (*cards, play)) if other.card == entry.card}
     if HERO in forms and len(forms) > 1:
         return f"the adapter cannot play {entry.card} both as a hero and not"
-    return _lacking_snapshots(_edit_needed(game, cards, play))
+    return snapshots.support().problem and _lacking_snapshots(_edit_needed(game, cards, play))
 
 
 def _edit_needed(game: Game, earlier: list[Json], play: Json) -> str | None:

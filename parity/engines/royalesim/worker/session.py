@@ -84,7 +84,6 @@ class SteppedBattle:
                     else ATTACKING
                     if row["attack_phase"]
                     else moving,
-                    "attack_phase": row["attack_phase"],
                     "radius": row["radius"] // SUBTILES,
                     "stun": row["stun_ticks"],
                     "knockback": row["knockback_ticks"],

@@ -21,6 +21,11 @@ FORMATS = (20,)  # those whose fields have the meanings that this module gives t
 REBUILT = re.compile(r"rebuilt (0x[0-9a-f]+)")
 TEAMS = ("Blue", "Red")
 SETTINGS = ("cards_fingerprint", "path_model", "push_model", "footprint_model", "tower_sight_reading")
+TIMER_FIELDS, ROUTE_FIELDS = (
+    {"attack_ms", "attack_load_ms", "attack_phase"},
+    {"route", "route_goal", "seg_dir"},
+)
+GAME_PATHS = (3, "Client16402")  # the path model and search
 CELL = 500 * SUBTILES
 MOST_RECORDS = 4096
 LAST_RECORDS = 16  # tower troops are loaded after every card and form
@@ -103,6 +108,17 @@ class Snapshot:
         return {
             2 * number + TEAMS.index(team): slot for slot, (alive, number, team) in enumerate(units) if alive
         }
+
+    @property
+    def settable(self) -> list[str]:
+        """Under the engine's other models, its timers and routes do not mean what the game's do."""
+        settings, fields = self.settings, self._units.keys()
+        timers = settings.get("attack_cycle") == "ProgressCredit" and fields >= TIMER_FIELDS
+        routes = (
+            settings["/path_model"],
+            settings.get("path_search"),
+        ) == GAME_PATHS and fields >= ROUTE_FIELDS
+        return ["timers"] * timers + ["nodes"] * routes
 
     def correct(self, change: Json) -> None:
         units, slot = self._units, self._slots[change["id"]]
