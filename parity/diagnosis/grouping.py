@@ -15,6 +15,7 @@ from parity.diagnosis.slip_groups import (
     WAKE,
     SlipGroup,
     is_repeat,
+    is_slight,
     is_wear,
     last_sighting,
     shared_state,
@@ -71,7 +72,8 @@ class _Grouping:
             elif origin:
                 group = origin
                 group.consequences.append(slip)
-                group.renewed = slip.frame if slip.kind in BIRTHS else group.renewed
+                if slip.kind in BIRTHS or not self._in_wake(group, tick):
+                    group.renewed = slip.frame
             else:
                 group = SlipGroup([slip], lag=self._timers.lags.get(index))
                 groups.append(group)
@@ -94,7 +96,7 @@ class _Grouping:
         if trace is None or tick - trace.tick > SETTLING or trace.slip is not trace.group.slips[-1]:
             return None
         first = trace.group.slips[0]
-        gradual = slip.kind == "position" or (is_wear(slip, self._truth) and is_wear(first, self._truth))
+        gradual = slip.kind == "position" or (is_slight(slip, self._truth) and is_slight(first, self._truth))
         gradual |= slip.kind == "path_n" and slip.entity in self._corrected.rerouted
         gradual |= slip.kind == "target" and trace.slip.frame >= last_sighting(
             self._boards, slip.entity, slip.frame
@@ -151,12 +153,11 @@ class _Grouping:
 
     def _recent(self, trace: _Trace | None, tick: int) -> SlipGroup | None:
         """The mistake of a slip, if that is lately and the mistake itself is not long past."""
-        fresh = (
-            trace
-            and tick - trace.tick <= SETTLING
-            and tick - self._ticks[max(trace.group.slips[-1].frame, trace.group.renewed)] <= WAKE
-        )
+        fresh = trace and tick - trace.tick <= SETTLING and self._in_wake(trace.group, tick)
         return trace.group if trace and fresh else None
+
+    def _in_wake(self, group: SlipGroup, tick: int) -> bool:
+        return tick - self._ticks[max(group.slips[-1].frame, group.renewed)] <= WAKE
 
     def _near(self, slip: Slip, reach: int) -> list[int]:
         x, y = self._point(slip)

@@ -24,7 +24,7 @@ class SlipGroup:
     slips: list[Slip]  # the mistake itself
     consequences: list[Slip] = field(default_factory=list)
     lag: Lag | None = None  # of a hit that both sides land, at different times
-    renewed: int = 0  # the last frame on which it made a unit come at the wrong time
+    renewed: int = 0  # the last frame on which something that it left uncorrected began a wake of its own
 
 
 def last_sighting(boards: Sequence[Board], entity: int | None, frame: int) -> int:
@@ -55,10 +55,14 @@ def decays(slip: Slip, truth: Table) -> bool:
     return entity.kind == "building" and not entity.is_tower
 
 
+def is_slight(slip: Slip, truth: Table) -> bool:
+    """Whether its hp is off by no more than a lifetime drains. A few troops have one too."""
+    ticks = truth.ticks[slip.frame] - truth.ticks[slip.frame - 1]
+    return slip.kind == "hp" and bool(abs(slip.surplus) <= WEAR * ticks)
+
+
 def is_wear(slip: Slip, truth: Table) -> bool:
-    if slip.kind != "hp" or not decays(slip, truth):
-        return False
-    return bool(abs(slip.surplus) <= WEAR * (truth.ticks[slip.frame] - truth.ticks[slip.frame - 1]))
+    return is_slight(slip, truth) and decays(slip, truth)
 
 
 def is_repeat(earlier: Slip, later: Slip) -> bool:

@@ -237,3 +237,17 @@ def test_a_route_that_goes_wrong_again_once_it_is_set_stays_a_mistake(set_on, sp
         walk.slip(tick, "path_n", "Knight", path_n=1)
     walk.corrected.rerouted = {0: set_on} if set_on else {}
     assert walk.spans() == spans
+
+
+def test_a_late_consequence_has_a_wake_of_its_own(fight):
+    fight.slip(10, "target", "Musketeer", target=-1)
+    fight.slip(100, "position", "Musketeer", aim=-1, state=game.WALKING)
+    fight.slip(101, "position", "Musketeer", state=game.WALKING)
+    assert fight.spans() == [(10, 10)]
+
+
+def test_a_troop_that_decays_at_another_rate_makes_one_mistake():
+    walk = Replay(unit("Knight"))
+    for tick in range(10, 50, 4):
+        walk.slip(tick, "hp", "Knight", hp=999)
+    assert walk.spans() == [(10, 46)]
