@@ -57,6 +57,8 @@ class _Grouping:
         self._group_of: list[SlipGroup] = []
         self._latest: dict[object, _Trace] = {}
         self._by_kind: dict[tuple[object, str], _Trace] = {}
+        # The mistake in which a unit's hp first differed, if that was a tick or so of decay.
+        self._decay_shifts: dict[int | None, SlipGroup | None] = {}
 
     def run(self) -> list[SlipGroup]:
         groups = []
@@ -85,6 +87,9 @@ class _Grouping:
         self._latest[_unit(slip)] = self._by_kind[_unit(slip), slip.kind] = trace
         if slip.kind == "spared" and slip.engine:  # it has no partner from here on, but is still aimed at
             self._by_kind[("engine", slip.engine.id), slip.kind] = trace
+        if slip.kind == "hp":
+            shifted = is_slight(slip, self._truth) and abs(slip.surplus) > 1
+            self._decay_shifts.setdefault(slip.entity, trace.group if shifted else None)
         self._timers.note(index, trace.group)
         self._spawners.note(slip, trace.group)
 
@@ -141,6 +146,8 @@ class _Grouping:
         earlier = self._by_kind.get((slip.entity, "hp"))
         if earlier and is_repeat(earlier.slip, slip) and not is_wear(slip, self._truth):
             yield earlier.group
+        if slip.kind == "hp" and abs(slip.surplus) == 1:  # the fraction of an hp that no column shows
+            yield self._decay_shifts.get(slip.entity)
         yield from self._uncorrected(slip)
         if is_wear(slip, self._truth):  # one that was born at another time decays out of step all its life
             yield self._born_amiss(slip)

@@ -11,10 +11,15 @@ from .frames import NO_ROUTE, routes_of
 from .match import Match
 from .naming import KING, TROOP, name_of
 from .snapshot import Snapshot
+from .steering import offsets_behind
 
 Json = dict[str, Any]
 CARDS = 1000  # more than there are cards, and places of towers
 IDLE, WALKING, ATTACKING, DEPLOYING = 0, 1, 2, 4
+
+
+def _walks(row: Json) -> bool:
+    return row["kind"] == TROOP and not (row["deploy_ticks"] or row["attack_phase"] or row["stun_ticks"])
 
 
 class SteppedBattle:
@@ -104,27 +109,36 @@ class SteppedBattle:
         }
 
     def _correct(self, corrections: list[Json]) -> None:
-        """A place is set by a public call, which is a thousand times quicker than an edit."""
         battle = self._match.game.battle
         rows = {row["id"]: row for row in self._state()[0]} if corrections else {}
+        changes = [change for change in corrections if change["id"] in rows]
+        keys = {name: (row["uid"], row["max_hp"]) for name, row in rows.items()}
+        misses = {change["id"]: self._move(rows[change["id"]], change) for change in changes if "x" in change}
+        walkers = {rows[name]["uid"]: miss for name, miss in misses.items() if _walks(rows[name])}
+        offsets = offsets_behind(battle, walkers)
         edits = []
-        for change in (change for change in corrections if change["id"] in rows):
-            row = rows[change["id"]]
-            if "x" in change and row["kind"] < KING:
-                battle.debug_nudge(
-                    row["uid"], change["x"] * SUBTILES - row["x"], change["y"] * SUBTILES - row["y"]
-                )
-            if change.keys() - {"id", "x", "y"}:
-                target = {"target": change["target"] // CARDS} if "target" in change else {}
-                edits.append({**change, **target, "id": row["uid"]})
+        for change in changes:
+            edit = {name: value for name, value in change.items() if name not in ("id", "x", "y")}
+            if "target" in edit:
+                edit["target"] = keys.get(edit["target"])
+            if "x" in change and (uid := rows[change["id"]]["uid"]) in offsets:
+                edit["steering"] = offsets[uid]
+            if edit:
+                edits.append((keys[change["id"]], edit))
         if edits:
             snapshot = Snapshot(battle)
-            for change in edits:
-                snapshot.correct(change)
-            with contextlib.suppress(
-                ValueError
-            ):  # royalesim cannot load a few moments; the next frame tries again
+            for key, edit in edits:
+                snapshot.correct(key, edit)
+            # royalesim cannot load a few moments; the next frame tries again.
+            with contextlib.suppress(ValueError):
                 snapshot.load_into(battle)
+
+    def _move(self, row: Json, place: Json) -> complex:
+        """Gives how far. It takes a public call, which is a thousand times quicker than an edit."""
+        dx, dy = (place[axis] * SUBTILES - row[axis] for axis in "xy")
+        if row["kind"] < KING:
+            self._match.game.battle.debug_nudge(row["uid"], dx, dy)
+        return complex(dx, dy) / SUBTILES
 
     def save(self, request: Json) -> Json:
         self._saved[request["slot"]] = self._match.game.battle.save(), self._match.copy()

@@ -16,6 +16,7 @@ from .hand import HAND
 
 Json = dict[str, Any]
 Point = tuple[int, int]
+UnitKey = tuple[int, int]  # a uid, and the full hp, since what changes side takes a uid that another may have
 
 FORMATS = (20,)  # those whose fields have the meanings that this module gives them
 REBUILT = re.compile(r"rebuilt (0x[0-9a-f]+)")
@@ -103,10 +104,12 @@ class Snapshot:
     # Units. A uid is twice a unit's number within its side, and its side.
 
     @functools.cached_property
-    def _slots(self) -> dict[int, int]:
-        units = zip(self._units["alive"], self._units["team_seq"], self._units["team"], strict=True)
+    def _slots(self) -> dict[UnitKey, int]:
+        units = zip(*(self._units[name] for name in ("alive", "team_seq", "team", "max_hp")), strict=True)
         return {
-            2 * number + TEAMS.index(team): slot for slot, (alive, number, team) in enumerate(units) if alive
+            (2 * number + TEAMS.index(team), full): slot
+            for slot, (alive, number, team, full) in enumerate(units)
+            if alive
         }
 
     @property
@@ -120,8 +123,10 @@ class Snapshot:
         ) == GAME_PATHS and fields >= ROUTE_FIELDS
         return ["timers"] * timers + ["nodes"] * routes
 
-    def correct(self, change: Json) -> None:
-        units, slot = self._units, self._slots[change["id"]]
+    def correct(self, key: UnitKey, change: Json) -> None:
+        units, slot = self._units, self._slots[key]
+        if "hp" in change:
+            self._align_decay(slot, change["hp"] - units["hp"][slot])
         for name in change.keys() & {"hp", "shield"}:
             units[name][slot] = change[name]
         if "attack_progress" in change:
@@ -131,6 +136,8 @@ class Snapshot:
             )
             if bool(change["attack_progress"]) == (units["attack_phase"][slot] == "Idle"):
                 units["attack_phase"][slot] = "Windup" if change["attack_progress"] else "Idle"
+        if "steering" in change:
+            units["avoid_offset"][slot] = change["steering"]
         if "nodes" in change:
             self._reroute(slot, [divmod(node, ROW_CELLS) for node in reversed(change["nodes"])])
         if "target" in change:
@@ -138,6 +145,12 @@ class Snapshot:
             units["target"][slot] = (
                 None if aim is None else {"index": aim, "generation": units["generation"][aim]}
             )
+
+    def _align_decay(self, slot: int, gain: int) -> None:
+        """A lifetime drains in hundredths of an hp. One that is off by 1 has just lost a whole one, or is about to."""
+        hundredths = self._state.get("lifetime_acc", ())
+        if abs(gain) == 1 and slot < len(hundredths):
+            hundredths[slot] = 99 if gain > 0 else 0
 
     def _reroute(self, slot: int, cells: Sequence[Point]) -> None:
         """The cells are rows and columns, with the goal first. A heading of zero is taken anew on the next step."""
