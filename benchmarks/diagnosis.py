@@ -32,7 +32,7 @@ from parity.recordings import sources
 from parity.scoring.columns import percent
 
 TICKS, MISS = 1799, 0.18
-SEEDS = {"tune": 31, "report": 7006}
+SEEDS = {"tune": 31, "report": 7007}
 BATTLES = {"windows": 72, "culprits": 24}
 # For each battle, by the number of wrong settings; few act in few windows. None is every rarely acting one.
 DRAWS: dict[str, dict[int | None, int]] = {"tune": {5: 3, 30: 1}, "report": {5: 5, 30: 1, None: 1}}

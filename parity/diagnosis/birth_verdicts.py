@@ -44,7 +44,11 @@ class BirthJudge:
             paired = (
                 slip.entity in self._case.corrected.boards[min(lacking[-1] + 1, len(self._case.ticks) - 1)]
             )
-            if paired and lacking[-1] + 1 < len(self._case.ticks):
+            if (
+                paired
+                and lacking[-1] + 1 < len(self._case.ticks)
+                and slip.entity not in self._case.corrected.added
+            ):
                 late = count_of(self._case.ticks[lacking[-1] + 1] - self._case.ticks[slip.frame], "tick")
                 return Verdict("spawn", card, "puts units down late", f"comes about {late} late")
             return Verdict(

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from parity.diagnosis.additions import Additions
 from parity.diagnosis.inner_state import InnerState
 from parity.diagnosis.partners import Partners, UnitId
 from parity.diagnosis.slips import Board, Corrected, RecordedRow, Slip, SlipKind, boards_of
@@ -43,6 +44,7 @@ class _Replay:
         self._previous = Frame(0, [])
         self._result = Corrected(boards_of(truth), timers_set="timers" in session.sets)
         self._inner = InnerState(self._result.boards, truth)
+        self._additions = Additions(session, script, truth, self._partners, self._result)
 
     def run(self, first_frame: int) -> Corrected:
         session, frame, quiet = self._session, max(first_frame - 1, 0), 0
@@ -115,7 +117,8 @@ class _Replay:
                 corrections.append(self._correction(one, row, kinds))
         self._previous = board
         slips = [slip for slip in self._result.slips[noted:] if slip.frame == frame]
-        return self._with_inner_state(corrections, frame, slips, rows)
+        corrections = self._with_inner_state(corrections, frame, slips, rows)
+        return corrections + self._additions.due(frame, rows, corrections)
 
     def _differences(self, recorded: RecordedRow, row: Row, rows: Rows) -> list[SlipKind]:
         kinds: list[SlipKind] = []

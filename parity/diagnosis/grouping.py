@@ -110,7 +110,7 @@ class _Grouping:
 
     def _same_wave(self, slip: Slip, tick: int) -> SlipGroup | None:
         """The mistake of a wrong birth, where this is the same unit's on the other side, or the next unit's."""
-        if slip.kind not in BIRTHS:
+        if slip.kind not in BIRTHS or (slip.kind == "birth" and slip.entity in self._corrected.added):
             return None
         if own := self._born_amiss(slip):
             first = own.slips[0]
@@ -229,6 +229,10 @@ class _Grouping:
 
     def _motion_origins(self, slip: Slip, tick: int) -> Iterator[SlipGroup | None]:
         assert slip.recorded and slip.engine and slip.entity is not None
+        # Bodies push each other in the order in which they were made, which no recording shows.
+        added = self._corrected.added
+        if slip.entity in added and added.intersection(self._near(slip, CONTACT)) - {slip.entity}:
+            yield self._born_amiss(slip)
         route, step = self._by_kind.get((slip.entity, "path_n")), slip.kind == "position"
         if (
             route

@@ -122,7 +122,15 @@ class Frame(Struct, gc=False):
 
 
 class Started(Struct):
-    sets: list[str] = []  # of "timers" and "nodes", those that the engine takes in a correction
+    sets: list[str] = []  # of "timers", "nodes" and "units", those that the engine takes in a correction
+
+
+class NewUnit(Struct, gc=False):
+    side: int
+    card: str
+    unit: str
+    level: int
+    deploy: int  # ticks from its first until it can act
 
 
 class Correction(Struct, omit_defaults=True, gc=False):
@@ -137,10 +145,12 @@ class Correction(Struct, omit_defaults=True, gc=False):
     attack_progress: int | None = None
     attack_load: int | None = None
     nodes: list[int] | None = None  # its whole route, from the next node on
+    new: NewUnit | None = None  # one to put down on the point; the id is then -1
 
     @property
     def is_edit(self) -> bool:
-        return any(v is not None for v in (self.hp, self.shield, self.target, self.attack_load, self.nodes))
+        edits = (self.hp, self.shield, self.target, self.attack_load, self.nodes, self.new)
+        return any(value is not None for value in edits)
 
 
 # Whether a battle comes out as before: it does, its state differs, or only what is read from that state differs.

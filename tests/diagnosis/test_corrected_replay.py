@@ -120,7 +120,7 @@ def test_a_unit_that_dies_too_early_is_kept_alive(mistakes, can_save):
     assert {(m.card, m.uncorrected) for m in found} == {("MiniPekka", None)}
 
 
-def test_a_unit_that_the_engine_never_makes_stays_uncorrected_with_what_follows(mistakes):
+def test_a_unit_that_cannot_be_added_stays_uncorrected_with_what_follows(mistakes):
     (only,) = mistakes(DUEL, {}, ticks=160, played=replace(DUEL, plays=DUEL.plays[1:]))
     assert (
         (only.card, only.cause) == ("Knight", "spawn")

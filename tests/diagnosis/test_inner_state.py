@@ -1,4 +1,4 @@
-"""Timers and routes are put right where the recording holds them, so that a mistake leaves no wake."""
+"""What is not scored is put right too, so that a mistake leaves no wake."""
 
 import json
 
@@ -12,6 +12,8 @@ from parity.diagnosis.mistakes import find_mistakes
 from parity.diagnosis.slips import boards_of
 from parity.engines.protocol import Correction, Row
 from parity.engines.royalesim.worker.adapter import RoyaleSim
+from parity.engines.royalesim.worker.snapshot import editing
+from parity.engines.royalesim.worker.steering import offset_behind
 from parity.engines.session import Session
 from parity.fixtures.arming import arms_of
 from parity.model.table import Table
@@ -86,9 +88,9 @@ def test_an_engine_that_does_not_say_that_it_sets_them_is_sent_no_timers_and_no_
 @pytest.mark.parametrize(
     ("settings", "sets"),
     [
-        ({}, ["timers", "nodes"]),
-        ({"pathfinding.PATH_SEARCH": "trace_fitted_astar"}, ["timers"]),
-        ({"pathfinding.ALGORITHM": "weighted_grid_astar_community"}, ["timers"]),
+        ({}, ["timers", "nodes", "units"]),
+        ({"pathfinding.PATH_SEARCH": "trace_fitted_astar"}, ["timers", "units"]),
+        ({"pathfinding.ALGORITHM": "weighted_grid_astar_community"}, ["timers", "units"]),
     ],
 )
 def test_royalesim_takes_routes_only_under_the_path_model_of_the_game(engine, settings, sets):
@@ -151,3 +153,36 @@ def test_a_route_is_read_from_the_nodes_that_the_unit_goes_on_to_and_is_set_only
     routes = [inner.route(frame, board[0], astray) for frame, board in enumerate(boards)]
     assert routes[0] == [node(10, 4), node(11, 7), node(12, 8), node(13, 9), node(14, 9), node(15, 9)]
     assert [frame for frame, route in enumerate(routes) if route] == [0, 20]
+
+
+def test_a_unit_that_swerved_to_the_wrong_side_steps_right_once_its_place_is():
+    script = battle((10, 0, "Cannon", 3500, 12500), (10, 0, "Knight", 3500, 9500))
+    right, swerving = RoyaleSim(), RoyaleSim()
+
+    def knight(adapter, tick, corrections=()):
+        (frame,) = adapter.advance({"corrections": list(corrections), "ticks": [tick]})["frames"]
+        return next(
+            {k: row[k] for k in ("id", "x", "y")} for row in frame["entities"] if row["card"] == "Knight"
+        )
+
+    for adapter in (right, swerving):
+        adapter.start({"settings": {}, **msgspec.to_builtins(script.setup())})
+    tick = next(t for t in range(11, 200) if knight(right, t) and right.game({}).battle.debug_contact()[0][1])
+    knight(swerving, tick)
+    with editing(swerving.game({}).battle) as snapshot:
+        snapshot._units["avoid_offset"] = [-offset for offset in snapshot._units["avoid_offset"]]
+    place = knight(right, tick + 1)
+    assert knight(swerving, tick + 1) != place
+    assert knight(swerving, tick + 4, [place]) == knight(right, tick + 4)
+
+
+@pytest.mark.parametrize("miss", [1 + 1j, 60j, 300, -20j])
+def test_a_step_that_missed_in_another_way_says_nothing_of_steering(miss):
+    assert offset_behind(miss, 60j, 0) is None
+
+
+def test_a_decay_that_began_a_tick_late_is_one_mistake_and_falls_back_into_step(engine):
+    script = battle((10, 0, "Cannon", 3500, 12500))
+    truth = engine.play(script, {}, TICKS).table
+    corrected = corrected_replay(Session(engine, battle((11, 0, "Cannon", 3500, 12500)), {}), script, truth)
+    assert len(find_mistakes(corrected, script, truth, [])) == 1 and 1 < len(corrected.slips) < 10

@@ -5,10 +5,10 @@ from functools import cached_property
 from typing import Any
 
 from . import build
-from . import snapshot as snapshots
 from .build import TOWER_ORDER, sim
 from .hand import HAND
 from .snapshot import Point, Snapshot, TowerStats
+from .unit_records import UnitRecords
 
 Json = dict[str, Any]
 
@@ -63,7 +63,7 @@ class Game:
     @cached_property
     def settable(self) -> list[str]:
         """To be asked once a battle has begun."""
-        return Snapshot(self.battle).settable
+        return Snapshot(self.battle).settable + ["units"] * bool(self.unit_types)
 
     def form_name(self, card: str, form: str) -> str:
         """The name under which the engine knows a card's evolution or hero."""
@@ -76,6 +76,14 @@ class Game:
             self._spare.reset(0, [[self.cards[card]["id"]] * HAND] * 2, 0, 0, None, None, [])
             self._records[card] = Snapshot(self._spare).first_in_hand()
         return self._records[card]
+
+    def unit_record(self, card: str, unit: str, level: int) -> int | None:
+        """A snapshot's number for a unit that a card puts down. None if the build has no such unit at that level."""
+        if card not in self.cards or not self.units(card, level):
+            return None
+        own = self.record(card)
+        self._spare.reset(0, [[0] * HAND] * 2, 0, 0, None, None, [])
+        return UnitRecords(self._spare).find(unit, own)
 
     def formation(self, side: int, name: str, centre: Point, lane_open: bool = False) -> list[Point]:
         """Where a play's members stand around a point. With `lane_open`, as if that lane's enemy tower were down."""
@@ -94,7 +102,7 @@ class Game:
     def tower_records(self) -> dict[str, int]:
         """A snapshot's number for each tower troop that the build has."""
         self._reset_at(LEVEL)
-        found = snapshots.tower_records(self.battle)
+        found = UnitRecords(self.battle).of_tower_troops()
         return {troop: found[troop] for troop in TOWER_TROOPS if troop in found}
 
     def troop_hp(self, troop: str, princess_hp: int) -> int:

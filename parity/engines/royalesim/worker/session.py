@@ -10,7 +10,7 @@ from .build import SUBTILES, sim
 from .frames import NO_ROUTE, routes_of
 from .match import Match
 from .naming import KING, TROOP, name_of
-from .snapshot import Snapshot
+from .snapshot import Point, Snapshot
 from .steering import offsets_behind
 
 Json = dict[str, Any]
@@ -125,13 +125,23 @@ class SteppedBattle:
                 edit["steering"] = offsets[uid]
             if edit:
                 edits.append((keys[change["id"]], edit))
-        if edits:
+        newcomers = [change for change in corrections if "new" in change]
+        if edits or newcomers:
             snapshot = Snapshot(battle)
+            for change in newcomers:
+                self._add(snapshot, change["new"], (change["x"] * SUBTILES, change["y"] * SUBTILES))
             for key, edit in edits:
                 snapshot.correct(key, edit)
             # royalesim cannot load a few moments; the next frame tries again.
             with contextlib.suppress(ValueError):
                 snapshot.load_into(battle)
+
+    def _add(self, snapshot: Snapshot, new: Json, place: Point) -> None:
+        game = self._match.game
+        if (record := game.unit_record(new["card"], new["unit"], new["level"])) is not None:
+            snapshot.enqueue(
+                new["side"], record, game.record(new["card"]), new["level"], place, new["deploy"]
+            )
 
     def _move(self, row: Json, place: Json) -> complex:
         """Gives how far. It takes a public call, which is a thousand times quicker than an edit."""

@@ -28,8 +28,7 @@ TIMER_FIELDS, ROUTE_FIELDS = (
 )
 GAME_PATHS = (3, "Client16402")  # the path model and search
 CELL = 500 * SUBTILES
-MOST_RECORDS = 4096
-LAST_RECORDS = 16  # tower troops are loaded after every card and form
+TICK_MS = 50
 
 
 class Support(NamedTuple):
@@ -196,6 +195,12 @@ class Snapshot:
 
     # Plays that are made but not yet on the board.
 
+    def enqueue(self, side: int, record: int, source: int, level: int, place: Point, deploy: int) -> None:
+        """A unit that stands on the next tick. A level that its record lacks would abort the engine."""
+        entry = {"team": TEAMS[side], "card": record, "source": source, "level": level, "owner": None}
+        entry |= {"pos": {"x": place[0], "y": place[1]}, "deploy_ms": deploy and (deploy + 1) * TICK_MS}
+        self._state["spawn_queue"].append(entry)
+
     def move_formation(
         self, side: int, laid: Sequence[Point], wanted: Sequence[Point], centre: Point
     ) -> bool:
@@ -235,32 +240,9 @@ def editable(battle: Any) -> bool:
     return False
 
 
-def tower_records(battle: Any) -> dict[str, int]:
-    """The records at the end of the build's list, by unit name, found by giving each to a tower."""
-    if not hasattr(battle, "unit_types_json"):
-        return {}
-    names, snapshot = json.loads(battle.unit_types_json()), Snapshot(battle)
-
-    def loads(record: int) -> bool:
-        snapshot.set_tower_record(0, 1, record)
-        with contextlib.suppress(ValueError):
-            snapshot.load_into(battle)
-            return True
-        return False
-
-    last, beyond = len(json.loads(battle.catalogue_json())), MOST_RECORDS
-    while beyond - last > 1:
-        middle = (last + beyond) // 2
-        last, beyond = (middle, beyond) if loads(middle) else (last, middle)
-    found = {}
-    for record in filter(loads, range(last, last - LAST_RECORDS, -1)):
-        rows = [dict(zip(sim.ENTITY_FIELDS, row, strict=True)) for row in _entities(battle)]
-        found[names[rows[1]["unit_type"]]] = record
-    return found
-
-
-def _entities(battle: Any) -> list[list[Any]]:
-    return list(json.loads(battle.state_json())["entities"])
+def entity_rows(battle: Any) -> list[Json]:
+    rows = json.loads(battle.state_json())["entities"]
+    return [dict(zip(sim.ENTITY_FIELDS, row, strict=True)) for row in rows]
 
 
 @functools.cache
@@ -291,7 +273,7 @@ def _probe() -> Support:
     with editing(battle) as snapshot:
         snapshot.move_formation(0, laid, [wanted], wanted)
     battle.step([], 1)
-    rows = [dict(zip(sim.ENTITY_FIELDS, row, strict=True)) for row in _entities(battle)]
+    rows = entity_rows(battle)
     found = [(rows[1]["hp"], rows[1]["max_hp"]), (rows[-1]["x"], rows[-1]["y"]), rows[-1]["max_hp"]]
     if found != [(555, 777), wanted, battle.unit_hitpoints(1, 12)[0][2]]:
         raise ValueError("an edit does not read back")

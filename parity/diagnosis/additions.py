@@ -1,0 +1,67 @@
+"""Gives the engine the recorded units that it never makes, so that their absence hides no later mistake."""
+
+from bisect import bisect_right
+from collections.abc import Collection, Sequence
+
+from parity.diagnosis.partners import Partners, UnitId
+from parity.diagnosis.slips import Corrected
+from parity.engines.protocol import Correction, NewUnit, Row
+from parity.engines.session import Session
+from parity.model import game
+from parity.model.script import Script
+from parity.model.table import Table
+
+NO_ID = -1
+
+
+class Additions:
+    def __init__(
+        self, session: Session, script: Script, truth: Table, partners: Partners, result: Corrected
+    ) -> None:
+        self._session, self._script, self._entities = session, script, truth.entities
+        self._ticks: list[int] = truth.ticks.tolist()
+        self._partners, self._result = partners, result
+        self._considered: set[int] = set()
+
+    def due(
+        self, frame: int, present: Collection[UnitId], corrections: Sequence[Correction]
+    ) -> list[Correction]:
+        """For the units that the engine lacks from this frame on. One that it makes a little later is waited for."""
+        lacking = set(self._result.lacking.get(frame, ())) - self._considered
+        self._considered |= lacking
+        described = ((number, self._described(number, frame)) for number in sorted(lacking))
+        wanted = {number: new for number, new in described if new}
+        if not wanted or "units" not in self._session.sets:
+            return []
+        coming = [row for row in self._ahead(frame, corrections) if row.id not in present]
+        additions = []
+        for number, new in wanted.items():
+            if not any(self._partners.alike(self._entities[number], row) for row in coming):
+                self._result.added.add(number)
+                row = self._result.boards[frame][number]
+                additions.append(Correction(NO_ID, row.x, row.y, new=new))
+        return additions
+
+    def _described(self, number: int, frame: int) -> NewUnit | None:
+        """As it is to stand on the next tick. It has the level of its card's latest play."""
+        entity, boards = self._entities[number], self._result.boards
+        own = (p for p in self._script.plays if (p.side, p.card) == (entity.side, entity.card))
+        levels = [play.level for play in own if play.tick <= self._ticks[frame] and play.kind != "ability"]
+        if not entity.unit or not levels:
+            return None
+        seen = (k for k in range(frame, len(boards)) if number in boards[k])
+        ready = next((k for k in seen if boards[k][number].state != game.DEPLOYING), len(boards) - 1)
+        deploy = max(self._ticks[ready] - self._ticks[frame] - 1, 0)
+        return NewUnit(entity.side, entity.card, entity.unit, levels[-1], deploy)
+
+    def _ahead(self, frame: int, corrections: Sequence[Correction]) -> list[Row]:
+        """The engine's rows on the frames on which a unit may still come late. It then returns to this one."""
+        session, tick = self._session, self._ticks[frame]
+        ticks = self._ticks[frame + 1 : bisect_right(self._ticks, tick + game.LIFE_WINDOW)]
+        if not ticks:
+            return []
+        if session.tick != tick:
+            session.back_to(tick)
+        boards = session.advance(corrections, ticks, keep=True)
+        session.back_to(tick)
+        return [row for board in boards for row in board.entities]
