@@ -8,8 +8,9 @@ from typing import NamedTuple
 from parity.model import game
 from parity.model.findings import LAST_CAUSES, NO_FAULT_OF_THE_ENGINE, UNKNOWN, Fault, Measurement, Mistake
 from parity.model.results import Battle
+from parity.model.script import Origin
 from parity.model.wording import count_of
-from parity.scoring.measurements import MeasuredFault, Samples, compare, findings
+from parity.scoring.measurements import Comparison, MeasuredFault, findings
 
 # The causes of the mistakes that a wrong quantity brings about; the first is its own.
 EFFECTS = {
@@ -41,13 +42,13 @@ class _Placed(NamedTuple):
 
 
 def faults_of(
-    battles: Sequence[Battle], samples: Mapping[str, tuple[Samples, Samples]]
+    battles: Sequence[Battle], compared: Mapping[Origin, Comparison]
 ) -> tuple[list[Measurement], list[Fault]]:
     """The game's battles come first, and are never added to engine-made ones."""
     measurements, faults = [], []
     for origin in sorted({battle.origin for battle in battles}):
         chosen = [battle for battle in battles if battle.origin == origin]
-        measured = compare({battle.name: samples[battle.name] for battle in chosen if battle.name in samples})
+        measured = compared.get(origin, Comparison()).measurements()
         measurements += measured
         faults += _ranked(chosen, findings(measured))
     return measurements, faults

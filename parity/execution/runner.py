@@ -1,10 +1,10 @@
 """Plays and scores a corpus into a saved run."""
 
 import tempfile
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from msgspec import structs
 
@@ -21,8 +21,9 @@ from parity.model.digests import digest, digest_of
 from parity.model.errors import ParityError, suggestion
 from parity.model.recording import Provenance
 from parity.model.results import PAIRINGS, Battle, Run, Score, Signature
+from parity.model.script import Origin
 from parity.recordings import sources
-from parity.scoring.measurements.records import Histogram, Samples
+from parity.scoring.measurements import Comparison
 from parity.storage.files import safe_name
 from parity.storage.own_code import harness_version
 
@@ -158,7 +159,7 @@ def _measure(
         if battle.limit == "engine":  # it failed when asked how far it can play
             battle.failure = breakdown(0, battle.reason or "", "")
     orders = [(k, pending_job(setup, item)) for k, item in enumerate(items) if item.reach.until is not None]
-    samples, parts = {}, dict[Any, Any]()
+    compared = defaultdict[Origin, Comparison](Comparison)
     for k, outcome in harness.play(orders, detailed=True, label="Playing battles"):
         if isinstance(outcome, Failure):
             failed = replace(items[k], reach=PlayableRange("unplayed", None, outcome.reason, "harness"))
@@ -170,10 +171,10 @@ def _measure(
         saved.save_battle(out, folder, script, outcome.pairs)
         battles[k] = _with_score(battles[k], outcome.score, folder)
         if outcome.samples:
-            samples[battles[k].name] = _shared(outcome.samples[0], parts), _shared(outcome.samples[1], parts)
+            compared[battles[k].origin].add(battles[k].name, *outcome.samples)
     if selection.diagnosed:
         add_mistakes(harness, [(battles[k], pending) for k, pending in orders if battles[k].scored])
-    measurements, faults = faults_of(battles, samples)
+    measurements, faults = faults_of(battles, compared)
     return Run(
         name=name,
         signature=signed,
@@ -188,17 +189,6 @@ def _measure(
         measurements=measurements,
         faults=faults,
         diagnosed=selection.diagnosed,
-    )
-
-
-def _shared(samples: Samples, parts: dict[Any, Any]) -> Samples:
-    """The same samples, made of the parts that earlier battles hold already. Most recur, so this saves memory."""
-    one = parts.setdefault
-    return Samples(
-        [
-            Histogram(one(h.subject, h.subject), [one(pair, pair) for pair in h.counts])
-            for h in samples.histograms
-        ]
     )
 
 

@@ -6,12 +6,19 @@ import pytest
 from parity.model import game
 from parity.model.findings import Measurement
 from parity.model.script import Play, Script
-from parity.scoring.measurements import QUANTITIES, Samples, compare, findings, sample_battle
+from parity.scoring.measurements import QUANTITIES, Comparison, Samples, findings, sample_battle
 from tests.small import king, table, unit
 
 TICKS = range(400)
 MISSED = [tick for tick in TICKS if random.Random(tick).random() > 0.18]
 STARTS = (10, 140, 270)
+
+
+def compare(per_battle):
+    comparison = Comparison()
+    for name, samples in per_battle.items():
+        comparison.add(name, *samples)
+    return comparison.measurements()
 
 
 def play(card="Knight", tick=10, **more):

@@ -6,7 +6,6 @@ differs only when the peaks themselves lie elsewhere.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
 from typing import NamedTuple
 
 from parity.model.findings import Measurement
@@ -32,25 +31,28 @@ class PeakPair(NamedTuple):
         return min(self.recorded.samples, self.engine.samples)
 
 
-def compare(per_battle: Mapping[str, tuple[Samples, Samples]]) -> list[Measurement]:
-    """Each subject with enough samples, from each battle's recorded and engine samples.
+class Comparison:
+    """Adds up the recorded and the engine's samples of any number of battles, in any order."""
 
-    A battle counts for a subject only where both of its tables show it, since recordings of two
-    versions of the game may rightly differ.
-    """
-    pooled: dict[Subject, tuple[Counter[int], Counter[int], list[str]]] = defaultdict(
-        lambda: (Counter(), Counter(), [])
-    )
-    for battle, (recorded, engine) in sorted(per_battle.items()):
-        engine_counts = {histogram.subject: dict(histogram.counts) for histogram in engine.histograms}
+    def __init__(self) -> None:
+        self._pooled: dict[Subject, tuple[Counter[int], Counter[int], list[str]]] = defaultdict(
+            lambda: (Counter(), Counter(), [])
+        )
+
+    def add(self, battle: str, recorded: Samples, engine: Samples) -> None:
+        """It counts for a subject only where both tables show it, since two versions of the game may rightly differ."""
+        engine_counts = {histogram.subject: histogram.counts for histogram in engine.histograms}
         for histogram in recorded.histograms:
             if histogram.subject in engine_counts:
-                recorded_sum, engine_sum, battles = pooled[histogram.subject]
+                recorded_sum, engine_sum, battles = self._pooled[histogram.subject]
                 recorded_sum.update(dict(histogram.counts))
-                engine_sum.update(engine_counts[histogram.subject])
+                engine_sum.update(dict(engine_counts[histogram.subject]))
                 battles.append(battle)
-    measured = (_measure(subject, *pooled[subject]) for subject in sorted(pooled))
-    return [measurement for measurement in measured if measurement]
+
+    def measurements(self) -> list[Measurement]:
+        """Of each subject with enough samples."""
+        measured = (_measure(subject, *self._pooled[subject]) for subject in sorted(self._pooled))
+        return [measurement for measurement in measured if measurement]
 
 
 def _peaks(counts: Counter[int], quantity: Quantity) -> list[Peak]:
@@ -117,6 +119,6 @@ def _measure(
         ratio=round(best.engine.value / best.recorded.value, 4),
         recorded_samples=recorded.total(),
         engine_samples=engine.total(),
-        battles=battles,
+        battles=sorted(battles),
         differs=differs,
     )
