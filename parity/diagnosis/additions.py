@@ -1,5 +1,6 @@
-"""Gives the engine the recorded units that it never makes, so that their absence hides no later mistake."""
+"""Gives the engine the recorded units that it does not make, so that their absence hides no later mistake."""
 
+import math
 from bisect import bisect_right
 from collections.abc import Collection, Sequence
 
@@ -12,6 +13,7 @@ from parity.model.script import Script
 from parity.model.table import Table
 
 NO_ID = -1
+TUNNEL = 2 * game.TILE  # one that goes further before it can act was not simply put down
 
 
 class Additions:
@@ -20,6 +22,7 @@ class Additions:
     ) -> None:
         self._session, self._script, self._entities = session, script, truth.entities
         self._ticks: list[int] = truth.ticks.tolist()
+        self._first_seen: list[int] = truth.seen_ticks[0].tolist()
         self._partners, self._result = partners, result
         self._considered: set[int] = set()
 
@@ -33,11 +36,13 @@ class Additions:
         wanted = {number: new for number, new in described if new}
         if not wanted or "units" not in self._session.sets:
             return []
-        coming = [row for row in self._ahead(frame, corrections) if row.id not in present]
+        late = self._out_of_turn(
+            [(tick, row) for tick, row in self._coming(frame, corrections) if row.id not in present]
+        )
         additions = []
         for number, new in wanted.items():
-            if not any(self._partners.alike(self._entities[number], row) for row in coming):
-                self._result.added.add(number)
+            if not any(self._partners.alike(self._entities[number], row) for row in late):
+                self._result.added[number] = self._ticks[frame] + 1 + new.deploy
                 row = self._result.boards[frame][number]
                 additions.append(Correction(NO_ID, row.x, row.y, new=new))
         return additions
@@ -47,15 +52,17 @@ class Additions:
         entity, boards = self._entities[number], self._result.boards
         own = (p for p in self._script.plays if (p.side, p.card) == (entity.side, entity.card))
         levels = [play.level for play in own if play.tick <= self._ticks[frame] and play.kind != "ability"]
-        if not entity.unit or not levels:
-            return None
         seen = (k for k in range(frame, len(boards)) if number in boards[k])
-        ready = next((k for k in seen if boards[k][number].state != game.DEPLOYING), len(boards) - 1)
+        ready = next((k for k in seen if boards[k][number].state != game.DEPLOYING), None)
+        if not entity.unit or not levels or ready is None:
+            return None
+        now, then = boards[frame][number], boards[ready][number]
         deploy = max(self._ticks[ready] - self._ticks[frame] - 1, 0)
-        return NewUnit(entity.side, entity.card, entity.unit, levels[-1], deploy)
+        stays = math.hypot(then.x - now.x, then.y - now.y) <= TUNNEL and now.state != game.UNDERGROUND
+        return NewUnit(entity.side, entity.card, entity.unit, levels[-1], deploy) if stays else None
 
-    def _ahead(self, frame: int, corrections: Sequence[Correction]) -> list[Row]:
-        """The engine's rows on the frames on which a unit may still come late. It then returns to this one."""
+    def _coming(self, frame: int, corrections: Sequence[Correction]) -> list[tuple[int, Row]]:
+        """Each engine unit's first row, of the frames on which one may still come late. It then returns to this one."""
         session, tick = self._session, self._ticks[frame]
         ticks = self._ticks[frame + 1 : bisect_right(self._ticks, tick + game.LIFE_WINDOW)]
         if not ticks:
@@ -64,4 +71,19 @@ class Additions:
             session.back_to(tick)
         boards = session.advance(corrections, ticks, keep=True)
         session.back_to(tick)
-        return [row for board in boards for row in board.entities]
+        return list(
+            {row.id: (board.tick, row) for board in reversed(boards) for row in board.entities}.values()
+        )
+
+    def _out_of_turn(self, coming: Sequence[tuple[int, Row]]) -> list[Row]:
+        """Those that do not come just when another recorded unit like them does."""
+        free, late = dict(enumerate(self._first_seen)), []
+        for tick, row in coming:
+            due = (
+                k for k, seen in free.items() if seen == tick and self._partners.alike(self._entities[k], row)
+            )
+            if (number := next(due, None)) is None:
+                late.append(row)
+            else:
+                del free[number]
+        return late

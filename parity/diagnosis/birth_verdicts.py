@@ -44,15 +44,13 @@ class BirthJudge:
             paired = (
                 slip.entity in self._case.corrected.boards[min(lacking[-1] + 1, len(self._case.ticks) - 1)]
             )
-            if (
-                paired
-                and lacking[-1] + 1 < len(self._case.ticks)
-                and slip.entity not in self._case.corrected.added
-            ):
+            added = slip.entity in self._case.corrected.added
+            if paired and lacking[-1] + 1 < len(self._case.ticks) and not added:
                 late = count_of(self._case.ticks[lacking[-1] + 1] - self._case.ticks[slip.frame], "tick")
                 return Verdict("spawn", card, "puts units down late", f"comes about {late} late")
+            evidence = "does not come within five seconds" if added else "never comes"
             return Verdict(
-                "spawn", card, "does not put down units that the recording has", "never comes in the engine"
+                "spawn", card, "does not put down units that the recording has", f"{evidence} in the engine"
             )
         if slip.kind == "extra" or not (slip.recorded and slip.engine):
             summary = "puts units down early, or that the recording lacks"

@@ -229,10 +229,8 @@ class _Grouping:
 
     def _motion_origins(self, slip: Slip, tick: int) -> Iterator[SlipGroup | None]:
         assert slip.recorded and slip.engine and slip.entity is not None
-        # Bodies push each other in the order in which they were made, which no recording shows.
-        added = self._corrected.added
-        if slip.entity in added and added.intersection(self._near(slip, CONTACT)) - {slip.entity}:
-            yield self._born_amiss(slip)
+        if slip.entity in self._corrected.added:
+            yield self._added_amiss(slip, slip.entity, tick)
         route, step = self._by_kind.get((slip.entity, "path_n")), slip.kind == "position"
         if (
             route
@@ -261,6 +259,12 @@ class _Grouping:
         yield from self._misled_by_target(slip, tick, pushed)
         if step:
             yield from self._jostled(slip, tick)
+
+    def _added_amiss(self, slip: Slip, entity: int, tick: int) -> SlipGroup | None:
+        """An added unit may set off otherwise. Bodies also push in the order of their making, which nothing shows."""
+        added = self._corrected.added
+        crowded = slip.kind != "target" and (added.keys() & self._near(slip, CONTACT)) - {entity}
+        return self._born_amiss(slip) if crowded or tick <= added[entity] + SETTLING else None
 
     def _jostled(self, slip: Slip, tick: int) -> Iterator[SlipGroup | None]:
         """A neighbour pushes otherwise only while its body is misplaced, since it is then put right."""

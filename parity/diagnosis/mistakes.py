@@ -109,6 +109,13 @@ class _Judge:
                 if slip.entity in self._case.corrected.lacking.get(last, ()):
                     ticks = f"from tick {self._case.ticks[slip.frame]} to {self._case.ticks[last]}"
                     return f"the engine lacks the recorded {self._case.name(slip.entity)} {ticks}"
+        for slip in (*group.slips, *group.consequences):
+            if (
+                slip.kind == "missing"
+                and slip.entity is not None
+                and slip.entity in self._case.corrected.added
+            ):
+                return f"the engine goes on with a stand-in for the recorded {self._case.name(slip.entity)}"
         if any(is_repeat(group.slips[0], slip) for slip in group.consequences):
             return "the engine did not take the correction of its hp"
         return None

@@ -90,7 +90,8 @@ class Corrected:
     # What could not be put right, by frame: recorded entities that the engine lacks, and its units with no partner.
     lacking: dict[int, list[int]] = field(default_factory=dict)
     strangers: dict[int, list[Row]] = field(default_factory=dict)
-    added: set[int] = field(default_factory=set)  # the entities that the engine was told to put down
+    # The entities that the engine was told to put down, each with the tick from which it can act.
+    added: dict[int, int] = field(default_factory=dict)
     radii: dict[int, int] = field(default_factory=dict)  # of each entity's partner, where the engine gives it
     timers_set: bool = False  # whether the engine takes the attack timers that the recording holds
     # By entity, the frames on which its attack timers, or its route, were set to the recording's.

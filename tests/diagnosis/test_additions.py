@@ -1,9 +1,12 @@
 """A recorded unit that the engine never makes is put down for it."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from msgspec.structs import replace
 
+from parity.analysis.search.tasks import TakeSurvey
 from parity.diagnosis.corrected_replay import corrected_replay
 from parity.diagnosis.mistakes import find_mistakes
 from parity.engines.protocol import Correction, NewUnit
@@ -28,11 +31,11 @@ def test_an_added_unit_plays_on_as_recorded(engine, card, level):
         engine, replace(script, plays=[replace(script.plays[0], level=level)]), battle()
     )
     assert {(slip.frame, slip.kind) for slip in corrected.slips} == {(10, "missing")}
-    assert "never comes" in only.evidence and only.uncorrected is None
+    assert "does not come" in only.evidence and "a stand-in" in only.uncorrected
 
 
-@pytest.mark.parametrize("card", ["SkeletonArmy", "GoblinGiant"])
-def test_a_crowd_or_a_rider_that_is_added_is_one_mistake(engine, card):
+@pytest.mark.parametrize("card", ["SkeletonArmy", "GoblinGiant", "IceWizard", "Miner"])
+def test_a_unit_that_a_stand_in_does_not_quite_replace_is_one_mistake(engine, card):
     _, (only,) = replayed(engine, battle((10, 0, card, 3500, 8500)), battle(), ticks=np.arange(130))
     assert (only.tick, only.card) == (10, card)
 
@@ -45,6 +48,24 @@ def test_a_later_mistake_on_an_added_unit_is_found(engine):
     assert [bool(m.uncorrected) for m in found[()]] == [True]
 
 
+def test_a_later_unit_that_comes_on_time_is_not_taken_for_the_missing_one(engine):
+    script = battle((10, 0, "Knight", 3500, 9500), (70, 0, "Knight", 14500, 9500))
+    corrected, found = replayed(engine, script, replace(script, plays=script.plays[1:]))
+    assert len(corrected.added) == len(corrected.slips) == len(found) == 1
+
+
+def test_a_search_is_charged_for_each_row_of_a_stand_in(engine, monkeypatch):
+    script = battle((10, 0, "Giant", 3500, 9500))
+    truth = engine.play(script, {}, TICKS).table
+    for call in (engine.start, engine.play):
+        monkeypatch.setattr(engine, call.__name__, lambda _, *rest, call=call: call(battle(), *rest))
+    bench = SimpleNamespace(
+        engine=engine, script=script, settings=dict, truth=truth, ticks=TICKS.tolist(), has_snapshots=True
+    )
+    survey = TakeSurvey().do(bench)
+    assert survey.count == 1 and survey.slips >= len(TICKS) - 10
+
+
 def test_a_unit_that_comes_late_is_waited_for(engine):
     late = replace(DUEL, plays=[DUEL.plays[1], replace(DUEL.plays[0], tick=50)])
     corrected, found = replayed(engine, DUEL, late)
@@ -55,6 +76,7 @@ def test_a_unit_that_comes_late_is_waited_for(engine):
     "new",
     [
         NewUnit(0, "Giant", "Giant", 1, 0),
+        NewUnit(0, "Knight", "IceWizard", 3, 0),
         NewUnit(0, "Giant", "Ogre", 11, 0),
         NewUnit(0, "Ogre", "Giant", 11, 0),
     ],

@@ -77,7 +77,8 @@ class TakeSurvey(Task[Surveyed], frozen=True):
             counts_on[tick] += 1
         # A battle that the engine ends early, or units that it lacks, would else spare it their mistakes.
         unplayed = sum(tick > (corrected.engine_end or tick) for tick in truth.ticks.tolist())
-        slips = len(corrected.slips) + sum(map(len, corrected.lacking.values())) + unplayed
+        unmade = sum(len(corrected.added.keys() & board) for board in corrected.boards)
+        slips = len(corrected.slips) + sum(map(len, corrected.lacking.values())) + unmade + unplayed
         onsets = [Onset(tick, looks[tick], counts_on[tick] or 1) for tick in sorted(looks)]
         return Surveyed(horizon, onsets, slips, corrections_of(session.steps), *figures)
 

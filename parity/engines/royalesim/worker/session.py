@@ -132,7 +132,7 @@ class SteppedBattle:
                 self._add(snapshot, change["new"], (change["x"] * SUBTILES, change["y"] * SUBTILES))
             for key, edit in edits:
                 snapshot.correct(key, edit)
-            # royalesim cannot load a few moments; the next frame tries again.
+            # royalesim cannot load a few moments. A unit that still differs is corrected on the next frame.
             with contextlib.suppress(ValueError):
                 snapshot.load_into(battle)
 
