@@ -44,9 +44,9 @@ class TowerStats(NamedTuple):
     damage: int
 
 
-@functools.lru_cache(256)
-def _hash_after(before: int, units: str) -> list[int]:
-    """A cell for the hash of a state once it has these units."""
+@functools.lru_cache(8192)  # more than the edits of a battle, which a search plays several times
+def _hash_after(before: int, units: int) -> list[int]:
+    """A cell for the hash of a state once it has the units with this checksum."""
     return [before]
 
 
@@ -61,7 +61,7 @@ class Snapshot:
 
         A search makes the same edit hundreds of times, so the hash that it had before is tried first.
         """
-        last_time = _hash_after(self._state["state_hash"], json.dumps(self._units))
+        last_time = _hash_after(self._state["state_hash"], hash(json.dumps(self._units)))
         self._state["state_hash"] = last_time[0]
         try:
             battle.load(json.dumps(self._state).encode())
