@@ -30,15 +30,13 @@ NUMBERS = (*REQUIRED, *COPIED, "radius", "target_uid", "status_flags", "level", 
 
 @functools.cache
 def row_type(fields: tuple[str, ...]) -> Any:
-    """A typed row, so that decoding builds nothing for the fields that are not read."""
+    """A typed row, so that decoding builds no list that is not read. A number is quicker to build than to skip."""
     absent = [name for name in REQUIRED if name not in fields]
     if absent or len(set(fields)) < len(fields):
         raise RecordingError(f"the entity fields must hold each of {', '.join(REQUIRED)} once")
     types: dict[str, Any] = {**dict.fromkeys(NUMBERS, int), "team": Side, "flying": bool}
-    types["buffs"] = tuple[msgspec.Raw, ...]
-    named = [
-        (name, types[name]) if name in types else (f"other{k}", msgspec.Raw) for k, name in enumerate(fields)
-    ]
+    types |= {"buffs": tuple[msgspec.Raw, ...], "footprint": msgspec.Raw, "facing": msgspec.Raw}
+    named = [(name, types[name]) if name in types else (f"other{k}", Any) for k, name in enumerate(fields)]
     return msgspec.defstruct("Row", named, array_like=True, gc=False)
 
 
