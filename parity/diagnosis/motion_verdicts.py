@@ -89,9 +89,8 @@ class MotionJudge:
         if (recorded.state in (game.DEPLOYING, game.WAITING)) != (
             engine.state == game.DEPLOYING
         ) and not touching:
-            return Verdict(
-                "spawn", card, "deploys for another time", f"is deploying on one side only; it {evidence}"
-            )
+            evidence = f"is deploying on one side only; it {evidence}"
+            return Verdict("spawn", card, "deploys for another time", evidence, quantity="deploy")
         along = (
             min(lengths) > 0
             and (steps[0][0] * steps[1][0] + steps[0][1] * steps[1][1]) > SAME_WAY * lengths[0] * lengths[1]

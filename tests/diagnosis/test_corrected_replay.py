@@ -67,6 +67,7 @@ def test_each_wrong_formation_is_one_mistake(mistakes):
         ("hit_interval", 1.25, "attack-timing", "Giant"),
         ("hp", 0.8, "spawn", "Knight"),
         ("step", 0.8, "walking", "Knight"),
+        ("deploy", 1.3, "spawn", "Knight"),
     ],
 )
 def test_a_fault_in_a_card_belongs_to_it_and_not_to_its_victim(mistakes, quantity, factor, cause, on):
