@@ -16,7 +16,7 @@ from pathlib import Path
 from tabulate import tabulate
 
 from benchmarks import pairing, speed
-from benchmarks.speed import FAULT
+from benchmarks.speed import FAULT, SMALL_CHANGE
 from benchmarks.timing import Timing, corpus, machine, timed, timed_python
 from parity import api
 from parity.engines.client import Engine
@@ -48,7 +48,11 @@ COMMANDS = {
     "sweep, one value": "sweep --keys spawner.SOUL_POINT_BASE",
 }
 CALLS = ("totals()", "battles()", "cards()", "episodes()", "measurements()", f"unit_ticks('{BATTLE}')")
-SLOW = {"diagnose": f"diagnose --set {FAULT} --out diagnosed"}  # only when `--only` names it
+SLOW = {  # only when `--only` names them
+    "diagnose": f"diagnose --set {FAULT} --out diagnosed",
+    "fit": f"fit --set {SMALL_CHANGE}",
+    "bisect": "bisect --releases 0.1.41..0.1.42",
+}
 
 
 def timings(folder: Path, only: list[str] | None) -> Iterator[tuple[str, Timing]]:
