@@ -10,7 +10,7 @@ from parity.model.findings import LAST_CAUSES, NO_FAULT_OF_THE_ENGINE, UNKNOWN, 
 from parity.model.results import Battle
 from parity.model.script import Origin
 from parity.model.wording import count_of
-from parity.scoring.measurements import Comparison, MeasuredFault, findings
+from parity.scoring.measurements import MeasuredFault, PooledSamples, findings
 
 # The causes of the mistakes that a wrong quantity brings about; the first is its own.
 EFFECTS = {
@@ -42,13 +42,13 @@ class _Placed(NamedTuple):
 
 
 def faults_of(
-    battles: Sequence[Battle], compared: Mapping[Origin, Comparison]
+    battles: Sequence[Battle], pooled: Mapping[Origin, PooledSamples]
 ) -> tuple[list[Measurement], list[Fault]]:
     """The game's battles come first, and are never added to engine-made ones."""
     measurements, faults = [], []
     for origin in sorted({battle.origin for battle in battles}):
         chosen = [battle for battle in battles if battle.origin == origin]
-        measured = compared.get(origin, Comparison()).measurements()
+        measured = pooled.get(origin, PooledSamples()).measurements()
         measurements += measured
         faults += _ranked(chosen, findings(measured))
     return measurements, faults

@@ -23,7 +23,7 @@ from parity.model.recording import Provenance
 from parity.model.results import PAIRINGS, Battle, Run, Score, Signature
 from parity.model.script import Origin
 from parity.recordings import sources
-from parity.scoring.measurements import Comparison
+from parity.scoring.measurements import PooledSamples
 from parity.storage.files import safe_name
 from parity.storage.own_code import harness_version
 
@@ -159,7 +159,7 @@ def _measure(
         if battle.limit == "engine":  # it failed when asked how far it can play
             battle.failure = breakdown(0, battle.reason or "", "")
     orders = [(k, pending_job(setup, item)) for k, item in enumerate(items) if item.reach.until is not None]
-    compared = defaultdict[Origin, Comparison](Comparison)
+    pooled = defaultdict[Origin, PooledSamples](PooledSamples)
     for k, outcome in harness.play(orders, detailed=True, label="Playing battles"):
         if isinstance(outcome, Failure):
             failed = replace(items[k], reach=PlayableRange("unplayed", None, outcome.reason, "harness"))
@@ -171,10 +171,10 @@ def _measure(
         saved.save_battle(out, folder, script, outcome.pairs)
         battles[k] = _with_score(battles[k], outcome.score, folder)
         if outcome.samples:
-            compared[battles[k].origin].add(battles[k].name, *outcome.samples)
+            pooled[battles[k].origin].add(battles[k].name, *outcome.samples)
     if selection.diagnosed:
         add_mistakes(harness, [(battles[k], pending) for k, pending in orders if battles[k].scored])
-    measurements, faults = faults_of(battles, compared)
+    measurements, faults = faults_of(battles, pooled)
     return Run(
         name=name,
         signature=signed,

@@ -6,7 +6,7 @@ import pytest
 from parity.model import game
 from parity.model.findings import Measurement
 from parity.model.script import Play, Script
-from parity.scoring.measurements import QUANTITIES, Comparison, Samples, findings, sample_battle
+from parity.scoring.measurements import QUANTITIES, PooledSamples, Samples, findings, sample_battle
 from tests.small import king, table, unit
 
 TICKS = range(400)
@@ -15,10 +15,10 @@ STARTS = (10, 140, 270)
 
 
 def compare(per_battle):
-    comparison = Comparison()
+    pooled = PooledSamples()
     for name, samples in per_battle.items():
-        comparison.add(name, *samples)
-    return comparison.measurements()
+        pooled.add(name, *samples)
+    return pooled.measurements()
 
 
 def play(card="Knight", tick=10, **more):

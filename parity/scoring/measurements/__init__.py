@@ -1,6 +1,6 @@
 """What each kind of unit does, read from each table alone, so that no earlier divergence can hide it."""
 
-from parity.scoring.measurements.comparison import Comparison
+from parity.scoring.measurements.comparison import PooledSamples
 from parity.scoring.measurements.grouping import findings
 from parity.scoring.measurements.kinds import Basis
 from parity.scoring.measurements.quantities import QUANTITIES
@@ -10,8 +10,8 @@ from parity.scoring.measurements.sampling import sample, sample_battle
 __all__ = [
     "QUANTITIES",
     "Basis",
-    "Comparison",
     "MeasuredFault",
+    "PooledSamples",
     "Samples",
     "findings",
     "sample",

@@ -31,7 +31,7 @@ class PeakPair(NamedTuple):
         return min(self.recorded.samples, self.engine.samples)
 
 
-class Comparison:
+class PooledSamples:
     """Adds up the recorded and the engine's samples of any number of battles, in any order."""
 
     def __init__(self) -> None:
