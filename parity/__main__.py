@@ -1,12 +1,19 @@
 """Starts the `parity` command, also as `python -m parity`. Ctrl-C is caught before anything is imported."""
 
-import ctypes
 import gc
 import os
 import signal
 import sys
 
 M_ARENA_MAX = -8
+
+
+def _share_one_heap() -> None:
+    """glibc would keep each thread's freed memory apart, and ever more of it as a run goes on."""
+    import ctypes
+
+    if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "mallopt"):
+        libc.mallopt(M_ARENA_MAX, 1)
 
 
 def main() -> None:
@@ -23,10 +30,8 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # pyarrow's own allocator keeps some 10 MB for each thread.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
-    # glibc would keep each thread's freed memory apart, and ever more of it as a run goes on.
-    if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "mallopt"):
-        libc.mallopt(M_ARENA_MAX, 1)
     try:
+        _share_one_heap()
         from parity.cli import main as commands
 
         commands.main()

@@ -30,11 +30,13 @@ class Additions:
         self, frame: int, present: Collection[UnitId], corrections: Sequence[Correction]
     ) -> list[Correction]:
         """For the units that the engine lacks from this frame on. One that it makes a little later is waited for."""
-        lacking = set(self._result.lacking.get(frame, ())) - self._considered
+        if frame not in self._result.lacking or "units" not in self._session.sets:
+            return []
+        lacking = set(self._result.lacking[frame]) - self._considered
         self._considered |= lacking
         described = ((number, self._described(number, frame)) for number in sorted(lacking))
         wanted = {number: new for number, new in described if new}
-        if not wanted or "units" not in self._session.sets:
+        if not wanted:
             return []
         late = self._out_of_turn(
             [(tick, row) for tick, row in self._coming(frame, corrections) if row.id not in present]

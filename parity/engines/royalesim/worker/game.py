@@ -80,9 +80,8 @@ class Game:
     def unit_record(self, card: str, unit: str, level: int) -> int | None:
         """A snapshot's number for a unit that a card puts down. None if the build has no such unit at that level."""
         listed = [name for _, name, _ in self.units(card, level)] if card in self.cards else []
-        if not listed or (
-            unit not in listed and level < LEVEL
-        ):  # below that, rarities differ in their levels
+        # Below `LEVEL`, a unit of another rarity may lack a level that the card has.
+        if not listed or (unit not in listed and level < LEVEL):
             return None
         own = self.record(card)
         self._spare.reset(0, [[0] * HAND] * 2, 0, 0, None, None, [])

@@ -198,6 +198,7 @@ class Snapshot:
     def enqueue(self, side: int, record: int, source: int, level: int, place: Point, deploy: int) -> None:
         """A unit that stands on the next tick. A level that its record lacks would abort the engine."""
         entry = {"team": TEAMS[side], "card": record, "source": source, "level": level, "owner": None}
+        # The tick on which it is made already counts towards its deploy time.
         entry |= {"pos": {"x": place[0], "y": place[1]}, "deploy_ms": deploy and (deploy + 1) * TICK_MS}
         self._state["spawn_queue"].append(entry)
 

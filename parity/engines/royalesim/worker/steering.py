@@ -4,6 +4,7 @@ A walker's step is turned by its avoidance offset, which takes 20 ticks to wear 
 shows. A unit that swerved to the wrong side would go on swerving after its place is put right.
 """
 
+import functools
 from collections.abc import Mapping
 from typing import Any
 
@@ -14,6 +15,7 @@ UNIT = 256  # the length of a heading, and the offset that would be a quarter tu
 ROUNDING = 2.0  # by which a step's integer arithmetic may miss
 
 
+@functools.cache
 def _turn(offset: int) -> complex:
     turn = complex(UNIT - abs(offset), -offset)
     return turn / abs(turn)
@@ -24,7 +26,8 @@ def offset_behind(miss: complex, step: complex, offset: int) -> int | None:
 
     `step` is as it was before the turn. A push from a neighbour is the same under both, so it does not matter.
     """
-    error, found = min((abs(step * (_turn(other) - _turn(offset)) - miss), other) for other in OFFSETS)
+    own = _turn(offset)
+    error, found = min((abs(step * (_turn(other) - own) - miss), other) for other in OFFSETS)
     return found if error <= ROUNDING < abs(miss) and found != offset else None
 
 

@@ -16,11 +16,12 @@ class UnitRecords:
 
     def __init__(self, battle: Any) -> None:
         self._battle, self._snapshot = battle, Snapshot(battle)
+        self._cards = self._snapshot.settings["/cards_fingerprint"]
         self._names = json.loads(battle.unit_types_json()) if hasattr(battle, "unit_types_json") else []
 
     def _unit(self, record: int) -> str | None:
         """None where the engine has no such record, and empty for one that is no unit."""
-        key = self._snapshot.settings["/cards_fingerprint"], record
+        key = self._cards, record
         if key not in _units:
             _units[key] = None
             self._snapshot.set_tower_record(0, 1, record)
