@@ -6,13 +6,19 @@ import msgspec
 import numpy as np
 import pyarrow as pa
 from msgspec import Struct
+from pyarrow import csv
 
 from parity.engines.royalesim import entity_rows
 from parity.engines.royalesim.worker.naming import TROOP
 from parity.model import game
-from parity.model.errors import RecordingError
+from parity.model.errors import RecordingError, one_line
 from parity.model.recording import Effect
 from parity.model.table import Ints, Mask, Table
+from parity.storage.parquet import int_column
+
+# A row becomes a line, and each list in it one quoted field.
+AS_CSV = bytes.maketrans(b"\0[]", b"\n''")
+BLOCK_BYTES = 2**20
 
 
 class StateLayout(Struct):
@@ -22,29 +28,34 @@ class StateLayout(Struct):
     spell_fields: list[str]
     cards: list[str]
     unit_types: list[str]
-    sizes: bytes  # int32: the length of each frame's text
+    counts: bytes  # int32, as the next two: the rows on each frame
+    places: bytes  # each row's place among the distinct ones
     routes: bytes  # for each troop's row: the route's length, its next node and its last
     spells: list[list[list[int]]]  # of each frame, if they were asked for
 
 
-def _row_starts(text: msgspec.Raw) -> Ints:
-    """In a JSON list of rows. Within a row, only its buffs follow a list, and each of those opens with a name."""
-    codes = np.frombuffer(text, np.uint8)
-    opens = np.flatnonzero(codes == ord("["))[1:]
-    return np.asarray(opens[(opens == 1) | ((codes[opens - 2] == ord("]")) & (codes[opens + 1] != ord('"')))])
+def _numbers(text: msgspec.Raw, fields: list[str]) -> dict[str, Ints]:
+    """Of each row: the fields that are read, and how many buffs it has."""
+    read = [field for field in entity_rows.NUMBERS if field in fields]
+    types = {field: pa.binary() if field == "buffs" else pa.int32() for field in read}
+    try:
+        rows = csv.read_csv(
+            pa.py_buffer(bytes(text).translate(AS_CSV)),
+            csv.ReadOptions(use_threads=False, block_size=BLOCK_BYTES, column_names=fields),
+            csv.ParseOptions(quote_char="'", double_quote=False),
+            csv.ConvertOptions(column_types=types, include_columns=read, null_values=[]),
+        )
+    except pa.ArrowInvalid as error:
+        raise RecordingError(f"its rows cannot be read: {one_line(error)}") from error
+    return {field: _buff_counts(rows[field]) if field == "buffs" else int_column(rows, field) for field in read}
 
 
-def _decode(text: msgspec.Raw, starts: Ints, row: Any) -> tuple[list[Any], Ints]:
-    """The distinct rows, and each row's place among them. Two rows in three repeat an earlier one."""
-    # Each piece ends in its comma, and the last in the list's bracket. So that one is distinct, and comes last.
-    offsets = pa.py_buffer(np.append(starts, len(text)).astype(np.int64))
-    pieces = pa.Array.from_buffers(pa.large_binary(), len(starts), [None, offsets, pa.py_buffer(text)])
-    coded = pieces.dictionary_encode()
-    joined = coded.dictionary.buffers()[2][: coded.dictionary.total_values_length]
-    distinct = msgspec.json.decode(b"[" + joined, type=list[row])
-    if len(distinct) != len(coded.dictionary):
-        raise RecordingError("its rows cannot be told apart")
-    return distinct, np.frombuffer(coded.indices.buffers()[1], np.int32, len(starts)).astype(np.intp)
+def _buff_counts(column: Any) -> Ints:
+    """Each buff has one name in quotes."""
+    texts = column.combine_chunks()
+    _, offsets, data = texts.buffers()
+    quotes = np.flatnonzero(np.frombuffer(data or b"", np.uint8) == ord('"'))
+    return np.diff(np.searchsorted(quotes, np.frombuffer(offsets, np.int32, len(texts) + 1))) // 2
 
 
 def read_states(
@@ -52,18 +63,15 @@ def read_states(
 ) -> tuple[Table, list[Effect]]:
     """`recorder` also reads what a capture holds. `whole` is false where the engine failed on the way."""
     native = msgspec.json.decode(layout, type=StateLayout)
-    row = entity_rows.row_type(tuple(native.entity_fields))
-    sizes = np.frombuffer(native.sizes, np.int32)
-    if len(sizes) > len(ticks) or (whole and len(sizes) < len(ticks)):
-        raise RecordingError(f"it gives {len(sizes)} states for {len(ticks)} ticks")
-    if not sizes.any():
-        none = np.empty(0, np.int32)
-        return Table.build(ticks, [], none, none, {"x": none, "y": none}), []
-    starts = _row_starts(text)
-    rows_until = np.searchsorted(starts, np.cumsum(sizes + (sizes > 0)))
-    distinct, places = _decode(text, starts, row)
-    rows = entity_rows.Rows(np.diff(rows_until, prepend=0), distinct, places, native.cards, native.unit_types)
-    extra = _routes(np.frombuffer(native.routes, np.int32).reshape(-1, 3), rows.column("kind") == TROOP)
+    entity_rows.check_fields(native.entity_fields)
+    counts, places, routes = (np.frombuffer(n, np.int32) for n in (native.counts, native.places, native.routes))
+    if len(counts) > len(ticks) or (whole and len(counts) < len(ticks)):
+        raise RecordingError(f"it gives {len(counts)} states for {len(ticks)} ticks")
+    if not len(places):
+        return Table.build(ticks, [], places, places, {"x": places, "y": places}), []
+    numbers = _numbers(text, native.entity_fields)
+    rows = entity_rows.Rows(counts, numbers, places.astype(np.intp), native.cards, native.unit_types)
+    extra = _routes(routes.reshape(-1, 3), rows.column("kind") == TROOP)
     if recorder:
         extra |= {name: rows.column(name) for name in ("deploy_ticks", "status_flags", "level")}
     return rows.table(ticks, extra), _effects(native)

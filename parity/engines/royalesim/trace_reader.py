@@ -2,6 +2,7 @@
 
 import bisect
 from collections import Counter
+from operator import attrgetter
 from typing import Any
 
 import msgspec
@@ -14,6 +15,7 @@ from parity.model import game, limits
 from parity.model.errors import RecordingError, one_line
 from parity.model.recording import Recording
 from parity.model.script import Build, Form, Int32, Level, Play, Script, Side, Tick, Tower
+from parity.model.table import Ints
 from parity.storage import stream
 from parity.storage.reader import Gives, Reader
 
@@ -91,6 +93,21 @@ class _Trace(Struct):
     result: _Result | None = None
 
 
+def _row_type(fields: list[str]) -> Any:
+    entity_rows.check_fields(fields)
+    types: dict[str, Any] = {**dict.fromkeys(entity_rows.NUMBERS, Int32), "team": Side}
+    types["buffs"] = tuple[msgspec.Raw, ...]
+    named = [(name, types[name]) if name in types else (f"other{k}", Any) for k, name in enumerate(fields)]
+    return msgspec.defstruct("Row", named, array_like=True, gc=False)
+
+
+def _numbers(rows: list[Any], fields: list[str]) -> dict[str, Ints]:
+    values = {field: map(attrgetter(field), rows) for field in entity_rows.NUMBERS if field in fields}
+    if "buffs" in values:
+        values["buffs"] = map(len, values["buffs"])
+    return {field: np.fromiter(column, np.int32, len(rows)) for field, column in values.items()}
+
+
 def read_trace(data: bytes, msgpack: bool) -> Recording:
     trace = stream.decode(data, _Trace, "the trace", msgpack)
     header = trace.header
@@ -103,7 +120,7 @@ def read_trace(data: bytes, msgpack: bool) -> Recording:
     if not frames:
         raise RecordingError("the trace holds no frame")
     limits.TICKS.check(frames[-1].tick)
-    board_type: Any = list[entity_rows.row_type(tuple(header.entity_fields))]  # type: ignore[misc]
+    board_type: Any = list[_row_type(header.entity_fields)]  # type: ignore[misc]
     boards = []
     for frame in frames:
         boards.append(stream.decode(bytes(frame.entities), board_type, f"tick {frame.tick}", msgpack))
@@ -111,7 +128,7 @@ def read_trace(data: bytes, msgpack: bool) -> Recording:
     limits.ROWS.check(sum(map(len, boards)))
     counts, every = np.array(list(map(len, boards))), [row for board in boards for row in board]
     cards = [card.name for card in header.cards]
-    rows = entity_rows.Rows(counts, every, np.arange(len(every)), cards, header.unit_types)
+    rows = entity_rows.Rows(counts, _numbers(every, header.entity_fields), np.arange(len(every)), cards, header.unit_types)
     table = rows.table(np.array([frame.tick for frame in frames]), {}).check()
     towers = {(r.team, r.x // game.SUBTILES, r.y // game.SUBTILES): r for r in boards[0] if r.kind >= 2}
     a, b = (getattr(towers.get((s, *game.TOWER_POINTS[s][0])), "level", game.DEFAULT_LEVEL) for s in (0, 1))

@@ -8,10 +8,12 @@ out some of what they show, such as the card that put a unit down.
 import base64
 import hashlib
 import json
+import struct
 import traceback
 from array import array
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from itertools import chain
+from itertools import count
 from typing import Any
 
 from .build import ROW_CELLS, sim
@@ -22,6 +24,8 @@ Frame = tuple[bytes, list[int]]  # the rows of its entities, and their routes
 ROWS_EVERY = 32  # frames
 NEW_ITEM = 8  # bytes; no buff takes fewer
 ENTITIES = b'"entities":['
+PLAYERS_BYTES = 300  # at least as many come before the entities
+QUOTE = ord('"')
 NO_ROUTE = (0, -1, -1)
 
 
@@ -42,8 +46,15 @@ def routes_of(battle: Any) -> list[int]:
 
 def _read(battle: Any) -> Frame:
     state = battle.state_json()
-    start = state.index(ENTITIES) + len(ENTITIES)
+    start = state.index(ENTITIES, PLAYERS_BYTES) + len(ENTITIES)
     return state[start : state.rindex(b'],"spells"')], routes_of(battle)
+
+
+def _rows(text: bytes) -> list[bytes]:
+    """Without their brackets. Within a row only a buff follows a list, and each of those opens with its name."""
+    if QUOTE in text:
+        text = text.replace(b'],["', b',"').replace(b'[["', b'["')
+    return text[1:-1].split(b"],[") if text else []
 
 
 def _outcome(match: Match) -> Json:
@@ -64,45 +75,52 @@ def _digest(outcome: Json, frames: Iterable[Frame]) -> str:
     return state.hexdigest()
 
 
-def _telling(frames: Sequence[Frame]) -> list[int]:
-    """The frames whose rows are compared: some at even steps, and each that has grown by a unit or a buff."""
-    sizes = [len(text) for text, _ in frames]
-    return [k for k, size in enumerate(sizes) if k % ROWS_EVERY == 0 or size >= sizes[k - 1] + NEW_ITEM]
-
-
-def _packed(code: str, numbers: Iterable[int]) -> str:
+def _packed(code: str, numbers: list[int]) -> str:
     """As base64 in this machine's byte order, which is many times faster to write and read than JSON."""
-    return base64.b64encode(array(code, list(numbers))).decode()
+    return base64.b64encode(struct.pack(f"{len(numbers)}{code}", *numbers)).decode()
 
 
 def play(match: Match, ticks: Sequence[int], with_spells: bool) -> bytes:
-    """The rows follow the reply unparsed, after a zero byte: the host reads them far faster than `json` can."""
+    """Each distinct row follows the reply unparsed, after a zero byte. Two rows in three repeat an earlier one."""
     battle = match.game.battle
-    frames: list[Frame] = []
+    distinct: dict[bytes, int] = defaultdict(count().__next__)
+    places: list[int] = []
+    counts: list[int] = []
+    routes: list[int] = []
     hashes: list[int] = []
+    telling: dict[int, Frame] = {}  # some at even steps, and each that has grown by a unit or a buff
     spells = []
-    failure = None
+    failure, ended, last_hash, size = None, False, None, 0
     try:
-        for tick in ticks:
+        for k, tick in enumerate(ticks):
             match.run_to(tick)
-            frames.append(_read(battle))
-            hashes.append(battle.state_hash())
+            state_hash = battle.state_hash()
+            ended = ended or (state_hash == last_hash and json.loads(battle.state_json())["game_over"])
+            if not ended:
+                frame = _read(battle)
+                board = list(map(distinct.__getitem__, _rows(frame[0])))
             if with_spells:
                 spells.append(json.loads(battle.state_json())["spells"])
+            if k % ROWS_EVERY == 0 or len(frame[0]) >= size + NEW_ITEM:
+                telling[k] = frame
+            last_hash, size = state_hash, len(frame[0])
+            places += board
+            routes += frame[1]
+            counts.append(len(board))
+            hashes.append(state_hash)
     except Exception as error:
         reason = f"{type(error).__name__}: {error}"
         failure = {"tick": match.tick + 1, "reason": reason, "traceback": traceback.format_exc()}
-    head, telling = _outcome(match), _telling(frames)
-    rows = _digest(head, (frames[k] for k in telling))
-    trail = {"hashes": _packed("Q", hashes), "frames": telling, "rows": rows}
-    texts, routes = zip(*frames, strict=True) if frames else ((), ())
+    head = _outcome(match)
+    trail = {"hashes": _packed("Q", hashes), "frames": list(telling), "rows": _digest(head, telling.values())}
     head["native"] |= {
-        "sizes": _packed("i", map(len, texts)),
-        "routes": _packed("i", chain.from_iterable(routes)),
+        "counts": _packed("i", counts),
+        "places": _packed("i", places),
+        "routes": _packed("i", routes),
         "spells": spells,
     }
     reply = json.dumps({**head, "failure": failure, "trail": None if failure else trail})
-    return b"%b\0[%b]" % (reply.encode(), b",".join(filter(None, texts)))
+    return b"\0".join([reply.encode(), *distinct])
 
 
 def repeat(match: Match, ticks: Sequence[int], trail: Json) -> str:
