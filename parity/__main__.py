@@ -30,6 +30,8 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # pyarrow's own allocator keeps some 10 MB for each thread.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+    # Most of what a command makes it keeps, so collecting after every 700 objects only goes over them again.
+    gc.set_threshold(50_000)
     try:
         _share_one_heap()
         from parity.cli import main as commands

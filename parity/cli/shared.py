@@ -106,6 +106,19 @@ def _progress(steps: Iterable[Any], count: int, label: str) -> Iterator[Any]:
         yield from bar
 
 
+def start_engine(given: dict[str, Any]) -> None:
+    """Has the built-in engine load while the library is imported. A release may first need installing, and waits."""
+    from parity.engines.connections import Connections
+    from parity.engines.launch import command_for, is_builtin
+    from parity.execution.options import load_options
+
+    options = load_options(Path(), engine=given["engine"], jobs=given["jobs"])
+    if not builtin.releases.is_release(options.engine):
+        command = command_for(options.engine, Path())
+        if is_builtin(command):
+            Connections.start_ahead(command, options.own_processes)
+
+
 def project() -> "Project":
     from parity.api import Project
 

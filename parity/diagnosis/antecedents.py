@@ -37,8 +37,9 @@ class Trail(NamedTuple):
 
     def around(self, signs: int, near: Callable[[Moment], bool]) -> Iterator[Stretch]:
         """The same for the other units on the board that pass a test."""
-        others = self.scene.others
-        return self.lately((o.track for o in others if o.differs and near(o)), AFTERMATH, signs)
+        history = self.scene.history
+        differing = (history.moment(row) for row in self.scene.other_rows if history.bits[row])
+        return self.lately((other.track for other in differing if near(other)), AFTERMATH, signs)
 
     def of_attackers(self, attackers: Iterable[int]) -> Iterator[Stretch]:
         """A Knight reaches its target a tick late and stops on the same point. Its position agrees again, but each

@@ -1,5 +1,6 @@
 """Causes of a difference on the first frame of a unit's life."""
 
+import functools
 import math
 
 import numpy as np
@@ -63,27 +64,31 @@ def _fits(a: NDArray[np.complex128], b: NDArray[np.complex128]) -> bool:
 def _formation(scene: Scene) -> str | None:
     """How a group of the right shape is misplaced, if it is of the right shape."""
     history, entity = scene.history, scene.entity
-    pairs = [
+    newborn = (row for k, row in history.rows_on(scene.moment.frame).items() if history.born(k) == scene.tick)
+    pairs = tuple(
         (complex(*m.recorded.point), complex(*m.engine.point))
-        for m in history.board(scene.moment.frame).values()
-        if m.recorded and m.engine and history.born(m.track) == scene.tick and scene.is_kin(m)
-    ]
-    if len(pairs) < 2:
-        return None
+        for m in map(history.moment, newborn)
+        if m.recorded and m.engine and scene.is_kin(m)
+    )
+    how = _misplacement(pairs) if len(pairs) > 1 else None
+    return how and f"The formation of {len(pairs)} from {entity.card} has the right shape, but is {how}"
+
+
+@functools.lru_cache(8)  # each member asks
+def _misplacement(pairs: tuple[tuple[complex, complex], ...]) -> str | None:
     recorded, engine = np.array(pairs).T
     shift = engine.mean() - recorded.mean()
     recorded, engine = recorded - recorded.mean(), engine - engine.mean()
-    lead = f"The formation of {len(pairs)} from {entity.card} has the right shape, but is"
     if _fits(recorded, engine):
-        return f"{lead} shifted by ({shift.real:.0f}, {shift.imag:.0f})" if abs(shift) >= 1 else None
+        return f"shifted by ({shift.real:.0f}, {shift.imag:.0f})" if abs(shift) >= 1 else None
     if _fits(-recorded.conj(), engine):
-        return f"{lead} mirrored left to right"
+        return "mirrored left to right"
     if _fits(recorded.conj(), engine):
-        return f"{lead} mirrored front to back"
+        return "mirrored front to back"
     outermost = recorded[np.abs(recorded).argmax()]
     for angle in sorted(np.angle(engine * outermost.conj()).tolist(), key=abs):
         if _fits(recorded * np.exp(1j * angle), engine):
-            return f"{lead} turned by {abs(math.degrees(angle)):.0f} degrees"
+            return f"turned by {abs(math.degrees(angle)):.0f} degrees"
     return None
 
 

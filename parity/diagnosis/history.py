@@ -3,13 +3,13 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from functools import cached_property
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 
 from parity.model import game
 from parity.model.row_columns import OPTIONAL_SCORED
-from parity.model.table import ABSENT, Ints, Mask, Table, padded, run_starts, stable_order
+from parity.model.table import ABSENT, Ints, Mask, Table, one_by_one, picked, run_starts, stable_order
 from parity.scoring.metrics import Verdicts
 from parity.scoring.tracks import Tracks, targets_as_tracks
 
@@ -73,14 +73,16 @@ class History:
         self.truth, self.engine = verdicts.pairs.truth, verdicts.pairs.engine
         self.tracks, self.entities = tracks, tracks.entities
         self.ticks: list[int] = self.truth.ticks.tolist()
-        differs = (
-            PRESENCE * ~verdicts.recorded["both_alive"]
-            + POSITION * verdicts.differs("exact", "unit_ticks")
-            + sum(BITS[name] * verdicts.differs(s.count, s.over) for name, s in OPTIONAL_SCORED.items())
-        )
-        self.differs = padded(differs, PRESENCE)[tracks.recorded_rows]
-        self.apart = padded(verdicts.apart, 0)[tracks.recorded_rows]
-        self._boards: dict[int, dict[int, Moment]] = {}
+        marks = {
+            PRESENCE: ~verdicts.recorded["both_alive"],
+            POSITION: verdicts.differs("exact", "unit_ticks"),
+        }
+        marks |= {BITS[name]: verdicts.differs(s.count, s.over) for name, s in OPTIONAL_SCORED.items()}
+        differs = np.add.reduce([marked * np.int32(bit) for bit, marked in marks.items()], dtype=np.int32)
+        self.differs = picked(differs, tracks.recorded_rows, PRESENCE)
+        self.apart = picked(verdicts.apart, tracks.recorded_rows, 0)
+        self._track, self._frame, self.bits = map(one_by_one, (tracks.track, tracks.frame, self.differs))
+        self._moments: dict[int, Moment] = {}
 
     @cached_property
     def _after_gap(self) -> Ints:
@@ -111,7 +113,7 @@ class History:
     def column(self, source: int, name: str, rows: Ints | slice = EVERY_ROW) -> Ints:
         """One table's values on some rows of `differs`. `source` is as in `Moment.on`."""
         table, index = self._source(source)
-        return padded(table[name], ABSENT)[index[rows]]
+        return picked(table[name], index[rows], ABSENT)
 
     def _source(self, source: int) -> tuple[Table, Ints]:
         return (self.engine, self.tracks.engine_rows) if source else (self.truth, self.tracks.recorded_rows)
@@ -136,40 +138,39 @@ class History:
         return order, np.searchsorted(self.tracks.frame[order], np.arange(len(self.ticks) + 1)).tolist()
 
     @cached_property
-    def _cells(self) -> list[list[Sequence[int]]]:
-        """Each table's columns in the order of `Body`. A memoryview gives one value faster than an array."""
+    def _cells(self) -> list[tuple[list[Sequence[int]], Sequence[int]]]:
+        """Of each table: its columns in the order of `Body`, and its row for each of ours."""
         cells = []
-        for table, targets in zip((self.truth, self.engine), self._targets, strict=True):
+        for source, targets in enumerate(self._targets):
+            table, index = self._source(source)
             columns = (targets if name == "target" else table[name] for name in Body._fields)
-            cells.append([cast(Sequence[int], np.ascontiguousarray(column).data) for column in columns])
+            cells.append((list(map(one_by_one, columns)), one_by_one(index)))
         return cells
 
     @cached_property
     def _targets(self) -> tuple[Ints, Ints]:
         return self.truth["target"], targets_as_tracks(self.engine, self.tracks.of_engine)
 
-    def moments(self, rows: Ints | slice) -> list[Moment]:
-        tracks = self.tracks
-        sources = (
-            [Body._make([cell[row] for cell in cells]) if row >= 0 else None for row in index[rows].tolist()]
-            for cells, index in zip(self._cells, (tracks.recorded_rows, tracks.engine_rows), strict=True)
-        )
-        places = tracks.track[rows].tolist(), tracks.frame[rows].tolist()
-        return list(map(Moment, *places, *sources, self.differs[rows].tolist()))
+    def moment(self, row: int) -> Moment:
+        if row not in self._moments:
+            recorded, engine = (
+                Body._make([cell[index[row]] for cell in cells]) if index[row] >= 0 else None
+                for cells, index in self._cells
+            )
+            self._moments[row] = Moment(self._track[row], self._frame[row], recorded, engine, self.bits[row])
+        return self._moments[row]
 
-    def board(self, frame: int) -> dict[int, Moment]:
-        """Every track on a frame. One that the recording misses there stands as it was last seen."""
-        if frame not in self._boards:
-            order, bounds = self._by_frame
-            rows = order[bounds[frame] : bounds[frame + 1]] if 0 <= frame < len(self.ticks) else order[:0]
-            later = self._after_gap
+    def moments(self, rows: slice) -> list[Moment]:
+        return list(map(self.moment, range(rows.start, rows.stop)))
+
+    def rows_on(self, frame: int) -> dict[int, int]:
+        """Each track's row on a frame. One that the recording misses there stands as it was last seen."""
+        order, bounds = self._by_frame
+        rows = order[bounds[frame] : bounds[frame + 1]] if 0 <= frame < len(self.ticks) else order[:0]
+        if len(later := self._after_gap):
             missed = (self.tracks.frame[later - 1] < frame) & (frame < self.tracks.frame[later])
             rows = np.sort(np.append(rows, later[missed] - 1))
-            self._boards[frame] = {moment.track: moment for moment in self.moments(rows)}
-        return self._boards[frame]
-
-    def moment(self, row: int) -> Moment:
-        return self.moments(slice(row, row + 1))[0]
+        return {self._track[row]: row for row in rows.tolist()}
 
     def value(self, moment: Moment, source: int, column: str) -> int:
         """Any column of a moment's row, as its table holds it. `source` is as in `Moment.on`."""
@@ -186,9 +187,8 @@ class History:
 
     def rows(self, track: int, first_tick: int, last_tick: int) -> slice:
         low, high = self.bounds[track], self.bounds[track + 1]
-        frames = bisect_left(self.ticks, first_tick), bisect_right(self.ticks, last_tick)
-        start, stop = self.tracks.frame[low:high].searchsorted(frames).tolist()
-        return slice(low + start, low + stop)
+        start = bisect_left(self._frame, bisect_left(self.ticks, first_tick), low, high)
+        return slice(start, bisect_left(self._frame, bisect_right(self.ticks, last_tick), low, high))
 
     def span(self, track: int, first_tick: int, last_tick: int) -> list[Moment]:
         """One track between two ticks."""
@@ -196,7 +196,7 @@ class History:
 
     def born(self, track: int) -> int:
         """The first tick on which either table has it."""
-        return self.ticks[int(self.tracks.frame[self.bounds[track]])]
+        return self.ticks[self._frame[self.bounds[track]]]
 
     def label(self, track: int) -> str:
         return (

@@ -21,14 +21,14 @@ class Paces(NamedTuple):
     @classmethod
     def of(cls, table: Table, entity: int) -> "Paces":
         rows = table.rows_of(entity)
-        ticks = table.ticks[table.frame[rows]]
-        steps = np.hypot(np.diff(table["x"][rows]), np.diff(table["y"][rows])) / np.diff(ticks)
+        ticks, x, y = table.ticks.take(table.frame[rows]), table["x"][rows], table["y"][rows]
+        steps = np.hypot(x[1:] - x[:-1], y[1:] - y[:-1]) / (ticks[1:] - ticks[:-1])
         count = max(len(steps) - STEADY + 1, 0)
-        windows = np.stack([steps[k : k + count] for k in range(STEADY)])
+        windows = np.array([steps[k : k + count] for k in range(STEADY)])
         shortest, longest = windows.min(axis=0), windows.max(axis=0)
         walking = (shortest > game.WALK_TIGHT) & (longest <= game.PUSH)
         steady = np.flatnonzero(walking & (longest - shortest < WOBBLE))
-        return cls(ticks[steady + 1], windows[:, steady].mean(axis=0))
+        return cls(ticks[steady + 1], windows.sum(axis=0)[steady] / STEADY)
 
     @property
     def own(self) -> float | None:

@@ -170,11 +170,15 @@ class Scene:
         return not self.is_foe(other) and self.who(other).card == self.entity.card
 
     @cached_property
-    def others(self) -> list[Moment]:
-        """Every other track, as last seen on this frame or the one before."""
+    def other_rows(self) -> list[int]:
+        """Of every other track, as last seen on this frame or the one before."""
         frame = self.moment.frame
-        seen = self.history.board(frame - 1) | self.history.board(frame)
-        return [other for track, other in seen.items() if track != self.track]
+        seen = self.history.rows_on(frame - 1) | self.history.rows_on(frame)
+        return [row for track, row in seen.items() if track != self.track]
+
+    @property
+    def others(self) -> Iterator[Moment]:
+        return map(self.history.moment, self.other_rows)
 
     def attackers(self, victim: int) -> Iterator[int]:
         """The tracks whose hits could land on a track about now."""

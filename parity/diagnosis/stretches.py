@@ -16,7 +16,7 @@ import numpy as np
 from parity.diagnosis.history import BITS, HP, PATH, POSITION, PRESENCE, TARGET, History, Moment
 from parity.diagnosis.paces import WOBBLE, Paces, mispaced_from
 from parity.model import game
-from parity.model.table import ABSENT, Ints
+from parity.model.table import ABSENT, Ints, one_by_one
 
 Aspect = Literal[
     "set-up",  # a tower starts with other hp or on another point, or a unit has another full hp
@@ -54,7 +54,7 @@ def rerouted(moment: Moment) -> bool:
 class Stretches:
     def __init__(self, history: History) -> None:
         self._history = history
-        self._ticks = history.truth.ticks[history.tracks.frame]
+        self._ticks = history.truth.ticks.take(history.tracks.frame)
         self._first_rows = np.array(history.bounds[:-1], np.int64)
         self.paces = cache(self._paces)
         set_up = self._set_up()
@@ -62,25 +62,27 @@ class Stretches:
         recorded, engine = (history.column(source, "state") for source in (0, 1))
         self._attacking = (recorded == game.ATTACKING) | (engine == game.ATTACKING)
         alone = self._attacking & (recorded != engine) & (np.minimum(recorded, engine) != ABSENT)
-        self._signs = live | DISPLACED * ((live & POSITION > 0) & (history.apart > ROUNDING)) | STANCE * alone
+        displaced = (live & POSITION > 0) & (history.apart > ROUNDING)
+        self._signs = one_by_one(live | np.int32(DISPLACED) * displaced | np.int32(STANCE) * alone)
         present = live & PRESENCE == 0
         self.set_up = [*self._cut("set-up", set_up & HP), *self._cut("set-up", set_up & POSITION)]
         self._bodily = [*self._cut("death", live & PRESENCE), *self._conduct(live * present & CONDUCT)]
         of_hp = list(self._cut("hp", live * present & ~CONDUCT))
         self.all = sorted([*self.set_up, *self._bodily, *of_hp])
-        self._of_track: dict[int, list[Stretch]] = {}
-        for stretch in self.all:
+        self._of_track: dict[int, list[tuple[int, int, Stretch]]] = {}  # with their ticks, the latest first
+        for stretch in reversed(self.all):
             if stretch.aspect != "set-up":
-                self._of_track.setdefault(stretch.track, []).append(stretch)
+                end = self._ticks.item(stretch.last_row)
+                self._of_track.setdefault(stretch.track, []).append((stretch.start, end, stretch))
 
     def lately(self, track: int, since: int, until: int, signs: int) -> Iterator[Stretch]:
         """A track's stretches that show one of those signs between two ticks, the latest first. None is set-up."""
         rows = None
-        for stretch in reversed(self._of_track.get(track, ())):
-            if stretch.start <= until and self._ticks[stretch.last_row] >= since:
+        for start, end, stretch in self._of_track.get(track, ()):
+            if start <= until and end >= since and (own := signs & (HP if stretch.aspect == "hp" else ~HP)):
                 rows = rows or self._history.rows(track, since, until)
                 shown = self._signs[max(rows.start, stretch.first_row) : min(rows.stop, stretch.last_row + 1)]
-                if (own := signs & HP if stretch.aspect == "hp" else signs & ~HP) and (shown & own).any():
+                if any(map(own.__and__, shown)):
                     yield stretch
 
     def begun(self, since: int, until: int) -> list[Stretch]:
@@ -124,7 +126,7 @@ class Stretches:
         given = np.minimum(recorded, engine) != ABSENT
         other_hp = (tower & opening & untouched) | np.where(given, recorded != engine, ~opening)
         other_hp &= history.differs[met] & HP > 0
-        set_up = history.differs & POSITION * tower[track]
+        set_up = history.differs & (np.int32(POSITION) * tower).take(track)
         if other_hp.any():
             gap = history.column(1, "hp").astype(np.int64) - history.column(0, "hp")
             # A lifetime drains a share of the full hp, so it narrows the gap a little on each tick.

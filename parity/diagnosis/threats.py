@@ -12,7 +12,7 @@ from parity.fixtures.losses import DRIFT
 from parity.model import game
 from parity.model.arms import Arms, Weapon, kit_key
 from parity.model.script import Play
-from parity.model.table import ABSENT, Entity, Table, run_starts
+from parity.model.table import ABSENT, Entity, Table, one_by_one, run_starts
 
 Manner = Literal[
     "attack", "splash", "spell", "damage over time", "death blast", "landing", "reflect", "special",
@@ -85,17 +85,15 @@ class Aim(NamedTuple):
 class Threats:
     def __init__(self, table: Table, plays: Sequence[Play], arms: Arms | None) -> None:
         self.entities, self.fighters = table.entities, fighters_of(table, plays, arms)
-        ticks = table.ticks[table.frame]
-        # One value is read from a memoryview several times faster than from an array.
-        self.tick, self.x, self.y, self.hp, self.max_hp, self.target = (
-            np.ascontiguousarray(column).data
-            for column in (ticks, *(table[name] for name in ("x", "y", "hp", "max_hp", "target")))
+        ticks = table.ticks.take(table.frame)
+        self.tick, self.x, self.y, self.hp, self.max_hp, self.target = map(
+            one_by_one, (ticks, *(table[name] for name in ("x", "y", "hp", "max_hp", "target")))
         )
         self.ticks: list[int] = table.ticks.tolist()
         self.bounds: list[int] = table.bounds.tolist()
         self._born, self._last = table.seen_ticks[0], table.possible_ticks[1]
         self._side = np.array([entity.side for entity in table.entities])
-        attacking = np.isin(table["state"], (game.ATTACKING, ABSENT))
+        attacking = (table["state"] == game.ATTACKING) | (table["state"] == ABSENT)
         starts = run_starts(table.entity, table["target"], attacking)
         ends = np.append(starts, len(table))[1:] - 1
         starts, ends = (rows[table["target"][starts] >= 0] for rows in (starts, ends))

@@ -44,7 +44,7 @@ class Engine:
         self._command = command_for(spec, cache)
         # The built-in adapter digests its engine's binary. Any other engine may depend on files that we cannot see.
         self.opaque = not is_builtin(self._command)
-        self.connections = Connections(self._command, 1 if self.opaque else processes)
+        self.connections = Connections.of(self._command, 1 if self.opaque else processes)
         self.waiting = Waiting()
         self._code = CodeFiles()
 

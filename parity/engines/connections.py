@@ -15,6 +15,7 @@ from parity.model.errors import EngineError, EngineRefusal, one_line
 
 T = TypeVar("T")
 START_SECONDS = 20  # a short limit is meant for a battle; starting up on a busy machine may take longer
+_ahead: dict[tuple[tuple[str, ...], int], "Connections"] = {}
 
 
 class Connections:
@@ -34,6 +35,16 @@ class Connections:
         self._identity: protocol.Identity | None = None
         self._halted = False
         self._starters: list[threading.Thread] = []
+
+    @classmethod
+    def of(cls, command: Sequence[str], size: int) -> "Connections":
+        return _ahead.pop((tuple(command), size), None) or cls(command, size)
+
+    @classmethod
+    def start_ahead(cls, command: Sequence[str], size: int) -> None:
+        """Starts processes for the next `of` to take, so that they load while this process does."""
+        connections = _ahead[tuple(command), size] = cls.of(command, size)
+        connections.start_all()
 
     def start(self, number: int, seconds: float) -> protocol.Identity:
         with self._starting[number]:

@@ -23,8 +23,6 @@ from parity.storage.own_code import code_digest
 from parity.storage.workspace import Workspace
 
 K = TypeVar("K")
-# Up to this many of the built-in engine's processes, this one can score battles as fast as they play them.
-MOST_THREADED = 2
 # Wraps the steps of some long work, given their number and what they are.
 Progress = Callable[[Iterable[Any], int, str], Iterable[Any]]
 
@@ -36,12 +34,10 @@ def quietly(steps: Iterable[Any], count: int, label: str) -> Iterable[Any]:
 class Harness:
     def __init__(self, workspace: Workspace, options: Options, progress: Progress = quietly) -> None:
         self.workspace, self.options, self.progress = workspace, options, progress
-        self.engine = Engine(
-            options.engine, workspace.cache, options.timeout, min(options.processes, MOST_THREADED)
-        )
+        self.engine = Engine(options.engine, workspace.cache, options.timeout, options.own_processes)
         self.threads = Threads(self.engine)
         self._threaded = (
-            options.processes <= MOST_THREADED and not self.engine.opaque and not options.scheduler
+            options.processes == options.own_processes and not self.engine.opaque and not options.scheduler
         )
         self.setup = Setup(workspace, options, self.engine)
         self.cache = Cache(workspace, reading=options.cache)

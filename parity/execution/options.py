@@ -18,6 +18,8 @@ from parity.model.results import Pairing
 from parity.model.script import Settings
 
 CONFIG = "parity.toml"
+# Up to this many of the built-in engine's processes, one of ours can score battles as fast as they play them.
+MOST_THREADED = 2
 
 
 class Client(Struct, frozen=True, forbid_unknown_fields=True):
@@ -46,6 +48,11 @@ class Options(Struct, frozen=True, kw_only=True):
     def processes(self) -> int:
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
         return self.jobs or cores or 1
+
+    @property
+    def own_processes(self) -> int:
+        """Of the built-in engine, that the command asks without a helper."""
+        return min(self.processes, MOST_THREADED)
 
     def card_table_of(self, client: str | None) -> Settings:
         """The setting that selects a client's card table: that of the longest version it begins with."""

@@ -5,7 +5,7 @@ import numpy as np
 from parity.model.digests import compact_json
 from parity.model.errors import ParityError, one_line
 from parity.model.results import FORMAT
-from parity.model.table import ABSENT, padded
+from parity.model.table import ABSENT, picked
 from parity.scoring.pairing import Pairs
 from parity.scoring.score import Paired
 from parity.storage import parquet
@@ -20,7 +20,7 @@ def encode(paired: Paired) -> bytes:
     truth, engine, tracks = paired.life.truth, paired.life.engine, paired.tracks
     unobserved = paired.life.unobserved_rows
     recorded_rows = np.append(tracks.recorded_rows, np.full(len(unobserved), -1))
-    tick_mate = padded(engine.entity, ABSENT)[padded(paired.tick.mate, -1)[recorded_rows]]
+    tick_mate = picked(engine.entity, picked(paired.tick.mate, recorded_rows, -1), ABSENT)
     arrays = {
         "tick": parquet.int_array(truth.ticks[np.append(tracks.frame, engine.frame[unobserved])]),
         "track": parquet.int_array(np.append(tracks.track, tracks.of_engine[engine.entity[unobserved]])),

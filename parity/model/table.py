@@ -6,7 +6,7 @@ Entities are numbered from what they are and do, so no id or row order of a sour
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Literal, cast
 
 import msgspec
 import numpy as np
@@ -68,14 +68,24 @@ def spans(starts: Ints, lengths: Ints) -> Ints:
 
 
 def stable_order(keys: Ints) -> Ints:
-    """The stable sort of non-negative keys. numpy sorts 16-bit ones by radix, several times faster."""
-    narrow = len(keys) and keys.max() < 2**16
+    """A stable sort. numpy sorts 16-bit keys by radix, several times faster."""
+    narrow = len(keys) and keys.min() >= 0 and keys.max() < 2**16
     return np.argsort(keys.astype(np.uint16) if narrow else keys, kind="stable")
 
 
 def padded(values: Ints, filler: int) -> Ints:
     """The values with a filler after them, which the index -1 then reads."""
-    return np.append(values, np.array(filler, values.dtype))
+    return np.concatenate([values, np.array([filler], values.dtype)])
+
+
+def picked(values: Ints, index: Ints, filler: int) -> Ints:
+    """The value at each index, and the filler at -1. `take` is twice as fast as indexing."""
+    return padded(values, filler).take(index)
+
+
+def one_by_one(values: Ints) -> Sequence[int]:
+    """A view that gives one value several times faster than the array does."""
+    return cast(Sequence[int], np.ascontiguousarray(values).data)
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,8 +104,8 @@ class Table:
     ) -> "Table":
         """Sorts and renumbers rows in any order. Entities without rows are dropped."""
         order = stable_order(frame)
-        order = order[stable_order(entity[order])]
-        starts = run_starts(entity[order])
+        order = order.take(stable_order(entity.take(order)))
+        starts = run_starts(entity.take(order))
         present = entity[order[starts]]
         first = order[starts]
         stories = _stories(len(entities), entity, frame, columns)[present]
@@ -104,8 +114,8 @@ class Table:
         group = np.array([rank[label] for label in labels], np.int64)
         ranked = np.lexsort((stories, columns["y"][first], columns["x"][first], frame[first], group))
         lengths = np.diff(starts, append=len(order))[ranked]
-        order = order[spans(starts[ranked], lengths)]
-        kept = {name: values[order].astype(np.int32, copy=False) for name, values in columns.items()}
+        order = order.take(spans(starts[ranked], lengths))
+        kept = {name: values.take(order).astype(np.int32, copy=False) for name, values in columns.items()}
         kept = {k: v for k, v in kept.items() if k in ("x", "y") or (v != ABSENT).any()}
         if "target" in kept:
             number = np.full(len(entities), OUTSIDER, np.int32)
@@ -116,7 +126,7 @@ class Table:
             ticks.astype(np.int32),
             [entities[i] for i in present[ranked]],
             np.repeat(np.arange(len(ranked), dtype=np.int32), lengths),
-            frame[order].astype(np.int32),
+            frame.take(order).astype(np.int32, copy=False),
             kept,
         )
 
@@ -156,17 +166,27 @@ class Table:
 
     @cached_property
     def _keys(self) -> Ints:
-        return padded(self.entity.astype(np.int64) * len(self.ticks) + self.frame, np.iinfo(np.int64).max)
+        return self.entity.astype(np.int64) * len(self.ticks) + self.frame
+
+    @cached_property
+    def _lives(self) -> tuple[Ints, Ints, Ints, Mask]:
+        """For each entity, and for -1: its first row less its first frame, that frame, its last, and if it has gaps."""
+        starts, first, last = self.bounds[:-1], self.frame[self.bounds[:-1]], self.frame[self.bounds[1:] - 1]
+        broken = np.append(last - first + 1 != np.diff(self.bounds), False)
+        return padded(starts - first, 0), padded(first, 0), padded(last, -1), broken
 
     def row_at(self, entity: Ints, frame: Ints) -> Ints:
         """The row of each entity on each frame; -1 where it has none, or the entity is negative."""
-        wanted = entity.astype(np.int64) * len(self.ticks) + frame
-        # Most entities miss no frame, so the row follows from their first one.
-        first = self.bounds[np.maximum(entity, 0)]
-        rows = np.clip(first + frame - padded(self.frame, 0)[first], 0, len(self))
-        astray = np.flatnonzero((self._keys[rows] != wanted) & (entity >= 0))
-        rows[astray] = np.searchsorted(self._keys, wanted[astray])
-        return np.where((self._keys[rows] == wanted) & (entity >= 0), rows, -1)
+        offset, first, last, broken = self._lives
+        entity = np.maximum(entity, -1, dtype=np.intp)
+        alive = (first.take(entity) <= frame) & (frame <= last.take(entity))
+        rows = np.where(alive, offset.take(entity) + frame, -1)
+        if broken.any():  # of the others, which miss no frame, the row follows from their first one
+            sought = np.flatnonzero(alive & broken.take(entity))
+            wanted = entity[sought] * len(self.ticks) + frame[sought]
+            found = np.searchsorted(self._keys, wanted)
+            rows[sought] = np.where(self._keys[found] == wanted, found, -1)
+        return rows
 
     @cached_property
     def target_row(self) -> Ints:
@@ -207,13 +227,15 @@ class Table:
             {key: value for key, value in structs.asdict(e).items() if key != "may_live" or value}
             for e in self.entities
         ]
-        return digest(msgspec.json.encode(entities), *(array.astype("<i4").tobytes() for array in arrays))
+        return digest(
+            msgspec.json.encode(entities), *(array.astype("<i4", copy=False).tobytes() for array in arrays)
+        )
 
     def check(self) -> "Table":
         """Refuses a table from outside that is past a limit, or has an entity twice on a frame."""
         limits.ENTITIES.check(len(self.entities))
         limits.PER_FRAME.check(int(np.bincount(self.frame, minlength=1).max()))
-        twice = np.flatnonzero(np.diff(self._keys[:-1]) == 0)
+        twice = np.flatnonzero((self.frame[1:] == self.frame[:-1]) & (self.entity[1:] == self.entity[:-1]))
         if len(twice):
             row = twice[0]
             card, tick = self.entities[self.entity[row]].card, self.ticks[self.frame[row]]
@@ -255,7 +277,8 @@ def resolve_targets(handle: Ints, frame: Ints, entity: Ints, target: Ints, unkno
         return resolved
     frames = int(frame.max()) + 1
     keys = handle.astype(np.int64) * frames + frame
-    order = np.argsort(keys, kind="stable")
+    order = stable_order(frame)
+    order = order.take(stable_order(handle.take(order)))
     at = np.searchsorted(keys[order], target[aimed].astype(np.int64) * frames + frame[aimed], "right") - 1
     holder = order[at]
     resolved[aimed] = np.where((at >= 0) & (handle[holder] == target[aimed]), entity[holder], unknown)

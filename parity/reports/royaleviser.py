@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from parity.model import game
 from parity.model.results import Battle
-from parity.model.table import ABSENT, Entity, Ints, Table, padded
+from parity.model.table import ABSENT, Entity, Ints, Table, picked
 from parity.model.wording import population_name
 from parity.scoring.assign import distance
 from parity.scoring.score import Paired
@@ -88,10 +88,10 @@ def _trace(paired: Paired) -> list[UnitTick]:
         tracks.engine_rows[order],
     )
     dx, dy = (
-        padded(truth[c], 0)[recorded_rows].astype(np.int64) - padded(engine[c], 0)[engine_rows] for c in "xy"
+        picked(truth[c], recorded_rows, 0).astype(np.int64) - picked(engine[c], engine_rows, 0) for c in "xy"
     )
     apart = np.where((recorded_rows >= 0) & (engine_rows >= 0), distance(dx, dy), ABSENT)
-    optional = (apart, padded(engine["radius"], ABSENT)[engine_rows])
+    optional = (apart, picked(engine["radius"], engine_rows, ABSENT))
     return list(
         map(
             UnitTick,

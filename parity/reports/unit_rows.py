@@ -106,7 +106,8 @@ class UnitRows:
     def extra_unit(self, side: int, card: str, tick: int) -> int | None:
         """The track of a card's unit that the engine alone has on a recorded tick."""
         history = self._history
-        for track, moment in history.board(history.ticks.index(tick)).items():
+        for track, row in history.rows_on(history.ticks.index(tick)).items():
+            moment = history.moment(row)
             if not moment.recorded and (history.entities[track].side, history.entities[track].card) == (
                 side,
                 card,

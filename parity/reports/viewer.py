@@ -26,7 +26,7 @@ from parity.model.privacy import shareable
 from parity.model.results import CAUSES, Battle, Run
 from parity.model.row_columns import COLUMNS
 from parity.model.script import Script
-from parity.model.table import ABSENT, Entity, Ints, Mask, Table, padded, run_starts
+from parity.model.table import ABSENT, Entity, Ints, Mask, Table, picked, run_starts
 from parity.model.wording import count_of, population_name
 from parity.reports.explanation import play_remarks
 from parity.reports.unit_rows import STATES
@@ -238,7 +238,7 @@ def _rows(history: History, shown: Mask) -> Iterator[Ints]:
     for (table, track_of), rows in zip(_tables(history), (recorded_rows, engine_rows), strict=True):
         for name in _column_names(table):
             values = targets_as_tracks(table, track_of) if name == "target" else table[name]
-            values, stored = padded(values, ABSENT)[rows].astype(np.int64), rows >= 0
+            values, stored = picked(values, rows, ABSENT).astype(np.int64), rows >= 0
             if rows is recorded_rows:
                 recorded[name] = values
             elif name in recorded:

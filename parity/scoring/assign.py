@@ -3,6 +3,11 @@
 import functools
 import itertools
 import math
+from importlib import import_module
+from importlib.machinery import PathFinder
+from importlib.util import module_from_spec
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -30,6 +35,15 @@ def _arrangements(n: int, m: int) -> Ints:
     return np.array(list(itertools.permutations(range(m), n)))
 
 
+@functools.cache
+def _solver() -> Any:
+    """scipy's `linear_sum_assignment`, without the third of a second that the rest of its package takes to import."""
+    import scipy
+
+    spec = PathFinder.find_spec("scipy.optimize._lsap", [str(Path(scipy.__file__).with_name("optimize"))])
+    return (module_from_spec(spec) if spec else import_module("scipy.optimize")).linear_sum_assignment
+
+
 def solve(cost: Ints) -> Ints:
     """For costs shaped (blocks, n, m) with n ≤ m, the column that each row takes."""
     _, n, m = cost.shape
@@ -46,9 +60,8 @@ def solve(cost: Ints) -> Ints:
         totals = sum(contested[:, row, options[:, row]] for row in range(n))
         choice[clashes] = options[np.argmin(totals, axis=1)]
         return choice
-    from scipy.optimize import linear_sum_assignment  # slow to import, and a faithful replay never needs it
-
-    choice[clashes] = [linear_sum_assignment(block)[1] for block in cost[clashes].astype(np.float64)]
+    solver = _solver()
+    choice[clashes] = [solver(block)[1] for block in cost[clashes].astype(np.float64)]
     return choice
 
 

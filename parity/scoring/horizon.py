@@ -12,7 +12,7 @@ from msgspec import Struct
 from parity.model import game
 from parity.model.results import Counts, PlayRow
 from parity.model.row_columns import OPTIONAL_SCORED
-from parity.model.table import Ints, Mask, padded
+from parity.model.table import Ints, Mask, picked
 from parity.scoring.assign import distance
 from parity.scoring.metrics import Verdicts
 
@@ -56,11 +56,11 @@ def horizon_counts(life: Verdicts, plays: Sequence[PlayRow], engine_end: int | N
     past_doubts = ticks
     if not life.all_agree:
         past_doubts = _exact_ticks(life, *_past_doubts(life, plays, wrong), engine_end)
-    before = (truth.ticks < ticks)[truth.frame]
+    before = (truth.ticks < ticks).take(truth.frame)
     rest = past_doubts, int(life.all_agree), _due(life, ticks)
     with_towers, without = (
-        dict(zip(HORIZON_COUNTS, (ticks, int(rows.sum()), *rest), strict=True))
-        for rows in (before, before & ~truth.is_tower[truth.entity])
+        dict(zip(HORIZON_COUNTS, (ticks, int(np.count_nonzero(rows)), *rest), strict=True))
+        for rows in (before, before & ~truth.is_tower.take(truth.entity))
     )
     return with_towers, without
 
@@ -86,15 +86,18 @@ def _due(life: Verdicts, ticks: int) -> int:
 def _past_doubts(life: Verdicts, plays: Sequence[PlayRow], wrong: Mask) -> tuple[Mask, Ints]:
     """The recorded rows, and the engine's lone ones, that differ and are not in doubt."""
     pairs, lone_rows = life.pairs, life.pairs.lone_engine_rows
-    wrong = wrong & ~_as_set_up(life)
+    if wrong[pairs.truth.bounds[:-1][pairs.truth.is_tower]].any():
+        wrong = wrong & ~_as_set_up(life)
+    uncertain = [play for play in plays if play.uncertain]
+    if not uncertain:
+        return wrong, lone_rows
     owner = pairs.partner_of_engine[pairs.engine.entity[lone_rows]]
     first = np.full(len(pairs.truth.entities) + 1, NEVER)  # the last is for the engine's extra units
     np.minimum.at(first, pairs.truth.entity[wrong], pairs.truth.ticks[pairs.truth.frame[wrong]])
     np.minimum.at(first, owner, pairs.engine.ticks[pairs.engine.frame[lone_rows]])
     doubted = np.zeros(len(first), bool)
-    for play in plays:
-        if play.uncertain:
-            doubted[:-1] |= _touched(life, play, first[:-1])
+    for play in uncertain:
+        doubted[:-1] |= _touched(life, play, first[:-1])
     return wrong & ~doubted[pairs.truth.entity], lone_rows[~doubted[owner]]
 
 
@@ -105,7 +108,7 @@ def _as_set_up(life: Verdicts) -> Mask:
     same = truth.is_tower[truth.entity] & (truth.frame[birth] == 0) & (mate >= 0) & (mate[birth] >= 0)
     for name in ("x", "y", "hp"):
         if name in truth.columns and name in engine.columns:
-            offset = truth[name].astype(np.int64) - padded(engine[name], 0)[mate]
+            offset = truth[name].astype(np.int64) - picked(engine[name], mate, 0)
             same &= offset == offset[birth]
     for name, scoring in OPTIONAL_SCORED.items():
         if name != "hp":

@@ -12,7 +12,7 @@ import numpy as np
 
 from parity.model import game
 from parity.model.script import Script
-from parity.model.table import NO_TARGET, UNKNOWN_UNIT, Ints, Mask, Table, padded, run_starts
+from parity.model.table import NO_TARGET, UNKNOWN_UNIT, Ints, Mask, Table, picked, run_starts
 from parity.scoring.assign import assign_blocks, distance
 from parity.scoring.following import follows, tower_place
 from parity.scoring.handovers import cut_at_handovers
@@ -55,7 +55,8 @@ class Pairs:
 
     @cached_property
     def lone_engine_rows(self) -> Ints:
-        return np.setdiff1d(self._unmated_rows, self.unobserved_rows, assume_unique=True)
+        rows, unobserved = self._unmated_rows, self.unobserved_rows
+        return np.setdiff1d(rows, unobserved, assume_unique=True) if len(unobserved) else rows
 
     @cached_property
     def partner_of_engine(self) -> Ints:
@@ -71,10 +72,10 @@ class Pairs:
         if it comes back. Where the recording leaves that open, it is alive if its partner is.
         """
         truth, target = self.truth, np.maximum(self.truth["target"], -1)
-        stand_in = padded(self.engine.entity, -1)[padded(self.mate, -1)[truth.target_row]]
-        stand_in = np.where(stand_in >= 0, stand_in, padded(self.partner, -1)[target])
+        stand_in = picked(self.engine.entity, picked(self.mate, truth.target_row, -1), -1)
+        stand_in = np.where(stand_in >= 0, stand_in, picked(self.partner, target, -1))
         dead = (truth["target"] != NO_TARGET) & (truth.target_row < 0)
-        rows = np.flatnonzero(dead & np.append(truth.partly_seen, False)[target])
+        rows = np.flatnonzero(dead & np.append(truth.partly_seen, False).take(target))
         unseen, frame = target[rows], truth.frame[rows]
         partner, tick = (self.life or self).partner[unseen], truth.ticks[frame]
         alive = tick <= truth.seen_ticks[1][unseen]
@@ -139,7 +140,7 @@ def _join_kinds(tables: tuple[Table, Table], kinds: tuple[Ints, Ints]) -> None:
 
 def pair_lives(truth: Table, engine: Table, kinds: tuple[Ints, Ints], ties_by_hp: bool = True) -> Pairs:
     partner = partners(truth, engine, kinds, ties_by_hp)
-    return Pairs(truth, engine, engine.row_at(partner[truth.entity], truth.frame), partner)
+    return Pairs(truth, engine, engine.row_at(partner.take(truth.entity), truth.frame), partner)
 
 
 def pair_ticks(life: Pairs, kinds: tuple[Ints, Ints]) -> Pairs:
@@ -149,7 +150,7 @@ def pair_ticks(life: Pairs, kinds: tuple[Ints, Ints]) -> Pairs:
     blocks = []
     for spare, (table, kind) in enumerate(zip((truth, engine), kinds, strict=True)):
         number = np.where(np.isin(kind, shared), np.searchsorted(shared, kind), len(shared) + spare)
-        blocks.append((number * len(table.ticks))[table.entity] + table.frame)
+        blocks.append((number * len(table.ticks)).take(table.entity) + table.frame)
     unobserved = life.unobserved_rows
     blocks[1][unobserved] = (len(shared) + 1) * len(engine.ticks) + engine.frame[unobserved]
     mate = assign_blocks(
@@ -165,7 +166,7 @@ def _not_yet_shown(life: Pairs) -> Ints:
     """
     truth, engine, rows = life.truth, life.engine, life.lone_engine_rows
     owner = life.partner_of_engine[engine.entity[rows]]
-    shown = padded(truth.frame[truth.bounds[:-1]], -1)[owner]
+    shown = picked(truth.frame[truth.bounds[:-1]], owner, -1)
     born = np.array([2**30 if entity.born is None else entity.born for entity in truth.entities] + [0])[owner]
     x, y = engine["x"][rows], engine["y"][rows]
     outside = (x < 0) | (y < 0) | (x > game.WIDTH) | (y > game.HEIGHT)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from parity.model.table import Entity, Ints, Table, padded
+from parity.model.table import Entity, Ints, Table, picked
 from parity.scoring.pairing import Pairs
 
 
@@ -47,4 +47,4 @@ class Tracks:
 def targets_as_tracks(table: Table, track_of: Ints) -> Ints:
     """A table's `target` column, given the track of each of its entities. What names no entity stays as it is."""
     target = table["target"]
-    return np.where(target >= 0, padded(track_of, -1)[np.maximum(target, -1)], target)
+    return np.where(target >= 0, picked(track_of, np.maximum(target, -1), -1), target)

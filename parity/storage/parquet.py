@@ -17,20 +17,21 @@ from parity.model.digests import compact_json
 from parity.model.errors import RecordingError, one_line
 from parity.model.row_columns import COLUMNS
 from parity.model.script import Play, Script
-from parity.model.table import ABSENT, OUTSIDER, Entity, Ints, Kind, Table, run_starts
+from parity.model.table import ABSENT, OUTSIDER, Entity, Ints, Kind, Table, picked, run_starts
 from parity.storage.formats import check_format
 
 FORMAT = "parity-fixture-1"
 PLAY_NUMBERS = ("tick", "side", "x", "y", "level")
 PLAY_TEXTS = ("card", "form", "kind", "uncertain", "assumed", "evidence")
 MAY_LIVE = ("may_live_from", "may_live_until")
+KINDS = (None, *get_args(Kind))
 Pin = Mapping[str, str]
 
 
 def int_array(values: Ints) -> Any:
     # `pa.array` would import pandas, which takes longer than scoring a battle.
-    given = values != ABSENT
-    validity = None if given.all() else pa.py_buffer(np.packbits(given, bitorder="little"))
+    whole = values.min(initial=0) != ABSENT
+    validity = None if whole else pa.py_buffer(np.packbits(values != ABSENT, bitorder="little"))
     data = pa.py_buffer(np.ascontiguousarray(values, np.int32))
     return pa.Array.from_buffers(pa.int32(), len(values), [validity, data])
 
@@ -44,7 +45,7 @@ def text_array(names: Sequence[str | None], index: Ints) -> Any:
     offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
     buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
     dictionary = pa.Array.from_buffers(pa.string(), len(words), buffers)
-    return pa.DictionaryArray.from_arrays(int_array(codes[index]), dictionary, safe=False)
+    return pa.DictionaryArray.from_arrays(int_array(codes.take(index)), dictionary, safe=False)
 
 
 def write(arrays: Mapping[str, Any], metadata: Mapping[str, str | bytes]) -> bytes:
@@ -142,16 +143,16 @@ def table_arrays(table: Table, rows: Ints, prefix: str = "") -> dict[str, Any]:
     """The given rows of a table as Arrow columns; null where the row is -1."""
 
     def column(values: Ints) -> Ints:
-        return np.append(values.astype(np.int32, copy=False), np.int32(ABSENT))[rows]
+        return picked(values.astype(np.int32, copy=False), rows, ABSENT)
 
     entity = column(table.entity)
-    index = np.maximum(entity, -1)
+    index = np.maximum(entity, -1, dtype=np.intp)
     born = np.array([ABSENT if e.born is None else e.born for e in table.entities] + [ABSENT], np.int32)
     spans = np.array([e.may_live or (ABSENT, ABSENT) for e in table.entities] + [(ABSENT, ABSENT)], np.int32)
     sparse = {"born": born, **dict(zip(MAY_LIVE, spans.T, strict=True))}
     arrays = {
         "id": int_array(entity),
-        "side": int_array(np.array([e.side for e in table.entities] + [ABSENT], np.int32)[index]),
+        "side": int_array(np.array([e.side for e in table.entities] + [ABSENT], np.int32).take(index)),
         **{n: text_array([getattr(e, n) for e in table.entities], index) for n in ("card", "unit", "kind")},
         **{name: int_array(ticks[index]) for name, ticks in sparse.items() if (ticks != ABSENT).any()},
         **{name: int_array(column(table.columns[name])) for name in COLUMNS if name in table.columns},
@@ -163,13 +164,18 @@ def table_from(arrow: Any, ticks: Ints, prefix: str = "") -> tuple[Table, Ints]:
     """The table that `table_arrays` wrote, and the row of the file that each of its rows came from."""
     entity, tick = int_column(arrow, prefix + "id"), int_column(arrow, "tick")
     rows = np.flatnonzero(entity != ABSENT)
-    rows = rows[np.lexsort((tick[rows], entity[rows]))]
-    first = rows[run_starts(entity[rows])]
+    keys = (entity.take(rows).astype(np.int64) << 32) + tick.take(rows)
+    rows = rows.take(np.argsort(keys, kind="stable"))  # which takes one pass where they are in order
+    entity, tick = entity.take(rows), tick.take(rows)
+    starts = run_starts(entity)
+    first = rows[starts]
     limits.ENTITIES.check(len(first))
-    frame = np.searchsorted(ticks, tick[rows])
-    if not np.array_equal(entity[first], np.arange(len(first))):
+    if not np.array_equal(entity[starts], np.arange(len(first))):
         raise ValueError("ids do not count from 0")
-    if frame.max(initial=-1) >= len(ticks) or not np.array_equal(ticks[frame], tick[rows]):
+    frame_on = np.zeros(ticks[-1] + 1, np.int32)
+    frame_on[ticks] = np.arange(len(ticks))
+    frame = frame_on.take(tick, mode="clip")
+    if not np.array_equal(ticks.take(frame), tick):
         raise ValueError("a row lies on no frame")
     names = arrow.column_names
     sparse = [
@@ -181,16 +187,16 @@ def table_from(arrow: Any, ticks: Ints, prefix: str = "") -> tuple[Table, Ints]:
     for side, born, earliest, latest, card, unit, kind in zip(
         int_column(arrow, prefix + "side")[first], *sparse, *texts, strict=True
     ):
-        if side not in (0, 1) or not isinstance(card, str) or kind not in (None, *get_args(Kind)):
+        if side not in (0, 1) or not isinstance(card, str) or kind not in KINDS:
             raise ValueError("an entity has no valid side, card or kind")
         may_live = None if ABSENT in (earliest, latest) else (earliest, latest)
         entities.append(Entity(int(side), card, unit, kind, None if born == ABSENT else born, may_live))
     columns = {
-        name: int_column(arrow, prefix + name)[rows]
+        name: int_column(arrow, prefix + name).take(rows)
         for name in COLUMNS
         if name in ("x", "y") or prefix + name in names
     }
-    table = Table(ticks, entities, entity[rows], frame.astype(np.int32), columns)
+    table = Table(ticks, entities, entity, frame, columns)
     target = table["target"]
     if ((target >= len(entities)) | ((target < OUTSIDER) & (target != ABSENT))).any():
         raise ValueError("a target names no entity")

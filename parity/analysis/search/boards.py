@@ -8,7 +8,7 @@ import numpy as np
 from parity.diagnosis.slips import aimless_rows
 from parity.engines.protocol import Frame
 from parity.model.row_columns import OPTIONAL_SCORED
-from parity.model.table import ABSENT, NO_TARGET, Ints, Table, padded, row_hashes
+from parity.model.table import ABSENT, NO_TARGET, Ints, Table, picked, row_hashes
 
 NOWHERE = (ABSENT, ABSENT)
 NUMBERS = tuple(name for name in OPTIONAL_SCORED if name != "target")
@@ -59,7 +59,7 @@ def pieces_on(table: Table, frame: int) -> Pieces:
 
 def frame_sums(table: Table) -> Ints:
     """A checksum of each frame: of all that is scored, however its units are numbered."""
-    aims = (padded(table[axis], 0)[table.target_row] for axis in "xy")
+    aims = (picked(table[axis], table.target_row, 0) for axis in "xy")
     aimless = np.minimum(table["target"], 0)
     columns = (*(table[name] for name in ("x", "y", *NUMBERS, "state", "max_hp")), *aims, aimless)
     mixed = row_hashes(np.zeros(len(table), np.int32), columns)

@@ -31,7 +31,12 @@ class Rows:
     """The rows of a run of frames, read a column at a time."""
 
     def __init__(
-        self, counts: Ints, numbers: Mapping[str, Ints], places: Ints, cards: Sequence[str], units: Sequence[str]
+        self,
+        counts: Ints,
+        numbers: Mapping[str, Ints],
+        places: Ints,
+        cards: Sequence[str],
+        units: Sequence[str],
     ) -> None:
         """`numbers` has, of each distinct row, those of `NUMBERS` that are given. Its buffs are counted.
 

@@ -47,7 +47,9 @@ def _numbers(text: msgspec.Raw, fields: list[str]) -> dict[str, Ints]:
         )
     except pa.ArrowInvalid as error:
         raise RecordingError(f"its rows cannot be read: {one_line(error)}") from error
-    return {field: _buff_counts(rows[field]) if field == "buffs" else int_column(rows, field) for field in read}
+    return {
+        field: _buff_counts(rows[field]) if field == "buffs" else int_column(rows, field) for field in read
+    }
 
 
 def _buff_counts(column: Any) -> Ints:
@@ -64,7 +66,9 @@ def read_states(
     """`recorder` also reads what a capture holds. `whole` is false where the engine failed on the way."""
     native = msgspec.json.decode(layout, type=StateLayout)
     entity_rows.check_fields(native.entity_fields)
-    counts, places, routes = (np.frombuffer(n, np.int32) for n in (native.counts, native.places, native.routes))
+    counts, places, routes = (
+        np.frombuffer(n, np.int32) for n in (native.counts, native.places, native.routes)
+    )
     if len(counts) > len(ticks) or (whole and len(counts) < len(ticks)):
         raise RecordingError(f"it gives {len(counts)} states for {len(ticks)} ticks")
     if not len(places):

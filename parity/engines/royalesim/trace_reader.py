@@ -128,7 +128,9 @@ def read_trace(data: bytes, msgpack: bool) -> Recording:
     limits.ROWS.check(sum(map(len, boards)))
     counts, every = np.array(list(map(len, boards))), [row for board in boards for row in board]
     cards = [card.name for card in header.cards]
-    rows = entity_rows.Rows(counts, _numbers(every, header.entity_fields), np.arange(len(every)), cards, header.unit_types)
+    rows = entity_rows.Rows(
+        counts, _numbers(every, header.entity_fields), np.arange(len(every)), cards, header.unit_types
+    )
     table = rows.table(np.array([frame.tick for frame in frames]), {}).check()
     towers = {(r.team, r.x // game.SUBTILES, r.y // game.SUBTILES): r for r in boards[0] if r.kind >= 2}
     a, b = (getattr(towers.get((s, *game.TOWER_POINTS[s][0])), "level", game.DEFAULT_LEVEL) for s in (0, 1))

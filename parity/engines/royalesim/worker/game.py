@@ -1,6 +1,7 @@
 """A royalesim battle object under one set of settings, and what it can tell of its cards and towers."""
 
 import json
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -11,6 +12,7 @@ from .snapshot import Point, Snapshot, TowerStats
 from .unit_records import UnitRecords
 
 Json = dict[str, Any]
+DeckEntry = tuple[str, int, int]  # a card, its form and its level
 
 LEVEL = 11
 PRINCESS = "PrincessTower"
@@ -31,7 +33,8 @@ class Game:
             for k, row in enumerate(rows)
         }
         self._records: dict[str, int] = {}
-        self._objections: dict[tuple[str, int, int], str | None] = {}
+        self._tower_hp: dict[int, list[int]] = {}
+        self._objections: dict[DeckEntry, str | None] = {}
 
     @cached_property
     def _spare(self) -> Any:
@@ -143,21 +146,35 @@ class Game:
 
     def tower_hp(self, level: int) -> list[int]:
         """Full hp of the king and of a princess tower; 0 at a level that they lack."""
-        try:
-            self._reset_at(level)
-        except ValueError:
-            return [0, 0]
-        return list(json.loads(self.battle.state_json())["players"][0]["tower_max_hp"][:2])
-
-    def objection(self, card: str, form: int, level: int) -> str | None:
-        """Why the engine will not have a card in a deck in that form and at that level."""
-        if (card, form, level) not in self._objections:
-            other = 1 if self.cards[card]["id"] == 0 else 0
-            decks = [[self.cards[card]["id"], other, other, other], [other] * HAND]
-            forms, levels = [[form, 0, 0, 0], []], [[level, LEVEL, LEVEL, LEVEL], []]
+        if level not in self._tower_hp:
             try:
-                self.battle.reset(0, decks, 0, 0, None, None, [], forms=forms, levels=levels)
-                self._objections[card, form, level] = None
-            except ValueError as error:
-                self._objections[card, form, level] = str(error)
-        return self._objections[card, form, level]
+                self._reset_at(level)
+            except ValueError:
+                return [0, 0]
+            self._tower_hp[level] = json.loads(self.battle.state_json())["players"][0]["tower_max_hp"][:2]
+        return self._tower_hp[level]
+
+    def _deck_objection(self, entries: Sequence[DeckEntry]) -> str | None:
+        names, forms, levels = map(list, zip(*entries, strict=True))
+        ids = [self.cards[name]["id"] for name in names]
+        others = [min(set(range(len(ids) + 1)) - set(ids))] * HAND
+        forms, levels = forms + [0] * HAND, levels + [LEVEL] * HAND
+        try:
+            self.battle.reset(
+                0, [ids + others, others], 0, 0, None, None, [], forms=[forms, []], levels=[levels, []]
+            )
+        except ValueError as error:
+            return str(error)
+        return None
+
+    def try_together(self, entries: Iterable[DeckEntry]) -> None:
+        """Spares `objection` a reset for each entry, where the engine takes them all in one deck."""
+        new = list(set(entries) - self._objections.keys())
+        if new and not self._deck_objection(new):
+            self._objections |= dict.fromkeys(new)
+
+    def objection(self, entry: DeckEntry) -> str | None:
+        """Why the engine will not have a card in a deck in that form and at that level."""
+        if entry not in self._objections:
+            self._objections[entry] = self._deck_objection([entry])
+        return self._objections[entry]

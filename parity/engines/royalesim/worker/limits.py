@@ -18,6 +18,7 @@ def first_limit(game: Game, request: Json) -> Json | None:
     found = list(_in_set_up(game, request))
     for side in (0, 1):
         plays = [play for play in request["plays"] if play["side"] == side]
+        game.try_together(entry for entry in map(entry_for, plays) if entry.card in game.cards)
         for count, play in enumerate(plays):
             reason = _obstacle(game, plays[:count], play)
             if reason:
@@ -30,10 +31,10 @@ def first_limit(game: Game, request: Json) -> Json | None:
 
 def _behind_a_silo(game: Game, request: Json) -> Iterator[tuple[int, str]]:
     """No snapshot loads while a Silo builds up. Only playing the battle shows whether a play needs one then."""
-    if any(play["card"] == SILO for play in request["plays"]) and not snapshots.support().problem:
+    if any(play["card"] == SILO for play in request["plays"]):
         match = Match(game, request)
         match.run_to(request["plays"][-1]["tick"])
-        if match.unedited is not None:
+        if match.unedited is not None and not snapshots.support().problem:
             yield match.unedited, "the adapter cannot set up this play while a Goblin Rocket Silo builds up"
 
 
@@ -87,13 +88,13 @@ def _obstacle(game: Game, earlier: list[Json], play: Json) -> str | None:
     uncopied = play["kind"] == "mirror" and (not cards or cards[-1]["card"] != name)
     if entry.card not in game.cards or (uncopied and not play.get("laid")):
         return f"the adapter cannot mirror {name}: it is not its side's last play"
-    objection = game.objection(*entry)
+    objection = game.objection(entry)
     if objection:
         return f"the engine cannot load {entry.card} at level {entry.level} as {play['form']}: {objection}"
     forms = {other.form for other in map(entry_for, (*cards, play)) if other.card == entry.card}
     if HERO in forms and len(forms) > 1:
         return f"the adapter cannot play {entry.card} both as a hero and not"
-    return snapshots.support().problem and _lacking_snapshots(_edit_needed(game, cards, play))
+    return _lacking_snapshots(_edit_needed(game, cards, play))
 
 
 def _edit_needed(game: Game, earlier: list[Json], play: Json) -> str | None:
