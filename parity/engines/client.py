@@ -4,7 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -24,6 +24,7 @@ from parity.storage.cache import ENTRIES, Cache
 
 T = TypeVar("T")
 TIMEOUT = 60.0
+LONG_WAITS = ("play", "repeat", "limit", "census", "card_table")
 
 
 def play_request(script: Script, ticks: Ints) -> protocol.Json:
@@ -61,7 +62,7 @@ class Engine:
         if op != "files":
             _ = self._first_files  # noted before any request can add to them
         seconds = self.timeout if op in ("play", "repeat") else max(self.timeout, START_SECONDS)
-        with self.waiting.around() if op in ("play", "repeat", "limit") else nullcontext():
+        with self.waiting.around() if op in LONG_WAITS else nullcontext():
             return self.connections.ask({"op": op, **request}, reply_type, seconds)
 
     @cached_property
@@ -109,9 +110,16 @@ class Engine:
     def census(self, settings: Settings) -> protocol.Census:
         return self._ask("census", {"settings": settings}, protocol.Census)
 
-    def card_table(self, settings: Settings) -> CardTable:
+    def card_table(self, settings: Settings, cache: Cache | None = None) -> CardTable:
+        """Most rebuilds leave the engine's answer as it was, and then the cache has what was made of it."""
         reader = builtin.card_table
-        return reader.read_card_table(self._ask("card_table", {"settings": settings}, reader.CardData))
+        data = self._ask("card_table", {"settings": settings}, reader.CardData)
+        read = partial(reader.read_card_table, data)
+        return (
+            cache.remember(Cache.key("cards of", digest(msgspec.json.encode(data))), CardTable, read)
+            if cache
+            else read()
+        )
 
     @cached_property
     def ledger(self) -> dict[str, protocol.Setting]:
@@ -129,6 +137,17 @@ class Engine:
         if "limit" not in self.identity.ops:
             return None
         return self._ask("limit", {"settings": settings, **script.setup()}, protocol.LimitReply).stop
+
+    def hopeful_limit(self, script: Script, settings: Settings) -> protocol.LimitReply:
+        """As `limit`, but the built-in engine plays nothing to find it.
+
+        An answer that is unsure holds if the engine then takes every play where it is given.
+        """
+        if self.opaque:
+            return protocol.LimitReply(self.limit(script, settings))
+        return self._ask(
+            "limit", {"settings": settings, "hopeful": True, **script.setup()}, protocol.LimitReply
+        )
 
     def start(self, script: Script, settings: Settings) -> protocol.Started:
         """Begins a battle for `advance`, `save` and `restore`. Any other battle ends it."""

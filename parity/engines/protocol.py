@@ -60,6 +60,7 @@ class Files(Struct):
 
 class LimitReply(Struct):
     stop: Stop | None = None
+    unsure: bool = False  # see `Engine.hopeful_limit`
 
 
 class ClientSettings(Struct):

@@ -1,8 +1,9 @@
 """Holds an engine and its executors for the length of one command, and plays jobs through the cache."""
 
 import contextlib
+import operator
 from collections.abc import Callable, Iterable, Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self, TypeVar
 
 from parity.engines.client import Engine
@@ -18,6 +19,8 @@ from parity.execution.pool import Executor, Pool
 from parity.execution.result_cache import ResultCache
 from parity.execution.setup import Setup
 from parity.execution.threads import Threads
+from parity.model.errors import ParityError
+from parity.model.recording import Provenance
 from parity.storage.cache import Cache
 from parity.storage.own_code import code_digest
 from parity.storage.workspace import Workspace
@@ -71,6 +74,9 @@ class Harness:
             return
         if self._threaded:
             self.engine.connections.start_all()
+            questions = enumerate([self.setup.check_settings, partial(self.setup.cards, Provenance())])
+            with contextlib.suppress(ParityError):  # it is raised again where the answer is needed
+                list(self.threads.map(operator.call, questions))
         else:
             self.pool.prepare(job.get_ready, (self.options.engine, self.workspace.cache), battles)
 

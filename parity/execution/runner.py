@@ -1,5 +1,6 @@
 """Plays and scores a corpus into a saved run."""
 
+import contextlib
 import tempfile
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -14,7 +15,7 @@ from parity.execution import fitted, saved
 from parity.execution.corpus import Corpus, Item, describe, packed, pending_job, prepare, take_census
 from parity.execution.diagnosing import add_mistakes
 from parity.execution.harness import Harness
-from parity.execution.job import Failure
+from parity.execution.job import Failure, Outcome
 from parity.execution.saved import SavedRun
 from parity.execution.setup import PlayableRange
 from parity.model.digests import digest, digest_of
@@ -112,6 +113,38 @@ def signature(harness: Harness, corpus: Corpus) -> Signature:
     )
 
 
+class _Unforeseen(Exception):
+    """A battle whose range was unsure has shown a sign that the adapter could not play all of it."""
+
+
+def select_and_run(
+    harness: Harness,
+    selection: Selection,
+    out: Path | None = None,
+    name: str | None = None,
+    caps: Mapping[str, int] | None = None,
+) -> tuple[Corpus, SavedRun]:
+    """To know how far some battles can be played, they must be played. So a run first takes them for whole."""
+    harness.setup.hopeful, served = not caps, harness.from_cache
+    try:
+        with contextlib.suppress(_Unforeseen):
+            corpus = select(harness, selection)
+            return corpus, run(harness, selection, corpus, out, name, caps)
+    finally:
+        harness.setup.hopeful = False
+    harness.from_cache = served
+    corpus = select(harness, selection)
+    return corpus, run(harness, selection, corpus, out, name, caps)
+
+
+def _as_given(outcome: Outcome | Failure) -> bool:
+    """Whether the engine took every play where it was given, for as long as its battle lasted."""
+    if isinstance(outcome, Failure) or outcome.score.failure:
+        return False
+    end = outcome.score.engine_end
+    return not any(p.refused or p.moved for p in outcome.score.plays if end is None or p.tick <= end)
+
+
 def run(
     harness: Harness,
     selection: Selection,
@@ -159,8 +192,10 @@ def _measure(
         if battle.limit == "engine":  # it failed when asked how far it can play
             battle.failure = breakdown(0, battle.reason or "", "")
     orders = [(k, pending_job(setup, item)) for k, item in enumerate(items) if item.reach.until is not None]
-    pooled = defaultdict[Origin, PooledSamples](PooledSamples)
+    orders.sort(key=lambda order: -battles[order[0]].unit_ticks_unplayed)  # so that no long one ends alone
+    pooled, foreseen = defaultdict[Origin, PooledSamples](PooledSamples), True
     for k, outcome in harness.play(orders, detailed=True, label="Playing battles"):
+        foreseen &= not items[k].reach.unsure or _as_given(outcome)
         if isinstance(outcome, Failure):
             failed = replace(items[k], reach=PlayableRange("unplayed", None, outcome.reason, "harness"))
             battles[k] = describe(setup, failed)
@@ -172,6 +207,8 @@ def _measure(
         battles[k] = _with_score(battles[k], outcome.score, folder)
         if outcome.samples:
             pooled[battles[k].origin].add(battles[k].name, *outcome.samples)
+    if not foreseen:
+        raise _Unforeseen
     if selection.diagnosed:
         add_mistakes(harness, [(battles[k], pending) for k, pending in orders if battles[k].scored])
     measurements, faults = faults_of(battles, pooled)

@@ -28,12 +28,14 @@ class PlayableRange(Struct, frozen=True):
     reason: str | None = None
     limit: LimitedBy | None = None
     card: str | None = None  # the one that the engine cannot load
+    unsure: bool = False  # see `Engine.hopeful_limit`
 
 
 class Setup:
     def __init__(self, workspace: Workspace, options: Options, engine: Engine) -> None:
         self.workspace, self.options, self.engine = workspace, options, engine
         self._cache = Cache(workspace)
+        self.hopeful = False  # whether `reach` may be unsure
         self._known: dict[str, Any] = {}
         self._tables = builtin.table_choice.TableChoice(lambda: self.reference.ledger, self._hash_under)
 
@@ -151,7 +153,7 @@ class Setup:
     def _table(self, settings: Settings) -> CardTable:
         engine = self.reference
         table: CardTable = self._once(
-            engine, ("cards", settings), CardTable, lambda: engine.card_table(settings)
+            engine, ("cards", settings), CardTable, lambda: engine.card_table(settings, self._cache)
         )
         return table
 
@@ -183,9 +185,12 @@ class Setup:
             return PlayableRange("unplayed", None, self._tables.why_lacking(provenance), "card")
         settings = self.settings(provenance)
         key = self._key(self.engine, "reach", script, settings, first_tick, last_tick)
-        return self._cache.remember(
-            key, PlayableRange, lambda: self._reach(script, settings, first_tick, last_tick)
-        )
+        found = self._cache.get(key, PlayableRange) if key else None
+        if found is None or (found.unsure and not self.hopeful):
+            found = self._reach(script, settings, first_tick, last_tick)
+            if key:
+                self._cache.put(key, found)
+        return found
 
     def _reach(self, script: Script, settings: Settings, first_tick: int, last_tick: int) -> PlayableRange:
         census = self.census(settings)
@@ -205,6 +210,11 @@ class Setup:
             )
             stops.append((play.tick, "card", reason, play.card))
         playable = script.until(min((stop[0] for stop in stops), default=last_tick + 1) - 1)
+        # A run may settle an open play otherwise, and would then not show what becomes of the script as given.
+        if self.hopeful and not stops and not any(play.open for play in script.plays):
+            answer = self.engine.hopeful_limit(playable, settings)
+            if not answer.stop:
+                return PlayableRange("whole", last_tick, unsure=answer.unsure)
         if stop := self.engine.limit(playable, settings):
             stops.append((stop.tick, "adapter", stop.reason, None))
         if not stops:

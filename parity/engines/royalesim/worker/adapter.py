@@ -2,16 +2,15 @@
 
 import contextlib
 import difflib
-import functools
 import json
-from itertools import takewhile
 from typing import Any
 
 from . import build, frames
 from . import snapshot as snapshots
 from .build import sim
-from .game import LEVEL, PRINCESS, TOWER_TROOPS, Game
-from .limits import first_limit
+from .game import PRINCESS, TOWER_TROOPS, Game
+from .hit_points import LEVELS, of_every_card
+from .limits import first_limit, may_stop_on_the_way
 from .match import Match
 from .notes import Notes
 from .session import SteppedBattle
@@ -30,7 +29,6 @@ ECONOMY = {
     "economy.OMIT_FROM_STARTING_HAND": "not_modelled",
 }
 CHOICE_FIELDS = ("arm", "regime")  # where a setting's value is an object, the field that its candidates fill
-LEVELS = range(21)
 
 
 def _choice_field(value: Any) -> str | None:
@@ -49,14 +47,6 @@ def _overrides(settings: Json) -> dict[str, str]:
         field = _choice_field(ledger[key]["value"])
         chosen[key] = {**ledger[key]["value"], field: value} if field and isinstance(value, str) else value
     return {key: json.dumps(value) for key, value in chosen.items()}
-
-
-def _units_by_level(game: Game, card: str) -> list[list[tuple[str, str, int]]]:
-    """Each question is slow, and a card's levels lie in one stretch, so each way ends at the first that it lacks."""
-    ask = functools.partial(game.units, card)
-    below, above = (list(takewhile(bool, map(ask, way))) for way in (LEVELS[LEVEL - 1 :: -1], LEVELS[LEVEL:]))
-    found = dict(enumerate([*reversed(below), *above], LEVEL - len(below)))
-    return [found.get(level, []) for level in LEVELS]
 
 
 class RoyaleSim:
@@ -104,7 +94,7 @@ class RoyaleSim:
         return {
             "text": build.table_text(game.battle),
             "catalogue": game.cards,
-            "units": {name: _units_by_level(game, name) for name in game.cards},
+            "units": of_every_card(game, lambda more: Game(_overrides(request.get("settings", {}) | more))),
             "tower_hp": tower_hp,
             "tower_troops": {troop: [game.troop_hp(troop, hp) for _, hp in tower_hp] for troop in troops},
         }
@@ -133,7 +123,8 @@ class RoyaleSim:
         return {"settings": None}
 
     def limit(self, request: Json) -> Json:
-        return {"stop": first_limit(self.game(request), request)}
+        unsure = request.get("hopeful", False) and may_stop_on_the_way(request)
+        return {"stop": first_limit(self.game(request), request, playing=not unsure), "unsure": unsure}
 
     def match(self, request: Json) -> Match:
         return Match(self.game(request), request)

@@ -14,7 +14,8 @@ Json = dict[str, Any]
 SILO = "GoblinRocketSilo"
 
 
-def first_limit(game: Game, request: Json) -> Json | None:
+def first_limit(game: Game, request: Json, playing: bool) -> Json | None:
+    """Without `playing`, of those limits that the script alone shows."""
     found = list(_in_set_up(game, request))
     for side in (0, 1):
         plays = [play for play in request["plays"] if play["side"] == side]
@@ -25,13 +26,17 @@ def first_limit(game: Game, request: Json) -> Json | None:
                 found.append((play["tick"], reason))
                 break
     playable = [play for play in request["plays"] if not found or play["tick"] < min(found)[0]]
-    found += _behind_a_silo(game, {**request, "plays": playable})
+    found += _behind_a_silo(game, {**request, "plays": playable}) if playing else ()
     return dict(zip(("tick", "reason"), min(found), strict=True)) if found else None
+
+
+def may_stop_on_the_way(request: Json) -> bool:
+    return any(play["card"] == SILO for play in request["plays"])
 
 
 def _behind_a_silo(game: Game, request: Json) -> Iterator[tuple[int, str]]:
     """No snapshot loads while a Silo builds up. Only playing the battle shows whether a play needs one then."""
-    if any(play["card"] == SILO for play in request["plays"]):
+    if may_stop_on_the_way(request):
         match = Match(game, request)
         match.run_to(request["plays"][-1]["tick"])
         if match.unedited is not None and not snapshots.support().problem:
