@@ -114,12 +114,9 @@ class Engine:
         """Most rebuilds leave the engine's answer as it was, and then the cache has what was made of it."""
         reader = builtin.card_table
         data = self._ask("card_table", {"settings": settings}, reader.CardData)
+        key = Cache.key("cards of", digest(msgspec.json.encode(data)))
         read = partial(reader.read_card_table, data)
-        return (
-            cache.remember(Cache.key("cards of", digest(msgspec.json.encode(data))), CardTable, read)
-            if cache
-            else read()
-        )
+        return cache.remember(key, CardTable, read) if cache else read()
 
     @cached_property
     def ledger(self) -> dict[str, protocol.Setting]:

@@ -1,9 +1,8 @@
 """Holds an engine and its executors for the length of one command, and plays jobs through the cache."""
 
 import contextlib
-import operator
 from collections.abc import Callable, Iterable, Iterator
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, Self, TypeVar
 
 from parity.engines.client import Engine
@@ -74,9 +73,12 @@ class Harness:
             return
         if self._threaded:
             self.engine.connections.start_all()
-            questions = enumerate([self.setup.check_settings, partial(self.setup.cards, Provenance())])
+            questions: list[Callable[[], object]] = [
+                self.setup.check_settings,
+                lambda: self.setup.cards(Provenance()),
+            ]
             with contextlib.suppress(ParityError):  # it is raised again where the answer is needed
-                list(self.threads.map(operator.call, questions))
+                list(self.threads.map(lambda ask: ask(), enumerate(questions)))
         else:
             self.pool.prepare(job.get_ready, (self.options.engine, self.workspace.cache), battles)
 

@@ -18,6 +18,8 @@ from parity.scoring.assign import distance
 from parity.scoring.columns import COUNT_NAMES
 from parity.scoring.pairing import Pairs
 
+NONE: Ints = np.zeros(len(COUNT_NAMES), np.int64)
+
 
 @dataclass(frozen=True, eq=False)
 class Verdicts:
@@ -122,7 +124,7 @@ def _by_card(table: Table, entity: Ints, flags: dict[str, Mask], keep: Mask | No
 
 
 def _total(parts: Iterable[Ints]) -> Counts:
-    return dict(zip(COUNT_NAMES, sum(parts, np.zeros(len(COUNT_NAMES), np.int64)).tolist(), strict=True))
+    return dict(zip(COUNT_NAMES, sum(parts, NONE).tolist(), strict=True))
 
 
 def _card_counts(verdicts: Verdicts, before: int | None = None) -> dict[str, Ints]:
@@ -132,7 +134,10 @@ def _card_counts(verdicts: Verdicts, before: int | None = None) -> dict[str, Int
     lone = _by_card(
         engine, engine.entity[rows], verdicts.lone, None if early is None else early[engine.frame[rows]]
     )
-    return {card: recorded.get(card, 0) + lone.get(card, 0) for card in sorted(recorded.keys() | lone.keys())}
+    return {
+        card: recorded.get(card, NONE) + lone.get(card, NONE)
+        for card in sorted(recorded.keys() | lone.keys())
+    }
 
 
 def card_counts(verdicts: Verdicts, before: int | None = None) -> dict[str, Counts]:
