@@ -33,10 +33,10 @@ def suggestion(word: str, known: Iterable[str]) -> str:
 
 def one_line(text: object, limit: int = 600) -> str:
     """Foreign text made fit for a message: no line breaks, no control characters, not too long."""
-    line = " ".join("".join(c if c.isprintable() else " " for c in str(text)[: 4 * limit]).split())
+    line = " ".join(printable(str(text)[: 4 * limit]).split())
     return line if len(line) <= limit else line[: limit - 3] + "..."
 
 
 def printable(text: str) -> str:
     """Lines made safe for a terminal, which would obey a control character in a name."""
-    return "".join(c if c.isprintable() or c == "\n" else " " for c in text)
+    return text if text.isprintable() else "".join(c if c.isprintable() or c == "\n" else " " for c in text)

@@ -4,6 +4,7 @@ Numbers are int32, names are dictionary-coded strings, and a value that was not 
 schema's metadata holds the pin as plain keys, and what has no column as JSON.
 """
 
+import functools
 from collections.abc import Mapping, Sequence
 from typing import Any, get_args
 
@@ -67,8 +68,10 @@ def write(arrays: Mapping[str, Any], metadata: Mapping[str, str | bytes]) -> byt
 def read(data: bytes, name: str) -> Any:
     """An Arrow table from bytes that may come from anywhere."""
     try:
-        texts = [f.name for f in pq.read_schema(pa.BufferReader(data)) if pa.types.is_string(f.type)]
-        file = pq.ParquetFile(pa.BufferReader(data), page_checksum_verification=True, read_dictionary=texts)
+        opened = functools.partial(pq.ParquetFile, pa.BufferReader(data), page_checksum_verification=True)
+        file = opened()
+        if texts := [field.name for field in file.schema_arrow if pa.types.is_string(field.type)]:
+            file = opened(read_dictionary=texts)
         groups = [file.metadata.row_group(i) for i in range(file.metadata.num_row_groups)]
         limits.ROWS.check(max(file.metadata.num_rows // 2, sum(group.num_rows for group in groups) // 2))
         limits.FILE_BYTES.check(sum(group.total_byte_size for group in groups))
@@ -92,7 +95,9 @@ def ints(array: Any) -> Ints:
 
 
 def int_column(table: Any, name: str) -> Ints:
-    return np.concatenate([np.empty(0, np.int32), *map(ints, table[name].chunks)])
+    """Not to be written to."""
+    parts = list(map(ints, table[name].chunks))
+    return parts[0] if len(parts) == 1 else np.concatenate([np.empty(0, np.int32), *parts])
 
 
 def text_column(table: Any, name: str, rows: Ints) -> list[str | None]:
@@ -142,8 +147,10 @@ def decode_script(data: bytes) -> tuple[Script, dict[str, str]]:
 def table_arrays(table: Table, rows: Ints, prefix: str = "") -> dict[str, Any]:
     """The given rows of a table as Arrow columns; null where the row is -1."""
 
+    whole = np.array_equal(rows, np.arange(len(table)))
+
     def column(values: Ints) -> Ints:
-        return picked(values.astype(np.int32, copy=False), rows, ABSENT)
+        return values if whole else picked(values.astype(np.int32, copy=False), rows, ABSENT)
 
     entity = column(table.entity)
     index = np.maximum(entity, -1, dtype=np.intp)

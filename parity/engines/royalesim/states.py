@@ -28,9 +28,9 @@ class StateLayout(Struct):
     spell_fields: list[str]
     cards: list[str]
     unit_types: list[str]
-    counts: bytes  # int32, as the next two: the rows on each frame
-    places: bytes  # each row's place among the distinct ones
-    routes: bytes  # for each troop's row: the route's length, its next node and its last
+    counts: bytes  # int32: the rows on each frame
+    is_sent: bytes  # for each row; one that is not is as on the frame before
+    routes: bytes  # int16, for each troop's row: the route's length, its next node and its last
     spells: list[list[list[int]]]  # of each frame, if they were asked for
 
 
@@ -60,22 +60,29 @@ def _buff_counts(column: Any) -> Ints:
     return np.diff(np.searchsorted(quotes, np.frombuffer(offsets, np.int32, len(texts) + 1))) // 2
 
 
+def _places(counts: Ints, is_sent: Mask) -> Ints:
+    """Each row's place among those that are sent."""
+    on_board = np.arange(counts.max()) < counts[:, None]
+    boards = np.zeros(on_board.shape, np.int32)
+    boards[on_board] = np.cumsum(is_sent, dtype=np.int32) * is_sent
+    return np.maximum.accumulate(boards)[on_board].astype(np.intp) - 1
+
+
 def read_states(
     layout: msgspec.Raw, text: msgspec.Raw, ticks: Ints, recorder: bool, whole: bool
 ) -> tuple[Table, list[Effect]]:
     """`recorder` also reads what a capture holds. `whole` is false where the engine failed on the way."""
     native = msgspec.json.decode(layout, type=StateLayout)
     entity_rows.check_fields(native.entity_fields)
-    counts, places, routes = (
-        np.frombuffer(n, np.int32) for n in (native.counts, native.places, native.routes)
-    )
+    counts, is_sent = np.frombuffer(native.counts, np.int32), np.frombuffer(native.is_sent, bool)
     if len(counts) > len(ticks) or (whole and len(counts) < len(ticks)):
         raise RecordingError(f"it gives {len(counts)} states for {len(ticks)} ticks")
-    if not len(places):
-        return Table.build(ticks, [], places, places, {"x": places, "y": places}), []
-    numbers = _numbers(text, native.entity_fields)
-    rows = entity_rows.Rows(counts, numbers, places.astype(np.intp), native.cards, native.unit_types)
-    extra = _routes(routes.reshape(-1, 3), rows.column("kind") == TROOP)
+    if not len(is_sent):
+        none = np.empty(0, np.int32)
+        return Table.build(ticks, [], none, none, {"x": none, "y": none}), []
+    numbers, places = _numbers(text, native.entity_fields), _places(counts, is_sent)
+    rows = entity_rows.Rows(counts, numbers, places, native.cards, native.unit_types)
+    extra = _routes(np.frombuffer(native.routes, np.int16).reshape(-1, 3), rows.column("kind") == TROOP)
     if recorder:
         extra |= {name: rows.column(name) for name in ("deploy_ticks", "status_flags", "level")}
     return rows.table(ticks, extra), _effects(native)

@@ -95,6 +95,8 @@ def _measure(
     recorded_peaks, engine_peaks = _peaks(recorded, quantity), _peaks(engine, quantity)
     agreeing = _matches(recorded_peaks, engine_peaks, 1, quantity)
     ratios = [to.value / of.value for of in recorded_peaks[:MOST_PEAKS] for to in engine_peaks[:MOST_PEAKS]]
+    if _support(agreeing) > MOST_SHARED * min(recorded.total(), engine.total()):
+        ratios = []  # none could line up enough
     scaled = max(
         (_matches(recorded_peaks, engine_peaks, ratio, quantity) for ratio in ratios),
         key=_support,

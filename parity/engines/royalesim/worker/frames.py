@@ -11,16 +11,18 @@ import json
 import struct
 import traceback
 from array import array
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from itertools import count
+from itertools import compress
+from operator import ne
 from typing import Any
 
 from .build import ROW_CELLS, sim
 from .match import Match
 
 Json = dict[str, Any]
-Frame = tuple[bytes, list[int]]  # the rows of its entities, and their routes
+Frame = tuple[
+    bytes, list[int]
+]  # the rows of its entities without the outermost two brackets, and their routes
 ROWS_EVERY = 32  # frames
 NEW_ITEM = 8  # bytes; no buff takes fewer
 ENTITIES = b'"entities":['
@@ -47,14 +49,14 @@ def routes_of(battle: Any) -> list[int]:
 def _read(battle: Any) -> Frame:
     state = battle.state_json()
     start = state.index(ENTITIES, PLAYERS_BYTES) + len(ENTITIES)
-    return state[start : state.rindex(b'],"spells"')], routes_of(battle)
+    return state[start + 1 : state.rindex(b'],"spells"') - 1], routes_of(battle)
 
 
 def _rows(text: bytes) -> list[bytes]:
     """Without their brackets. Within a row only a buff follows a list, and each of those opens with its name."""
     if QUOTE in text:
         text = text.replace(b'],["', b',"').replace(b'[["', b'["')
-    return text[1:-1].split(b"],[") if text else []
+    return text.split(b"],[") if text else []
 
 
 def _outcome(match: Match) -> Json:
@@ -81,32 +83,38 @@ def _packed(code: str, numbers: list[int]) -> str:
 
 
 def play(match: Match, ticks: Sequence[int], with_spells: bool) -> bytes:
-    """Each distinct row follows the reply unparsed, after a zero byte. Two rows in three repeat an earlier one."""
+    """The rows follow the reply unparsed, each after a zero byte.
+
+    Two rows in three are as on the frame before, and are not sent again.
+    """
     battle = match.game.battle
-    distinct: dict[bytes, int] = defaultdict(count().__next__)
-    places: list[int] = []
+    sent: list[bytes] = []
+    is_sent: list[bool] = []
     counts: list[int] = []
     routes: list[int] = []
     hashes: list[int] = []
     telling: dict[int, Frame] = {}  # some at even steps, and each that has grown by a unit or a buff
     spells = []
+    rows: list[bytes] = []
     failure, ended, last_hash, size = None, False, None, 0
     try:
         for k, tick in enumerate(ticks):
             match.run_to(tick)
-            state_hash = battle.state_hash()
+            state_hash, before = battle.state_hash(), rows
             ended = ended or (state_hash == last_hash and json.loads(battle.state_json())["game_over"])
             if not ended:
                 frame = _read(battle)
-                board = list(map(distinct.__getitem__, _rows(frame[0])))
+                rows = _rows(frame[0])
             if with_spells:
                 spells.append(json.loads(battle.state_json())["spells"])
             if k % ROWS_EVERY == 0 or len(frame[0]) >= size + NEW_ITEM:
                 telling[k] = frame
             last_hash, size = state_hash, len(frame[0])
-            places += board
+            changed = list(map(ne, rows, before)) if len(rows) == len(before) else [True] * len(rows)
+            sent += compress(rows, changed)
+            is_sent += changed
             routes += frame[1]
-            counts.append(len(board))
+            counts.append(len(rows))
             hashes.append(state_hash)
     except Exception as error:
         reason = f"{type(error).__name__}: {error}"
@@ -115,12 +123,12 @@ def play(match: Match, ticks: Sequence[int], with_spells: bool) -> bytes:
     trail = {"hashes": _packed("Q", hashes), "frames": list(telling), "rows": _digest(head, telling.values())}
     head["native"] |= {
         "counts": _packed("i", counts),
-        "places": _packed("i", places),
-        "routes": _packed("i", routes),
+        "is_sent": base64.b64encode(bytes(is_sent)).decode(),
+        "routes": _packed("h", routes),
         "spells": spells,
     }
     reply = json.dumps({**head, "failure": failure, "trail": None if failure else trail})
-    return b"\0".join([reply.encode(), *distinct])
+    return b"\0".join([reply.encode(), *sent])
 
 
 def repeat(match: Match, ticks: Sequence[int], trail: Json) -> str:
