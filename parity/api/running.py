@@ -77,8 +77,8 @@ def run_selection(
     """The run becomes the latest."""
     project, _ = resolve(common)
     with open_harness(**common) as harness:
-        folder = None if out is None else project.path(out)
-        found, result = runner.select_and_run(harness, chosen, folder, name, caps)
+        found = runner.select(harness, chosen, hopeful=not caps)
+        result = runner.run(harness, chosen, found, None if out is None else project.path(out), name, caps)
         if not result.run.filters:
             write_manifest(harness, result.run.battles, found)
     write_report(result)

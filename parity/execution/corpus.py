@@ -162,10 +162,13 @@ def _stored(setup: Setup, source: Source) -> Built | Source | str:
     return [(source.path, pin)]
 
 
-def prepare(harness: Harness, found: Sequence[Source], held: Collection[str] = ()) -> Corpus:
+def prepare(
+    harness: Harness, found: Sequence[Source], held: Collection[str] = (), hopeful: bool = False
+) -> Corpus:
     """Each battle once, from the best of its recordings or from both of its seats.
 
-    A recording whose digest is `held`, as by a baseline, is taken before any better one.
+    A recording whose digest is `held`, as by a baseline, is taken before any better one. With `hopeful`, a battle
+    that must be played to learn how far it can be played is taken for whole, and its range is unsure.
     """
     setup = harness.setup
     setup.check_settings()
@@ -177,13 +180,15 @@ def prepare(harness: Harness, found: Sequence[Source], held: Collection[str] = (
             results[stored] = _current(setup, stored)
         else:
             results[source] = stored
-    items = _items(harness, results, "Building fixtures")
+    items = _items(harness, results, "Building fixtures", hopeful)
     built = [item for item in items if item.pin]
     places = copies.battles(
         [item.pin for item in built if item.pin],
         lambda k: packed(setup, built[k]).open(),
         Cache(setup.workspace),
     )
+    for k in (k for battle in places if len(battle) > 1 for k in battle):  # their ranges decide between them
+        built[k] = made_sure(setup, built[k])
     battles = [sorted((built[k] for k in battle), key=_by_name) for battle in places]
     seats = {_joined(group): group for battle in battles for group in _seats(battle)}
     joined = _items(harness, {source: _current(setup, source) for source in seats}, "Joining seats")
@@ -204,7 +209,9 @@ def prepare(harness: Harness, found: Sequence[Source], held: Collection[str] = (
     return _corpus(kept + [(item, [item]) for item in items if not item.pin])
 
 
-def _items(harness: Harness, results: dict[Source, Built | str | None], label: str) -> list[Item]:
+def _items(
+    harness: Harness, results: dict[Source, Built | str | None], label: str, hopeful: bool = False
+) -> list[Item]:
     """The sources' battles. A source with no result yet is built."""
     due = [
         (s, _Request(harness.workspace, harness.options, harness.required_engine, s))
@@ -218,14 +225,20 @@ def _items(harness: Harness, results: dict[Source, Built | str | None], label: s
         for source, result in results.items()
         for part in (result if isinstance(result, list) else [_Unbuilt(source.name, str(result))])
     ]
-    items = dict(harness.threads.map(lambda found: _item(harness.setup, *found), enumerate(parts)))
+    items = dict(harness.threads.map(lambda found: _item(harness.setup, *found, hopeful), enumerate(parts)))
     return [items[k] for k in range(len(parts))]
 
 
-def _item(setup: Setup, source: Source, part: tuple[Path, Pin] | _Unbuilt) -> Item:
+def _item(setup: Setup, source: Source, part: tuple[Path, Pin] | _Unbuilt, hopeful: bool) -> Item:
     if isinstance(part, _Unbuilt):
         return Item(part.name, source, PlayableRange("invalid", reason=part.reason, limit="recording"))
-    return Item(part[1].name, source, _reach(setup, source, part[1]), *part)
+    return Item(part[1].name, source, _reach(setup, source, part[1], hopeful), *part)
+
+
+def made_sure(setup: Setup, item: Item) -> Item:
+    if not item.pin or not item.reach.unsure:
+        return item
+    return replace(item, reach=_reach(setup, item.source, item.pin, hopeful=False))
 
 
 def _provenance(source: Source, pin: Pin) -> Provenance:
@@ -233,9 +246,9 @@ def _provenance(source: Source, pin: Pin) -> Provenance:
     return Provenance.of(pin.script, table=pin.card_table if source.kind == "fixture" else None)
 
 
-def _reach(setup: Setup, source: Source, pin: Pin) -> PlayableRange:
+def _reach(setup: Setup, source: Source, pin: Pin, hopeful: bool) -> PlayableRange:
     try:
-        return setup.reach(pin.script, pin.first_tick, pin.last_tick, _provenance(source, pin))
+        return setup.reach(pin.script, pin.first_tick, pin.last_tick, _provenance(source, pin), hopeful)
     except EngineError as error:
         return PlayableRange("unplayed", reason=str(error), limit="engine")
 

@@ -1,9 +1,8 @@
 """Plays and scores a corpus into a saved run."""
 
-import contextlib
 import tempfile
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,16 +11,25 @@ from msgspec import structs
 from parity.diagnosis.faults import faults_of
 from parity.engines.played import breakdown
 from parity.execution import fitted, saved
-from parity.execution.corpus import Corpus, Item, describe, packed, pending_job, prepare, take_census
+from parity.execution.corpus import (
+    Corpus,
+    Item,
+    describe,
+    made_sure,
+    packed,
+    pending_job,
+    prepare,
+    take_census,
+)
 from parity.execution.diagnosing import add_mistakes
 from parity.execution.harness import Harness
 from parity.execution.job import Failure, Outcome
 from parity.execution.saved import SavedRun
-from parity.execution.setup import PlayableRange
+from parity.execution.setup import PlayableRange, Setup
 from parity.model.digests import digest, digest_of
 from parity.model.errors import ParityError, suggestion
 from parity.model.recording import Provenance
-from parity.model.results import PAIRINGS, Battle, Run, Score, Signature
+from parity.model.results import Battle, Run, Score, Signature, share_counts
 from parity.model.script import Origin
 from parity.recordings import sources
 from parity.scoring.measurements import PooledSamples
@@ -39,7 +47,8 @@ class Selection:
     held: Sequence[str] = ()  # digests of the recordings to score in place of any other of their battles
 
 
-def select(harness: Harness, selection: Selection) -> Corpus:
+def select(harness: Harness, selection: Selection, hopeful: bool = False) -> Corpus:
+    """`hopeful` is as in `prepare`, and is for a corpus that goes to `run` with no caps."""
     found, unread = sources.survey(selection.paths)
     harness.expect(len(selection.battles or found))
     harness.setup.check_settings()
@@ -50,7 +59,7 @@ def select(harness: Harness, selection: Selection) -> Corpus:
         raise ParityError(f"no recording in {where}; `parity fetch` downloads the public one")
     names = [source.name for source in found]
     # All are prepared, since any may be the other seat of a chosen battle.
-    corpus = prepare(harness, found, selection.held)
+    corpus = prepare(harness, found, selection.held, hopeful and not harness.options.whole_only)
     wanted = [corpus.duplicates.get(name, name) for name in selection.battles]
     for name in wanted:
         if not any(name in (item.name, item.source.name) for item in corpus.items):
@@ -113,38 +122,6 @@ def signature(harness: Harness, corpus: Corpus) -> Signature:
     )
 
 
-class _Unforeseen(Exception):
-    """A battle whose range was unsure has shown a sign that the adapter could not play all of it."""
-
-
-def select_and_run(
-    harness: Harness,
-    selection: Selection,
-    out: Path | None = None,
-    name: str | None = None,
-    caps: Mapping[str, int] | None = None,
-) -> tuple[Corpus, SavedRun]:
-    """To know how far some battles can be played, they must be played. So a run first takes them for whole."""
-    harness.setup.hopeful, served = not caps, harness.from_cache
-    try:
-        with contextlib.suppress(_Unforeseen):
-            corpus = select(harness, selection)
-            return corpus, run(harness, selection, corpus, out, name, caps)
-    finally:
-        harness.setup.hopeful = False
-    harness.from_cache = served
-    corpus = select(harness, selection)
-    return corpus, run(harness, selection, corpus, out, name, caps)
-
-
-def _as_given(outcome: Outcome | Failure) -> bool:
-    """Whether the engine took every play where it was given, for as long as its battle lasted."""
-    if isinstance(outcome, Failure) or outcome.score.failure:
-        return False
-    end = outcome.score.engine_end
-    return not any(p.refused or p.moved for p in outcome.score.plays if end is None or p.tick <= end)
-
-
 def run(
     harness: Harness,
     selection: Selection,
@@ -187,15 +164,9 @@ def _measure(
         "whole_only": options.whole_only,
     }
     filters |= {"one battle alone": selection.alone, "a baseline's ticks": items != corpus.items}
-    battles = [describe(setup, item) for item in items]
-    for battle in battles:
-        if battle.limit == "engine":  # it failed when asked how far it can play
-            battle.failure = breakdown(0, battle.reason or "", "")
-    orders = [(k, pending_job(setup, item)) for k, item in enumerate(items) if item.reach.until is not None]
-    orders.sort(key=lambda order: -battles[order[0]].unit_ticks_unplayed)  # so that no long one ends alone
-    pooled, foreseen = defaultdict[Origin, PooledSamples](PooledSamples), True
-    for k, outcome in harness.play(orders, detailed=True, label="Playing battles"):
-        foreseen &= not items[k].reach.unsure or _as_given(outcome)
+    battles = [_unplayed(setup, item) for item in items]
+    pooled = defaultdict[Origin, PooledSamples](PooledSamples)
+    for k, outcome in _played(harness, items, battles):
         if isinstance(outcome, Failure):
             failed = replace(items[k], reach=PlayableRange("unplayed", None, outcome.reason, "harness"))
             battles[k] = describe(setup, failed)
@@ -207,10 +178,9 @@ def _measure(
         battles[k] = _with_score(battles[k], outcome.score, folder)
         if outcome.samples:
             pooled[battles[k].origin].add(battles[k].name, *outcome.samples)
-    if not foreseen:
-        raise _Unforeseen
     if selection.diagnosed:
-        add_mistakes(harness, [(battles[k], pending) for k, pending in orders if battles[k].scored])
+        both = zip(battles, items, strict=True)
+        add_mistakes(harness, [(battle, pending_job(setup, item)) for battle, item in both if battle.scored])
     measurements, faults = faults_of(battles, pooled)
     return Run(
         name=name,
@@ -229,11 +199,44 @@ def _measure(
     )
 
 
+def _unplayed(setup: Setup, item: Item) -> Battle:
+    battle = describe(setup, item)
+    if battle.limit == "engine":  # it failed when asked how far it can play
+        battle.failure = breakdown(0, battle.reason or "", "")
+    return battle
+
+
+def _played(
+    harness: Harness, items: list[Item], battles: list[Battle]
+) -> Iterator[tuple[int, Outcome | Failure]]:
+    """A battle whose range was unsure, and proves shorter, is put right in both lists and played again."""
+    setup = harness.setup
+    # The longest first, so that none of them is left to end alone.
+    due = sorted(range(len(items)), key=lambda k: -battles[k].unit_ticks_unplayed)
+    while orders := [(k, pending_job(setup, items[k])) for k in due if items[k].reach.until is not None]:
+        due = []
+        for k, outcome in harness.play(orders, detailed=True, label="Playing battles"):
+            if (
+                not _as_given(outcome)
+                and (item := made_sure(setup, items[k])).reach.status != items[k].reach.status
+            ):
+                items[k], battles[k] = item, _unplayed(setup, item)
+                due.append(k)
+            else:
+                yield k, outcome
+
+
+def _as_given(outcome: Outcome | Failure) -> bool:
+    """Whether the engine took every play where it was given, for as long as its battle lasted."""
+    if isinstance(outcome, Failure) or outcome.score.failure:
+        return False
+    end = outcome.score.engine_end
+    return not any(p.refused or p.moved for p in outcome.score.plays if end is None or p.tick <= end)
+
+
 def _with_score(battle: Battle, score: Score, folder: str) -> Battle:
     """The plays past a prefix's end stay listed."""
-    tick, life = (score.counts[pairing].cards for pairing in PAIRINGS)
-    # Equal counts are held once, to save memory.
-    life |= {card: counts for card, counts in tick.items() if counts == life.get(card)}
+    share_counts(score)
     plays = score.plays + battle.plays[len(score.plays) :]
     left = battle.unit_ticks_unplayed - score.counts["life"].no_towers["recorded"]
     return structs.replace(

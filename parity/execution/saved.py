@@ -1,6 +1,7 @@
 """A saved run: run.json, and for each scored battle its script and its pairs."""
 
 import contextlib
+import re
 import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ from msgspec import structs
 from parity.execution import pairs_file
 from parity.model.digests import pretty_json
 from parity.model.errors import ParityError, one_line, suggestion
-from parity.model.results import FORMAT, PAIRINGS, Battle, Run
+from parity.model.results import FORMAT, PAIRINGS, Battle, Run, share_counts
 from parity.model.script import Script
 from parity.scoring.score import Paired
 from parity.storage import parquet
@@ -21,7 +22,6 @@ from parity.storage.files import check_output, write_atomic
 from parity.storage.formats import check_format
 
 RUN, REPORT, BATTLES = "run.json", "report.md", "battles"
-NO_BATTLE = "\0"  # no name begins with it
 # Every release wrote these. A run that lacks any other count is from before it, and reads n/a there.
 REQUIRED_COUNTS = {"unit_ticks", "recorded", "engine_only", "exact", "within_250", "hp_exact", "agree"}
 
@@ -76,6 +76,7 @@ def _decode(parts: dict[str, msgspec.Raw], about: str | None) -> Run:
                 run.battles.append(Battle(name=listed.name, status="unplayed", folder=listed.folder))
                 continue
         run.battles.append(msgspec.json.decode(text, type=Battle))
+        share_counts(run.battles[-1])
     return run
 
 
@@ -133,13 +134,20 @@ def _in_pieces(run: Run) -> Iterator[bytes]:
     yield b"\n " * bool(run.battles) + after
 
 
+def _folders_listed(path: Path) -> set[str]:
+    """By a run.json, which is read a piece at a time, as the run that replaces it is in memory."""
+    found: set[bytes] = set()
+    with contextlib.suppress(OSError), path.open("rb") as file:
+        while piece := file.read(2**20) + file.readline():
+            found.update(re.findall(rb'"folder": ?"([^"]+)"', piece))
+    return {name.decode(errors="replace") for name in found}
+
+
 def save(folder: Path, run: Run) -> SavedRun:
     """Battles lie under content keys and run.json is replaced last, so the folder always holds one whole run."""
-    earlier: set[str | None] = set()
-    with contextlib.suppress(ParityError):
-        earlier = {battle.folder for battle in load(folder, about=NO_BATTLE).run.battles}
+    stale = {path.name for path in (folder / BATTLES).glob("*")} - {battle.folder for battle in run.battles}
+    stale &= _folders_listed(folder / RUN) if stale else stale
     write_atomic(folder / RUN, _in_pieces(run))
-    for name in earlier - {battle.folder for battle in run.battles}:
-        if name and name == Path(name).name != "..":
-            shutil.rmtree(folder / BATTLES / name, ignore_errors=True)
+    for name in stale:
+        shutil.rmtree(folder / BATTLES / name, ignore_errors=True)
     return SavedRun(folder, run)

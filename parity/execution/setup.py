@@ -35,7 +35,6 @@ class Setup:
     def __init__(self, workspace: Workspace, options: Options, engine: Engine) -> None:
         self.workspace, self.options, self.engine = workspace, options, engine
         self._cache = Cache(workspace)
-        self.hopeful = False  # whether `reach` may be unsure
         self._known: dict[str, Any] = {}
         self._tables = builtin.table_choice.TableChoice(lambda: self.reference.ledger, self._hash_under)
 
@@ -178,7 +177,12 @@ class Setup:
             raise ParityError(f"{what}: {error}") from error
 
     def reach(
-        self, script: Script, first_tick: int, last_tick: int, provenance: Provenance | None = None
+        self,
+        script: Script,
+        first_tick: int,
+        last_tick: int,
+        provenance: Provenance | None = None,
+        hopeful: bool = False,
     ) -> PlayableRange:
         provenance = provenance or Provenance.of(script)
         if not (self._user_chose_table(provenance) or self._tables.has(provenance)):
@@ -186,13 +190,15 @@ class Setup:
         settings = self.settings(provenance)
         key = self._key(self.engine, "reach", script, settings, first_tick, last_tick)
         found = self._cache.get(key, PlayableRange) if key else None
-        if found is None or (found.unsure and not self.hopeful):
-            found = self._reach(script, settings, first_tick, last_tick)
+        if found is None or (found.unsure and not hopeful):
+            found = self._reach(script, settings, first_tick, last_tick, hopeful)
             if key:
                 self._cache.put(key, found)
         return found
 
-    def _reach(self, script: Script, settings: Settings, first_tick: int, last_tick: int) -> PlayableRange:
+    def _reach(
+        self, script: Script, settings: Settings, first_tick: int, last_tick: int, hopeful: bool
+    ) -> PlayableRange:
         census = self.census(settings)
         stops: list[tuple[int, LimitedBy, str, str | None]] = []
         if script.stop:
@@ -211,7 +217,7 @@ class Setup:
             stops.append((play.tick, "card", reason, play.card))
         playable = script.until(min((stop[0] for stop in stops), default=last_tick + 1) - 1)
         # A run may settle an open play otherwise, and would then not show what becomes of the script as given.
-        if self.hopeful and not stops and not any(play.open for play in script.plays):
+        if hopeful and not stops and not any(play.open for play in script.plays):
             answer = self.engine.hopeful_limit(playable, settings)
             if not answer.stop:
                 return PlayableRange("whole", last_tick, unsure=answer.unsure)

@@ -1,5 +1,6 @@
 """What scoring finds, and the saved run that holds it."""
 
+import sys
 from collections import Counter
 from collections.abc import Iterable
 from typing import Any, Literal
@@ -157,6 +158,22 @@ class Score(Struct, kw_only=True):
     engine_rows: str = ""  # a digest of what the engine played
     failure: Breakdown | None = None
     unit_ticks_failed: int = 0  # recorded from the failure's tick on, without towers; scored as missing
+
+
+_numbers: dict[int, int] = {}
+
+
+def share_counts(score: Score) -> None:
+    """Has equal counts held once. They are most of a run's memory, and few numbers make them up."""
+    held: dict[tuple[object, ...], Counts] = {}
+
+    def shared(counts: Counts) -> Counts:
+        values = tuple(map(_numbers.setdefault, counts.values(), counts.values()))
+        return held.setdefault((*counts, *values), dict(zip(map(sys.intern, counts), values, strict=True)))
+
+    for tally in score.counts.values():
+        tally.all, tally.no_towers, tally.certain = map(shared, (tally.all, tally.no_towers, tally.certain))
+        tally.cards = {card: shared(counts) for card, counts in tally.cards.items()}
 
 
 class Battle(Score, kw_only=True):

@@ -1,5 +1,6 @@
 """Safe names, and writes that lose nothing."""
 
+import contextlib
 import re
 import uuid
 from collections.abc import Callable, Iterable
@@ -50,7 +51,10 @@ def refuse_to_overwrite(path: Path, may_go: Callable[[bytes], bool], complaint: 
 def check_output(path: Path, marker: bytes, complaint: str | None = None) -> None:
     """`refuse_to_overwrite`, for a kind of file that has a marker near its start."""
     complaint = complaint or f"{path} exists and was not written by this command; choose another name"
-    refuse_to_overwrite(path, lambda content: marker in content[:4096], complaint)
+    with contextlib.suppress(OSError), path.open("rb") as file:
+        if marker in file.read(4096):
+            return
+    refuse_to_overwrite(path, lambda _: False, complaint)
 
 
 class _Sealed(msgspec.Struct):

@@ -43,8 +43,8 @@ def refuse_if_stale() -> None:
 
 @functools.cache
 def table_files() -> list[Path]:
-    """The card tables that a checkout's build reads from disk. A wheel reads none."""
-    if sim.card_table_source() == "embedded":
+    """The card tables that a checkout's build reads from disk. A wheel reads none, and its data lie in its package."""
+    if sim.data_dir().parent == Path(sim.__file__).resolve().parent:
         return []
     return sorted((sim.data_dir() / "derived").glob("cards*.json"), key=lambda path: len(path.name))
 
