@@ -1,5 +1,7 @@
 import math
 import random
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -9,6 +11,7 @@ from parity.diagnosis.divergence import score_with_causes
 from parity.model.script import Group, Script
 from parity.model.table import UNKNOWN_UNIT, Entity, Table
 from parity.scoring import life_pairing
+from parity.scoring.assign import _solver
 from parity.scoring.score import Paired
 from tests.small import life, scored, table, tick, unit
 
@@ -191,3 +194,21 @@ def test_a_class_too_large_for_the_exact_assignment_pairs_as_that_would(monkeypa
     monkeypatch.setattr(life_pairing, "BATCH", 2 * count)
     assert Paired.of(SCRIPT, truth, engine).life.partner.tolist() == exact.tolist()
     assert np.count_nonzero(exact >= 0) == count - 20
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_row_is_found_whether_or_not_its_entity_misses_frames(seed):
+    rng = np.random.default_rng(seed)
+    whole = crowd(random.Random(seed))
+    source = whole.select((rng.random(len(whole)) < 0.7) | (whole.entity % 2 == 0))
+    rows = {
+        key: row for row, key in enumerate(zip(source.entity.tolist(), source.frame.tolist(), strict=True))
+    }
+    asked = [(k, frame) for k in range(-2, len(source.entities)) for frame in range(len(source.ticks))]
+    assert source.row_at(*np.array(asked).T).tolist() == [rows.get(key, -1) for key in asked]
+
+
+def test_the_solver_is_scipys_and_comes_without_the_rest_of_its_package():
+    code = "import sys; from parity.scoring.assign import _solver; _solver(); print('scipy.optimize' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
+    assert _solver() is linear_sum_assignment
