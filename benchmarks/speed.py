@@ -7,6 +7,7 @@ benchmarks.commands times everything else.
 
 import argparse
 import contextlib
+import json
 import re
 import shutil
 import tempfile
@@ -29,6 +30,13 @@ FAULT = "formation.LAYOUT=engine_grid"  # spoils every battle from its first pla
 SMALL_CHANGE = (
     "spawner.SOUL_POINT_BASE=pre_move"  # alters the few battles in which a Skeleton King calls his souls
 )
+REBUILD = """
+class Battle:
+    provenance, tower_positions = _native.Battle.provenance, _native.Battle.tower_positions
+
+    def __new__(cls, *given, calibration_overrides=None, **named):
+        return _native.Battle(*given, calibration_overrides={changed} | (calibration_overrides or {{}}), **named)
+"""
 # Each measure with its aim, and whether its battles diverge.
 AIMS = {
     "cold, one job, every battle diverging": (1.7, True),
@@ -62,10 +70,11 @@ def bare(folder: Path, settings: dict[str, object]) -> Timing:
 
 
 def rebuilt(site: Path) -> Path:
-    """A copy of the engine that is another build, so that nothing is cached for it."""
+    """A copy of the engine that is another build, and has the small change built in."""
+    changed = {key: json.dumps(value) for key, value in parse_settings([SMALL_CHANGE]).items()}
     package = Path(sim.__file__).parent
     with (shutil.copytree(package, site / package.name) / "__init__.py").open("a") as file:
-        file.write("# rebuilt\n")
+        file.write(REBUILD.format(changed=changed))
     return site
 
 
@@ -83,7 +92,7 @@ def one_round(folder: Path, site: Path) -> list[Timing]:
     with restored(state):
         found = [bare(folder, parse_settings([FAULT])), bare(folder, {})]
         found += [undone(1, "--set", FAULT), undone(2, "--set", FAULT), run(2, "--no-cache")]
-        found += [undone(2, "--set", SMALL_CHANGE, site=site), undone(2, "--set", SMALL_CHANGE), run(2)]
+        found += [undone(2, site=site), undone(2, "--set", SMALL_CHANGE), run(2)]
     shutil.rmtree(folder / "reports")
     return found
 

@@ -3,6 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from functools import cached_property
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -154,7 +155,7 @@ class History:
     def moment(self, row: int) -> Moment:
         if row not in self._moments:
             recorded, engine = (
-                Body._make([cell[index[row]] for cell in cells]) if index[row] >= 0 else None
+                Body._make(map(itemgetter(index[row]), cells)) if index[row] >= 0 else None
                 for cells, index in self._cells
             )
             self._moments[row] = Moment(self._track[row], self._frame[row], recorded, engine, self.bits[row])

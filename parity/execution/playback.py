@@ -46,7 +46,7 @@ class _Take(Struct):
     def of(cls, played: Played) -> "_Take":
         table = played.table
         numbers = np.stack([table.entity, table.frame, *table.columns.values()], dtype="<i4")
-        packed = pa.compress(numbers.tobytes(), "zstd", asbytes=True)
+        packed = pa.compress(numbers.data, "zstd", asbytes=True)
         listed = list(table.entities), list(table.columns)
         return cls(*listed, len(table), packed, played.plays, played.end, played.trail)
 

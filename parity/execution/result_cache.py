@@ -74,9 +74,8 @@ class ResultCache:
 
     def carry_over(self, earlier: str, key: str) -> Outcome | Failure | None:
         """Serves an earlier key's result, and keeps it under this one."""
-        entry = self._entry(earlier)
-        if found := self._served(entry):
-            self._cache.put(key, entry)
+        if found := self.get(earlier):
+            self._cache.copy(earlier, key)
         return found
 
     def _served(self, entry: _Entry | None) -> Outcome | Failure | None:

@@ -92,7 +92,7 @@ class RoyaleSim:
         tower_hp = [game.tower_hp(level) for level in LEVELS]
         troops = [PRINCESS, *(troop for troop in TOWER_TROOPS if troop in game.table["units"])]
         return {
-            "text": build.table_text(game.battle),
+            "text": build.card_table(game.table_version)[0],
             "catalogue": game.cards,
             "units": of_every_card(game, lambda more: Game(_overrides(request.get("settings", {}) | more))),
             "tower_hp": tower_hp,

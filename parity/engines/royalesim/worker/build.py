@@ -66,14 +66,14 @@ def portable_digest() -> str:
     return hashlib.sha256(json.dumps(data, sort_keys=True, separators=(",", ":")).encode()).hexdigest()[:16]
 
 
-def table_text(battle: Any) -> str:
-    """The text of the card table that a battle runs."""
+@functools.cache
+def card_table(version: str | None) -> tuple[str, dict[str, Any]]:
+    """The text of a card table, and its content. A release with one table names no version."""
     texts = [path.read_bytes().decode() for path in table_files()]
     texts += [sim.EMBEDDED_CARDS_JSON]
     texts += [getattr(sim, name) for name in dir(sim) if name.startswith("EMBEDDED_CARDS_1")]
-    if not hasattr(battle, "card_table"):  # a release with one table
-        return texts[0]
     for text in texts:
-        if json.loads(text)["version"] == battle.card_table():
-            return text
-    raise ValueError(f"the build does not publish the text of its card table {battle.card_table()}")
+        table = json.loads(text)
+        if version in (None, table.get("version")):
+            return text, table
+    raise ValueError(f"the build does not publish the text of its card table {version}")

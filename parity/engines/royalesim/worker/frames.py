@@ -98,8 +98,7 @@ def play(match: Match, ticks: Sequence[int], with_spells: bool) -> bytes:
     rows: list[bytes] = []
     failure, ended, last_hash, size = None, False, None, 0
     try:
-        for k, tick in enumerate(ticks):
-            match.run_to(tick)
+        for k in match.through(ticks):
             state_hash, before = battle.state_hash(), rows
             ended = ended or (state_hash == last_hash and json.loads(battle.state_json())["game_over"])
             if not ended:
@@ -136,8 +135,7 @@ def repeat(match: Match, ticks: Sequence[int], trail: Json) -> str:
     battle, telling = match.game.battle, set(trail["frames"])
     hashes = array("Q", base64.b64decode(trail["hashes"]))
     frames = []
-    for frame, (tick, expected) in enumerate(zip(ticks, hashes, strict=True)):
-        match.run_to(tick)
+    for frame, expected in zip(match.through(ticks), hashes, strict=True):
         if battle.state_hash() != expected:
             return "other state"
         if frame in telling:

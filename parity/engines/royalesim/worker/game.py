@@ -55,9 +55,13 @@ class Game:
         except ValueError:
             return []
 
-    @cached_property
+    @property
+    def table_version(self) -> str | None:
+        return self.battle.card_table() if hasattr(self.battle, "card_table") else None
+
+    @property
     def table(self) -> Json:
-        return dict(json.loads(build.table_text(self.battle)))
+        return build.card_table(self.table_version)[1]
 
     @cached_property
     def unit_types(self) -> list[str]:

@@ -2,7 +2,10 @@
 
 import copy
 import json
+import math
 from collections import Counter, deque
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import Any
 
 from . import snapshot as snapshots
@@ -158,6 +161,21 @@ class Match:
                 result = self._make(play)
             self.results.append(result)
         self._step_to(tick)
+
+    def through(self, ticks: Iterable[int]) -> Iterator[int]:
+        """Runs to each tick in turn, and gives its place. Most ticks have nothing due, and are only stepped to."""
+        step, due = self.game.battle.step, 0.0
+        for place, tick in enumerate(ticks):
+            if self.tick < tick < due:
+                step([], tick - self.tick)
+                self.tick = tick
+            else:
+                self.run_to(tick)
+                coming = [play["tick"] for play in self._plays[len(self.results) :]]
+                due = min(
+                    coming[:1] + [state[0] for state in islice(self._random_states, 1)], default=math.inf
+                )
+            yield place
 
     # Plays.
 
