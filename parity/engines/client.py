@@ -12,7 +12,7 @@ import msgspec
 
 from parity.engines import builtin, protocol
 from parity.engines.code_files import CodeFiles, files_of_command
-from parity.engines.connections import START_SECONDS, Connections
+from parity.engines.connections import START_SECONDS, TIMEOUT, Connections
 from parity.engines.launch import command_for, is_builtin
 from parity.engines.played import Played, breakdown, read_reply
 from parity.model.cards import CardTable
@@ -23,7 +23,6 @@ from parity.model.table import Ints
 from parity.storage.cache import ENTRIES, Cache
 
 T = TypeVar("T")
-TIMEOUT = 60.0
 LONG_WAITS = ("play", "repeat", "limit", "census", "card_table")
 
 

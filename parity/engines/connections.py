@@ -14,6 +14,7 @@ from parity.engines.channel import Channel
 from parity.model.errors import EngineError, EngineRefusal, one_line
 
 T = TypeVar("T")
+TIMEOUT = 60.0  # seconds for a battle
 START_SECONDS = 20  # a short limit is meant for a battle; starting up on a busy machine may take longer
 _ahead: dict[tuple[tuple[str, ...], int], "Connections"] = {}
 

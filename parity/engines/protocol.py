@@ -6,9 +6,8 @@ import msgspec
 from msgspec import Struct
 
 from parity.model.results import Breakdown
-from parity.model.row_columns import COLUMNS
+from parity.model.row_columns import COLUMNS, Kind
 from parity.model.script import Int32, PlayResult, Settings, Side, Stop
-from parity.model.table import Kind
 
 VERSION = 1
 Json = dict[str, Any]

@@ -12,7 +12,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from parity.engines import builtin
-from parity.engines.client import TIMEOUT
+from parity.engines.connections import TIMEOUT
 from parity.model.errors import ParityError, one_line, suggestion
 from parity.model.results import Pairing
 from parity.model.script import Settings

@@ -5,6 +5,9 @@ Plain tables, Parquet files, the engine protocol, counts, reports, baselines and
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from typing import Literal
+
+Kind = Literal["troop", "building"]
 
 
 @dataclass(frozen=True)

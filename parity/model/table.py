@@ -6,7 +6,7 @@ Entities are numbered from what they are and do, so no id or row order of a sour
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, cast
+from typing import cast
 
 import msgspec
 import numpy as np
@@ -16,11 +16,10 @@ from numpy.typing import NDArray
 from parity.model import game, limits
 from parity.model.digests import digest
 from parity.model.errors import RecordingError
-from parity.model.row_columns import FIRST_SCORED
+from parity.model.row_columns import FIRST_SCORED, Kind
 
 Ints = NDArray[np.signedinteger]
 Mask = NDArray[np.bool_]
-Kind = Literal["troop", "building"]
 
 ABSENT = -(2**31)  # a value that was not given; a null in Parquet
 NO_TARGET = -1

@@ -15,8 +15,9 @@ from parity.engines import builtin
 from parity.model import game, limits
 from parity.model.errors import RecordingError, one_line
 from parity.model.recording import ROUTE_ENDS, Effect, Evidence, Recording
+from parity.model.row_columns import Kind
 from parity.model.script import WARNING, Build, Origin, Script, Seed, Side, Stop
-from parity.model.table import ABSENT, NO_TARGET, Entity, Ints, Kind, Mask, Table
+from parity.model.table import ABSENT, NO_TARGET, Entity, Ints, Mask, Table
 from parity.recordings.changed_keys import rejoined
 from parity.recordings.identity import first_rows, lives, recorded_targets
 from parity.recordings.late_reads import late_frames

@@ -16,9 +16,9 @@ import pyarrow.parquet as pq
 from parity.model import limits
 from parity.model.digests import compact_json
 from parity.model.errors import RecordingError, one_line
-from parity.model.row_columns import COLUMNS
+from parity.model.row_columns import COLUMNS, Kind
 from parity.model.script import Play, Script
-from parity.model.table import ABSENT, OUTSIDER, Entity, Ints, Kind, Table, picked, run_starts
+from parity.model.table import ABSENT, OUTSIDER, Entity, Ints, Table, picked, run_starts
 from parity.storage.formats import check_format
 
 FORMAT = "parity-fixture-1"
