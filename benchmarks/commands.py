@@ -45,20 +45,23 @@ COMMANDS = {
     "export": f"export {BATTLE} --run faulty -o bug.zip",
     "verify": "verify bug.zip",
     "conform": f"conform recordings/{BATTLE}",
+    "engines": "engines",
     "sweep, one value": "sweep --keys spawner.SOUL_POINT_BASE",
 }
 CALLS = ("totals()", "battles()", "cards()", "episodes()", "measurements()", f"unit_ticks('{BATTLE}')")
 SLOW = {  # only when `--only` names them
     "diagnose": f"diagnose --set {FAULT} --out diagnosed",
     "fit": f"fit --set {SMALL_CHANGE}",
+    "record": f"record --battles SIZE --seed {SEED} --out recorded",
     "bisect": "bisect --releases 0.1.41..0.1.42",
 }
 
 
-def timings(folder: Path, only: list[str] | None) -> Iterator[tuple[str, Timing]]:
+def timings(folder: Path, size: int, only: list[str] | None) -> Iterator[tuple[str, Timing]]:
     chosen = {name: words for name, words in (COMMANDS | SLOW).items() if name in (only or COMMANDS)}
+    shutil.rmtree(folder / "recorded", ignore_errors=True)
     for name, words in (RUNS | chosen).items():
-        yield name, timed(folder, *words.split())
+        yield name, timed(folder, *words.replace("SIZE", str(size)).split())
     for call in () if only else CALLS:
         yield (
             f"load().{call}",
@@ -92,7 +95,7 @@ def parts(root: Path) -> str:
 
 
 def commands(root: Path, sizes: list[int], only: list[str] | None) -> str:
-    columns = [dict(timings(corpus(root, size, SEED), only)) for size in sizes]
+    columns = [dict(timings(corpus(root, size, SEED), size, only)) for size in sizes]
     rows = [
         [name, *(f"{column[name].seconds:.2f} s, {column[name].peak:.0f} MiB" for column in columns)]
         for name in columns[0]
