@@ -107,7 +107,7 @@ def _progress(steps: Iterable[Any], count: int, label: str) -> Iterator[Any]:
 
 
 def start_engine(given: dict[str, Any]) -> None:
-    """Has the built-in engine load while the library is imported. A release may first need installing, and waits."""
+    """Has the built-in engine load while the library is imported. Not a release, which may need installing."""
     from parity.engines.connections import Connections
     from parity.engines.launch import command_for, is_builtin
     from parity.execution.options import load_options
@@ -116,7 +116,7 @@ def start_engine(given: dict[str, Any]) -> None:
     if not builtin.releases.is_release(options.engine):
         command = command_for(options.engine, Path())
         if is_builtin(command):
-            Connections.start_ahead(command, options.own_processes)
+            click.get_current_context().with_resource(Connections.ahead(command, options.own_processes))
 
 
 def project() -> "Project":

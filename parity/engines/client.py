@@ -137,7 +137,8 @@ class Engine:
     def hopeful_limit(self, script: Script, settings: Settings) -> protocol.LimitReply:
         """As `limit`, but the built-in engine plays nothing to find it.
 
-        An answer that is unsure holds if the engine then takes every play where it is given.
+        It is unsure of a battle with a Goblin Rocket Silo, during which no play can be moved. That answer holds if
+        the engine then takes every play where it is given.
         """
         if self.opaque:
             return protocol.LimitReply(self.limit(script, settings))

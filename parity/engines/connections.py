@@ -42,10 +42,16 @@ class Connections:
         return _ahead.pop((tuple(command), size), None) or cls(command, size)
 
     @classmethod
-    def start_ahead(cls, command: Sequence[str], size: int) -> None:
+    @contextlib.contextmanager
+    def ahead(cls, command: Sequence[str], size: int) -> Iterator[None]:
         """Starts processes for the next `of` to take, so that they load while this process does."""
-        connections = _ahead[tuple(command), size] = cls.of(command, size)
-        connections.start_all()
+        connections = _ahead[tuple(command), size] = cls(command, size)
+        try:
+            connections.start_all()
+            yield
+        finally:
+            with connections.halted():
+                _ahead.clear()
 
     def start(self, number: int, seconds: float) -> protocol.Identity:
         with self._starting[number]:

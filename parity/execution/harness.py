@@ -68,7 +68,7 @@ class Harness:
         )
 
     def expect(self, battles: int) -> None:
-        """Where every battle will need the engine, its processes start while this one reads the cards and fixtures."""
+        """Where every battle will need the engine, its processes start at once, and share the first questions."""
         if battles < 2 or self.options.scheduler or (self.options.cache and not self.setup.is_new()):
             return
         if self._threaded:

@@ -44,6 +44,8 @@ def decode(data: bytes) -> Paired:
         )
         track = parquet.int_column(arrow, "track")[engine_rows[engine.bounds[:-1]]]
         tick_mate = np.maximum(parquet.int_column(arrow, "tick_mate")[recorded_rows], -1)
+        if track.min(initial=0) < 0 or tick_mate.max(initial=-1) >= len(engine.entities):
+            raise ValueError("a track or a mate names no entity")
     except (KeyError, ValueError, TypeError) as error:
         raise ParityError(f"{NAME} does not hold pairs: {one_line(error)}") from error
     nobody = np.full(len(truth.entities), -1)

@@ -214,16 +214,15 @@ def _played(
     # The longest first, so that none of them is left to end alone.
     due = sorted(range(len(items)), key=lambda k: -battles[k].unit_ticks_unplayed)
     while orders := [(k, pending_job(setup, items[k])) for k in due if items[k].reach.until is not None]:
-        due = []
+        due, counted = [], harness.from_cache
         for k, outcome in harness.play(orders, detailed=True, label="Playing battles"):
-            if (
-                not _as_given(outcome)
-                and (item := made_sure(setup, items[k])).reach.status != items[k].reach.status
-            ):
-                items[k], battles[k] = item, _unplayed(setup, item)
-                due.append(k)
-            else:
+            item = items[k] if _as_given(outcome) else made_sure(setup, items[k])
+            if item.reach.status == items[k].reach.status:
+                counted = harness.from_cache
                 yield k, outcome
+            else:
+                items[k], battles[k], harness.from_cache = item, _unplayed(setup, item), counted
+                due.append(k)
 
 
 def _as_given(outcome: Outcome | Failure) -> bool:

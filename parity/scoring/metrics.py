@@ -145,7 +145,7 @@ def card_counts(verdicts: Verdicts, before: int | None = None) -> dict[str, Coun
 
 
 def _named(cards: dict[str, Ints]) -> dict[str, Counts]:
-    return {card: dict(zip(COUNT_NAMES, counts.tolist(), strict=True)) for card, counts in cards.items()}
+    return {card: _total([counts]) for card, counts in cards.items()}
 
 
 def _without_towers(cards: dict[str, Ints]) -> Counts:

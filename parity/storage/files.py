@@ -49,7 +49,7 @@ def refuse_to_overwrite(path: Path, may_go: Callable[[bytes], bool], complaint: 
 
 
 def check_output(path: Path, marker: bytes, complaint: str | None = None) -> None:
-    """`refuse_to_overwrite`, for a kind of file that has a marker near its start."""
+    """An output may replace a file that has its kind's marker near the start. The rest of that is not read."""
     complaint = complaint or f"{path} exists and was not written by this command; choose another name"
     with contextlib.suppress(OSError), path.open("rb") as file:
         if marker in file.read(4096):

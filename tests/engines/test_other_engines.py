@@ -80,11 +80,12 @@ def test_a_helper_that_is_killed_costs_one_battle(real, recorded, adapter):
     [
         ("royalsim", "did you mean royalesim"),
         ("python:/no/such/python", "cannot start"),
+        ("python:~nobody-of-that-name/python", "cannot start"),
         ("no_such_module:Engine", "No module named"),
         ("royalesim==0.1.33 --index-url x", "not a release"),
         (f"cmd:{shlex.quote(sys.executable)} -c pass", "died with status 0"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_an_engine_that_cannot_start_is_one_line(real, parity, spec, words):
     (line,) = parity("run", "--engine", spec, status=2).stderr.splitlines()

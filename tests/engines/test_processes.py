@@ -30,8 +30,10 @@ def test_a_hung_program_ends_when_parity_is_killed(through_helper):
 
 
 @posix
-@pytest.mark.parametrize("module", ["click", "numpy"])
-def test_ctrl_c_during_an_import_prints_no_traceback(module, tmp_path):
+@pytest.mark.parametrize(
+    ("module", "command"), [("click", "engines"), ("numpy", "engines"), ("numpy", "run")]
+)
+def test_ctrl_c_during_an_import_prints_no_traceback(module, command, tmp_path):
     (tmp_path / f"{module}.py").write_text(
         "import signal\n"
         "try:\n    signal.raise_signal(signal.SIGINT)\n"
@@ -41,7 +43,7 @@ def test_ctrl_c_during_an_import_prints_no_traceback(module, tmp_path):
         "import signal, sys; signal.signal(signal.SIGINT, signal.default_int_handler); "
         f"sys.path.insert(0, {str(tmp_path)!r}); from parity.__main__ import main; main()"
     )
-    done = subprocess.run([sys.executable, "-c", start, "engines"], cwd=ROOT, capture_output=True, text=True)
+    done = subprocess.run([sys.executable, "-c", start, command], cwd=ROOT, capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (130, "Interrupted.\n")
 
 

@@ -2,13 +2,16 @@
 
 import gc
 
+import numpy as np
 import pytest
 from msgspec import structs
 
 from parity import api
 from parity.diagnosis.history import History
-from parity.execution import saved
+from parity.execution import pairs_file, saved
 from parity.model.digests import pretty_json
+from parity.model.errors import ParityError
+from parity.storage import parquet
 
 FAULT = {"formation.LAYOUT": "engine_grid"}
 
@@ -39,3 +42,12 @@ def test_no_battles_rows_wait_for_the_garbage_collector(recorded, here, request)
     before = sum(isinstance(thing, History) for thing in gc.get_objects())
     assert api.run(recorded / "seed5-001", settings=FAULT, cache=False).run.battles[0].episodes
     assert sum(isinstance(thing, History) for thing in gc.get_objects()) == before
+
+
+@pytest.mark.parametrize(("column", "value"), [("tick_mate", 9999), ("track", -5)])
+def test_pairs_that_name_no_entity_are_refused(run, column, value):
+    table = parquet.read(run.read(run.run.battles[0], pairs_file.NAME), "pairs")
+    arrays = {name: table[name].combine_chunks() for name in table.column_names}
+    arrays[column] = parquet.int_array(np.full(table.num_rows, value))
+    with pytest.raises(ParityError, match="names no entity"):
+        pairs_file.decode(parquet.write(arrays, parquet.pin_of(table)))

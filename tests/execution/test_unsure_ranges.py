@@ -55,3 +55,9 @@ def test_a_play_that_cannot_be_laid_ends_the_prefix_as_in_build(here, engine, y,
     )
     assert "Silo" in first.reason and first.until == (None if "whole_only" in options else 459)
     assert not any(play.refused for play in first.plays)
+
+
+def test_the_attempt_that_is_dropped_does_not_count_as_from_the_cache(here, engine):
+    write_battle(engine, here / "recordings" / "far", 23500)
+    assert api.run().from_cache == 0
+    assert api.run(settings={"match.OVERTIME_S": 77}).from_cache == 1

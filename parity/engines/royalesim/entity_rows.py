@@ -38,9 +38,9 @@ class Rows:
         cards: Sequence[str],
         units: Sequence[str],
     ) -> None:
-        """`numbers` has, of each distinct row, those of `NUMBERS` that are given. Its buffs are counted.
+        """`numbers` has a column for each of `NUMBERS` that is given, with buffs as their count.
 
-        `counts` has the number of rows on each frame, and `places` each row's place among the distinct ones.
+        `counts` has the number of rows on each frame, and `places` each row's place in those columns.
         """
         self._cards, self._units = cards, units
         self.frame = np.repeat(np.arange(len(counts), dtype=np.int32), counts)
@@ -60,9 +60,9 @@ class Rows:
         if "attack_phase" in given:
             state[given["attack_phase"] != 0] = game.ATTACKING
         state[given["deploy_ticks"] > 0] = game.DEPLOYING
-        distinct = {"x": x, "y": y, "hp": given["hp"], "max_hp": given["max_hp"], "state": state}
-        distinct |= {column: given[field] for field, column in COPIED.items() if field in given}
-        columns = {**{name: values.take(self._places) for name, values in distinct.items()}, **extra}
+        read = {"x": x, "y": y, "hp": given["hp"], "max_hp": given["max_hp"], "state": state}
+        read |= {column: given[field] for field, column in COPIED.items() if field in given}
+        columns = {**{name: values.take(self._places) for name, values in read.items()}, **extra}
         entity, firsts = self._entities(x, y)
         if "radius" in given:
             columns["radius"] = (given["radius"][firsts] // game.SUBTILES).take(entity)
@@ -72,7 +72,7 @@ class Rows:
         return Table.build(ticks, list(map(self._entity, firsts.tolist())), entity, self.frame, columns)
 
     def _entities(self, x: Ints, y: Ints) -> tuple[Ints, Ints]:
-        """Each row's entity, and each entity's first row among the distinct ones.
+        """Each row's entity, and the place of each entity's first row.
 
         What changes side takes a uid that another may have. So a tower is known by its place, a unit
         by its card as well, and two that are still alike by their order in the frame.

@@ -1,5 +1,6 @@
 """The SPECs that name a royalesim build, and how the worker is started on each."""
 
+import os
 import sys
 from pathlib import Path
 
@@ -16,5 +17,5 @@ def interpreter_and_arguments(spec: str, cache: Path) -> tuple[str, list[str]] |
     if releases.is_release(spec):
         return sys.executable, [*ADAPTER, str(releases.install(spec.removeprefix(releases.PREFIX), cache))]
     if kind == "python" and rest:
-        return str(Path(rest).expanduser()), ADAPTER
+        return os.path.expanduser(rest), ADAPTER  # noqa: PTH111 - `Path` raises on an unknown user
     return None

@@ -201,7 +201,7 @@ def _plays(
     lowest: dict[tuple[int, int], int] = {}  # the level of each side's card, from its units
     for board in boards[:: game.MAX_FRAME_GAP]:
         for row in board:
-            if hasattr(row, "level") and not row.status_flags & CLONE_BIT:
+            if hasattr(row, "level") and not getattr(row, "status_flags", 0) & CLONE_BIT:
                 lowest.setdefault((row.team, row.card_id), row.level)
     usual = [Counter(n for (team, card), n in lowest.items() if team == s and card >= 0) for s in (0, 1)]
     plays: list[Play] = []

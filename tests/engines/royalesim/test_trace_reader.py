@@ -62,6 +62,11 @@ def test_a_trace_scores_exact_as_msgpack_and_as_json(traced, only, here):
     assert only("trace.json").recording_digest == battle.recording_digest
 
 
+def test_a_trace_without_status_flags_reads_as_one_with_them(traced, only, here):
+    (here / "bare.json").write_text(json.dumps(trace()).replace('"status_flags"', '"unread"'))
+    assert only("bare.json").recording_digest == only(traced).recording_digest
+
+
 def test_a_trace_conforms_only_on_the_build_that_played_it(traced, parity, releases):
     assert "IDENTICAL: trace, 601 frames" in parity("conform", traced).stdout
     refusal = parity("conform", traced, "--engine", releases("0.1.33"), status=2).stderr

@@ -20,9 +20,8 @@ from .build import ROW_CELLS, sim
 from .match import Match
 
 Json = dict[str, Any]
-Frame = tuple[
-    bytes, list[int]
-]  # the rows of its entities without the outermost two brackets, and their routes
+# The rows of its entities, less the first and the last bracket, and their routes.
+Frame = tuple[bytes, list[int]]
 ROWS_EVERY = 32  # frames
 NEW_ITEM = 8  # bytes; no buff takes fewer
 ENTITIES = b'"entities":['
@@ -85,7 +84,7 @@ def _packed(code: str, numbers: list[int]) -> str:
 def play(match: Match, ticks: Sequence[int], with_spells: bool) -> bytes:
     """The rows follow the reply unparsed, each after a zero byte.
 
-    Two rows in three are as on the frame before, and are not sent again.
+    Two rows in three are as on the frame before. They are left out, unless the number of rows has changed.
     """
     battle = match.game.battle
     sent: list[bytes] = []
