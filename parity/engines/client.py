@@ -4,7 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -113,9 +113,10 @@ class Engine:
         """Most rebuilds leave the engine's answer as it was, and then the cache has what was made of it."""
         reader = builtin.card_table
         data = self._ask("card_table", {"settings": settings}, reader.CardData)
+        if cache is None:
+            return reader.read_card_table(data)
         key = Cache.key("cards of", digest(msgspec.json.encode(data)))
-        read = partial(reader.read_card_table, data)
-        return cache.remember(key, CardTable, read) if cache else read()
+        return cache.remember(key, CardTable, lambda: reader.read_card_table(data))
 
     @cached_property
     def ledger(self) -> dict[str, protocol.Setting]:
@@ -130,21 +131,20 @@ class Engine:
 
     def limit(self, script: Script, settings: Settings) -> Stop | None:
         """The first thing in a script of loadable cards that the adapter cannot do."""
-        if "limit" not in self.identity.ops:
-            return None
-        return self._ask("limit", {"settings": settings, **script.setup()}, protocol.LimitReply).stop
+        return self.limit_reply(script, settings, hopeful=False).stop
 
-    def hopeful_limit(self, script: Script, settings: Settings) -> protocol.LimitReply:
-        """As `limit`, but the built-in engine plays nothing to find it.
+    def limit_reply(self, script: Script, settings: Settings, hopeful: bool) -> protocol.LimitReply:
+        """With `hopeful`, the built-in engine does not play a battle only to learn that it has no limit.
 
-        It is unsure of a battle with a Goblin Rocket Silo, during which no play can be moved. That answer holds if
-        the engine then takes every play where it is given.
+        It is then unsure of one with a Goblin Rocket Silo, during which no play can be moved. That answer holds
+        if the engine takes every play where it is given.
         """
-        if self.opaque:
-            return protocol.LimitReply(self.limit(script, settings))
-        return self._ask(
-            "limit", {"settings": settings, "hopeful": True, **script.setup()}, protocol.LimitReply
-        )
+        if "limit" not in self.identity.ops:
+            return protocol.LimitReply()
+        request = {"settings": settings, **script.setup()}
+        if hopeful and not self.opaque:
+            request["hopeful"] = True
+        return self._ask("limit", request, protocol.LimitReply)
 
     def start(self, script: Script, settings: Settings) -> protocol.Started:
         """Begins a battle for `advance`, `save` and `restore`. Any other battle ends it."""

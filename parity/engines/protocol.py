@@ -59,7 +59,7 @@ class Files(Struct):
 
 class LimitReply(Struct):
     stop: Stop | None = None
-    unsure: bool = False  # see `Engine.hopeful_limit`
+    unsure: bool = False  # see `Engine.limit_reply`
 
 
 class ClientSettings(Struct):

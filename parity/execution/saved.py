@@ -146,7 +146,8 @@ def _folders_listed(path: Path) -> set[str]:
 def save(folder: Path, run: Run) -> SavedRun:
     """Battles lie under content keys and run.json is replaced last, so the folder always holds one whole run."""
     stale = {path.name for path in (folder / BATTLES).glob("*")} - {battle.folder for battle in run.battles}
-    stale &= _folders_listed(folder / RUN) if stale else stale
+    if stale:
+        stale &= _folders_listed(folder / RUN)
     write_atomic(folder / RUN, _in_pieces(run))
     for name in stale:
         shutil.rmtree(folder / BATTLES / name, ignore_errors=True)

@@ -28,7 +28,7 @@ class PlayableRange(Struct, frozen=True):
     reason: str | None = None
     limit: LimitedBy | None = None
     card: str | None = None  # the one that the engine cannot load
-    unsure: bool = False  # see `Engine.hopeful_limit`
+    unsure: bool = False  # see `Engine.limit_reply`
 
 
 class Setup:
@@ -217,14 +217,12 @@ class Setup:
             stops.append((play.tick, "card", reason, play.card))
         playable = script.until(min((stop[0] for stop in stops), default=last_tick + 1) - 1)
         # A run may settle an open play otherwise, and would then not show what becomes of the script as given.
-        if hopeful and not stops and not any(play.open for play in script.plays):
-            answer = self.engine.hopeful_limit(playable, settings)
-            if not answer.stop:
-                return PlayableRange("whole", last_tick, unsure=answer.unsure)
-        if stop := self.engine.limit(playable, settings):
-            stops.append((stop.tick, "adapter", stop.reason, None))
+        hopeful = hopeful and not stops and not any(play.open for play in script.plays)
+        answer = self.engine.limit_reply(playable, settings, hopeful)
+        if answer.stop:
+            stops.append((answer.stop.tick, "adapter", answer.stop.reason, None))
         if not stops:
-            return PlayableRange("whole", last_tick)
+            return PlayableRange("whole", last_tick, unsure=hopeful and answer.unsure)
         tick, limit, reason, card = min(stops, key=lambda stop: stop[0])
         if tick - first_tick >= game.MIN_PREFIX:
             return PlayableRange("prefix", min(tick - 1, last_tick), one_line(reason), limit, card)

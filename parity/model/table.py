@@ -72,6 +72,12 @@ def stable_order(keys: Ints) -> Ints:
     return np.argsort(keys.astype(np.uint16) if narrow else keys, kind="stable")
 
 
+def _order_by(keys: Ints, frame: Ints) -> Ints:
+    """By key, and within a key by frame."""
+    order = stable_order(frame)
+    return order.take(stable_order(keys.take(order)))
+
+
 def padded(values: Ints, filler: int) -> Ints:
     """The values with a filler after them, which the index -1 then reads."""
     return np.concatenate([values, np.array([filler], values.dtype)])
@@ -102,8 +108,7 @@ class Table:
         cls, ticks: Ints, entities: Sequence[Entity], entity: Ints, frame: Ints, columns: Mapping[str, Ints]
     ) -> "Table":
         """Sorts and renumbers rows in any order. Entities without rows are dropped."""
-        order = stable_order(frame)
-        order = order.take(stable_order(entity.take(order)))
+        order = _order_by(entity, frame)
         starts = run_starts(entity.take(order))
         present = entity[order[starts]]
         first = order[starts]
@@ -276,8 +281,7 @@ def resolve_targets(handle: Ints, frame: Ints, entity: Ints, target: Ints, unkno
         return resolved
     frames = int(frame.max()) + 1
     keys = handle.astype(np.int64) * frames + frame
-    order = stable_order(frame)
-    order = order.take(stable_order(handle.take(order)))
+    order = _order_by(handle, frame)
     at = np.searchsorted(keys[order], target[aimed].astype(np.int64) * frames + frame[aimed], "right") - 1
     holder = order[at]
     resolved[aimed] = np.where((at >= 0) & (handle[holder] == target[aimed]), entity[holder], unknown)

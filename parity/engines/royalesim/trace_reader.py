@@ -95,7 +95,7 @@ class _Trace(Struct):
 
 def _row_type(fields: list[str]) -> Any:
     entity_rows.check_fields(fields)
-    types: dict[str, Any] = {**dict.fromkeys(entity_rows.NUMBERS, Int32), "team": Side}
+    types: dict[str, Any] = {**dict.fromkeys(entity_rows.NUMBERS, Int32), "team": Side, "flying": bool}
     types["buffs"] = tuple[msgspec.Raw, ...]
     named = [(name, types[name]) if name in types else (f"other{k}", Any) for k, name in enumerate(fields)]
     return msgspec.defstruct("Row", named, array_like=True, gc=False)

@@ -10,7 +10,7 @@ from . import snapshot as snapshots
 from .build import sim
 from .game import PRINCESS, TOWER_TROOPS, Game
 from .hit_points import LEVELS, of_every_card
-from .limits import first_limit, may_stop_on_the_way
+from .limits import first_limit
 from .match import Match
 from .notes import Notes
 from .session import SteppedBattle
@@ -123,8 +123,7 @@ class RoyaleSim:
         return {"settings": None}
 
     def limit(self, request: Json) -> Json:
-        unsure = request.get("hopeful", False) and may_stop_on_the_way(request)
-        return {"stop": first_limit(self.game(request), request, playing=not unsure), "unsure": unsure}
+        return first_limit(self.game(request), request)
 
     def match(self, request: Json) -> Match:
         return Match(self.game(request), request)

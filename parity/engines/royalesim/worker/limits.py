@@ -14,8 +14,8 @@ Json = dict[str, Any]
 SILO = "GoblinRocketSilo"
 
 
-def first_limit(game: Game, request: Json, playing: bool) -> Json | None:
-    """Without `playing`, of those limits that the script alone shows."""
+def first_limit(game: Game, request: Json) -> Json:
+    """The reply to `limit`. A hopeful request has no battle played where the script alone shows no limit."""
     found = list(_in_set_up(game, request))
     for side in (0, 1):
         plays = [play for play in request["plays"] if play["side"] == side]
@@ -26,21 +26,19 @@ def first_limit(game: Game, request: Json, playing: bool) -> Json | None:
                 found.append((play["tick"], reason))
                 break
     playable = [play for play in request["plays"] if not found or play["tick"] < min(found)[0]]
-    found += _behind_a_silo(game, {**request, "plays": playable}) if playing else ()
-    return dict(zip(("tick", "reason"), min(found), strict=True)) if found else None
-
-
-def may_stop_on_the_way(request: Json) -> bool:
-    return any(play["card"] == SILO for play in request["plays"])
+    if any(play["card"] == SILO for play in playable):
+        if request.get("hopeful") and not found:
+            return {"stop": None, "unsure": True}
+        found += _behind_a_silo(game, {**request, "plays": playable})
+    return {"stop": dict(zip(("tick", "reason"), min(found), strict=True)) if found else None}
 
 
 def _behind_a_silo(game: Game, request: Json) -> Iterator[tuple[int, str]]:
     """No snapshot loads while a Silo builds up. Only playing the battle shows whether a play needs one then."""
-    if may_stop_on_the_way(request):
-        match = Match(game, request)
-        match.run_to(request["plays"][-1]["tick"])
-        if match.unedited is not None and not snapshots.support().problem:
-            yield match.unedited, "the adapter cannot set up this play while a Goblin Rocket Silo builds up"
+    match = Match(game, request)
+    match.run_to(request["plays"][-1]["tick"])
+    if match.unedited is not None and not snapshots.support().problem:
+        yield match.unedited, "the adapter cannot set up this play while a Goblin Rocket Silo builds up"
 
 
 def _lacking_snapshots(what: str | None) -> str | None:

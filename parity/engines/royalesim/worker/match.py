@@ -5,7 +5,6 @@ import json
 import math
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
-from itertools import islice
 from typing import Any
 
 from . import snapshot as snapshots
@@ -171,10 +170,9 @@ class Match:
                 self.tick = tick
             else:
                 self.run_to(tick)
-                coming = [play["tick"] for play in self._plays[len(self.results) :]]
-                due = min(
-                    coming[:1] + [state[0] for state in islice(self._random_states, 1)], default=math.inf
-                )
+                made, states = len(self.results), self._random_states
+                next_play = self._plays[made]["tick"] if made < len(self._plays) else math.inf
+                due = min(next_play, states[0][0]) if states else next_play
             yield place
 
     # Plays.
