@@ -110,13 +110,15 @@ def start_engine(given: dict[str, Any]) -> None:
     """Has the built-in engine load while the library is imported. Not a release, which may need installing."""
     from parity.engines.connections import Connections
     from parity.engines.launch import command_for, is_builtin
-    from parity.execution.options import load_options
+    from parity.execution.options import load_options, parse_settings
 
-    options = load_options(Path(), engine=given["engine"], jobs=given["jobs"])
+    settings = parse_settings(given["settings"])
+    options = load_options(Path(), engine=given["engine"], jobs=given["jobs"], settings=settings)
     if not builtin.releases.is_release(options.engine):
         command = command_for(options.engine, Path())
         if is_builtin(command):
-            click.get_current_context().with_resource(Connections.ahead(command, options.own_processes))
+            ahead = Connections.ahead(command, options.own_processes, options.settings)
+            click.get_current_context().with_resource(ahead)
 
 
 def project() -> "Project":

@@ -28,6 +28,7 @@ class Connections:
 
     def __init__(self, command: Sequence[str], size: int) -> None:
         self.size, self._command = size, command
+        self._first: list[protocol.Json] = []  # what each process is asked as it starts
         self._channels: dict[int, Channel] = {}
         self._starting = [threading.Lock() for _ in range(size)]
         self._idle: queue.PriorityQueue[int] = queue.PriorityQueue()
@@ -43,9 +44,10 @@ class Connections:
 
     @classmethod
     @contextlib.contextmanager
-    def ahead(cls, command: Sequence[str], size: int) -> Iterator[None]:
-        """Starts processes for the next `of` to take, so that they load while this process does."""
+    def ahead(cls, command: Sequence[str], size: int, settings: protocol.Json) -> Iterator[None]:
+        """Starts the built-in engine for the next `of` to take, so that it loads while this process does."""
         connections = _ahead[tuple(command), size] = cls(command, size)
+        connections._first.append({"op": "load", "settings": settings})
         try:
             connections.start_all()
             yield
@@ -70,6 +72,9 @@ class Connections:
             if found != self._identity:
                 self._end(number)
                 raise EngineError("the engine's identity changed during the run; was it rebuilt?")
+            for request in self._first:
+                with contextlib.suppress(EngineRefusal):  # bad settings are refused again, aloud
+                    self._exchange(number, request, object, START_SECONDS)
             return found
 
     def start_all(self) -> None:
