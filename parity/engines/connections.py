@@ -28,7 +28,6 @@ class Connections:
 
     def __init__(self, command: Sequence[str], size: int) -> None:
         self.size, self._command = size, command
-        self._first: list[protocol.Json] = []  # what each process is asked as it starts
         self._channels: dict[int, Channel] = {}
         self._starting = [threading.Lock() for _ in range(size)]
         self._idle: queue.PriorityQueue[int] = queue.PriorityQueue()
@@ -47,9 +46,8 @@ class Connections:
     def ahead(cls, command: Sequence[str], size: int, settings: protocol.Json) -> Iterator[None]:
         """Starts the built-in engine for the next `of` to take, so that it loads while this process does."""
         connections = _ahead[tuple(command), size] = cls(command, size)
-        connections._first.append({"op": "load", "settings": settings})
         try:
-            connections.start_all()
+            connections.start_all({"op": "load", "settings": settings})
             yield
         finally:
             with connections.halted():
@@ -72,17 +70,17 @@ class Connections:
             if found != self._identity:
                 self._end(number)
                 raise EngineError("the engine's identity changed during the run; was it rebuilt?")
-            for request in self._first:
-                with contextlib.suppress(EngineRefusal):  # bad settings are refused again, aloud
-                    self._exchange(number, request, object, START_SECONDS)
             return found
 
-    def start_all(self) -> None:
-        """Without waiting for them. One that fails to start fails again, aloud, on its first request."""
+    def start_all(self, request: protocol.Json | None = None) -> None:
+        """Without waiting for them. What fails here fails again, aloud, on a request that is waited for."""
 
         def start(number: int) -> None:
             with contextlib.suppress(EngineError, CancelledError):
-                self.start(number, START_SECONDS)
+                if request:
+                    self.ask(request, object, START_SECONDS)
+                else:
+                    self.start(number, START_SECONDS)
 
         for number in range(self.size):
             starter = threading.Thread(target=start, args=(number,), daemon=True)
