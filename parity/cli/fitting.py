@@ -11,10 +11,15 @@ from parity.cli import shared
 from parity.cli.shared import common, example, say, show
 
 keys = click.option(
-    "--keys", multiple=True, metavar="PATTERN", help="Only settings that match. Repeatable.  [default: all]"
+    "--keys",
+    type=shared.text,
+    multiple=True,
+    metavar="PATTERN",
+    help="Only settings that match. Repeatable.  [default: all]",
 )
 values = click.option(
     "--values",
+    type=shared.text,
     multiple=True,
     metavar="[KEY=]VALUES",
     help="Values to try for a setting: A,B,C or LOW..HIGH[:STEP]. With no KEY, for the one that --keys names.",

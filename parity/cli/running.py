@@ -149,7 +149,7 @@ def report(folder: Path | None, as_json: bool) -> None:
 
 @click.command(epilog=example("parity publish", "parity publish reports/swarms --name swarms"))
 @click.argument("folder", required=False, type=PATH, metavar="[RUN]")
-@click.option("--name", help="The report's name. A filtered run needs one.")
+@click.option("--name", type=shared.text, metavar="NAME", help="The report's name. A filtered run needs one.")
 @click.option("--force", is_flag=True, help="Replace a different report of the same day and name.")
 @shared.as_json
 def publish(folder: Path | None, name: str | None, force: bool, as_json: bool) -> None:

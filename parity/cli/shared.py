@@ -28,6 +28,15 @@ def _stack(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
     return apply
 
 
+def text(word: str) -> str:
+    """The type of an option that is stored or sent. A shell can pass any bytes."""
+    try:
+        word.encode()
+    except UnicodeEncodeError:
+        raise click.BadParameter(f"{word!r} is not UTF-8 text") from None
+    return word
+
+
 def example(*lines: str) -> str:
     return "\b\nExample:\n" + "\n".join(f"  {line}" for line in lines)
 
@@ -42,6 +51,7 @@ engine = click.option(
 settings = click.option(
     "--set",
     "settings",
+    type=text,
     multiple=True,
     metavar="section.KEY=VALUE",
     help="An engine setting: JSON, or a bare word. Repeatable.",
@@ -89,7 +99,7 @@ run_options = _stack(
     click.option(
         "--out", type=PATH, metavar="DIR", help="The saved run's folder.  [default: one under reports/]"
     ),
-    click.option("--name", help="A name for the run and its published report."),
+    click.option("--name", type=text, metavar="NAME", help="A name for the run and its published report."),
     engine,
     playing,
     filters,
@@ -140,10 +150,10 @@ def common(options: dict[str, Any]) -> "Common":
     return given  # type: ignore[no-any-return]
 
 
-def show(as_json: bool, result: Any, text: str) -> None:
+def show(as_json: bool, result: Any, prose: str) -> None:
     from parity.model.digests import pretty_json
 
-    click.echo(pretty_json(result) if as_json else printable(text).rstrip("\n") + "\n", nl=False)
+    click.echo(pretty_json(result) if as_json else printable(prose).rstrip("\n") + "\n", nl=False)
 
 
 def say(message: str) -> None:

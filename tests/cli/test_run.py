@@ -62,6 +62,13 @@ def test_bad_usage_is_one_line(real, parity, words, said):
     assert said in line
 
 
+@pytest.mark.parametrize(
+    "words", ["run --set", "run --name", "publish --name", "fit --keys", "sweep --values"]
+)
+def test_bytes_that_are_not_text_are_refused(parity, words):
+    assert "is not UTF-8 text" in parity(*words.split(), "a.B=\udcff", status=2).stderr
+
+
 def test_an_empty_folder_says_where_to_start(parity):
     assert "parity fetch" in parity("run", status=2).stderr
     assert "parity run" in parity("report", status=2).stderr
