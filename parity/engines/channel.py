@@ -15,6 +15,7 @@ from parity.model.errors import EngineError, one_line
 MAX_REPLY = 2**30
 BUFFER = 2**20
 LOG_TAIL = 2**13
+RUST_BACKTRACE = "stack backtrace:"
 
 
 def _pump(
@@ -36,6 +37,13 @@ def _end(guard: Guard, requests: "queue.SimpleQueue[bytes]", log: IO[bytes]) -> 
     requests.put(b"")
     guard.end()
     log.close()
+
+
+def _last_words(lines: list[str]) -> list[str]:
+    """What happened is said after a Python traceback, and before a Rust one."""
+    if any(line.startswith(("Traceback", '  File "')) for line in lines):
+        return lines[-1:]
+    return lines[: lines.index(RUST_BACKTRACE) if RUST_BACKTRACE in lines[1:] else None][-3:]
 
 
 class Channel:
@@ -80,9 +88,7 @@ class Channel:
         """With the engine's last words in its message, and the end of its standard error as a note."""
         self._log.seek(max(since, self._log.seek(0, 2) - LOG_TAIL))
         lines = self._log.read().decode(errors="replace").strip().splitlines()
-        # Of a Python traceback, only the last line says what happened.
-        traceback = any(line.startswith(("Traceback", '  File "')) for line in lines)
-        words = f": {one_line(' '.join(lines[-1 if traceback else -3 :]))}" if lines else ""
+        words = f": {one_line(' '.join(_last_words(lines)))}" if lines else ""
         error = EngineError(f"the engine {what}{words}")
         error.add_note("\n".join(lines))
         return error

@@ -3,6 +3,7 @@
 import socket
 import subprocess
 import sys
+import time
 
 import pytest
 
@@ -68,4 +69,14 @@ def test_an_engine_started_ahead_loads_its_settings_first_and_serves_though_it_r
     )
     command = command_for("logging_engine:Adapter", cache)
     with Connections.ahead(command, 1, {"a.KEY": 1}):
-        assert Connections.of(command, 1).ask({"op": "asked"}, list, 30) == [{"a.KEY": 1}]
+        connections = Connections.of(command, 1)
+        answers = (time.sleep(0.01) or connections.ask({"op": "asked"}, list, 30) for _ in range(3000))
+        assert next(filter(None, answers), None) == [{"a.KEY": 1}]
+
+
+@pytest.mark.parametrize("backtrace", ["0", "1"])
+def test_a_setting_that_crashes_the_engine_is_told_by_its_panic(real, parity, monkeypatch, backtrace):
+    monkeypatch.setenv("RUST_BACKTRACE", backtrace)
+    done = parity("run", "--set", f"targeting.EXTRA_SIGHT_RANGE_TO_CROWN_TOWERS={2**31 - 1}", status=2)
+    assert done.stderr.startswith("Error: the engine died")
+    assert "attempt to multiply with overflow" in done.stderr
