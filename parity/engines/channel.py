@@ -43,7 +43,9 @@ def _last_words(lines: list[str]) -> list[str]:
     """What happened is said after a Python traceback, and before a Rust one."""
     if any(line.startswith(("Traceback", '  File "')) for line in lines):
         return lines[-1:]
-    return lines[: lines.index(RUST_BACKTRACE) if RUST_BACKTRACE in lines[1:] else None][-3:]
+    if RUST_BACKTRACE in lines[1:]:
+        lines = lines[: lines.index(RUST_BACKTRACE)]
+    return lines[-3:]
 
 
 class Channel:

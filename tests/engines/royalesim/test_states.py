@@ -48,13 +48,7 @@ def test_a_battle_that_is_over_keeps_its_last_board(engine):
     [
         {},
         {"cards.CARD_TABLE": "client160402017_20261019"},
-        {
-            hit_points.CLIENT_VALUES: {
-                "arm": "client16402",
-                "table": "cards-15535.1",
-                "values": {"Golemite": {"Hitpoints": 407}},
-            }
-        },
+        {hit_points.CLIENT_VALUES: PLANTED},
     ],
 )
 def test_the_hp_of_every_card_is_as_if_each_level_were_asked_for(settings):
