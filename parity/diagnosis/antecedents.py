@@ -57,7 +57,8 @@ class Trail(NamedTuple):
     @property
     def targets(self) -> set[int]:
         """A unit waits for some ticks after its target dies, so the one that matters may be an earlier frame's."""
-        return {body.target for m in self.scene.during(-PAUSE, 0) for body in m.bodies if body.target >= 0}
+        scene = self.scene
+        return scene.history.targets(scene.track, scene.tick - PAUSE, scene.tick)
 
 
 class Antecedent(NamedTuple):

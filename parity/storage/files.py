@@ -36,8 +36,9 @@ def write_atomic(path: Path, data: bytes | Iterable[bytes]) -> None:
                 with temporary.open("wb") as file:
                     file.writelines(data)
             temporary.replace(path)
-        finally:
+        except BaseException:
             temporary.unlink(missing_ok=True)
+            raise
     except OSError as error:
         raise ParityError(f"cannot write {path}: {error.strerror}") from error
 
