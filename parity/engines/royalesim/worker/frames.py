@@ -24,7 +24,7 @@ Json = dict[str, Any]
 Frame = tuple[bytes, list[int]]
 ROWS_EVERY = 32  # frames
 NEW_ITEM = 8  # bytes; no buff takes fewer
-ENTITIES = b'"entities":['
+ENTITIES, SPELLS = b'"entities":[', b'],"spells":'
 PLAYERS_BYTES = 300  # at least as many come before the entities
 QUOTE = ord('"')
 NO_ROUTE = (0, -1, -1)
@@ -45,10 +45,19 @@ def routes_of(battle: Any) -> list[int]:
     return routes
 
 
-def _read(battle: Any) -> Frame:
+def end_of(battle: Any) -> int | None:
+    """The tick on which it ended, if it has."""
     state = battle.state_json()
+    return json.loads(state)["tick"] if b'"game_over":true' in state else None
+
+
+def _read(battle: Any, state: bytes) -> Frame:
     start = state.index(ENTITIES, PLAYERS_BYTES) + len(ENTITIES)
-    return state[start + 1 : state.rindex(b'],"spells"') - 1], routes_of(battle)
+    return state[start + 1 : state.rindex(SPELLS) - 1], routes_of(battle)
+
+
+def _spells(state: bytes) -> Any:
+    return json.JSONDecoder().raw_decode(state.rpartition(SPELLS)[2].decode())[0]
 
 
 def _rows(text: bytes) -> list[bytes]:
@@ -59,14 +68,13 @@ def _rows(text: bytes) -> list[bytes]:
 
 
 def _outcome(match: Match) -> Json:
-    last = json.loads(match.game.battle.state_json())
     native = {
         "entity_fields": sim.ENTITY_FIELDS,
         "spell_fields": sim.SPELL_FIELDS,
         "cards": list(match.game.cards),
         "unit_types": match.game.unit_types,
     }
-    return {"plays": match.results, "end": last["tick"] if last["game_over"] else None, "native": native}
+    return {"plays": match.results, "end": end_of(match.game.battle), "native": native}
 
 
 def _digest(outcome: Json, frames: Iterable[Frame]) -> str:
@@ -99,12 +107,13 @@ def play(match: Match, ticks: Sequence[int], with_spells: bool) -> bytes:
     try:
         for k in match.through(ticks):
             state_hash, before = battle.state_hash(), rows
-            ended = ended or (state_hash == last_hash and json.loads(battle.state_json())["game_over"])
+            ended = ended or (state_hash == last_hash and end_of(battle) is not None)
             if not ended:
-                frame = _read(battle)
+                state = battle.state_json()
+                frame = _read(battle, state)
                 rows = _rows(frame[0])
             if with_spells:
-                spells.append(json.loads(battle.state_json())["spells"])
+                spells.append(_spells(state))
             if k % ROWS_EVERY == 0 or len(frame[0]) >= size + NEW_ITEM:
                 telling[k] = frame
             last_hash, size = state_hash, len(frame[0])
@@ -138,5 +147,5 @@ def repeat(match: Match, ticks: Sequence[int], trail: Json) -> str:
         if battle.state_hash() != expected:
             return "other state"
         if frame in telling:
-            frames.append(_read(battle))
+            frames.append(_read(battle, battle.state_json()))
     return "same" if _digest(_outcome(match), frames) == trail["rows"] else "other rows"

@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Any
 
 from .build import SUBTILES, sim
-from .frames import NO_ROUTE, routes_of
+from .frames import NO_ROUTE, end_of, routes_of
 from .match import Match
 from .naming import KING, TROOP, name_of
 from .snapshot import Point, Snapshot
@@ -44,12 +44,7 @@ class SteppedBattle:
         for tick in request["ticks"]:
             self._match.run_to(tick)
             frames.append({"tick": tick, **self._frame()})
-        last = json.loads(self._match.game.battle.state_json())
-        return {
-            "frames": frames,
-            "plays": self._match.results,
-            "end": last["tick"] if last["game_over"] else None,
-        }
+        return {"frames": frames, "plays": self._match.results, "end": end_of(self._match.game.battle)}
 
     def _frame(self) -> Json:
         game = self._match.game

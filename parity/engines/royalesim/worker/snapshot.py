@@ -61,16 +61,21 @@ class Snapshot:
 
         A search makes the same edit hundreds of times, so the hash that it had before is tried first.
         """
-        last_time = _hash_after(self._state["state_hash"], hash(json.dumps(self._units)))
-        self._state["state_hash"] = last_time[0]
+        units = json.dumps(self._units)
+        rest = json.dumps({k: v for k, v in self._state.items() if k not in ("ents", "state_hash")})
+        last_time = _hash_after(self._state["state_hash"], hash(units))
+
+        def load() -> None:
+            battle.load(f'{rest[:-1]}, "ents": {units}, "state_hash": {last_time[0]}}}'.encode())
+
         try:
-            battle.load(json.dumps(self._state).encode())
+            load()
         except ValueError as error:
             rebuilt = REBUILT.search(str(error))
             if not rebuilt:
                 raise
-            self._state["state_hash"] = last_time[0] = int(rebuilt[1], 16)
-            battle.load(json.dumps(self._state).encode())
+            last_time[0] = int(rebuilt[1], 16)
+            load()
 
     @property
     def settings(self) -> Json:
