@@ -4,8 +4,10 @@ import gc
 import os
 import signal
 import sys
+import time
 
 M_ARENA_MAX = -8
+ECHO_SECONDS = 0.5  # a wrapper may pass on a signal that the terminal has sent already
 
 
 def _share_one_heap() -> None:
@@ -17,11 +19,12 @@ def _share_one_heap() -> None:
 
 
 def main() -> None:
-    signals: list[int] = []
+    interrupted_at: list[float] = []
 
-    def interrupt(number: int, _: object) -> None:
-        signals.append(number)
-        raise KeyboardInterrupt
+    def interrupt(*_: object) -> None:
+        if not interrupted_at or time.monotonic() - interrupted_at[-1] > ECHO_SECONDS:
+            interrupted_at.append(time.monotonic())
+            raise KeyboardInterrupt
 
     for number in (signal.SIGINT, signal.SIGTERM):
         if signal.getsignal(number) != signal.SIG_IGN:  # as a shell sets it for a job in the background
@@ -39,7 +42,7 @@ def main() -> None:
         commands.main()
     except (KeyboardInterrupt, Exception):
         # A native module that is interrupted while it loads raises an ImportError in its place.
-        if not signals:
+        if not interrupted_at:
             raise
         print("Interrupted.", file=sys.stderr)
         sys.exit(128 + signal.SIGINT)

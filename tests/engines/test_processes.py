@@ -32,6 +32,14 @@ def test_a_hung_program_ends_when_parity_is_killed(through_helper):
             assert connection.recv(1) == b""  # the system closes it when the program dies
 
 
+def start_with_modules_of(folder, command):
+    start = (
+        "import signal, sys; signal.signal(signal.SIGINT, signal.default_int_handler); "
+        f"sys.path.insert(0, {str(folder)!r}); from parity.__main__ import main; main()"
+    )
+    return subprocess.run([sys.executable, "-c", start, command], cwd=ROOT, capture_output=True, text=True)
+
+
 @posix
 @pytest.mark.parametrize(
     ("module", "command"), [("click", "engines"), ("numpy", "engines"), ("numpy", "run")]
@@ -42,12 +50,19 @@ def test_ctrl_c_during_an_import_prints_no_traceback(module, command, tmp_path):
         "try:\n    signal.raise_signal(signal.SIGINT)\n"
         "except KeyboardInterrupt:\n    raise ImportError('the native module did not load')\n"
     )
-    start = (
-        "import signal, sys; signal.signal(signal.SIGINT, signal.default_int_handler); "
-        f"sys.path.insert(0, {str(tmp_path)!r}); from parity.__main__ import main; main()"
-    )
-    done = subprocess.run([sys.executable, "-c", start, command], cwd=ROOT, capture_output=True, text=True)
+    done = start_with_modules_of(tmp_path, command)
     assert (done.returncode, done.stderr) == (130, "Interrupted.\n")
+
+
+@posix
+def test_a_ctrl_c_that_comes_twice_at_once_does_not_cut_the_clean_up_short(tmp_path):
+    (tmp_path / "click.py").write_text(
+        "import signal\n"
+        "try:\n    signal.raise_signal(signal.SIGINT)\n"
+        "finally:\n    signal.raise_signal(signal.SIGINT)\n    print('cleaned up')\n"
+    )
+    done = start_with_modules_of(tmp_path, "engines")
+    assert (done.returncode, done.stdout, done.stderr) == (130, "cleaned up\n", "Interrupted.\n")
 
 
 def test_an_adapter_is_imported_with_no_other_thread_and_cannot_take_a_request(here, cache):
