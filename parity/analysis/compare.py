@@ -25,6 +25,7 @@ from parity.scoring.score import Paired
 
 Verdict = Literal["same", "better", "worse", "mixed", "newly exact", "newly broken"]
 SAMPLES, SEED = 10_000, 0
+BATCH = 100  # samples held at once, each with a weight for every battle
 MIN_DRAWS = 5
 
 
@@ -170,8 +171,10 @@ def _interval(tallies: Sequence[tuple[Tally, Tally]]) -> tuple[float, float] | N
     recorded = np.array([a.no_towers["recorded"] for a, _ in tallies])
     if len(gain) < MIN_DRAWS:
         return None
-    weights = np.random.default_rng(SEED).multinomial(len(gain), [1 / len(gain)] * len(gain), SAMPLES)
-    low, high = np.percentile(100 * (weights @ gain) / np.maximum(weights @ recorded, 1), [2.5, 97.5])
+    rng, even = np.random.default_rng(SEED), np.full(len(gain), 1 / len(gain))
+    batches = (rng.multinomial(len(gain), even, BATCH) for _ in range(SAMPLES // BATCH))
+    changes = [100 * (weights @ gain) / np.maximum(weights @ recorded, 1) for weights in batches]
+    low, high = np.percentile(changes, [2.5, 97.5])
     return float(low), float(high)
 
 
