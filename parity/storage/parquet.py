@@ -5,7 +5,6 @@ schema's metadata holds the pin as plain keys, and what has no column as JSON.
 """
 
 import functools
-import operator
 from collections.abc import Mapping, Sequence
 from typing import Any, get_args
 
@@ -102,11 +101,8 @@ def int_column(table: Any, name: str) -> Ints:
 
 
 def text_column(table: Any, name: str, rows: Ints) -> list[str | None]:
-    column = table[name].combine_chunks()
-    if not pa.types.is_dictionary(column.type):
-        raise TypeError(f"a column of {column.type} where text belongs")
-    words = [*column.dictionary.to_pylist(), None]
-    return [words[code] for code in np.maximum(ints(column.indices)[rows], -1).tolist()]
+    column = table[name]
+    return [column[row].as_py() for row in rows.tolist()]
 
 
 def pin_of(table: Any) -> dict[str, str]:
@@ -137,14 +133,11 @@ def decode_script(data: bytes) -> tuple[Script, dict[str, str]]:
         pin = pin_of(table)
         check_format(pin.pop("format", None), FORMAT, "script.parquet")
         limits.PLAYS.check(table.num_rows)
-        every = np.arange(table.num_rows)
-        columns = {name: table[name].to_pylist() for name in table.column_names if name in PLAY_NUMBERS}
-        columns |= {
-            name: text_column(table, name, every) for name in table.column_names if name not in columns
-        }
-        rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
-        details = (msgspec.json.decode(row.get("details") or "{}", type=dict[str, Any]) for row in rows)
-        plays = msgspec.convert(list(map(operator.or_, details, rows)), list[Play])
+        rows = [
+            msgspec.json.decode(row.get("details") or "{}", type=dict[str, Any]) | row
+            for row in table.to_pylist()
+        ]
+        plays = msgspec.convert(rows, list[Play])
         script = msgspec.json.decode(pin.pop("setup"), type=Script)
     except (KeyError, ValueError, TypeError) as error:
         raise RecordingError(f"script.parquet is not a script: {one_line(error)}") from error

@@ -3,6 +3,8 @@
 import gc
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from msgspec import structs
 
@@ -42,6 +44,19 @@ def test_no_battles_rows_wait_for_the_garbage_collector(recorded, here, request)
     before = sum(isinstance(thing, History) for thing in gc.get_objects())
     assert api.run(recorded / "seed5-001", settings=FAULT, cache=False).run.battles[0].episodes
     assert sum(isinstance(thing, History) for thing in gc.get_objects()) == before
+
+
+@pytest.mark.parametrize("text", [pa.dictionary(pa.int8(), pa.string()), pa.large_string()], ids=str)
+def test_a_battles_files_open_alike_after_another_library_has_saved_them(run, text):
+    battle = run.run.battles[0]
+    script, pairs = run.script(battle), pairs_file.encode(run.pairs(battle))
+    for path in run.path(battle, pairs_file.NAME).parent.iterdir():
+        table = pq.read_table(path)
+        fields = [
+            field.with_type(text) if pa.types.is_dictionary(field.type) else field for field in table.schema
+        ]
+        pq.write_table(table.cast(pa.schema(fields, table.schema.metadata)), path)
+    assert (run.script(battle), pairs_file.encode(run.pairs(battle))) == (script, pairs)
 
 
 @pytest.mark.parametrize(("column", "value"), [("tick_mate", 9999), ("track", -5)])
