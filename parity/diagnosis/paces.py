@@ -25,7 +25,7 @@ class Paces(NamedTuple):
         return float(self.lengths[0]) if len(self.lengths) else None
 
     def keeps(self, pace: float) -> bool:
-        return any(abs(length - pace) < WOBBLE / 2 for length in self.lengths.data)
+        return bool((np.abs(self.lengths - pace) < WOBBLE / 2).any())
 
 
 def paces_of(table: Table) -> list[Paces]:
@@ -37,13 +37,12 @@ def paces_of(table: Table) -> list[Paces]:
     count = max(len(steps) - STEADY + 1, 0)
     windows = np.array([steps[k : k + count] for k in range(STEADY)])
     shortest, longest = windows.min(axis=0), windows.max(axis=0)
-    walking = (
-        (rows[STEADY - 1 :] - rows[:count] < STEADY) & (shortest > game.WALK_TIGHT) & (longest <= game.PUSH)
-    )
+    unbroken = rows[STEADY - 1 :] - rows[:count] < STEADY  # by a pause, or by the next entity's rows
+    walking = unbroken & (shortest > game.WALK_TIGHT) & (longest <= game.PUSH)
     steady = np.flatnonzero(walking & (longest - shortest < WOBBLE))
-    ticks, lengths = ticks.take(steady), windows.sum(axis=0).take(steady) / STEADY
+    starts, lengths = ticks.take(steady), windows.sum(axis=0).take(steady) / STEADY
     bounds = np.searchsorted(rows.take(steady), table.bounds).tolist()
-    return [Paces(ticks[low:high], lengths[low:high]) for low, high in pairwise(bounds)]
+    return [Paces(starts[low:high], lengths[low:high]) for low, high in pairwise(bounds)]
 
 
 def mispaced_from(recorded: Paces, engine: Paces) -> int | None:

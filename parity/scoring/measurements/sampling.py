@@ -25,19 +25,20 @@ def sample(table: Table, script: Script, basis: Basis) -> Samples:
         return Samples()
     kinds = Kinds.of(table, script, basis)
     found = list(_readings(Timeline(table, kinds), basis.columns))
-    source = np.repeat(np.arange(len(found)), [len(readings.entity) for readings in found])
+    batch = np.repeat(np.arange(len(found)), [len(readings.entity) for readings in found])
     kind = kinds.kind.take(np.concatenate([readings.entity for readings in found]))
     value = np.rint(np.concatenate([readings.value for readings in found])).astype(np.int64)
     kept = (kind != NO_KIND) & (value > 0) & (value < 2**31)
-    keys, counts = np.unique((((source * len(kinds.kinds) + kind) << 32) + value)[kept], return_counts=True)
-    source, kind = np.divmod(keys >> 32, max(len(kinds.kinds), 1))
-    repeated = counts >= np.array([readings.least_repeats for readings in found])[source]
-    rows = zip(*(column[repeated].tolist() for column in (source, kind, keys % 2**32, counts)), strict=True)
+    # One key holds a reading's batch, kind and value, so that one sort counts them all.
+    keys, counts = np.unique((((batch * len(kinds.kinds) + kind) << 32) + value)[kept], return_counts=True)
+    batch, kind = np.divmod(keys >> 32, max(len(kinds.kinds), 1))
+    repeated = counts >= np.array([readings.least_repeats for readings in found])[batch]
+    rows = zip(*(column[repeated].tolist() for column in (batch, kind, keys % 2**32, counts)), strict=True)
     histograms: dict[Subject, dict[int, int]] = {}
-    for (number, of), alike in groupby(rows, itemgetter(0, 1)):
-        histogram = histograms.setdefault(_subject(found[number], kinds.kinds[of]), {})
-        for _, _, shown, count in alike:
-            histogram[shown] = histogram.get(shown, 0) + count
+    for (its_batch, its_kind), alike in groupby(rows, itemgetter(0, 1)):
+        histogram = histograms.setdefault(_subject(found[its_batch], kinds.kinds[its_kind]), {})
+        for _, _, reading, count in alike:
+            histogram[reading] = histogram.get(reading, 0) + count
     return Samples([Histogram(subject, sorted(counts.items())) for subject, counts in histograms.items()])
 
 

@@ -60,6 +60,7 @@ class Snapshot:
         """`load` checks the state's hash, and its refusal names the right one.
 
         A search makes the same edit hundreds of times, so the hash that it had before is tried first.
+        The rest is written as JSON once for both tries, since that takes a third as long as a load.
         """
         units = json.dumps(self._units)
         rest = json.dumps({k: v for k, v in self._state.items() if k not in ("ents", "state_hash")})
