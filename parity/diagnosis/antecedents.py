@@ -57,8 +57,7 @@ class Trail(NamedTuple):
     @property
     def targets(self) -> set[int]:
         """A unit waits for some ticks after its target dies, so the one that matters may be an earlier frame's."""
-        scene = self.scene
-        return scene.history.targets(scene.track, scene.tick - PAUSE, scene.tick)
+        return {body.target for m in self.scene.during(-PAUSE, 0) for body in m.bodies if body.target >= 0}
 
 
 class Antecedent(NamedTuple):

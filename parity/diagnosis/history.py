@@ -195,12 +195,6 @@ class History:
         """One track between two ticks."""
         return self.moments(self.rows(track, first_tick, last_tick))
 
-    def targets(self, track: int, first_tick: int, last_tick: int) -> set[int]:
-        """The tracks that one has for a target between two ticks, in either table."""
-        rows, column = self.rows(track, first_tick, last_tick), Body._fields.index("target")
-        named = {cells[column][row] for cells, index in self._cells for row in index[rows] if row >= 0}
-        return {target for target in named if target >= 0}
-
     def born(self, track: int) -> int:
         """The first tick on which either table has it."""
         return self.ticks[self._frame[self.bounds[track]]]

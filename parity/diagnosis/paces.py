@@ -1,6 +1,5 @@
 """The steady paces that units keep, read from a table's rows so that they hold for any engine and any level."""
 
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +18,18 @@ class Paces(NamedTuple):
     ticks: NDArray[np.signedinteger]
     lengths: NDArray[np.floating]
 
+    @classmethod
+    def of(cls, table: Table, entity: int) -> "Paces":
+        rows = table.rows_of(entity)
+        ticks, x, y = table.ticks.take(table.frame[rows]), table["x"][rows], table["y"][rows]
+        steps = np.hypot(x[1:] - x[:-1], y[1:] - y[:-1]) / (ticks[1:] - ticks[:-1])
+        count = max(len(steps) - STEADY + 1, 0)
+        windows = np.array([steps[k : k + count] for k in range(STEADY)])
+        shortest, longest = windows.min(axis=0), windows.max(axis=0)
+        walking = (shortest > game.WALK_TIGHT) & (longest <= game.PUSH)
+        steady = np.flatnonzero(walking & (longest - shortest < WOBBLE))
+        return cls(ticks[steady + 1], windows.sum(axis=0)[steady] / STEADY)
+
     @property
     def own(self) -> float | None:
         """Its first pace: before any charge, and as a rule before any buff."""
@@ -26,23 +37,6 @@ class Paces(NamedTuple):
 
     def keeps(self, pace: float) -> bool:
         return bool((np.abs(self.lengths - pace) < WOBBLE / 2).any())
-
-
-def paces_of(table: Table) -> list[Paces]:
-    """For each entity."""
-    dx, dy = np.diff(table["x"]), np.diff(table["y"])
-    rows = np.flatnonzero(((dx | dy) != 0) & (np.diff(table.entity) == 0))  # those before a step
-    ticks = table.ticks.take(table.frame.take(rows + 1))
-    steps = np.hypot(dx.take(rows), dy.take(rows)) / (ticks - table.ticks.take(table.frame.take(rows)))
-    count = max(len(steps) - STEADY + 1, 0)
-    windows = np.array([steps[k : k + count] for k in range(STEADY)])
-    shortest, longest = windows.min(axis=0), windows.max(axis=0)
-    unbroken = rows[STEADY - 1 :] - rows[:count] < STEADY  # by a pause, or by the next entity's rows
-    walking = unbroken & (shortest > game.WALK_TIGHT) & (longest <= game.PUSH)
-    steady = np.flatnonzero(walking & (longest - shortest < WOBBLE))
-    starts, lengths = ticks.take(steady), windows.sum(axis=0).take(steady) / STEADY
-    bounds = np.searchsorted(rows.take(steady), table.bounds).tolist()
-    return [Paces(starts[low:high], lengths[low:high]) for low, high in pairwise(bounds)]
 
 
 def mispaced_from(recorded: Paces, engine: Paces) -> int | None:

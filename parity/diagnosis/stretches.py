@@ -7,14 +7,14 @@ its rows differ without a break: its hp cannot explain its drift, and is not lef
 import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from operator import attrgetter
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from parity.diagnosis.history import BITS, HP, PATH, POSITION, PRESENCE, TARGET, History, Moment
-from parity.diagnosis.paces import WOBBLE, Paces, mispaced_from, paces_of
+from parity.diagnosis.paces import WOBBLE, Paces, mispaced_from
 from parity.model import game
 from parity.model.table import ABSENT, Ints, one_by_one
 
@@ -56,6 +56,7 @@ class Stretches:
         self._history = history
         self._ticks = history.truth.ticks.take(history.tracks.frame)
         self._first_rows = np.array(history.bounds[:-1], np.int64)
+        self.paces = cache(self._paces)
         set_up = self._set_up()
         live = history.differs & ~set_up
         recorded, engine = (history.column(source, "state") for source in (0, 1))
@@ -106,15 +107,12 @@ class Stretches:
             index[stretch.first_row : stretch.last_row + 1] = k
         return stretches, index[rows]
 
-    @cached_property
-    def _paces(self) -> tuple[list[Paces], list[Paces]]:
-        return paces_of(self._history.truth), paces_of(self._history.engine)
-
-    def paces(self, source: int, track: int) -> Paces:
+    def _paces(self, source: int, track: int) -> Paces:
         """Of a track that both tables have."""
         entity = self._history.entity_in(source, track)
+        table = self._history.engine if source else self._history.truth
         assert entity is not None
-        return self._paces[source][entity]
+        return Paces.of(table, entity)
 
     def _set_up(self) -> Ints:
         """The differences that a unit has had from its first frame, for as long as nothing adds to them."""

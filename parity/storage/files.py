@@ -36,9 +36,8 @@ def write_atomic(path: Path, data: bytes | Iterable[bytes]) -> None:
                 with temporary.open("wb") as file:
                     file.writelines(data)
             temporary.replace(path)
-        except BaseException:
+        finally:
             temporary.unlink(missing_ok=True)
-            raise
     except OSError as error:
         raise ParityError(f"cannot write {path}: {error.strerror}") from error
 

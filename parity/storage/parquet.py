@@ -170,9 +170,9 @@ def table_arrays(table: Table, rows: Ints, prefix: str = "") -> dict[str, Any]:
 def table_from(arrow: Any, ticks: Ints, prefix: str = "") -> tuple[Table, Ints]:
     """The table that `table_arrays` wrote, and the row of the file that each of its rows came from."""
     entity, tick = int_column(arrow, prefix + "id"), int_column(arrow, "tick")
-    # Rows with no entity sort first. The sort takes one pass where all are in order.
-    rows = np.argsort((entity.astype(np.int64) << 32) + tick, kind="stable")
-    rows = rows[np.count_nonzero(entity == ABSENT) :]
+    rows = np.flatnonzero(entity != ABSENT)
+    keys = (entity.take(rows).astype(np.int64) << 32) + tick.take(rows)
+    rows = rows.take(np.argsort(keys, kind="stable"))  # which takes one pass where they are in order
     entity, tick = entity.take(rows), tick.take(rows)
     starts = run_starts(entity)
     first = rows[starts]
