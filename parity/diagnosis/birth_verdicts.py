@@ -6,15 +6,19 @@ from collections.abc import Sequence
 from parity.diagnosis.slip_groups import SlipGroup
 from parity.diagnosis.verdicts import Case, Verdict
 from parity.model import game
+from parity.model.findings import UNKNOWN
 from parity.model.results import PlayRow
 from parity.model.wording import count_of
+from parity.scoring.first_sight import joined_late
 
 PLAY_TICKS = 20  # after a play, in which its units appear
+UNSEEN = "goes wrong before the frames begin"
 
 
 class BirthJudge:
     def __init__(self, case: Case, plays: Sequence[PlayRow]) -> None:
         self._case, self._plays = case, plays
+        self._joined_late = joined_late(case.truth, plays)
 
     def verdict(self, group: SlipGroup, card: str, side: int) -> Verdict:
         slip, tick = group.slips[0], self._case.ticks[group.slips[0].frame]
@@ -25,6 +29,8 @@ class BirthJudge:
         if play and play.refused:
             return Verdict("refused-play", card, "is refused by the engine", f"is refused: {play.refused}")
         verdict = self._wrong_birth(group, card)
+        if slip.kind == "birth" and slip.entity is not None and self._joined_late[slip.entity]:
+            return Verdict(UNKNOWN, UNKNOWN, UNSEEN, "already differs when the recording first shows it")
         if play and play.uncertain:
             return Verdict(
                 "uncertain-play",

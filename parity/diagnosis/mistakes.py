@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from parity.diagnosis.birth_verdicts import BirthJudge
+from parity.diagnosis.birth_verdicts import UNSEEN, BirthJudge
 from parity.diagnosis.grouping import group_slips
 from parity.diagnosis.hit_verdicts import HitJudge
 from parity.diagnosis.motion_verdicts import MotionJudge
@@ -40,7 +40,7 @@ def _begun_late(mistakes: list[Mistake], first_tick: int) -> list[Mistake]:
         drift[0],
         card=UNKNOWN,
         cause=UNKNOWN,
-        summary="goes wrong before the frames begin",
+        summary=UNSEEN,
         quantity=None,
         ratio=None,
         suspects=[],

@@ -74,7 +74,7 @@ class FreeReplay:
         self, history: History, script: Script, plays: Sequence[PlayRow], engine_end: int | None
     ) -> None:
         self.history, self.script, self.plays, self.engine_end = history, script, plays, engine_end
-        self.stretches = Stretches(history)
+        self.stretches = Stretches(history, plays)
         tables = history.truth, history.engine
         self.blows = cache(lambda source: Blows(tables[source], script.plays, script.arms))
         self.scene = cache(lambda stretch: Scene(self, stretch))

@@ -6,7 +6,7 @@ its rows differ without a break: its hp cannot explain its drift, and is not lef
 
 import math
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
 from operator import attrgetter
 from typing import Literal, NamedTuple
@@ -16,7 +16,9 @@ import numpy as np
 from parity.diagnosis.history import BITS, HP, PATH, POSITION, PRESENCE, TARGET, History, Moment
 from parity.diagnosis.paces import WOBBLE, Paces, mispaced_from
 from parity.model import game
+from parity.model.results import PlayRow
 from parity.model.table import ABSENT, Ints, one_by_one
+from parity.scoring.first_sight import joined_late
 
 Aspect = Literal[
     "set-up",  # a tower starts with other hp or on another point, or a unit has another full hp
@@ -52,12 +54,12 @@ def rerouted(moment: Moment) -> bool:
 
 
 class Stretches:
-    def __init__(self, history: History) -> None:
+    def __init__(self, history: History, plays: Sequence[PlayRow]) -> None:
         self._history = history
         self._ticks = history.truth.ticks.take(history.tracks.frame)
         self._first_rows = np.array(history.bounds[:-1], np.int64)
         self.paces = cache(self._paces)
-        set_up = self._set_up()
+        set_up = self._set_up(plays)
         live = history.differs & ~set_up
         recorded, engine = (history.column(source, "state") for source in (0, 1))
         self._attacking = (recorded == game.ATTACKING) | (engine == game.ATTACKING)
@@ -114,17 +116,17 @@ class Stretches:
         assert entity is not None
         return Paces.of(table, entity)
 
-    def _set_up(self) -> Ints:
+    def _set_up(self, plays: Sequence[PlayRow]) -> Ints:
         """The differences that a unit has had from its first frame, for as long as nothing adds to them."""
         history, first, track = self._history, self._first_rows, self._history.tracks.track
         both = np.flatnonzero(history.differs & PRESENCE == 0)
         met = np.append(both, 0)[np.searchsorted(both, first)]  # each track's first row in both tables
         tower = np.array([entity.is_tower for entity in history.entities], bool)
-        opening = history.tracks.frame[first] == 0
-        untouched = history.ticks[0] <= game.MAX_FRAME_GAP or tower[opening].all()
+        untouched = np.ones(len(tower), bool)  # the recording's entities are the first tracks
+        untouched[: len(history.truth.entities)] = ~joined_late(history.truth, plays)
         recorded, engine = (history.column(source, "max_hp", met) for source in (0, 1))
         given = np.minimum(recorded, engine) != ABSENT
-        other_hp = (tower & opening & untouched) | np.where(given, recorded != engine, ~opening)
+        other_hp = (tower & untouched) | np.where(given, recorded != engine, untouched)
         other_hp &= history.differs[met] & HP > 0
         set_up = history.differs & (np.int32(POSITION) * tower).take(track)
         if other_hp.any():

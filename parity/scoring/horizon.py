@@ -14,6 +14,7 @@ from parity.model.results import Counts, PlayRow
 from parity.model.row_columns import OPTIONAL_SCORED
 from parity.model.table import Ints, Mask, picked
 from parity.scoring.assign import distance
+from parity.scoring.first_sight import joined_late
 from parity.scoring.metrics import Verdicts
 
 DOUBT_TICKS = 100  # how long after an uncertain play a unit's first difference may be that play's doing
@@ -87,7 +88,7 @@ def _past_doubts(life: Verdicts, plays: Sequence[PlayRow], wrong: Mask) -> tuple
     """The recorded rows, and the engine's lone ones, that differ and are not in doubt."""
     pairs, lone_rows = life.pairs, life.pairs.lone_engine_rows
     if wrong[pairs.truth.bounds[:-1][pairs.truth.is_tower]].any():
-        wrong = wrong & ~_as_set_up(life)
+        wrong = wrong & ~_as_set_up(life, plays)
     uncertain = [play for play in plays if play.uncertain]
     if not uncertain:
         return wrong, lone_rows
@@ -101,11 +102,12 @@ def _past_doubts(life: Verdicts, plays: Sequence[PlayRow], wrong: Mask) -> tuple
     return wrong & ~doubted[pairs.truth.entity], lone_rows[~doubted[owner]]
 
 
-def _as_set_up(life: Verdicts) -> Mask:
-    """The rows of towers that differ only as they did on the first frame: by as much, in the same columns."""
+def _as_set_up(life: Verdicts, plays: Sequence[PlayRow]) -> Mask:
+    """The rows of towers that differ only as they did before any play: by as much, in the same columns."""
     truth, engine, mate = life.pairs.truth, life.pairs.engine, life.pairs.mate
     birth = truth.bounds[:-1][truth.entity]
-    same = truth.is_tower[truth.entity] & (truth.frame[birth] == 0) & (mate >= 0) & (mate[birth] >= 0)
+    untouched = truth.is_tower & ~joined_late(truth, plays)
+    same = untouched[truth.entity] & (truth.frame[birth] == 0) & (mate >= 0) & (mate[birth] >= 0)
     for name in ("x", "y", "hp"):
         if name in truth.columns and name in engine.columns:
             offset = truth[name].astype(np.int64) - picked(engine[name], mate, 0)

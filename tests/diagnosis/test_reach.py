@@ -87,6 +87,14 @@ def test_how_a_tower_starts_is_set_up(engine):
     assert (result.first_difference.cause, result.set_up) == ("set-up", [result.first_difference])
 
 
+@pytest.mark.parametrize(("play", "set_up"), [(10, False), (60, True)])
+@pytest.mark.parametrize("shown", [range(50, 100), range(100)], ids=["frames begin late", "shown late"])
+def test_a_towers_hp_is_set_up_only_if_it_is_seen_before_any_play(play, set_up, shown):
+    recorded, engine = [king(alive=range(50, 100))], [king(hp=700, alive=range(50, 100))]
+    result = scored(recorded, engine, ticks=shown, plays=[played("Zap", play)])
+    assert (result.first_difference.cause == "set-up") == bool(result.set_up) == set_up
+
+
 def test_a_tower_that_stands_elsewhere_is_missed_for_that_and_not_for_its_target():
     moved = king(y=30500, target=at(20, -1, 1), state=2)
     result = scored([king(), unit(y=9000)], [moved, unit(y=9000)])

@@ -64,6 +64,11 @@ def test_a_towers_wrong_set_up_is_set_aside_and_a_wrong_hit_on_it_is_not():
     assert horizon(recorded, [unit()]) == Horizon(0, 0, 0, 0, due=0)
 
 
+def test_a_tower_that_differs_when_frames_begin_in_mid_battle_is_not_set_aside():
+    plays = [PlayRow(tick=10, side=0, card="Zap", x=9000, y=29000)]
+    assert horizon([king()], [king(hp=900)], ticks=range(50, 100), plays=plays).ticks_past_doubts == 0
+
+
 def test_an_uncertain_plays_unit_is_set_aside_unless_the_engine_drops_it():
     recorded, plays = [unit(), unit("Giant", alive=range(11, 100))], doubted("Giant", 10)
     early = unit("Giant", x=4500, alive=range(9, 100))
