@@ -3,11 +3,13 @@
 import math
 from collections.abc import Sequence
 
+from parity.diagnosis.play_rules import NUDGED
 from parity.diagnosis.slip_groups import SlipGroup
+from parity.diagnosis.slips import Slip
 from parity.diagnosis.verdicts import Case, Verdict
 from parity.model import game
 from parity.model.findings import UNKNOWN
-from parity.model.results import PlayRow
+from parity.model.results import Effect, PlayRow
 from parity.model.wording import count_of
 from parity.scoring.first_sight import joined_late
 
@@ -31,7 +33,7 @@ class BirthJudge:
         verdict = self._wrong_birth(group, card)
         if slip.kind == "birth" and slip.entity is not None and self._joined_late[slip.entity]:
             return Verdict(UNKNOWN, UNKNOWN, UNSEEN, "already differs when the recording first shows it")
-        if play and play.uncertain:
+        if play and play.excuses(self._effect(slip, verdict)):
             return Verdict(
                 "uncertain-play",
                 card,
@@ -40,6 +42,12 @@ class BirthJudge:
             )
         is_set_up = card in game.TOWER_CARDS and slip.frame == 0
         return verdict._replace(cause="set-up") if is_set_up else verdict
+
+    def _effect(self, slip: Slip, verdict: Verdict) -> Effect:
+        if slip.recorded and slip.engine:
+            apart = math.dist((slip.recorded.x, slip.recorded.y), (slip.engine.x, slip.engine.y))
+            return "amount" if verdict.quantity else "birth-point" if apart > NUDGED else "conduct"
+        return "count" if slip.entity in self._case.corrected.added else "birth-tick"
 
     def _wrong_birth(self, group: SlipGroup, card: str) -> Verdict:
         slip = group.slips[0]

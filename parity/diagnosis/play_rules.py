@@ -3,25 +3,63 @@
 import math
 
 from parity.diagnosis.history import COLUMN_NAMES, HP, POSITION
-from parity.diagnosis.scene import SIGHT, SOURCE_NAMES, Rule, Scene
+from parity.diagnosis.scene import SIGHT, SOURCE_NAMES, SOURCES, Rule, Scene
 from parity.model import game
-from parity.model.results import PlayRow
+from parity.model.results import Effect, PlayRow
 from parity.model.table import OUTSIDER
 
 SPELL_TICKS, SPELL_REACH = 200, 5000
 ROLL_WIDTH, ROLL_LENGTH = 2500, 11_000
+NUDGED = game.TILE // 2  # a new unit that is further off than this was not merely pushed a tick sooner
 LONGEST_LIFE = 1200  # ticks that a building stands
 
 
 def doubtful_play(scene: Scene) -> PlayRow | None:
-    """The refused or uncertain play that put the unit down, or that could have touched it."""
+    """The play that put the unit down or could have touched it, if it is refused or its doubt can explain this."""
     plays = [play for play in scene.replay.plays if play.refused or play.uncertain]
-    return next((play for play in plays if play is scene.own_play or _reaches(play, scene)), None)
+    near = (play for play in plays if play is scene.own_play or _reaches(play, scene))
+    return next((play for play in near if play.refused or play.excuses(_effect(scene, play))), None)
+
+
+def _effect(scene: Scene, play: PlayRow) -> Effect:
+    """Which of a play's effects the difference would be."""
+    aspect, bodies = scene.stretch.aspect, scene.moment.bodies
+    if aspect == "birth" and play is scene.own_play:
+        if len(bodies) == 2:
+            return "birth-point" if math.dist(bodies[0].point, bodies[1].point) > NUDGED else "conduct"
+        if all(len(moment.bodies) == 1 for moment in scene.during(0, game.LIFE_WINDOW)):
+            return "count"
+        return "birth-tick" if scene.just_played else "hit"
+    if aspect == "set-up" or (aspect in ("hp", "death") and _other_amount(scene, play)):
+        return "amount"
+    return "hit" if aspect in ("hp", "death") else "conduct"
+
+
+def _other_amount(scene: Scene, play: PlayRow) -> bool:
+    """Whether the unit is born with other hp, or the play's card hits it in both tables for different amounts."""
+    if not scene.age or (scene.blow and scene.blow.fault == "size"):
+        return True
+    recorded, engine = (_first_hit(scene, play.card, source) for source in SOURCES)
+    if scene.stretch.aspect == "death":  # it survives in one table what kills it in the other
+        return bool(engine if scene.moment.engine else recorded)
+    return bool(recorded and engine) and recorded != engine
+
+
+def _first_hit(scene: Scene, card: str, source: int) -> int:
+    """What a card next takes from the unit in one table, within the ticks that a play may have open; else 0."""
+    entity = scene.history.entity_in(source, scene.track)
+    for change in scene.changes(source, 0, len(game.TAP_WAITS)):
+        if change.is_hit and entity is not None:
+            frame = scene.history.ticks.index(change.tick)
+            blows = scene.replay.blows(source).dealers(entity, frame, change.lost)
+            if taken := sum(blow.amount for blow in blows if blow.card == card):
+                return taken
+    return 0
 
 
 def assumed_play(scene: Scene) -> PlayRow | None:
     """The play that has hit the unit, if the recording does not show all of it, such as its level."""
-    plays = (play for play in scene.replay.plays if play.assumed and _reaches(play, scene))
+    plays = (p for p in scene.replay.plays if p.assumed and p.doubted is None and _reaches(p, scene))
     return next((play for play in plays if scene.blow and scene.blow.card == play.card), None)
 
 

@@ -69,7 +69,7 @@ def _correct(job: CorrectionJob) -> Found:
     )
     # A play that the free replay refused may be taken on the corrected board.
     plays = [
-        structs.replace(play_row(p, result), uncertain=row.uncertain)
+        structs.replace(play_row(p, result), uncertain=row.uncertain, doubted=row.doubted)
         for p, row, result in zip(script.plays, job.plays, session.plays, strict=False)
     ]
     ended = corrected.engine_end and f"the engine ends the battle on tick {corrected.engine_end} all the same"

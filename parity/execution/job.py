@@ -12,14 +12,14 @@ from parity.engines.client import Engine
 from parity.execution import pairs_file
 from parity.execution.job_engine import RequiredEngine, engine_for, start_engine
 from parity.execution.playback import NOTHING_KEPT, Playback, Replayer, repetition
-from parity.execution.settling import as_settled, settle, settled_row
+from parity.execution.settling import as_settled, settle, settled_rows
 from parity.fixtures.builder import Fixture
 from parity.fixtures.store import Packed
 from parity.model.errors import EngineError, EngineRefusal, ParityError, one_line
 from parity.model.results import Score
 from parity.model.script import Settings
 from parity.scoring.measurements import Samples, sample_battle
-from parity.scoring.score import Paired, play_row, score_counts
+from parity.scoring.score import Paired, score_counts
 from parity.storage.own_code import code_digest
 
 
@@ -68,8 +68,8 @@ def replay(
     """A detailed score holds the engine's failure. Counts alone are for ranking, so there a failure raises."""
     truth = fixture.truth.until(until)
     script = fixture.script.until(int(truth.ticks[-1]))
-    script, played, paired, changes = settle(player or Replayer(engine, settings, detailed), script, truth)
-    rows = list(map(settled_row, map(play_row, script.plays, played.plays), script.plays, changes))
+    settled = settle(player or Replayer(engine, settings, detailed), script, truth)
+    played, paired, rows = settled.played, settled.paired, settled_rows(settled)
     result = (score_with_causes if detailed else score_counts)(paired, rows, played.end, played.failure)
     result.engine_rows = paired.engine_digest()
     return result, paired

@@ -11,17 +11,17 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from msgspec.structs import astuple, replace
+from msgspec.structs import replace
 
 from parity.engines.played import Played
 from parity.model import game
 from parity.model.errors import EngineError
-from parity.model.results import PlayRow
+from parity.model.results import OpenValue, PlayRow
 from parity.model.script import Open, Play, Script
 from parity.model.table import Ints, Mask, Table, padded
 from parity.scoring.metrics import judge
 from parity.scoring.pairing import Pairs
-from parity.scoring.score import Paired
+from parity.scoring.score import Paired, play_row
 
 Player = Callable[[Script, Ints], Played]
 Changes = dict[str, tuple[Any, Any]]  # by field: the fixture's value, and the one taken
@@ -203,6 +203,7 @@ class Settled(NamedTuple):
     played: Played
     paired: Paired
     changes: list[Changes | None]  # for each play; None where nothing is open, or no value agrees
+    ruled_out: Play | None = None  # one whose open ticks cannot explain the first difference
 
 
 def settle(player: Player, script: Script, truth: Table) -> Settled:
@@ -245,7 +246,25 @@ def settle(player: Player, script: Script, truth: Table) -> Settled:
             if key[1] + TRIAL_TICKS < changed_from and found[0].keys() <= listed.keys()
         }
     changes = [_changes(listed[p], p) if p in listed and p not in unsettled else None for p in script.plays]
-    return Settled(script, played, paired, changes)
+    return Settled(script, played, paired, changes, _ruled_out(script, wrong, horizon))
+
+
+def _ruled_out(script: Script, wrong: Mapping[Play, int], horizon: int) -> Play | None:
+    """The one open play whose effect holds the first difference, if all that it may have been was tried.
+
+    Its ticks are listed in full. Levels and tiles are only the likeliest few, and two plays are not tried together.
+    """
+    suspects = [play for play, tick in wrong.items() if tick == horizon]
+    if len(suspects) == 1 and _open_values(suspects[0]) == ("tick",) and not script.lapse:
+        return suspects[0]
+    return None
+
+
+def _open_values(play: Play) -> tuple[OpenValue, ...]:
+    other = play.open or Open()
+    lists: dict[OpenValue, tuple[object, ...]]
+    lists = {"tick": other.ticks, "level": other.levels, "tile": other.points, "form": other.forms}
+    return tuple(name for name, values in lists.items() if values)
 
 
 def _changes(listed: Play, taken: Play) -> Changes:
@@ -253,15 +272,20 @@ def _changes(listed: Play, taken: Play) -> Changes:
     return {name: (before[name], after[name]) for name in before if before[name] != after[name]}
 
 
-def settled_row(row: PlayRow, play: Play, changes: Changes | None) -> PlayRow:
+def settled_rows(settled: Settled) -> list[PlayRow]:
     """A settled play is in doubt no longer. One whose open values all disagree is, whatever its fixture says."""
-    if changes is not None:
-        return replace(row, settled=changes, uncertain=None, assumed=None)
-    if play.open:
-        fields = zip(("tick", "level", "tile", "form"), astuple(play.open), strict=True)
-        what = " or ".join(name for name, values in fields if values)
-        return replace(row, uncertain=row.uncertain or f"its {what} is open, and no value agrees")
-    return row
+    rows = []
+    for play, result, changes in zip(
+        settled.script.plays, settled.played.plays, settled.changes, strict=False
+    ):
+        row, values = play_row(play, result), _open_values(play)
+        if changes is not None:
+            row = replace(row, settled=changes, uncertain=None, assumed=None)
+        elif values:
+            why = row.uncertain or f"its {' or '.join(values)} is open, and no value agrees"
+            row = replace(row, uncertain=why, doubted=() if play == settled.ruled_out else values)
+        rows.append(row)
+    return rows
 
 
 def _listed_tick(row: PlayRow) -> int:

@@ -114,6 +114,24 @@ class Episode(Struct, kw_only=True):
     guess: bool = True
 
 
+OpenValue = Literal["tick", "level", "tile", "form"]
+Effect = Literal[
+    "birth-tick",  # when the units of a play appear
+    "birth-point",  # and where
+    "count",  # which units it puts down
+    "amount",  # the size of a hit that both tables have, or a new unit's hp
+    "hit",  # whether or when a spell lands on a unit
+    "conduct",  # a unit's step, target or route
+]
+# An open value excuses only what that value can change.
+CAN_CHANGE: dict[OpenValue, tuple[Effect, ...]] = {
+    "tick": ("birth-tick", "hit", "conduct"),
+    "level": ("amount",),
+    "tile": ("birth-point", "hit", "conduct"),
+    "form": ("birth-point", "count", "amount", "hit", "conduct"),
+}
+
+
 class PlayRow(Struct, kw_only=True):
     tick: int
     side: int
@@ -130,6 +148,14 @@ class PlayRow(Struct, kw_only=True):
     would_move: tuple[int, int] | None = None
     # Of an open play whose effect agrees: each field that was changed, from and to. Empty if the default agrees.
     settled: dict[str, tuple[Any, Any]] | None = None
+    # The values that may be other than was played, and so explain a difference. None where that is not known.
+    doubted: tuple[OpenValue, ...] | None = None
+
+    def excuses(self, effect: Effect) -> bool:
+        """Whether a difference in this effect of the play may come of what the recording leaves open."""
+        if self.doubted is None:
+            return bool(self.uncertain)
+        return any(effect in CAN_CHANGE[value] for value in self.doubted)
 
 
 class Breakdown(Struct, frozen=True):

@@ -87,3 +87,44 @@ def test_a_tick_that_only_a_pushed_unit_shows_is_settled(engine):
     late = replace(cannon, tick=64, open=Open(ticks=(62, 60)))
     score = replay(engine, Fixture(replace(script, plays=[GIANT, late], lapse=15), seen), {}, 78)[0]
     assert (score.first_difference, score.plays[1].settled) == (None, {"tick": (64, 60)})
+
+
+OPEN_TICK, OPEN_LEVEL, OPEN_TILE = Open(ticks=(60,)), Open(levels=(12,)), Open(points=((4500, 19500),))
+OTHER_OPEN = replace(GIANT, open=Open(ticks=(21,)))  # under the Zap too, so that neither is tried in full
+
+
+@pytest.mark.parametrize(
+    ("wrong", "left_open", "giant", "excused"),
+    [
+        ({"level": 14}, OPEN_TICK, GIANT, False),
+        ({"level": 14}, OPEN_TICK, OTHER_OPEN, False),
+        ({"level": 14, "tick": 59}, OPEN_TICK, OTHER_OPEN, False),
+        ({"level": 14}, OPEN_TILE, GIANT, False),
+        ({"level": 14}, OPEN_LEVEL, GIANT, True),
+        ({"tick": 59}, OPEN_TICK, GIANT, False),
+        ({"tick": 59}, OPEN_TICK, OTHER_OPEN, True),
+        ({"tick": 59}, OPEN_LEVEL, GIANT, False),
+        ({"x": 7500}, Open(points=((8500, 19500),)), GIANT, True),
+    ],
+)
+def test_an_open_spell_excuses_only_what_its_value_can_change(
+    engine, truth, wrong, left_open, giant, excused
+):
+    zap = replace(ZAP, **wrong, open=left_open)
+    first = run(engine, truth, giant, zap, KNIGHT)[1].first_difference
+    assert (first.card, first.cause == "uncertain-play") == ("Giant", excused)
+
+
+@pytest.mark.parametrize(
+    ("wrong", "left_open", "excused"),
+    [
+        ({"x": 5500}, Open(points=((6500, 9500),)), True),
+        ({"x": 5500}, Open(ticks=(65,), levels=(12,)), False),
+        ({"tick": 67}, Open(ticks=(62,), levels=(12,)), True),
+        ({"tick": 67}, Open(points=((6500, 9500),), levels=(12,)), False),
+        ({"level": 13}, Open(ticks=(65,), points=((6500, 9500),)), False),
+    ],
+)
+def test_an_open_troop_excuses_only_what_its_value_can_change(engine, truth, wrong, left_open, excused):
+    first = run(engine, truth, GIANT, ZAP, replace(KNIGHT, **wrong, open=left_open))[1].first_difference
+    assert (first.card, first.cause == "uncertain-play") == ("Knight", excused)
