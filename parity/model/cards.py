@@ -42,6 +42,7 @@ class Unit(Struct, frozen=True, kw_only=True):
     flying: bool
     radius: int = 0
     shielded: bool = False
+    elusive: bool = False  # it hides, dashes or rides, so a spell may pass it by
 
 
 class Layout(Struct, frozen=True, kw_only=True):
@@ -66,6 +67,31 @@ class Hit(Struct, frozen=True, kw_only=True):
     strikes: list[int]  # of a spell that picks its victims: the ticks after the cast on which it does
 
 
+class Area(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """One way in which a spell that throws nothing acts on those who stand in it. Times are in ticks.
+
+    A Poison scans its circle every 5 ticks. Whom it finds, it holds for the next 20, and whom it holds walks at 85%
+    of its pace and takes a hit every 20.
+    """
+
+    radius: int
+    scans: list[int]  # after the cast
+    holds: int = 0
+    ends: int = 0  # after the cast, where it lets all go as it ends
+    own: bool = False  # it acts on its caster's units, and not on the other side's
+    air: bool = True
+    buildings: bool = True
+    hurts: bool = False  # by its card's `Hit`
+    heals: int = 0  # on each hit, before its level scales it
+    period: int = 0  # between its hits on one that it holds; with 0 it hits as it scans
+    in_step: bool = False  # its hits come by its own clock, and not by how long it has held each
+    pace: int = 100  # percent
+    pull: int = 0  # towards its centre, in percent of the victim's speed
+    picks: bool = False  # each scan takes only the one with most hp that it has not taken yet
+    tiers: list[int] = []  # the most victims at once that take its largest amount, its next, and so on
+    makes: Literal["copy", "heir"] | None = None  # a unit for each that it finds, or that dies while held
+
+
 class Card(Struct, frozen=True, kw_only=True):
     name: str
     display: str
@@ -76,6 +102,7 @@ class Card(Struct, frozen=True, kw_only=True):
     layout: Layout = Layout()
     evolution_cycle: int = 0  # plain plays before each evolved one
     champion: bool = False
+    event: bool = False  # only a special mode deals it
     button_cost: int = 0  # of a champion's ability, or of its hero form's
     button_charges: int = 0  # presses for each play; 0 for no limit
     button_ticks: int = 0  # for which a press holds its unit still
@@ -89,6 +116,7 @@ class Card(Struct, frozen=True, kw_only=True):
     lasts_ticks: int = 0  # of a pulsing area; other areas may end before their stated life
     schedule: list[tuple[int, int, int]] = []  # of a spell's spawns: ticks after the cast, dx, dy
     hit: Hit | None = None
+    areas: dict[Form, list[Area]] = {}  # of a spell that throws nothing and spawns on no schedule
     reach: int = 0  # of a spell
     levels: tuple[int, int] = (1, game.MAX_LEVEL)  # the lowest and the highest that it can have
     percents: list[int] = []  # by level: what scales its hp and damage

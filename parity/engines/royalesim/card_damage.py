@@ -36,9 +36,9 @@ def _records(value: Any) -> Iterator[Json]:
             yield from _records(item)
 
 
-def _pulse(buff: Json) -> int:
+def pulse(buff: Json, rate: str = "damage_per_second") -> int:
     """A frequency of -1 stands for a single hit, of the whole amount."""
-    return int(buff["damage_per_second"] * (max(buff.get("hit_frequency_ms") or 0, 0) or 1000) // 1000)
+    return int((buff.get(rate) or 0) * (max(buff.get("hit_frequency_ms") or 0, 0) or 1000) // 1000)
 
 
 def blows(rows: list[Json]) -> list[int]:
@@ -47,7 +47,7 @@ def blows(rows: list[Json]) -> list[int]:
     for record in _records(rows):
         for key, value in record.items():
             if value and "damage" in key and not any(part in key for part in NOT_AMOUNTS):
-                values = [_pulse(record)] if key == "damage_per_second" else value
+                values = [pulse(record)] if key == "damage_per_second" else value
                 amounts |= {v for v in (values if isinstance(values, list) else [values]) if type(v) is int}
     return sorted(amount for amount in amounts if amount > 0)
 
@@ -69,7 +69,7 @@ def spell_hit(row: Json, linked: list[Json]) -> Hit | None:
     dealers = pulses or [record for record in records if record.get("damage")]
     if not dealers or area.get("only_own_troops"):
         return None
-    troop = [scaled(_pulse(dealer) if pulses else dealer["damage"], row) for dealer in dealers]
+    troop = [scaled(pulse(dealer) if pulses else dealer["damage"], row) for dealer in dealers]
     tower = [_on_towers(dealer, amounts, row) for dealer, amounts in zip(dealers, troop, strict=True)]
     percent = dealers[0].get("building_damage_percent") or 100
     period = (

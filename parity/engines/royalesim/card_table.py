@@ -8,6 +8,7 @@ from typing import Any
 import fnv_c
 import msgspec
 
+from parity.engines.royalesim.card_areas import read_areas
 from parity.engines.royalesim.card_damage import Json, blows, longest_reach, scaled, spell_hit, ticks
 from parity.engines.royalesim.card_weapons import read_kits, read_towers
 from parity.model import game
@@ -20,6 +21,7 @@ EVOLVED_IDS, HERO_IDS, TROOP_IDS = 13_000_000, 203_000_000, 26_000_000
 EARLY_TROOPS = 76
 HERO_ROWS = {"Berserker": 76, "Tombstone": 88, "BarbLog": 107}
 LINKED = ("units", "projectiles", "area_effect_objects", "buffs")
+ELUSIVE = ("hides_when_not_attacking", "dash", "triggered_dash", "idle_buff", "parry")
 # Fields that name a unit without putting it down.
 NOT_SPAWNS = {
     "name",
@@ -115,6 +117,8 @@ def _units(
         if base := data["units"].get(name, {}).get("hitpoints"):
             hp.setdefault(name, scaled(base, row))
     records = {name: data["units"].get(name, {}) for name in hp}
+    spawners = [record.get("spawner") or {} for record in records.values()]
+    riders = {spawner["character"] for spawner in spawners if spawner.get("attach")}
     return [
         Unit(
             name=name,
@@ -129,6 +133,7 @@ def _units(
             flying=bool(record.get("flying_height")),
             radius=record.get("collision_radius_milli") or 0,
             shielded=bool(record.get("shield_hitpoints")),
+            elusive=name in riders or any(map(record.get, ELUSIVE)),
         )
         for name, record in records.items()
     ]
@@ -188,6 +193,8 @@ def _card(row: Json, data: Json, source: CardData, number: int | None) -> Card:
     areas = data["area_effect_objects"]
     as_troop = bool(spell.get("summon") and units)
     rarity = data["rarities"].get(row.get("rarity"), {"relative_level": 0, "level_count": game.MAX_LEVEL})
+    throws_nothing = is_spell and not (as_troop or shot.get("speed") or _schedule(area))
+    form_rows: dict[Form, list[Json]] = {"base": [row], "ev1": evolved}
     return Card(
         name=name,
         display=row.get("display_name") or name,
@@ -198,6 +205,7 @@ def _card(row: Json, data: Json, source: CardData, number: int | None) -> Card:
         layout=_layout(row),
         evolution_cycle=entry.get("evo_cycle") or 0,
         champion=bool(entry.get("champion")),
+        event=bool(row.get("not_visible")),
         button_cost=entry.get("hero") or (row.get("ability") or {}).get("mana_cost") or 0,
         button_charges=ability.get("max_charges") or 0,
         button_ticks=ticks(ability.get("cast_ms")),
@@ -215,6 +223,11 @@ def _card(row: Json, data: Json, source: CardData, number: int | None) -> Card:
         )
         if is_spell and not as_troop
         else None,
+        areas={
+            form: read_areas(found[0]["spell"], data)
+            for form, found in form_rows.items()
+            if found and throws_nothing and (area or spell.get("summon"))
+        },
         levels=(rarity["relative_level"] + 1, rarity["relative_level"] + rarity["level_count"]),
         percents=scaled(100, row),
         blows=blows(rows),
