@@ -12,6 +12,7 @@ RIVER = (15 * TILE, 17 * TILE)
 REGULAR_TICKS, OVERTIME_END = 3600, 6000
 DEFAULT_LEVEL = 11
 MAX_LEVEL = 20
+MIRROR = "Mirror"
 
 KING, PRINCESS = "KingTower", "PrincessTower"
 TOWER_CARDS = (KING, PRINCESS)
@@ -27,7 +28,6 @@ IDLE, WALKING, ATTACKING, DEPLOYING, JUMPING, UNDERGROUND, CASTING, WAITING = 0,
 
 ELIXIR = 10_000  # a capture's `elixir_raw` for one elixir
 FULL_ELIXIR = 10 * ELIXIR
-MAX_ELIXIR_PER_TICK = 540  # regeneration at triple speed
 TAP_WAITS = range(23, 39)  # the ticks that the game is seen to take from a tap to its effect
 PUSH = 150  # the most that contact moves a unit in a tick
 MAX_FRAME_GAP = 12  # the longest run of ticks that a capture misses

@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from parity.model import game
 from parity.model.table import ABSENT, Ints, Mask, Table
 from parity.recordings.lapses import lapses
+from parity.recordings.regained import rates
 
 Floats = NDArray[np.float64]
 
-FULL_ELIXIR = 10 * game.ELIXIR
 SHORTEST_STEP = 15  # a tick; rounding blurs anything slower
 STEADY = 0.1  # how far a clock's rate after two frames may be from its rate before them
 WHOLE_TICKS = 0.2  # how far from a whole number of ticks a clock's advance may be
@@ -135,9 +135,11 @@ def _row_clock_votes(table: Table) -> Ints:
 def _elixir_votes(ticks: Ints, elixir: Ints) -> Ints:
     """Costs are whole, so what is left over is regeneration, unless the bar was full in between."""
     before, after = _floats(elixir[:-1].T), _floats(elixir[1:].T)
-    room = game.MAX_ELIXIR_PER_TICK * (np.diff(ticks) + 1)
+    room = np.array([rates(ticks, amounts).max(axis=0) for amounts in elixir.T]) * (np.diff(ticks) + 1)
     gained = np.where(
-        (before + room < FULL_ELIXIR) & (after < FULL_ELIXIR), (after - before) % game.ELIXIR, np.nan
+        (before + room < game.FULL_ELIXIR) & (after < game.FULL_ELIXIR),
+        (after - before) % game.ELIXIR,
+        np.nan,
     )
     side, frame = np.indices(gained.shape).reshape(2, -1)
     return _clock_votes(ticks, side, frame + 1, gained.ravel(), SURE)

@@ -18,6 +18,7 @@ from parity.model.script import Open, Play, Script, Stop
 from parity.model.table import ABSENT, Entity, Ints, Mask, Table
 from parity.recordings.changed_keys import targets_as
 from parity.recordings.overlap import shared_entities
+from parity.recordings.regained import rates
 
 T = TypeVar("T")
 SAME_PLAY = 40  # ticks between two seats' dates of one play; a card takes longer to come back to the hand
@@ -117,7 +118,7 @@ def _lagging(ticks: Ints, amount: Ints, other_ticks: Ints, other: Ints) -> Mask:
         return np.zeros(len(ticks), bool)
     before = np.searchsorted(other_ticks, ticks, "right") - 1
     after = np.minimum(np.searchsorted(other_ticks, ticks), len(other) - 1)
-    regained = game.MAX_ELIXIR_PER_TICK * (ticks - other_ticks[before])
+    regained = rates(other_ticks, other).max(initial=0) * (ticks - other_ticks[before])
     most = np.maximum(other[before] + regained, other[after]) + game.ELIXIR // 4
     return np.asarray((before >= 0) & (amount > most))
 

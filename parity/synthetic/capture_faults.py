@@ -1,7 +1,8 @@
 """What a real capture lacks or gets wrong, drawn at random for an engine-made one."""
 
+import math
 import random
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -17,6 +18,8 @@ LATE_READ = 1 / 90  # of the frames before a missed tick; 1 frame in 500 when 18
 NEW_KEY = 1 / 50  # of units
 LATE_GROUP, MOST_TICKS_LATE = 1 / 100, 8
 STALE_TAP, STALE_TICKS = 1 / 30, (81, 400)
+OTHER_MODE, OTHER_RATES = 1 / 8, (535, 1250)  # triple and sevenfold elixir, at which any script is paid for
+MIRROR_FLASH, LONGEST_FLIGHT = 6, 100  # ticks
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,7 @@ class CaptureFaults:
     shown_late: dict[Play, int] = field(default_factory=dict)  # by how many ticks
     late_reads: frozenset[int] = frozenset()  # ticks whose frame holds the next tick's board
     new_keys: dict[int, int] = field(default_factory=dict)  # by entity: the tick on which its key changes
+    elixir_rate: int | None = None  # a tick, in a mode that has its own
     results_run_on: bool = False  # the results screen's ticks go on rising, and do not repeat the last
 
 
@@ -58,6 +62,7 @@ def draw(script: Script, table: Table, frames: Ints, cards: CardTable, rng: rand
             if first < last and not table.is_tower[k] and rng.random() < NEW_KEY
         },
         results_run_on=rng.random() < 0.5,
+        elixir_rate=rng.choice(OTHER_RATES) if rng.random() < OTHER_MODE else None,
     )
 
 
@@ -66,12 +71,26 @@ def _appears_in_place(card: Card) -> bool:
 
 
 def real_objects(script: Script, played: Played, cards: CardTable) -> list[Effect]:
-    """The game lists only what flies, and each strike of a spell that picks its victims. An area has no object."""
-    flying = [effect for effect in played.effects if cards.cards[effect.card].flight_speed]
-    casts = (play for play in script.plays if play.kind != "ability")
-    return flying + [
-        strike for play in casts for strike in _strikes(play, played.table, cards.cards[play.card])
-    ]
+    """The game lists only what flies, and each strike of a spell that picks its victims. An area has no object.
+
+    A Mirror's objects carry Mirror's own id, and one shows for a moment where it copies a troop.
+    """
+    casts = [play for play in script.plays if play.kind != "ability"]
+    objects = [(_cast_of(e, casts), e) for e in played.effects if cards.cards[e.card].flight_speed]
+    for play in casts:
+        card = cards.cards[play.card]
+        objects += [(play, strike) for strike in _strikes(play, played.table, card)]
+        if play.kind == "mirror" and card.kind != "spell":
+            flash = Effect(play.tick, play.side, play.card, play.x, play.y, play.x, play.y)
+            objects += [(play, flash._replace(frame=play.tick + k)) for k in range(MIRROR_FLASH)]
+    return [e._replace(card=game.MIRROR) if play and play.kind == "mirror" else e for play, e in objects]
+
+
+def _cast_of(effect: Effect, casts: Sequence[Play]) -> Play | None:
+    """A copy and its original may be in the air together, so it is the one of the last two that it flies to."""
+    own = [p for p in casts if (p.side, p.card) == (effect.side, effect.card) and p.tick <= effect.frame]
+    aloft = [play for play in own[-2:] if effect.frame - play.tick <= LONGEST_FLIGHT]
+    return min(aloft[::-1], key=lambda p: math.dist((p.x, p.y), (effect.aim_x, effect.aim_y)), default=None)
 
 
 def _strikes(play: Play, table: Table, card: Card) -> Iterator[Effect]:

@@ -74,7 +74,8 @@ def _elixir(script: Script, last_tick: int, cards: CardTable, faults: CaptureFau
         spent[play.tick, play.side] += script_generator.cost(play, cards)
     levels = [[script_generator.START] * 2]
     for tick in range(1, last_tick + 1):
-        gained = (min(level + script_generator.regeneration(tick), game.FULL_ELIXIR) for level in levels[-1])
+        rate = faults.elixir_rate or script_generator.regeneration(tick)
+        gained = (min(level + rate, game.FULL_ELIXIR) for level in levels[-1])
         levels.append([level - spent[tick, side] for side, level in enumerate(gained)])
     for play, late in faults.shown_late.items():  # the elixir falls when the group is shown
         for pair in levels[play.tick : play.tick + late]:
