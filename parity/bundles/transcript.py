@@ -27,6 +27,7 @@ SIDES = ("Blue", "Red")
 CHECK = "  check "
 CLOSING = "End"
 PLAY_TICKS = 20  # after a play, in which its own units appear
+RESULT_DIGEST = re.compile(r"^Result [0-9a-f]+, ")
 DEATH = re.compile(
     r"(?P<clock>[\d:.]+) (?:(?P<count>\d{1,6}) x )?(?P<event>(?:Blue|Red) .+? (?:dies|falls))\b[^;]*(?P<crowns>;.*)?"
 )
@@ -237,12 +238,13 @@ def facts_of(text: str) -> list[list[str]]:
     """Each block's first line, then its others sorted, each with how often it happens and no word of who dealt it.
 
     Who dealt a death is inferred, as an unstated client is, and another release may infer either otherwise.
+    The result's digest is of the fields that its own release stored, so it is held to those bytes instead.
     """
     blocks = []
     for lines, _ in blocks_of(text):
         facts: Counter[str] = Counter()
         for line in lines[1:]:
-            line = line.partition(ASSUMED)[0]
+            line = RESULT_DIGEST.sub("", line.partition(ASSUMED)[0])
             death = DEATH.fullmatch(line)
             fact = f"{death['clock']} {death['event']}{death['crowns'] or ''}" if death else line
             facts[fact] += int(death["count"] or 1) if death else 1

@@ -15,6 +15,7 @@ from tests.small import edit_json
 
 FROZEN = Path(__file__).parent
 FIRST = FROZEN / "b4df26f"
+SECOND = FROZEN / "6816a82"
 BUNDLES = sorted(FROZEN.glob("*/*.parity.zip"))
 SLOW = {"time.SPEED_TO_SUBTILES_PER_TICK": 17}
 SET_SLOW = ("--set", "time.SPEED_TO_SUBTILES_PER_TICK=17")
@@ -24,6 +25,16 @@ SET_SLOW = ("--set", "time.SPEED_TO_SUBTILES_PER_TICK=17")
 def stored(here):
     """A project as the first release left it."""
     return shutil.copytree(FIRST, here, dirs_exist_ok=True)
+
+
+@pytest.fixture
+def diagnosed(here):
+    """A project as the second release left it."""
+    return shutil.copytree(SECOND, here, dirs_exist_ok=True)
+
+
+def stored_run(release):
+    return json.loads((release / "run" / "run.json").read_text(encoding="utf-8"))
 
 
 def result_of(path):
@@ -48,10 +59,13 @@ def resealed(text):
 
 
 # First, since a run fills the cache of card tables and `verify` only reads it.
-@pytest.mark.parametrize("name", ["tables", "seed32-001", "stated-client"])
-def test_a_fixture_whose_recording_is_gone_scores_as_it_did(name, only):
-    battle = only(shutil.copytree(FIRST / "fixtures" / name, name), settings=SLOW)
-    scores = {b["name"]: b for b in json.loads((FIRST / "run" / "run.json").read_text())["battles"]}
+@pytest.mark.parametrize(
+    "pin", sorted(FROZEN.glob("*/fixtures/**/pin.json")), ids=lambda pin: pin.parent.name
+)
+def test_a_fixture_whose_recording_is_gone_scores_as_it_did(pin, only):
+    name = pin.parent.name
+    battle = only(shutil.copytree(pin.parent, name), settings=SLOW)
+    scores = {b["name"]: b for release in (FIRST, SECOND) for b in stored_run(release)["battles"]}
     scores["stated-client"] = result_of(FIRST / "stated-client.parity.zip")["score"]
     assert_scores_as_stored(battle, scores[name])
 
@@ -100,8 +114,9 @@ def test_tampering_with_an_old_bundle_is_named(here, member, before, after):
     assert api.verify("forged.zip").altered == member
 
 
-def test_a_transcript_verifies(parity):
-    assert "VERIFIED" in parity("verify", FIRST / "slow-step.parity.txt").stdout
+@pytest.mark.parametrize("path", sorted(FROZEN.glob("*/*.parity.txt")), ids=lambda path: path.stem)
+def test_a_transcript_verifies(path, parity):
+    assert "VERIFIED" in parity("verify", path).stdout
 
 
 def test_a_death_is_one_fact_whoever_is_said_to_have_dealt_it():
@@ -124,6 +139,29 @@ def test_a_run_opens_in_every_command(stored, parity):
     assert "**No change**" in parity("compare", "run", "now").stdout
 
 
+def test_a_diagnosed_run_keeps_its_mistakes_and_faults(diagnosed):
+    run, was = api.load("run"), stored_run(SECOND)
+    fields = ["tick", "card", "on", "cause", "evidence"]
+    mistakes = [[b["name"], *map(m.get, fields)] for b in was["battles"] for m in b["mistakes"]]
+    assert len(mistakes) == 29 and run.mistakes()[["battle", *fields]].to_numpy().tolist() == mistakes
+    assert list(run.faults()["evidence"]) == [fault["evidence"] for fault in was["faults"]]
+    causes = [b["first_divergence"]["cause"] for b in was["battles"] if b["first_divergence"]]
+    assert list(run.battles()["cause"].dropna()) == causes != []
+
+
+def test_a_diagnosed_run_opens_in_every_command(diagnosed, parity):
+    parity("report", "run")
+    report = (diagnosed / "run" / "report.md").read_text(encoding="utf-8")
+    assert "28.4%" in report and "Tombstone puts units down on other points" in report
+    said = parity("explain", "seed61-001", "--run", "run", "--mistake", 1).stdout
+    assert "BattleHealer moves 56 in the engine and 59 in the recording" in said
+    parity("view", "seed61-001", "--run", "run")
+    parity("export", "same-tick", "--run", "run", "-o", "again.zip")
+    parity("verify", "again.zip")
+    parity("run", *SET_SLOW, "--out", "now")
+    assert "**No change**" in parity("compare", "run", "now").stdout
+
+
 def test_a_run_that_lacks_a_count_reads_not_applicable_there(stored):
     def strip(run):
         for tally in (tally for battle in run["battles"] for tally in battle["counts"].values()):
@@ -137,16 +175,21 @@ def test_a_run_that_lacks_a_count_reads_not_applicable_there(stored):
     assert row[heading.index("path n")] == "n/a"
 
 
-def test_a_baseline_holds_its_engine_and_no_other(stored, parity):
+@pytest.mark.parametrize("release", [FIRST, SECOND], ids=lambda path: path.name)
+def test_a_baseline_holds_its_engine_and_no_other(release, here, parity):
+    shutil.copytree(release, here, dirs_exist_ok=True)
     assert "losses: 0, gains: 0" in parity("check", "--strict", *SET_SLOW).stdout
     assert "LOSS" in parity("check", "--set", "time.SPEED_TO_SUBTILES_PER_TICK=12", status=1).stdout
 
 
-def test_a_published_report_is_kept_and_superseded(stored):
-    folder = stored / "docs" / "reports"
+@pytest.mark.parametrize(
+    ("release", "date", "figure"), [(FIRST, "2027-01-01", "56.1%"), (SECOND, "2027-01-02", "57.4%")]
+)
+def test_a_published_report_is_kept_and_superseded(release, date, figure, here):
+    shutil.copytree(release, here, dirs_exist_ok=True)
     api.publish("run", date=datetime.date(2027, 2, 1))
-    index = (folder / "README.md").read_text(encoding="utf-8").splitlines()
-    old, new = (next(line for line in index if stem in line) for stem in ("2027-01-01", "2027-02-01"))
-    assert "superseded" in old and "56.1%" in old and "**current**" in new and "no change" in new
-    name = "2027-01-01-parity.md"
-    assert (folder / name).read_bytes() == (FIRST / "docs" / "reports" / name).read_bytes()
+    index = (here / "docs" / "reports" / "README.md").read_text(encoding="utf-8").splitlines()
+    old, new = (next(line for line in index if stem in line) for stem in (date, "2027-02-01"))
+    assert "superseded" in old and figure in old and "**current**" in new and "no change" in new
+    for path in release.glob(f"docs/reports/{date}-*"):
+        assert (here / path.relative_to(release)).read_bytes() == path.read_bytes()
