@@ -51,8 +51,11 @@ class Play(Struct, frozen=True, kw_only=True):
     uncertain: str | None = None
     assumed: str | None = None  # what the recording cannot show of it, where the likeliest is played
     evidence: str = ""
-    laid: bool = False  # the game has judged it and laid it on this point, so an engine need not judge again
+    accepted: bool = False  # the game took it, so an engine may move it as the game would, but not refuse it
+    laid: bool = False  # the game laid it on this point's tile, so an engine is not to move it either
+    stands: Point | None = None  # the very point on which the frames show its building
     tap: Point | None = None  # the point that the recording gave, where its frames show it laid on another
+    tapped: bool = False  # that point is the player's own, not a maker's estimate such as a group's middle
     given_level: Level | None = None  # the recording's guess, where the recorded damage shows another
     open: Open | None = None
 
@@ -65,6 +68,11 @@ class Play(Struct, frozen=True, kw_only=True):
     def as_command(self) -> dict[str, Any]:
         """What was played."""
         return {k: getattr(self, k) for k in ("tick", "side", "card", "x", "y", "level", "form", "kind")}
+
+    def as_request(self) -> dict[str, Any]:
+        """What an engine is told of it."""
+        placement = {"accepted": self.accepted or self.laid, "laid": self.laid, "stands": self.stands}
+        return {**self.as_command(), **placement, "tap": self.tap if self.tapped else None}
 
 
 class Tower(Struct, frozen=True, omit_defaults=True):
@@ -169,12 +177,11 @@ class Script(Struct, frozen=True, kw_only=True):
 
     def setup(self) -> dict[str, Any]:
         """All that an engine is told of this battle."""
-        plays = [{**play.as_command(), "laid": play.laid} for play in self.plays]
         return {
             **self._facts(),
             "shuffled": self.shuffled,
             "random_states": self.random_states,
-            "plays": plays,
+            "plays": [play.as_request() for play in self.plays],
         }
 
     def digest(self) -> str:

@@ -185,7 +185,7 @@ def _plays(sheet: Sheet) -> list[tuple[Play, bool]]:
         if given.get("kind") == "ability":
             given |= {"x": 0, "y": 0}
         try:
-            play = msgspec.convert(given | {"laid": given.get("kind") != "ability"}, Play), "level" in given
+            play = msgspec.convert(given, Play), "level" in given
         except msgspec.ValidationError as error:
             raise sheet.fail(
                 row, str(error).replace("Object missing required field", "nothing under")

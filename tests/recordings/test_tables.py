@@ -132,12 +132,9 @@ def test_without_tracked_a_card_that_the_frames_leave_out_ends_the_prefix(tables
     ) and "`tracked`" in battle.reason
 
 
-def test_a_play_that_the_engine_would_refuse_is_laid_and_listed(tables, only):
+def test_a_tap_that_the_engine_would_refuse_is_laid_where_the_frames_show_it(tables, only):
     rewrite(tables, lambda t: t.replace("Giant,3499,24499", "Giant,3499,10499"), ["plays.csv"])
-    battle = only(tables)
-    assert [bool(play.would_refuse) for play in battle.plays] == [False] * 4 + [True, False]
-    assert (battle.status, any(play.refused for play in battle.plays)) == ("whole", False)
-    assert battle.counts["life"].cards["Giant"]["both_alive"] == 98
+    assert_known_answers(only(tables))
 
 
 def test_an_engines_name_as_the_client_overrules_the_stated_origin(tables, cards):

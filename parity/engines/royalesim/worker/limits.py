@@ -89,7 +89,7 @@ def _obstacle(game: Game, earlier: list[Json], play: Json) -> str | None:
         return f"the adapter cannot choose the form of {name}, which follows the player's elixir"
     entry = entry_for(play)
     uncopied = play["kind"] == "mirror" and (not cards or cards[-1]["card"] != name)
-    if entry.card not in game.cards or (uncopied and not play.get("laid")):
+    if entry.card not in game.cards or (uncopied and not play.get("accepted")):
         return f"the adapter cannot mirror {name}: it is not its side's last play"
     objection = game.objection(entry)
     if objection:

@@ -23,6 +23,10 @@ REFUSED_POINT = ("WATER", "NO_DEPLOY", "OUT_OF_TERRITORY", "OCCUPIED")
 OWN_TILES = [(column, row) for row in (11, 13, 9) for column in (9, 6, 12, 3, 15)]
 
 
+def _in_subtiles(x: int, y: int) -> Point:
+    return x * SUBTILES, y * SUBTILES
+
+
 def _centre(column: int, row: int) -> Point:
     return column * TILE + TILE // 2, row * TILE + TILE // 2
 
@@ -183,7 +187,7 @@ class Match:
         if state["game_over"]:
             return {"refused": "GAME_OVER"}
         side, card = play["side"], self.game.cards[play["card"]]["id"]
-        player, point = state["players"][side], (play["x"] * SUBTILES, play["y"] * SUBTILES)
+        player, point = state["players"][side], _in_subtiles(play["x"], play["y"])
         if play["kind"] == "ability":
             buttons = [row[3] for row in player["abilities"]]
             return (
@@ -193,7 +197,7 @@ class Match:
             )
         entry = entry_for(play)
         if play["kind"] == "mirror" and player["mirror_target"] != card:
-            if not play.get("laid") or not self._editable_for_play():
+            if not play.get("accepted") or not self._editable_for_play():
                 return {"refused": "NOTHING_TO_MIRROR"}
             entry = Entry(
                 play["card"], BASE, play["level"]
@@ -201,9 +205,10 @@ class Match:
         slot = self._slot(side, entry, player["hand"])
         if slot is None:
             return {"refused": JAMMED}
+        of_tap = self._verdict_on_tap(play, slot) if play.get("tap") else {}
         result = self._command(side, slot, point)
-        if play.get("laid"):
-            result = self._lay(play, slot, point, result)
+        if play.get("laid") or (play.get("accepted") and result["refused"]):
+            result = self._lay(play, slot, point, result) | of_tap
         if not result["refused"]:
             self._plain_plays[side, entry.card] = (entry.form != EVOLVED) * (
                 self._plain_plays[side, entry.card] + 1
@@ -237,7 +242,7 @@ class Match:
         return {"refused": None, "x": x // SUBTILES, "y": y // SUBTILES}
 
     def _lay(self, play: Json, slot: int, point: Point, judged: Json) -> Json:
-        """Puts a play that the engine refused or moved where the game laid it, if that can be done."""
+        """Puts a play that the engine refused or moved on its point, if that can be done."""
         battle, side = self.game.battle, play["side"]
         if judged["refused"]:
             if judged["refused"] not in REFUSED_POINT or not self._editable_for_play():
@@ -247,23 +252,48 @@ class Match:
             legal = next((tile for tile in tiles if not battle.check_deploy(side, slot, *tile)), point)
             made = self._command(side, slot, legal)
             beyond = judged["refused"] == "OUT_OF_TERRITORY"
-            if made["refused"] or not self._move(play, made, point, beyond):
+            if made["refused"] or not self._move(play, made, beyond):
                 battle.load(before)
                 return judged
             finding = {"would_refuse": judged["refused"]}
         else:
-            kept = _tile((judged["x"] * SUBTILES, judged["y"] * SUBTILES)) == _tile(point)
-            if kept or not self._editable_for_play() or not self._move(play, judged, point):
+            if play.get("stands"):
+                kept = [judged["x"], judged["y"]] == list(play["stands"])
+            else:
+                kept = _tile(_in_subtiles(judged["x"], judged["y"])) == _tile(point)
+            if kept or not self._editable_for_play() or not self._move(play, judged):
                 return judged
             finding = {"would_move": [judged["x"], judged["y"]]}
         return {"refused": None, "x": play["x"], "y": play["y"], **finding}
 
-    def _move(self, play: Json, made: Json, point: Point, beyond: bool = False) -> bool:
-        """Moves the play just made, before its units stand, to a point's tile."""
-        battle, side, card = self.game.battle, play["side"], self.game.cards[play["card"]]
-        source, target = (made["x"] * SUBTILES, made["y"] * SUBTILES), _centre(*_tile(point))
-        if card["footprint_tiles"] and card["footprint_tiles"] % 2 == 0:  # it stands on its tile's low corner
-            target = (target[0] - TILE // 2, target[1] - TILE // 2)
+    def _verdict_on_tap(self, play: Json, slot: int) -> Json:
+        """What the engine would have done with a tap that the game moved, unless that is the same."""
+        battle, side = self.game.battle, play["side"]
+        if not snapshots.editable(battle):
+            return {}
+        before = battle.save()
+        judged = self._command(side, slot, _in_subtiles(*play["tap"]))
+        battle.load(before)
+        if judged["refused"]:
+            return {"would_refuse": judged["refused"], "would_move": None}
+        name = self.game.form_name(play["card"], play["form"])
+        centres = _in_subtiles(judged["x"], judged["y"]), self._laid_point(play)
+        would, shown = (sorted(self.game.formation(side, name, centre)) for centre in centres)
+        middle = [sum(axis) // len(axis) // SUBTILES for axis in zip(*would, strict=True)]
+        return {"would_refuse": None, "would_move": None if would == shown else middle}
+
+    def _laid_point(self, play: Json) -> Point:
+        if play.get("stands"):
+            return _in_subtiles(*play["stands"])
+        x, y = _centre(*_tile(_in_subtiles(play["x"], play["y"])))
+        width = self.game.cards[play["card"]]["footprint_tiles"]
+        on_corner = width and width % 2 == 0  # a building of even width stands on its tile's low corner
+        return (x - TILE // 2, y - TILE // 2) if on_corner else (x, y)
+
+    def _move(self, play: Json, made: Json, beyond: bool = False) -> bool:
+        """Moves the play just made, before its units stand, to where it was laid."""
+        battle, side = self.game.battle, play["side"]
+        source, target = _in_subtiles(made["x"], made["y"]), self._laid_point(play)
         name = self.game.form_name(play["card"], play["form"])
         # The engine holds a formation on its own half while the lane's tower stands, which it did not in the game.
         formations = self.game.formation(side, name, source), self.game.formation(side, name, target, beyond)
