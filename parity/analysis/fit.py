@@ -12,6 +12,7 @@ from parity.analysis.search.candidates import CandidateValue, as_settings, liste
 from parity.analysis.search.climb import Climb, Surveys
 from parity.analysis.search.lab import Lab
 from parity.analysis.search.tasks import Onset, Surveyed
+from parity.analysis.sweep import better_values
 from parity.execution.harness import Harness
 from parity.execution.job import Failure
 from parity.execution.runner import Selection, select, signature
@@ -116,8 +117,10 @@ def _check_given(lab: Lab, values: Mapping[str, Sequence[Any]]) -> None:
 
 
 class _Fitting:
-    def __init__(self, lab: Lab, candidates: Sequence[CandidateValue], say: Callable[[str], None]) -> None:
-        self._lab, self._candidates, self._say = lab, candidates, say
+    def __init__(
+        self, lab: Lab, selection: Selection, candidates: Sequence[CandidateValue], say: Callable[[str], None]
+    ) -> None:
+        self._lab, self._selection, self._candidates, self._say = lab, selection, candidates, say
         self._climb = Climb(lab, candidates, self._report)
         self._told: set[CandidateValue] = set()
         self._holdout: HeldOut | None = None
@@ -137,6 +140,17 @@ class _Fitting:
                 self._say(f"  {sign} {candidate}")
         self._told = chosen
 
+    def _search(self) -> None:
+        """The climb looks near each mistake. Where it gets no further, a sweep looks at the whole of each battle."""
+        climb = self._climb
+        climb.run()
+        while not climb.all_exact:
+            self._say("Sweeping the values that are left.")
+            lab = self._lab.under(climb.chosen, list(climb.standings))
+            if not climb.take_each(better_values(lab, self._selection, self._candidates)):
+                return
+            climb.run()
+
     def run(self) -> Fit:
         """The search of one half is the start of the search of all, so the hold-out costs next to nothing."""
         lab, climb = self._lab, self._climb
@@ -144,7 +158,7 @@ class _Fitting:
         if second:
             self._say(f"Fitting on {len(first)} battles, with {len(second)} held out.")
         climb.include(first)
-        climb.run()
+        self._search()
         if second:
             climb.include(second)
             # A battle on which the engine fails under them has nothing exact.
@@ -156,7 +170,7 @@ class _Fitting:
             self._say(f"Held out: from {before}, to {after}. Fitting on all.")
             if climb.standings.keys() != lab.subjects.keys():  # the engine fails on a battle under them
                 climb.start_again(self._before)
-            climb.run()
+            self._search()
         self._say("Checking each setting.")
         mends = audit.drop_the_idle(lab, climb)
         tied = audit.ties(lab, climb)
@@ -197,7 +211,7 @@ def search(
     lab = Lab(harness, select(harness, selection))
     candidates = lab.untried(candidates)
     _check_given(lab, values)
-    fitting = _Fitting(lab, candidates, say)
+    fitting = _Fitting(lab, selection, candidates, say)
     try:
         return fitting.run()
     except KeyboardInterrupt:

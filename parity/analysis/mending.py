@@ -1,11 +1,14 @@
 """Finds the settings that mend one mistake of one battle, and proves each by a replay from tick 0."""
 
+from collections.abc import Sequence
+
 from msgspec import Struct
 
-from parity.analysis.search.candidates import Change, changed, listed
+from parity.analysis.search.candidates import CandidateValue, Change, changed, listed
 from parity.analysis.search.lab import Lab
 from parity.analysis.search.menders import Mender
 from parity.analysis.search.tasks import Nominate, Surveyed, TakeSurvey
+from parity.analysis.sweep import better_values
 from parity.execution.harness import Harness
 from parity.execution.runner import Selection, select
 from parity.model.errors import ParityError
@@ -64,6 +67,17 @@ def _proved(lab: Lab, mender: Mender, tick: int, horizon: int, until: int) -> Re
     )
 
 
+def _ranked_better(
+    lab: Lab, selection: Selection, candidates: Sequence[CandidateValue], tick: int
+) -> list[Remedy]:
+    """Where much of the battle is hidden, several mistakes may lie behind one frame, and one value mend only one."""
+    remedies = []
+    for candidate in better_values(lab, selection, candidates)[:MOST_PROVED]:
+        if after := _survey(lab, (candidate,), None):
+            remedies.append(Remedy([str(candidate)], after.horizon > tick, _horizon(after)))
+    return remedies
+
+
 def mend(harness: Harness, selection: Selection, tick: int | None) -> Remedies:
     """The selection holds one battle."""
     lab = Lab(harness, select(harness, selection))
@@ -91,6 +105,8 @@ def mend(harness: Harness, selection: Selection, tick: int | None) -> Remedies:
         nominees and len(remedies) < MOST_PROVED and not (nominees[0].left and any(r.whole for r in remedies))
     ):
         remedies += filter(None, [_proved(lab, nominees.pop(0), tick, before.horizon, asked + FOLLOWED)])
+    if not remedies and tick == before.horizon and answer[0].hidden:
+        remedies = _ranked_better(lab, selection, candidates, tick)
     remedies.sort(key=lambda remedy: (not remedy.whole, remedy.horizon is not None, -(remedy.horizon or 0)))
     untried = sum(not mender.left for mender in nominees)
     return Remedies(name, tick, before.horizon, len(candidates), remedies, untried)

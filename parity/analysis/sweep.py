@@ -150,7 +150,11 @@ class _Sweeping:
         before = dict(
             self._harness.play(list(bases.items()), detailed=False, label="Playing exact stretches")
         )
-        jobs = [(c, self._under(bases[name], c)) for c, name in suspects.items() if name in bases]
+        jobs = [
+            (c, replace(lab.subjects[name].under((c,)), until=bases[name].until))
+            for c, name in suspects.items()
+            if name in bases
+        ]
         for candidate, outcome in self._harness.play(jobs, detailed=False, label="Confirming early stops"):
             base = before[suspects[candidate]]
             if isinstance(outcome, Failure):
@@ -192,17 +196,13 @@ class _Sweeping:
 
     # Playing.
 
-    @staticmethod
-    def _under(job: PendingJob, candidate: CandidateValue) -> PendingJob:
-        return replace(job, settings=dict(sorted({**job.settings, candidate.key: candidate.value}.items())))
-
     def _jobs(self, candidate: CandidateValue) -> dict[str, PendingJob]:
         """By battle; none if it is refused. Another card table needs fixtures pinned to it."""
         harness, subjects = self._harness, self._lab.subjects
         if not builtin.card_tables.is_table_setting(candidate.key):
-            return {name: self._under(subject.job, candidate) for name, subject in subjects.items()}
+            return {name: subject.under((candidate,)) for name, subject in subjects.items()}
         options = structs.replace(
-            harness.options, settings={**harness.options.settings, candidate.key: candidate.value}
+            harness.options, settings={**self._lab.settings, candidate.key: candidate.value}
         )
         jobs = {}
         try:
@@ -313,6 +313,9 @@ class _Sweeping:
             return "undecided"
         return "better" if gain > NO_GAIN else "worse" if gain < NO_GAIN else "same"
 
+    def better(self) -> list[CandidateValue]:
+        return [candidate for candidate in self._ranked() if self._verdict(candidate) == "better"]
+
     def _trial(self, candidate: CandidateValue, halves: Sequence[list[str]]) -> Trial:
         played, gain = self._played[candidate].values(), self._gain(candidate)
         setting = self._harness.engine.ledger.get(candidate.key)
@@ -366,6 +369,15 @@ class _Sweeping:
             left_out=lab.left_out,
             complete=complete,
         )
+
+
+def better_values(
+    lab: Lab, selection: Selection, candidates: Sequence[CandidateValue]
+) -> list[CandidateValue]:
+    """Those that a sweep ranks better than the settings in force, the best first."""
+    sweeping = _Sweeping(lab, selection, [c for c in candidates if not lab.in_force_everywhere(c)])
+    sweeping.run()
+    return sweeping.better()
 
 
 def sweep(

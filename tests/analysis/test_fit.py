@@ -9,18 +9,21 @@ from pathlib import Path
 import pytest
 
 from parity import api
+from parity.analysis.search.boards import RecordedBoards, pieces_on
+from parity.model.script import Group, Script
 from tests.analysis.dials import GAME, board
 from tests.conftest import ROOT
+from tests.small import table, unit
 
 KEYS = ["--keys", "walk.*", "--keys", "turn.*", "--keys", "hp.*"]
 
 
-def record(folder, settings, tick=20, nudge=None):
-    """`nudge` is a tick from which the Knight stands where no setting puts it."""
+def record(folder, settings, tick=20, nudge=(), since=0):
+    """`nudge` holds the ticks on which the Knight stands where no setting puts it."""
     plays = [{"tick": tick, "side": 0, "card": "Knight", "x": 3500, "y": 8500}]
-    frames = [{"tick": t, **row} for t in range(121) for row in board(plays, t, settings)]
+    frames = [{"tick": t, **row} for t in range(since, 121) for row in board(plays, t, settings)]
     for row in frames:
-        row["x"] += 7 * (row["card"] == "Knight" and nudge is not None and row["tick"] >= nudge)
+        row["x"] += 7 * (row["card"] == "Knight" and row["tick"] in nudge)
     folder.mkdir(parents=True)
     for name, rows in (("plays", plays), ("frames", frames)):
         with (folder / f"{name}.csv").open("w", newline="") as file:
@@ -87,7 +90,7 @@ def test_the_block_makes_a_run_exact_and_the_run_says_that_it_was_fitted(dials, 
 
 
 def test_a_number_is_searched_over_a_range_and_what_no_setting_mends_is_listed(dials, parity):
-    dials({"walk.DELAY": 27}, nudge=100)
+    dials({"walk.DELAY": 27}, nudge=range(100, 121))
     result = json.loads(parity("fit", *KEYS, "--values", "walk.DELAY=15..30", "--json").stdout)
     assert result["set"] == {"walk.DELAY": 27}
     assert [(m["battle"], m["tick"]) for m in result["unexplained"]] == [("one", 100)]
@@ -119,7 +122,7 @@ def test_an_interrupted_fit_gives_its_best_so_far_and_resumes(dials):
 
 
 def test_mend_names_the_setting_or_says_that_code_is_needed(dials, parity):
-    dials({"walk.STEP": 50}, nudge=100)
+    dials({"walk.STEP": 50}, nudge=range(100, 121))
     api.run()
     printed = parity("explain", "one", "--mend").stdout
     assert "--set walk.STEP=50\n      the first difference is on tick 100" in printed
@@ -209,5 +212,21 @@ def test_a_setting_that_spoils_another_battle_is_taken_with_what_puts_that_right
     both = {"lean.OUT": 5, "lean.BACK": 5}
     dials(both)
     dials(both, "two", tick=30)
-    dials(both, "three", tick=31, nudge=110)  # in which each of them is seen to spoil things
+    dials(both, "three", tick=31, nudge=range(110, 121))  # in which each of them is seen to spoil things
     assert api.fit(keys="lean.*").set == both
+
+
+def test_fit_and_mend_find_what_a_sweep_ranks_better_though_it_does_not_mend_the_first_frame(dials):
+    dials({"hp.DECAY": "fast"}, since=85, nudge=[85])
+    assert api.sweep(keys=["hp.*"]).sweep.results[0].verdict == "better"
+    assert api.fit(keys=["hp.*"]).set["hp.DECAY"] in ("fast", "quick")
+    api.run()
+    found = {(*remedy.set, remedy.whole) for remedy in api.mend("one").remedies}
+    assert found == {('hp.DECAY="fast"', False), ('hp.DECAY="quick"', False)}
+
+
+@pytest.mark.parametrize("followed", ["Knight", None])
+def test_a_unit_that_a_recording_does_not_follow_is_not_one_too_many(followed):
+    script = Script(source_format="test", tracked=followed and [Group(0, followed)])
+    recorded = RecordedBoards(script, table([unit()]))
+    assert bool(recorded.wrong(0, pieces_on(table([unit(), unit("Bats", x=9000)]), 0))) == (not followed)

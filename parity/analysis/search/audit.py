@@ -5,7 +5,7 @@ from collections import defaultdict
 from parity.analysis.search.candidates import AS_GIVEN, CandidateValue, Change, changed
 from parity.analysis.search.climb import Climb, Spot, Surveys, improves
 from parity.analysis.search.lab import Lab
-from parity.analysis.search.tasks import Sift, Trace
+from parity.analysis.search.tasks import Sift, TakeSurvey, Trace
 
 FEW_REPLAYS = 24  # up to which all that a setting mends is counted by replaying its battles without it
 
@@ -73,7 +73,10 @@ def _returning(kept: Surveys, without: Surveys) -> list[Spot]:
 
 
 def ties(lab: Lab, climb: Climb) -> dict[CandidateValue, list[Change]]:
-    """Of each setting, the other values and the other settings that in its place leave every row as it is."""
+    """Of each setting, the other values and the other settings that no recording tells from it.
+
+    In its place they leave every row as it is, or they too make every battle exact.
+    """
     others = dict.fromkeys(c for name in lab.subjects for c in climb.open_to(name, climb.chosen))
     swaps: dict[Change, tuple[CandidateValue, Change]] = {}
     for candidate in climb.chosen:
@@ -81,10 +84,20 @@ def ties(lab: Lab, climb: Climb) -> dict[CandidateValue, list[Change]]:
         rivals |= climb.rivals.get((candidate,), set())
         for rival in sorted(rivals):
             if all(other.text != AS_GIVEN and other not in climb.chosen for other in rival):
-                swap = {other.key: other for other in (*_undoing(candidate), *rival)}
-                swaps[tuple(swap.values())] = candidate, rival
+                by_key = {other.key: other for other in (*_undoing(candidate), *rival)}
+                swaps[tuple(by_key.values())] = candidate, rival
     told = lab.seen_acting(climb.chosen, list(swaps), lambda _, left: Sift(left), "Looking for ties")
     tied: dict[CandidateValue, list[Change]] = {candidate: [] for candidate in climb.chosen}
-    for candidate, rival in (swaps[swap] for swap in swaps if swap not in told):
-        tied[candidate].append(rival)
+    for swap, (candidate, rival) in swaps.items():
+        mends_the_same = rival in climb.rivals.get((candidate,), ())
+        if swap not in told or (mends_the_same and climb.all_exact and _all_exact(lab, climb.chosen, swap)):
+            tied[candidate].append(rival)
     return tied
+
+
+def _all_exact(lab: Lab, chosen: Change, swap: Change) -> bool:
+    for name in lab.subjects:
+        found = lab.ask(changed(chosen, swap), {name: TakeSurvey(first_only=True)}, "Looking for ties")
+        if name not in found or found[name].mistakes:
+            return False
+    return True

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from parity.analysis.search.boards import Pieces, RecordedBoards, pieces_of, pieces_on
+from parity.analysis.search.boards import Pieces, RecordedBoards, follows_all, pieces_of, pieces_on
 from parity.analysis.search.candidates import Change, as_settings, changed
 from parity.analysis.search.groups import GroupTest, acting
 from parity.diagnosis.corrected_replay import SPARE_HP
@@ -23,6 +23,7 @@ Corrections = list[tuple[int, list[Correction]]]  # each with the tick after whi
 # The boards under a change, on the ticks that were asked for. None where the engine refuses it, or fails.
 Probe = Callable[[Change], tuple[Pieces, ...] | None]
 SLOT = 1
+NEAR, USUAL, FAR = 10, 40, 400  # ticks that a window reaches back
 EDIT_COST = 8  # of a correction of more than a place, in corrections of a place alone
 MOST_COST = 24  # of the corrections in a window
 
@@ -71,7 +72,14 @@ class Bench:
 
     @cached_property
     def recorded(self) -> RecordedBoards:
-        return RecordedBoards(self.truth)
+        return RecordedBoards(self.script, self.truth)
+
+    def shows_all_before(self, frame: int) -> bool:
+        """Whether a rule that goes wrong would be seen at once. If not, its first sign may come at any later time."""
+        earliest, first_seen = self.truth.possible_ticks[0], self.truth.seen_ticks[0]
+        hidden = (first_seen - earliest > USUAL) & (earliest < self.ticks[frame])
+        longest_gap = np.diff(self.ticks[: frame + 1], prepend=0).max()
+        return follows_all(self.script) and not hidden.any() and longest_gap <= USUAL
 
     def settings(self, change: Change = ()) -> Settings:
         return {**self.given, **as_settings(changed(self.chosen, change))}

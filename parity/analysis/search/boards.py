@@ -8,6 +8,7 @@ import numpy as np
 from parity.diagnosis.slips import aimless_rows
 from parity.engines.protocol import Frame
 from parity.model.row_columns import OPTIONAL_SCORED
+from parity.model.script import Script
 from parity.model.table import ABSENT, NO_TARGET, Ints, Table, picked, row_hashes
 
 NOWHERE = (ABSENT, ABSENT)
@@ -66,9 +67,14 @@ def frame_sums(table: Table) -> Ints:
     return np.bincount(table.frame, mixed, len(table.ticks)).astype(np.int64)
 
 
+def follows_all(script: Script) -> bool:
+    return script.tracked is None and not script.untracked_towers
+
+
 class RecordedBoards:
-    def __init__(self, truth: Table) -> None:
+    def __init__(self, script: Script, truth: Table) -> None:
         self._truth = truth
+        self._follows_all = follows_all(script)
         self._aimless = aimless_rows(truth) | (truth["target"] == NO_TARGET)
         self._frames: dict[int, list[tuple[int, Piece]]] = {}
 
@@ -84,11 +90,17 @@ class RecordedBoards:
         standing: dict[tuple[int, ...], list[Piece]] = defaultdict(list)
         for piece in engine:
             standing[piece[:3]].append(piece)
-        wrong = {(-1 - k, fact) for k in range(len(engine) - len(recorded)) for fact in FACTS}
+        wrong = {(-1 - k, fact) for k in range(self._too_many(tick, engine)) for fact in FACTS}
         for row, piece in recorded:
             options = (self._differing(row, piece, other) for other in standing[piece[:3]])
             wrong |= {(row, fact) for fact in min(options, key=len, default=list(FACTS))}
         return frozenset(wrong)
+
+    def _too_many(self, tick: int, engine: Pieces) -> int:
+        """A unit that the recording does not follow, or may have lost sight of, is not one too many."""
+        first, last = self._truth.possible_ticks
+        may_be_alive = np.count_nonzero((first <= tick) & (tick <= last))
+        return len(engine) - int(may_be_alive) if self._follows_all else 0
 
     def _differing(self, row: int, recorded: Piece, engine: Piece) -> list[str]:
         numbers = zip(NUMBERS, recorded.numbers, engine.numbers, strict=True)

@@ -38,7 +38,10 @@ def improves(old: Surveys, new: Surveys) -> bool:
     fewer = sum(len(old[name].mistakes) - len(new[name].mistakes) for name in old)
     slips = sum(old[name].slips - new[name].slips for name in old)
     fewer = fewer if slips >= 0 else min(fewer, 0)
-    return (fewer, slips, sum(longer)) > (0, 0, 0) or (min(longer) >= 0 and max(longer) > LASTING)
+    agreeing = sum(new[name].agreement - old[name].agreement for name in old)
+    return (fewer, slips, sum(longer), agreeing) > (0, 0, 0, 0) or (
+        min(longer) >= 0 and max(longer) > LASTING
+    )
 
 
 class Climb:
@@ -73,10 +76,14 @@ class Climb:
         self._menders.clear()
         self._report()
 
+    @property
+    def all_exact(self) -> bool:
+        return not any(standing.mistakes for standing in self.standings.values())
+
     def run(self) -> None:
         """Until nothing helps, even when every first mistake is searched afresh under the final settings."""
         searched_under = self.chosen
-        while any(standing.mistakes for standing in self.standings.values()):
+        while not self.all_exact:
             if self._round(deep=False) or self._try_spoilers() or self._round(deep=True):
                 continue
             if searched_under == self.chosen:
@@ -230,6 +237,14 @@ class Climb:
             return False
         half = len(changes) // 2
         return self._take(changes[:half], claims) | self._take(changes[half:], claims)
+
+    def take_each(self, candidates: Sequence[CandidateValue]) -> bool:
+        """In turn, each that is better on top of those before it. Whether any was."""
+        before = self.chosen
+        for candidate in candidates:
+            if not self.all_exact:
+                self._move_to(changed(self.chosen, [candidate]), list(self.standings))
+        return self.chosen != before
 
     def _move_to(self, chosen: Change, likeliest: Sequence[str]) -> bool:
         """If that is better: first in the battles where it should be, then in all."""

@@ -108,12 +108,10 @@ def acting_anywhere(bench: Bench, changes: Sequence[Change], first_tick: int) ->
 
 
 def _acting_on(bench: Bench, changes: Sequence[Change], tick: int) -> list[Change]:
-    near = (
-        bench.has_snapshots
-        and tick > 0
-        and _differing(bench, bench.window(max(tick - OVERLAP, 0), [tick]), changes)
-    )
-    return near or _differing(bench, bench.plain([tick]), changes)
+    """By the cheapest probe that shows it."""
+    starts = dict.fromkeys([max(tick - OVERLAP, 0), 0]) if bench.has_snapshots and tick > 0 else ()
+    probes = [*(bench.window(start, [tick]) for start in starts), bench.plain([tick])]
+    return next(filter(None, (_differing(bench, probe, changes) for probe in probes)), [])
 
 
 def _without(changes: Sequence[Change], found: Iterable[Change]) -> list[Change]:

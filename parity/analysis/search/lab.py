@@ -1,12 +1,13 @@
 """The battles of a search, and the running of its tasks on them: in parallel, and through the cache."""
 
 import contextlib
+import copy
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from parity.analysis.search.bench import Bench, has_snapshots
-from parity.analysis.search.candidates import CandidateValue, Change, in_force
+from parity.analysis.search.candidates import CandidateValue, Change, as_settings, in_force
 from parity.analysis.search.groups import acting
 from parity.analysis.search.spare import Spare
 from parity.analysis.search.tasks import A, Task
@@ -32,6 +33,9 @@ class LabBattle:
     item: Item
     job: PendingJob
     score: Score
+
+    def under(self, change: Change) -> PendingJob:
+        return replace(self.job, settings=dict(sorted((self.job.settings | as_settings(change)).items())))
 
 
 @dataclass(frozen=True)
@@ -83,15 +87,25 @@ class Lab:
         jobs = {
             name: pending_job(harness.setup, playable[name]) for name in origins if name not in self.left_out
         }
-        outcomes = dict(
-            harness.play(list(jobs.items()), detailed=False, label="Playing the settings in force")
-        )
+        self.settings = harness.options.settings
+        self._play({name: (playable[name], job) for name, job in jobs.items()})
+
+    def under(self, chosen: Change, battles: Sequence[str]) -> "Lab":
+        """Some of the battles, with these settings in force too."""
+        other, settings = copy.copy(self), as_settings(chosen)
+        other.settings, other.left_out = self.settings | settings, {}
+        other._play({name: (self.subjects[name].item, self.subjects[name].under(chosen)) for name in battles})
+        return other
+
+    def _play(self, battles: Mapping[str, tuple[Item, PendingJob]]) -> None:
+        harness, jobs = self.harness, [(name, job) for name, (_, job) in battles.items()]
+        outcomes = dict(harness.play(jobs, detailed=False, label="Playing the settings in force"))
         self.subjects: dict[str, LabBattle] = {}
-        for name, job in jobs.items():
+        for name, (item, job) in battles.items():
             if isinstance(outcome := outcomes[name], Failure):
                 self.left_out[name] = outcome.reason
             else:
-                self.subjects[name] = LabBattle(playable[name], job, outcome.score)
+                self.subjects[name] = LabBattle(item, job, outcome.score)
         if not self.subjects:
             raise ParityError(f"no battle could be scored: {next(iter(self.left_out.values()))}")
         # An engine may read files that its build does not cover; these rows were checked against it just now.
@@ -116,9 +130,12 @@ class Lab:
             == candidate
         )
 
+    def in_force_everywhere(self, candidate: CandidateValue) -> bool:
+        return all(self.in_force(battle, candidate) for battle in self.subjects)
+
     def untried(self, candidates: Sequence[CandidateValue]) -> list[CandidateValue]:
         """Those that would be a change for some battle."""
-        others = [c for c in candidates if not all(self.in_force(battle, c) for battle in self.subjects)]
+        others = [c for c in candidates if not self.in_force_everywhere(c)]
         if not others:
             raise ParityError("those settings have no other candidate in the ledger; give some with --values")
         return others

@@ -6,13 +6,12 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 
 from msgspec import Struct
 
-from parity.analysis.search.bench import MOST_COST, Bench, Probe
+from parity.analysis.search.bench import FAR, MOST_COST, NEAR, USUAL, Bench, Probe
 from parity.analysis.search.boards import Pieces
 from parity.analysis.search.candidates import AS_GIVEN, CandidateValue, Change, in_force
 from parity.analysis.search.effects import acting_in_replay, acting_in_windows
 from parity.analysis.search.groups import joined
 
-NEAR, USUAL, FAR = 10, 40, 400  # ticks that a window reaches back
 LOOK_AHEAD = (1, 2, 4, 8, 16, 32, 64, 128, 256)  # frames
 MOST_CONTEXTS = 6  # changes beside which a second one is looked for
 MOST_JOINED = 3
@@ -32,6 +31,7 @@ class Nominees(Struct, frozen=True):
     tick: int
     menders: list[Mender]  # the best first
     breakers: list[CandidateValue]  # they spoil the frames before it, or the engine refuses them
+    hidden: bool  # whether the recording hides a part of the battle before it
 
 
 class _Spot:
@@ -88,6 +88,7 @@ class _Search:
         self._bench, self._first = bench, tick <= horizon
         self._spoils = functools.cache(lambda change: bool(acting_in_replay(bench, [change], horizon - 1)))
         self._frame = bisect.bisect_left(bench.ticks, tick)
+        self.hidden = not bench.shows_all_before(self._frame)
         self.menders: dict[Change, Mender] = {}
         self.breakers: set[CandidateValue] = set()
         self._refused: set[CandidateValue] = set()
@@ -100,11 +101,16 @@ class _Search:
         return any(not mender.left and not self._spoils(mender.change) for mender in self.menders.values())
 
     def spot(self, reach: int | None) -> _Spot | None:
-        """A window reaches back as far as its corrections are cheap. Only a first mistake needs none."""
+        """A window reaches back as far as its corrections are cheap. Only a first mistake needs none.
+
+        Where the recording hides a part of the battle before a first mistake, the window is all of that battle.
+        """
         bench = self._bench
-        if reach is None or not bench.has_snapshots or not self._frame:
+        if reach is None or not bench.has_snapshots or not bench.ticks[self._frame]:
             return self._spot(None) if self._first else None
-        start, cost = bench.ticks[self._frame - 1], 0
+        start, cost = bench.ticks[max(self._frame - 1, 0)], 0
+        if self._first and (self.hidden or not self._frame):
+            start = 0
         earliest = max(start - reach, 0)
         while start > earliest and (cost := cost + bench.cost(start - 1)) <= MOST_COST:
             start -= 1
@@ -204,4 +210,5 @@ def find_menders(
     menders = sorted(
         search.menders.values(), key=lambda mender: (mender.rank, len(mender.change), mender.change)
     )
-    return Nominees(tick, menders, sorted(search.breakers - {c for m in menders for c in m.change}))
+    breaking = search.breakers - {candidate for mender in menders for candidate in mender.change}
+    return Nominees(tick, menders, sorted(breaking), search.hidden)

@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Generic, TypeVar
 
 from msgspec import Struct
 
+from parity.analysis.ranking import agreement
 from parity.analysis.search import effects
 from parity.analysis.search.bench import Bench, Corrections, corrections_of
 from parity.analysis.search.candidates import CandidateValue, Change
@@ -42,6 +43,7 @@ class Surveyed(Struct, frozen=True):
     corrections: Corrections
     exact: int  # unit-ticks, without towers
     unit_ticks: int
+    agreement: int = 0
 
     @property
     def count(self) -> int:
@@ -58,8 +60,12 @@ class TakeSurvey(Task[Surveyed], frozen=True):
     def do(self, bench: Bench) -> Surveyed:
         played = bench.engine.play(bench.script, bench.settings(), bench.truth.ticks)
         paired = Paired.of(bench.script, bench.truth, played.table)
-        counts = score_counts(paired, [], played.end, None).counts["tick"].no_towers
-        horizon, figures = counts["horizon_ticks"], (counts["exact"], counts["unit_ticks"])
+        tally = score_counts(paired, [], played.end, None).counts["tick"]
+        counts = tally.no_towers
+        horizon, figures = (
+            counts["horizon_ticks"],
+            (counts["exact"], counts["unit_ticks"], agreement(tally.all)),
+        )
         if counts["horizon_exact_battles"]:
             return Surveyed(horizon, [], 0, [], *figures)
         first = min(bisect.bisect_left(bench.ticks, horizon), len(bench.ticks) - 1)
