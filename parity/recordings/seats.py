@@ -135,7 +135,7 @@ def _merged_plays(a: Recording, b: Recording) -> list[Play]:
         unmatched.remove(twin)
         surer, other = sorted(((play, a), (twin, b)), key=lambda seen: _doubt(*seen))
         plays.append(_narrowed(surer[0], other[0]))
-    return sorted(plays + unmatched, key=lambda play: (play.tick, play.side))
+    return sorted(plays + unmatched, key=lambda play: play.tick)
 
 
 def _doubt(play: Play, seat: Recording) -> tuple[float, bool]:

@@ -81,10 +81,7 @@ def read_tables(folder: Path) -> Recording:
     battle = _battle(folder)
     plays = read_sheet(_only(folder, "plays"), ("tick", "side", "card", "x", "y"), ("level", "form", "kind"))
     frames = read_sheet(_only(folder, "frames"), table_frames.REQUIRED, table_frames.OPTIONAL)
-    listed = sorted(
-        _plays(plays),
-        key=lambda pair: (pair[0].tick, pair[0].side, pair[0].card.casefold(), pair[0].x, pair[0].y),
-    )
+    listed = sorted(_plays(plays), key=lambda pair: pair[0].tick)
     client = None if battle.client is None else str(battle.client)
     origin, build = builtin.origin.origin_of(client, battle.origin)
     tracked = None if battle.tracked is None else [Group(g.side, str(g.card)) for g in battle.tracked]

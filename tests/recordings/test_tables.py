@@ -2,13 +2,18 @@ import json
 import random
 import re
 
+import numpy as np
 import pandas
 import pytest
+from msgspec.structs import replace
 
 from parity.engines.royalesim import samples
 from parity.fixtures.builder import build
 from parity.model.errors import RecordingError
+from parity.model.script import Play, Script
 from parity.recordings import sources
+from parity.storage.files import write_atomic
+from parity.synthetic import writers
 from tests.known import assert_known_answers
 from tests.small import write_tables
 
@@ -135,6 +140,23 @@ def test_without_tracked_a_card_that_the_frames_leave_out_ends_the_prefix(tables
 def test_a_tap_that_the_engine_would_refuse_is_laid_where_the_frames_show_it(tables, only):
     rewrite(tables, lambda t: t.replace("Giant,3499,24499", "Giant,3499,10499"), ["plays.csv"])
     assert_known_answers(only(tables))
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_plays_on_one_tick_take_effect_in_the_order_given(engine, cards, here, only, step):
+    plays = [Play(tick=20, side=0, card=card, x=3500, y=9500) for card in ("Bats", "Minions")][::step]
+    script, ticks = Script(source_format="tables", plays=plays), np.arange(60)
+    table = engine.play(script, {}, ticks).table
+
+    def agrees(name, listed):
+        for path, data in writers.tables(name, replace(script, plays=listed), table, ticks).items():
+            write_atomic(here / path, data)
+        battle = only(here / name)
+        counts = battle.counts["tick"].all
+        return counts["agree"] == counts["unit_ticks"], battle.recording_digest
+
+    (given, digest), (swapped, other) = agrees("given", plays), agrees("swapped", plays[::-1])
+    assert (given, swapped) == (True, False) and digest == other
 
 
 def test_an_engines_name_as_the_client_overrules_the_stated_origin(tables, cards):

@@ -193,7 +193,7 @@ def _script(fixture: _Fixture, first_tick: int, last_tick: int) -> Script:
         random_states=fixture.rng.states() if fixture.rng else [],
         plays=sorted(
             (_play(deploy, modes[deploy.side], (a, b)[deploy.side]) for deploy in fixture.deploys),
-            key=lambda play: (play.tick, play.side),
+            key=lambda play: play.tick,
         ),
         classified_by=fixture.cards_json_fnv1a64,
     )

@@ -209,7 +209,8 @@ def _plays(
     delays = [_delay(side, trace, frames, boards) for side in (0, 1)]
     for step in trace.steps:
         before = frames[max(bisect.bisect_right(ticks, step.tick) - 1, 0)]
-        for k, command in enumerate(step.commands):
+        # The engine carries out one step's commands by side, whatever their order.
+        for k, command in sorted(enumerate(step.commands), key=lambda pair: pair[1].team):
             side = command.team
             delay, paid = delays[side]
             tick = step.tick + 1 + delay
@@ -240,7 +241,7 @@ def _plays(
             plays.append(
                 Play(tick=tick, side=side, card=card.name, x=x, y=y, level=level, form=form, laid=laid)
             )
-    return sorted(plays, key=lambda play: (play.tick, play.side))
+    return sorted(plays, key=lambda play: play.tick)
 
 
 READER = Reader(

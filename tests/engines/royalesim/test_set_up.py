@@ -96,15 +96,16 @@ def test_a_hero_comes_again_at_once_and_a_mirror_copies_what_the_recording_shows
     assert births(played)[-1] == (90, "Knight", 1938)
 
 
-def test_the_clients_random_stream_decides_the_draws_that_follow_it(engine):
+def test_every_tick_begins_with_the_clients_recorded_generator(engine):
     plays = ("SkeletonKing", ("SkeletonKing", {"kind": "ability", "tick": 60}))
 
     def souls(seed, *states):
-        return play(
-            engine, script(*plays, seed=seed, random_from=70, random_states=list(states))
-        ).table.digest()
+        table = play(engine, script(*plays, seed=seed, random_from=70, random_states=list(states)), 90).table
+        assert len(table.entities) > 8
+        return table.digest()
 
-    assert souls(1, (0, 777)) == souls(2, (0, 777)) == souls(1, (0, 5), (50, 777)) != souls(1, (0, 778))
+    every_tick = souls(2, (0, 5), *((tick, 777) for tick in range(60, 90)))
+    assert souls(1, (0, 777)) == every_tick != souls(1, (0, 778))
 
 
 @pytest.mark.parametrize("card", ["Knight", "Skeletons", "RoyalRecruits", "Minions", "Heal"])

@@ -37,7 +37,7 @@ class Game:
         self._objections: dict[DeckEntry, str | None] = {}
 
     @cached_property
-    def _spare(self) -> Any:
+    def spare(self) -> Any:
         """A second battle object, for questions that are asked in the middle of a battle."""
         return sim.Battle(None, TOWER_ORDER, calibration_overrides=self._overrides, level=LEVEL)
 
@@ -80,8 +80,8 @@ class Game:
     def record(self, card: str) -> int:
         """A snapshot's number for a card."""
         if card not in self._records:
-            self._spare.reset(0, [[self.cards[card]["id"]] * HAND] * 2, 0, 0, None, None, [])
-            self._records[card] = Snapshot(self._spare).first_in_hand()
+            self.spare.reset(0, [[self.cards[card]["id"]] * HAND] * 2, 0, 0, None, None, [])
+            self._records[card] = Snapshot(self.spare).first_in_hand()
         return self._records[card]
 
     def unit_record(self, card: str, unit: str, level: int) -> int | None:
@@ -91,12 +91,12 @@ class Game:
         if not listed or (unit not in listed and level < LEVEL):
             return None
         own = self.record(card)
-        self._spare.reset(0, [[0] * HAND] * 2, 0, 0, None, None, [])
-        return UnitRecords(self._spare).find(unit, own)
+        self.spare.reset(0, [[0] * HAND] * 2, 0, 0, None, None, [])
+        return UnitRecords(self.spare).find(unit, own)
 
     def formation(self, side: int, name: str, centre: Point, lane_open: bool = False) -> list[Point]:
         """Where a play's members stand around a point. With `lane_open`, as if that lane's enemy tower were down."""
-        battle = self._spare if lane_open else self.battle
+        battle = self.spare if lane_open else self.battle
         if lane_open:
             places = sim.Battle.tower_positions()[1 - side]
             nearest = min((1, 2), key=lambda number: abs(places[number][0] - centre[0]))

@@ -2,9 +2,9 @@
 
 import copy
 import json
-import math
-from collections import Counter, deque
-from collections.abc import Iterable, Iterator
+import sys
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from . import snapshot as snapshots
@@ -12,6 +12,7 @@ from .build import SUBTILES, sim
 from .deck import BASE, EVOLVED, Entry, any_deck, dealing_deck, entry_for
 from .game import PRINCESS, Game
 from .hand import HAND
+from .random_stream import RandomStream
 from .snapshot import Point, TowerStats
 
 Json = dict[str, Any]
@@ -55,7 +56,7 @@ class Match:
         """All but the engine's own state."""
         twin = copy.copy(self)
         twin.results, twin._decks = list(self.results), [dict(deck) for deck in self._decks]
-        twin._plain_plays, twin._random_states = self._plain_plays.copy(), self._random_states.copy()
+        twin._plain_plays = self._plain_plays.copy()
         return twin
 
     # The set-up.
@@ -97,7 +98,8 @@ class Match:
         self._decks = [{entry.card: entry for entry in deck} for deck in decks]
         self._plain_plays: Counter[tuple[int, str]] = Counter()  # since each card's last evolved one
         followed = request.get("random_states") and snapshots.support().random_stream
-        self._random_states = deque(request["random_states"] if followed else ())
+        self._stream = RandomStream(request["random_states"]) if followed else None
+        self._stream_holds_until = 0
         return True
 
     def _stated_towers(self) -> dict[tuple[int, int], Json]:
@@ -137,23 +139,22 @@ class Match:
 
     # Time.
 
-    def _step_to(self, tick: int) -> None:
-        """The client's generator takes each recorded state once that state's tick has been played."""
-        battle = self.game.battle
+    def _step_to(self, tick: int, undisturbed_until: int = 0) -> None:
+        """Nothing is played or corrected before `undisturbed_until`, if that is later."""
         while self.tick < tick:
-            due = None
-            while self._random_states and self._random_states[0][0] <= self.tick:
-                due = self._random_states.popleft()[1]
-            astray = due is not None and snapshots.Snapshot(battle).client_generator != due
-            if due is not None and astray and snapshots.editable(battle):
-                with snapshots.editing(battle) as snapshot:
-                    snapshot.client_generator = due
-            until = min(tick, self._random_states[0][0]) if self._random_states else tick
-            battle.step([], until - self.tick)
+            if self._stream and self.tick >= self._stream_holds_until:
+                last = max(tick, undisturbed_until)
+                self._stream_holds_until = self._stream.follow(self.game, self.tick, last)
+            until = min(tick, self._stream_holds_until) if self._stream else tick
+            self.game.battle.step([], until - self.tick)
             self.tick = until
 
-    def run_to(self, tick: int) -> None:
-        while len(self.results) < len(self._plays) and self._plays[len(self.results)]["tick"] <= tick:
+    def _next_play(self) -> int:
+        made = len(self.results)
+        return int(self._plays[made]["tick"]) if made < len(self._plays) else sys.maxsize
+
+    def _run_to(self, tick: int, last: int) -> None:
+        while self._next_play() <= tick:
             play = self._plays[len(self.results)]
             result = self._make(play)
             if result["refused"] == JAMMED and self._start():
@@ -163,20 +164,21 @@ class Match:
                         self._make(earlier)
                 result = self._make(play)
             self.results.append(result)
-        self._step_to(tick)
+        self._step_to(tick, min(last, self._next_play() - 1))
 
-    def through(self, ticks: Iterable[int]) -> Iterator[int]:
+    def run_to(self, tick: int) -> None:
+        self._run_to(tick, tick)
+
+    def through(self, ticks: Sequence[int]) -> Iterator[int]:
         """Runs to each tick in turn, and gives its place. Most ticks have nothing due, and are only stepped to."""
-        step, due = self.game.battle.step, 0.0
+        step, due = self.game.battle.step, 0
         for place, tick in enumerate(ticks):
             if self.tick < tick < due:
                 step([], tick - self.tick)
                 self.tick = tick
             else:
-                self.run_to(tick)
-                made, states = len(self.results), self._random_states
-                next_play = self._plays[made]["tick"] if made < len(self._plays) else math.inf
-                due = min(next_play, states[0][0]) if states else next_play
+                self._run_to(tick, ticks[-1])
+                due = self._stream_holds_until if self._stream else self._next_play()
             yield place
 
     # Plays.

@@ -41,9 +41,8 @@ class SteppedBattle:
     def advance(self, request: Json) -> Json:
         self._correct(request["corrections"])
         frames = []
-        for tick in request["ticks"]:
-            self._match.run_to(tick)
-            frames.append({"tick": tick, **self._frame()})
+        for place in self._match.through(request["ticks"]):
+            frames.append({"tick": request["ticks"][place], **self._frame()})
         return {"frames": frames, "plays": self._match.results, "end": end_of(self._match.game.battle)}
 
     def _frame(self) -> Json:
