@@ -1,4 +1,4 @@
-"""Settles what a recording leaves open about a play: its tick in a gap, its level, its tile or its form.
+"""Settles what a recording leaves open about a play: its tick in a gap, its level, its tile, its form or its turn.
 
 A Zap with no stated level is played at its side's usual one. If the units under it then lose other hp than
 in the recording, the other levels are tried, and the one under which they agree is taken. Only values that the
@@ -89,6 +89,7 @@ def _variants(play: Play, left_open: Open) -> Iterator[Play]:
         [{}, *({"level": level} for level in left_open.levels)],
         [{}, *({"x": x, "y": y} for x, y in left_open.points)],
         [{}, *({"form": form} for form in left_open.forms)],
+        [{}, *({"turn": turn} for turn in left_open.turns)],
     ]
     ranks = itertools.product(*(range(min(len(values), MOST_TRIALS)) for values in options))
     for rank in sorted(itertools.islice(ranks, 10**5), key=lambda r: (np.count_nonzero(r), sum(r)))[
@@ -100,7 +101,7 @@ def _variants(play: Play, left_open: Open) -> Iterator[Play]:
 
 
 def _in_order(script: Script, plays: Sequence[Play]) -> Script:
-    return replace(script, plays=sorted(plays, key=lambda play: (play.tick, play.side)))
+    return replace(script, plays=sorted(plays, key=lambda play: (play.tick, play.turn)))
 
 
 def _window(truth: Table, first_tick: int, last_tick: int) -> Table:
@@ -254,13 +255,14 @@ def _ruled_out(script: Script, wrong: Mapping[Play, int], horizon: int) -> Play 
 
     Its ticks are listed in full. Levels and tiles are only the likeliest few, and two plays are not tried together.
     """
-    suspects = [play for play, tick in wrong.items() if tick == horizon]
+    suspects = [play for play, tick in wrong.items() if tick == horizon and _open_values(play)]
     if len(suspects) == 1 and _open_values(suspects[0]) == ("tick",) and not script.lapse:
         return suspects[0]
     return None
 
 
 def _open_values(play: Play) -> tuple[OpenValue, ...]:
+    """Those that can leave it in doubt. Its other turns are all tried, so they excuse nothing."""
     other = play.open or Open()
     lists: dict[OpenValue, tuple[object, ...]]
     lists = {"tick": other.ticks, "level": other.levels, "tile": other.points, "form": other.forms}
@@ -268,7 +270,7 @@ def _open_values(play: Play) -> tuple[OpenValue, ...]:
 
 
 def _changes(listed: Play, taken: Play) -> Changes:
-    before, after = listed.as_command(), taken.as_command()
+    before, after = ({**play.as_command(), "turn": play.turn} for play in (listed, taken))
     return {name: (before[name], after[name]) for name in before if before[name] != after[name]}
 
 

@@ -159,6 +159,11 @@ class CardTable(Struct, frozen=True, dict=True):
         """The name of the card or tower that a user means, in any case or as the game displays it."""
         return self._spellings.get(squash(text))
 
+    def identified(self, text: str) -> str:
+        """As `find`, or by the game's id. What is neither stays as it is."""
+        by_id = self.by_id.get(int(text)) if text.isascii() and text.isdigit() and len(text) < 12 else None
+        return by_id[0].name if by_id else self.find(text) or text
+
     def resembling(self, text: str, cutoff: float = 0.6) -> str | None:
         match = nearest(squash(text), self._spellings, cutoff)
         return self._spellings[match] if match else None

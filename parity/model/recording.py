@@ -1,5 +1,6 @@
 """What every reader gives: one battle, with as much of the split as its format already holds."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -33,11 +34,17 @@ class Tap(NamedTuple):
     point: tuple[int, int] | None
 
 
+class Deck(NamedTuple):
+    side: int
+    cards: list[str]
+
+
 class Log(NamedTuple):
     """Taps that may belong to a battle. Where a log names no side, it is offered once for each."""
 
     taps: list[Tap]
     side_known: bool
+    decks: Sequence[Deck] = ()
 
 
 @dataclass(frozen=True)
@@ -53,8 +60,8 @@ class Evidence:
 class Recording:
     """Card names are as the source spells them; a capture's are its numeric ids, as text.
 
-    A capture's script has no plays yet, and its table has the further columns `level`, `x2`, `y2`
-    and `address`, which numbers the rows' ids.
+    A capture's script has no plays yet, and its table has the further columns `level`, `x2`, `y2`, `key`,
+    `button` for an ability's state, and `address`, which numbers the rows' ids.
     A replay fixture's has `level`, and `summoned` for whether its maker took an entity for a play.
     """
 

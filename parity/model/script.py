@@ -31,6 +31,7 @@ class Open(Struct, frozen=True, omit_defaults=True):
     levels: tuple[Level, ...] = ()
     points: tuple[Point, ...] = ()
     forms: tuple[Form, ...] = ()
+    turns: tuple[int, ...] = ()
 
 
 class Play(Struct, frozen=True, kw_only=True):
@@ -57,6 +58,7 @@ class Play(Struct, frozen=True, kw_only=True):
     tap: Point | None = None  # the point that the recording gave, where its frames show it laid on another
     tapped: bool = False  # that point is the player's own, not a maker's estimate such as a group's middle
     given_level: Level | None = None  # the recording's guess, where the recorded damage shows another
+    turn: int = 0  # of plays that may share a tick, the lower takes effect first
     open: Open | None = None
 
     def possible_kits(self) -> list[tuple[Form, int]]:

@@ -31,9 +31,11 @@ CHUNK = 4096  # rows decoded before they are packed into arrays
 KINDS: dict[int, Kind] = {13: "building", 15: "troop"}
 # Our column, by the capture's field.
 FIELDS = {
-    **{name: name for name in ("side", "card_id", "generation_key", "kind", "level")},
+    **{name: name for name in ("side", "card_id", "kind", "level")},
     **{name: name for name in ("x", "y", "x2", "y2", "hp", "max_hp")},
+    "generation_key": "key",
     "behavior_state": "state",
+    "ability_state_code": "button",
     "attack_progress_ms": "attack_progress",
     "attack_load_timer_ms": "attack_load",
 }
@@ -53,6 +55,7 @@ class _Entity(Struct, gc=False):
     hp: float | None = None
     max_hp: float | None = None
     behavior_state: float | None = None
+    ability_state_code: float | None = None
     attack_progress_ms: float | None = None
     attack_load_timer_ms: float | None = None
     target: str | int | msgspec.UnsetType | None = msgspec.UNSET
@@ -116,7 +119,7 @@ class _Line(_State, gc=False):
     towers: list[_Place] = []
     local_side_native: Side | None = None
     client: _Client | None = None
-    # Written by `parity record`.
+    # Written by `parity record`; the seed, by its earlier releases.
     origin: Origin | None = None
     made_by: Build | None = None
     seed: Seed = 0
@@ -198,9 +201,8 @@ class _Battle:
         columns = {name: np.concatenate([chunk[name] for chunk in self._chunks]) for name in self._chunks[0]}
         ticks = np.array(self.ticks, np.int32)
         frame = np.repeat(np.arange(len(ticks)), self._counts)
-        side, card, key, kind, handle = map(
-            columns.pop, ("side", "card_id", "generation_key", "kind", "handle")
-        )
+        side, card, kind, handle = map(columns.pop, ("side", "card_id", "kind", "handle"))
+        key = columns["key"]
         # The header's towers, or failing those the first ones seen, say which way up the arena is.
         heights = [t.y for t in header.towers if t.side == 0] or columns["y"][(card == -1) & (side == 0)][:3]
         turned = len(heights) > 0 and np.mean(heights) > game.HEIGHT / 2

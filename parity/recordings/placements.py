@@ -9,7 +9,7 @@ from msgspec import Meta, Struct
 
 from parity.model import game, limits
 from parity.model.errors import RecordingError
-from parity.model.recording import Log, Tap
+from parity.model.recording import Deck, Log, Tap
 from parity.model.script import Side
 from parity.storage import stream
 
@@ -25,6 +25,7 @@ class _Line(Struct):
     local_side_native: Side | None = None
     requested: tuple[Tiles, Tiles] | None = None
     tile: tuple[Tiles, Tiles] | None = None
+    deck: list[int | str] | None = None
 
 
 def _tap(line: _Line, side: int) -> Tap:
@@ -50,6 +51,10 @@ def read_logs(paths: Sequence[Path], local_side: int | None) -> list[Log]:
     for path in paths:
         lines = _lines(path)
         stated = next((line.local_side_native for line in lines if line.local_side_native is not None), None)
+        owned = ((line.deck, stated if line.side is None else line.side) for line in lines if line.deck)
+        if decks := [Deck(side, list(map(str, deck))) for deck, side in owned if side is not None]:
+            limits.PLAYS.check(len(decks))
+            logs.append(Log([], True, decks))
         battles: list[list[_Line]] = []
         for line in lines:
             if not line.card and not isinstance(line.cycled, str):

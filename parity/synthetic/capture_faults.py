@@ -19,6 +19,7 @@ NEW_KEY = 1 / 50  # of units
 LATE_GROUP, MOST_TICKS_LATE = 1 / 100, 8
 STALE_TAP, STALE_TICKS = 1 / 30, (81, 400)
 OTHER_MODE, OTHER_RATES = 1 / 8, (535, 1250)  # triple and sevenfold elixir, at which any script is paid for
+CLONE = "Clone"
 MIRROR_FLASH, LONGEST_FLIGHT = 6, 100  # ticks
 
 
@@ -73,7 +74,8 @@ def _appears_in_place(card: Card) -> bool:
 def real_objects(script: Script, played: Played, cards: CardTable) -> list[Effect]:
     """The game lists only what flies, and each strike of a spell that picks its victims. An area has no object.
 
-    A Mirror's objects carry Mirror's own id, and one shows for a moment where it copies a troop.
+    A Mirror's objects carry Mirror's own id, and one shows for a moment where it copies a troop. A clone's shots
+    carry Clone's.
     """
     casts = [play for play in script.plays if play.kind != "ability"]
     objects = [(_cast_of(e, casts), e) for e in played.effects if cards.cards[e.card].flight_speed]
@@ -83,7 +85,25 @@ def real_objects(script: Script, played: Played, cards: CardTable) -> list[Effec
         if play.kind == "mirror" and card.kind != "spell":
             flash = Effect(play.tick, play.side, play.card, play.x, play.y, play.x, play.y)
             objects += [(play, flash._replace(frame=play.tick + k)) for k in range(MIRROR_FLASH)]
-    return [e._replace(card=game.MIRROR) if play and play.kind == "mirror" else e for play, e in objects]
+    listed = [e._replace(card=game.MIRROR) if play and play.kind == "mirror" else e for play, e in objects]
+    return listed + list(_clones_shots(played, cards))
+
+
+def _clones_shots(played: Played, cards: CardTable) -> Iterator[Effect]:
+    """The engine names only a shooter's card. A shot is a clone's if it lies most nearly between that and its aim."""
+    table = played.table
+    clones = np.array([entity.card == CLONE for entity in table.entities])
+    frames = set(table.frame[clones[table.entity]].tolist())
+    for shot in (e for e in played.effects if e.frame in frames and cards.cards[e.card].kind != "spell"):
+        own = [
+            k for k, e in enumerate(table.entities) if e.side == shot.side and e.card in (shot.card, CLONE)
+        ]
+        rows = table.row_at(np.array(own, np.int64), np.full(len(own), shot.frame))
+        rows = rows[rows >= 0]
+        x, y = table["x"][rows], table["y"][rows]
+        detour = np.hypot(x - shot.x, y - shot.y) - np.hypot(x - shot.aim_x, y - shot.aim_y)
+        if len(rows) and clones[table.entity[rows[detour.argmin()]]]:
+            yield shot._replace(card=CLONE)
 
 
 def _cast_of(effect: Effect, casts: Sequence[Play]) -> Play | None:

@@ -55,6 +55,10 @@ def legal_script(engine: Engine, cards: CardTable, recipe: Recipe) -> Script:
         if len(deck) <= script_generator.HAND:
             raise ParityError("the engine loads too few cards to make a deck")
         plays += script_generator.generate_script(deck, side, recipe.ticks - 100, cards, rng)
+    plays.sort(key=lambda play: (play.tick, play.side))
+    if recipe.format == "capture":
+        order = random.Random(f"{recipe.seed}/{recipe.number}/order")
+        plays = script_generator.with_shared_ticks(plays, cards, order)
     build = engine.portable(cards.hash)
     script = Script(
         source_format=recipe.format,
@@ -63,7 +67,7 @@ def legal_script(engine: Engine, cards: CardTable, recipe: Recipe) -> Script:
         made_by=build,
         seed=rng.getrandbits(32),
         tower_levels=(level, level),
-        plays=sorted(plays, key=lambda play: (play.tick, play.side)),
+        plays=plays,
     )
     if stop := engine.limit(script, {}):
         script = script.until(stop.tick - 1)

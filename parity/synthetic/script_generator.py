@@ -17,6 +17,7 @@ START = 6 * game.ELIXIR
 SPEED_UPS = (2400, 4800)
 REGENERATION = 178
 LANES, LANE_TICKS = (3, 14), 1200
+SHARED_TICK = 1 / 10  # of pairs of plays
 NEVER_IN_FIRST_HAND = ("Mirror", "Elixir Collector")
 
 
@@ -29,6 +30,37 @@ def cost(play: Play, cards: CardTable) -> int:
     return game.ELIXIR * (
         card.button_cost if play.kind == "ability" else card.elixir + (play.kind == "mirror")
     )
+
+
+def elixir_levels(
+    plays: Sequence[Play], last_tick: int, cards: CardTable, rate: int | None = None
+) -> list[list[int]]:
+    """By tick and side."""
+    spent: Counter[tuple[int, int]] = Counter()
+    for play in plays:
+        spent[play.tick, play.side] += cost(play, cards)
+    levels = [[START] * 2]
+    for tick in range(1, last_tick + 1):
+        gained = (min(level + (rate or regeneration(tick)), game.FULL_ELIXIR) for level in levels[-1])
+        levels.append([level - spent[tick, side] for side, level in enumerate(gained)])
+    return levels
+
+
+def with_shared_ticks(plays: Sequence[Play], cards: CardTable, rng: random.Random) -> list[Play]:
+    """Holds a few plays back to the tick of the next one, before or after it, where the elixir allows."""
+    held = list(plays)
+    for k in range(0, len(held) - 1, 2):
+        if rng.random() >= SHARED_TICK:
+            continue
+        first, second = held[k : k + 2]
+        pair = rng.sample([replace(first, tick=second.tick), second], 2)
+        trial = [*held[:k], *pair, *held[k + 2 :]]
+        # A Mirror and a press depend on the play before them.
+        following = [play for play in held[k + 2 :] if play.side == first.side][:1]
+        plain = all(play.kind == "card" for play in (*pair, *following))
+        if plain and min(map(min, elixir_levels(trial, trial[-1].tick, cards))) >= 0:
+            held = trial
+    return held
 
 
 @dataclass(frozen=True)

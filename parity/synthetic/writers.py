@@ -69,14 +69,7 @@ def _card_id(side: int, card: str, tick: int, script: Script, cards: CardTable) 
 
 
 def _elixir(script: Script, last_tick: int, cards: CardTable, faults: CaptureFaults) -> list[list[int]]:
-    spent: dict[tuple[int, int], int] = defaultdict(int)
-    for play in script.plays:
-        spent[play.tick, play.side] += script_generator.cost(play, cards)
-    levels = [[script_generator.START] * 2]
-    for tick in range(1, last_tick + 1):
-        rate = faults.elixir_rate or script_generator.regeneration(tick)
-        gained = (min(level + rate, game.FULL_ELIXIR) for level in levels[-1])
-        levels.append([level - spent[tick, side] for side, level in enumerate(gained)])
+    levels = script_generator.elixir_levels(script.plays, last_tick, cards, faults.elixir_rate)
     for play, late in faults.shown_late.items():  # the elixir falls when the group is shown
         for pair in levels[play.tick : play.tick + late]:
             pair[play.side] = min(pair[play.side] + script_generator.cost(play, cards), game.FULL_ELIXIR)
@@ -91,6 +84,16 @@ def _withheld(table: Table, faults: CaptureFaults) -> Mask:
         members = [(entity.side, entity.card) == (play.side, play.card) for entity in table.entities]
         shown_from[np.array(members) & (born == play.tick)] += late
     return np.asarray(table.frame < shown_from[table.entity])
+
+
+def _keys(script: Script, table: Table) -> list[int]:
+    """The game numbers its entities as it makes them, and so those of one tick in the order of their plays."""
+    born = table.frame[table.bounds[:-1]].tolist()
+    places = {(play.tick, int(play.side), play.card): k for k, play in enumerate(script.plays)}
+    turns = [
+        places.get((tick, e.side, e.card), len(places)) for e, tick in zip(table.entities, born, strict=True)
+    ]
+    return list(np.lexsort((turns, born)).argsort().tolist())
 
 
 def _boards(
@@ -110,13 +113,18 @@ def _boards(
     columns |= {"generation_key": table.entity, "frame": table.frame}
     rows = np.flatnonzero(np.isin(table.frame, frames) & ~_withheld(table, faults))
     rows = rows[stable_order(table.frame[rows])]
-    boards = defaultdict(list)
+    boards, keys = defaultdict(list), _keys(script, table)
     for values in zip(*(column[rows].tolist() for column in columns.values()), strict=True):
         row: dict[str, Any] = {
             name: value for name, value in zip(columns, values, strict=True) if value != ABSENT
         }
         key = row["generation_key"]
-        row |= {"id": f"e{key}", "side": table.entities[key].side, "card_id": ids[key]}
+        row |= {
+            "generation_key": keys[key],
+            "id": f"e{key}",
+            "side": table.entities[key].side,
+            "card_id": ids[key],
+        }
         if row["frame"] >= faults.new_keys.get(key, len(table.ticks)):
             row["generation_key"] += len(table.entities)
         if "target" in row:
@@ -167,7 +175,8 @@ def capture(
         "record": "header",
         "towers": [{"side": side, "x": x, "y": y} for side in (0, 1) for x, y in game.TOWER_POINTS[side]],
         "client": {"content_version": script.client},
-        **{"origin": script.origin, "made_by": script.made_by, "seed": script.seed},
+        "origin": script.origin,
+        "made_by": script.made_by,
     }
     states = (
         {"tick": tick, "entities": boards[read], "effects": effects[read], "elixir_raw": elixir[read]}

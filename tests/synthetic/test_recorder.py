@@ -82,3 +82,11 @@ def test_a_capture_is_as_unkind_as_a_real_one(engine, cards, monkeypatch):
         return sum(play.tick <= state["tick"] < seen for state in states)
 
     assert any(ticks_withheld(play) > 1 for play in tapped if cards.cards[play.card].kind == "troop")
+
+
+def test_a_capture_holds_no_seed_and_its_plays_may_share_a_tick(engine, cards, monkeypatch):
+    monkeypatch.setattr(script_generator, "SHARED_TICK", 1)
+    script, written = record(engine, cards, Recipe(3, 0, 900, 0, "capture"))
+    assert b"seed" not in gzip.decompress(next(iter(written.values())))
+    assert {a.side - b.side for a, b in itertools.pairwise(script.plays) if a.tick == b.tick} >= {0, 1}
+    assert min(map(min, script_generator.elixir_levels(script.plays, 900, cards))) >= 0

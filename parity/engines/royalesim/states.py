@@ -25,13 +25,12 @@ class StateLayout(Struct):
     """What the adapter sends beside the rows."""
 
     entity_fields: list[str]
-    spell_fields: list[str]
     cards: list[str]
     unit_types: list[str]
     counts: bytes  # int32: the rows on each frame
     is_sent: bytes  # for each row; one that is not is as on the frame before
     routes: bytes  # int16, for each troop's row: the route's length, its next node and its last
-    spells: list[list[list[int]]]  # of each frame, if they were asked for
+    spells: list[list[dict[str, int]]]  # of each frame, with its shots, if they were asked for
 
 
 def _numbers(text: msgspec.Raw, fields: list[str]) -> dict[str, Ints]:
@@ -99,8 +98,7 @@ def _routes(of_troops: Ints, is_troop: Mask) -> dict[str, Ints]:
 def _effects(native: StateLayout) -> list[Effect]:
     effects = []
     for frame, spells in enumerate(native.spells):
-        for values in spells:
-            spell = dict(zip(native.spell_fields, values, strict=True))
+        for spell in spells:
             x, y, aim_x, aim_y = (spell[name] // game.SUBTILES for name in ("x", "y", "aim_x", "aim_y"))
             if spell["card_id"] >= 0:
                 effects.append(

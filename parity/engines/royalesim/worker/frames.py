@@ -26,6 +26,7 @@ ROWS_EVERY = 32  # frames
 NEW_ITEM = 8  # bytes; no buff takes fewer
 ENTITIES, SPELLS = b'"entities":[', b'],"spells":'
 PLAYERS_BYTES = 300  # at least as many come before the entities
+SHOT_FIELDS = getattr(sim, "PROJECTILE_FIELDS", ())
 QUOTE = ord('"')
 NO_ROUTE = (0, -1, -1)
 
@@ -56,8 +57,12 @@ def _read(battle: Any, state: bytes) -> Frame:
     return state[start + 1 : state.rindex(SPELLS) - 1], routes_of(battle)
 
 
-def _spells(state: bytes) -> Any:
-    return json.JSONDecoder().raw_decode(state.rpartition(SPELLS)[2].decode())[0]
+def _objects(state: bytes) -> list[Json]:
+    """The spells, and the shots under their shooter's card."""
+    lists = json.loads(b'{"spells":' + state.rpartition(SPELLS)[2])
+    spells = [dict(zip(sim.SPELL_FIELDS, row, strict=True)) for row in lists["spells"]]
+    shots = [dict(zip(SHOT_FIELDS, row, strict=False)) for row in lists.get("projectiles", ())]
+    return spells + [{**shot, "card_id": shot.get("firer_card_id", -1)} for shot in shots]
 
 
 def _rows(text: bytes) -> list[bytes]:
@@ -70,7 +75,6 @@ def _rows(text: bytes) -> list[bytes]:
 def _outcome(match: Match) -> Json:
     native = {
         "entity_fields": sim.ENTITY_FIELDS,
-        "spell_fields": sim.SPELL_FIELDS,
         "cards": list(match.game.cards),
         "unit_types": match.game.unit_types,
     }
@@ -113,7 +117,7 @@ def play(match: Match, ticks: Sequence[int], with_spells: bool) -> bytes:
                 frame = _read(battle, state)
                 rows = _rows(frame[0])
             if with_spells:
-                spells.append(_spells(state))
+                spells.append(_objects(state))
             if k % ROWS_EVERY == 0 or len(frame[0]) >= size + NEW_ITEM:
                 telling[k] = frame
             last_hash, size = state_hash, len(frame[0])
