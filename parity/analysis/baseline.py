@@ -1,6 +1,6 @@
 """A baseline: one diffable line for each battle."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -27,6 +27,7 @@ from parity.scoring.score import Paired
 from parity.storage.cache import Cache
 from parity.storage.files import check_output, write_atomic
 from parity.storage.formats import check_format
+from parity.storage.workspace import Workspace
 
 FORMAT = "parity-baseline-1"
 FIGURES = ("exact", "within_250", "hp_exact", "engine_only", "agree")
@@ -46,6 +47,7 @@ class Line(Struct, omit_defaults=True, kw_only=True):
     name: str
     origin: Origin
     client: str | None
+    source: str = ""  # its recording, where that lies in the project's folder
     digest: str
     script: str
     until: Tick
@@ -100,6 +102,7 @@ def line_of(battle: Battle, pairing: Pairing, verdicts: Verdicts | None = None) 
         name=battle.name,
         origin=battle.origin,
         client=battle.client,
+        source="" if Path(battle.source).is_absolute() else battle.source.replace("\\", "/"),
         digest=battle.recording_digest or "",
         script=battle.script_digest or "",
         until=until,
@@ -152,11 +155,17 @@ def totals_of(run: Run) -> Baseline:
     return Baseline(run.pairing, [line_of(battle, run.pairing) for battle in _by_name(run)])
 
 
-def encode(saved: SavedRun, cache: Cache | None = None) -> bytes:
+def encode(saved: SavedRun, cache: Cache | None = None, others: Baseline | None = None) -> bytes:
+    """The header says only what holds of the `others` too."""
     run = saved.run
     header = Header(FORMAT, run.pairing, settings=shareable(run.signature.overrides), scored=SCORED)
-    lines = [JudgedBattle(saved, battle, SCORED).line(cache) for battle in _by_name(run)]
-    return msgspec.json.Encoder().encode_lines([header, *lines])
+    if others:
+        header.scored = others.scored
+        if others.settings != header.settings:
+            header.settings = None
+    lines = [JudgedBattle(saved, battle, header.scored).line(cache) for battle in run.scored()]
+    lines += others.lines if others else []
+    return msgspec.json.Encoder().encode_lines([header, *sorted(lines, key=lambda line: line.name)])
 
 
 def read(path: Path) -> Baseline:
@@ -187,11 +196,42 @@ def read(path: Path) -> Baseline:
     return Baseline(header.pairing, lines, header.settings, header.scored)
 
 
+def read_to_update(path: Path) -> Baseline:
+    try:
+        return read(path)
+    except ParityError as error:
+        raise ParityError(
+            f"the other battles cannot be kept, so delete the baseline first: {error}"
+        ) from error
+
+
+def others_than(held: Baseline, run: Run, workspace: Workspace, paths: Sequence[Path]) -> Baseline | None:
+    """What is left of a baseline without the battles of a run of some paths, and those that are gone from there."""
+    folders = [path.resolve() for path in paths]
+    digests = {battle.recording_digest for battle in run.battles}
+    names = {battle.name for battle in run.battles} | run.duplicates.keys()
+
+    def is_replaced(line: Line) -> bool:
+        if line.digest in digests:
+            return True
+        if not line.source:
+            return line.name in names
+        return any((workspace.root / line.source).resolve().is_relative_to(folder) for folder in folders)
+
+    lines = [line for line in held.lines if not is_replaced(line)]
+    if lines and held.pairing != run.pairing:
+        raise ParityError(
+            f"the baseline holds other battles, such as {lines[0].name}, under the {held.pairing} pairing; "
+            f"give --pairing {held.pairing}, or update them all"
+        )
+    return structs.replace(held, lines=lines) if lines else None
+
+
 def check_destination(path: Path) -> None:
     check_output(path, b"parity-baseline-", f"{path} is not a baseline, and is not replaced")
 
 
-def save(path: Path, saved: SavedRun, cache: Cache) -> None:
+def save(path: Path, saved: SavedRun, cache: Cache, others: Baseline | None = None) -> None:
     """Refuses a run in which a battle is unreadable, or the engine failed on one."""
     run = saved.run
     refuse_failures(run, "the baseline is not written")
@@ -200,4 +240,4 @@ def save(path: Path, saved: SavedRun, cache: Cache) -> None:
         raise ParityError(
             f"the baseline is not written, since {battle.name} is {battle.status}: {battle.reason}"
         )
-    write_atomic(path, encode(saved, cache))
+    write_atomic(path, encode(saved, cache, others))

@@ -1,5 +1,6 @@
 """Finds the first of an ordered list of engines on which the chosen battles get worse, and the largest steps."""
 
+import contextlib
 import math
 import tempfile
 from collections.abc import Callable, Sequence
@@ -19,7 +20,8 @@ from parity.execution import runner
 from parity.execution.harness import Harness, Progress
 from parity.execution.options import Options
 from parity.execution.saved import SavedRun
-from parity.model.errors import ParityError
+from parity.model.errors import ParityError, one_line
+from parity.model.recording import Provenance
 from parity.model.script import Origin
 from parity.storage.workspace import Workspace
 
@@ -62,12 +64,59 @@ class Bisection(Struct):
     settings_changed: dict[str, tuple[Any, Any]]  # null where one engine lacks the setting
     left_out: dict[str, str]
     steps: list[ReleaseStep]  # from the first engine to the last, the largest loss first
+    skipped: dict[str, str]  # the engines that do not start, each with why
+    suspects: list[
+        str
+    ]  # the range after `last_good` that is left: `first_worse`, and those skipped before it
 
 
 @dataclass(frozen=True)
 class _Measured:
     run: SavedRun
     ledger: dict[str, Setting]
+
+
+class _Engines:
+    """The engines of a bisection, by their places in the list. Each is played when it is first needed."""
+
+    def __init__(
+        self,
+        harness_of: Callable[[str], Harness],
+        selection: runner.Selection,
+        specs: Sequence[str],
+        scratch: Path,
+    ) -> None:
+        self._harness_of, self._selection, self._specs, self._scratch = harness_of, selection, specs, scratch
+        self.measured: dict[int, _Measured] = {}
+        self.skipped: dict[int, str] = {}  # those that do not start, each with why
+
+    def starts(self, place: int) -> bool:
+        if place not in self.measured and place not in self.skipped:
+            with contextlib.ExitStack() as stack:
+                try:
+                    harness = stack.enter_context(self._harness_of(self._specs[place]))
+                    harness.setup.check_settings()
+                    harness.setup.cards(Provenance())
+                except ParityError as error:
+                    self.skipped[place] = one_line(error)
+                    return False
+                corpus = runner.select(harness, self._selection)
+                run = runner.run(harness, self._selection, corpus, self._scratch / str(place))
+                self.measured[place] = _Measured(run, harness.engine.ledger)
+        return place in self.measured
+
+    def between(self, earlier: int, later: int) -> int | None:
+        """The one nearest the middle that starts."""
+        inner = sorted(range(earlier + 1, later), key=lambda place: abs(2 * place - earlier - later))
+        return next(filter(self.starts, inner), None)
+
+    def ends(self) -> tuple[int, int]:
+        """The first and the last that start."""
+        places = range(len(self._specs))
+        first, last = (next(filter(self.starts, order), 0) for order in (places, reversed(places)))
+        if first == last:
+            raise ParityError(f"bisect needs two engines that start: {next(iter(self.skipped.values()))}")
+        return first, last
 
 
 def bisect(
@@ -81,45 +130,29 @@ def bisect(
     """Halving assumes that the battles, once worse, stay worse. `scan` tries every engine in turn."""
     if len(specs) < 2:
         raise ParityError("bisect needs two engines or more: give --releases A..B, or --engine for each")
+
+    def harness_of(spec: str) -> Harness:
+        def labelled(steps: Any, count: int, label: str) -> Any:
+            return progress(steps, count, f"{spec}: {label}")
+
+        return Harness(workspace, structs.replace(options, engine=spec), labelled)
+
     with tempfile.TemporaryDirectory() as scratch:
-        measured: dict[int, _Measured] = {}
-
-        @cache
-        def measure(k: int) -> SavedRun:
-            def labelled(steps: Any, count: int, label: str) -> Any:
-                return progress(steps, count, f"{specs[k]}: {label}")
-
-            with Harness(workspace, structs.replace(options, engine=specs[k]), labelled) as harness:
-                run = runner.run(
-                    harness, selection, runner.select(harness, selection), Path(scratch) / str(k)
-                )
-                measured[k] = _Measured(run, harness.engine.ledger)
-            return run
-
-        first = measure(0)
+        engines = _Engines(harness_of, selection, specs, Path(scratch))
+        start, _ = engines.ends()
+        measured, first = engines.measured, engines.measured[start].run
         scored = first.run.scored()
         if not scored:
-            raise ParityError(f"{specs[0]} scores none of the battles: {first.run.battles[0].reason}")
+            raise ParityError(f"{specs[start]} scores none of the battles: {first.run.battles[0].reason}")
         origin = scored[0].origin  # real battles come first, and are never added to engine-made ones
 
         @cache
         def probe(earlier: int, later: int) -> Probe:
-            return _probe(specs[later], measure(earlier), measure(later), origin)
+            return _probe(specs[later], measured[earlier].run, measured[later].run, origin)
 
-        def worse(k: int) -> bool:
-            return probe(0, k).worse
-
-        good, bad = 0, len(specs) - 1
-        found = not scan and worse(bad)
-        while found and bad - good > 1:
-            middle = (good + bad) // 2
-            good, bad = (good, middle) if worse(middle) else (middle, bad)
-        if scan:
-            hit = next((k for k in range(1, len(specs)) if worse(k)), None)
-            found, good, bad = hit is not None, (hit or 1) - 1, hit or bad
-        played = sorted({*measured, len(specs) - 1})
-        played = narrowed(played, lambda earlier, later: probe(earlier, later).gain)
-        probes = [probe(0, k) for k in played[1:]]
+        good, bad = _first_worse(engines, lambda place: probe(start, place).worse, scan)
+        played = narrowed(list(measured), lambda a, b: probe(a, b).gain, engines.between)
+        probes = [probe(start, place) for place in played[1:]]
         steps = [
             ReleaseStep(
                 specs[a], specs[b], b - a, probe(a, b).gain, _settings_changed(measured[a], measured[b])
@@ -128,11 +161,11 @@ def bisect(
         ]
     return Bisection(
         origin=origin,
-        first_worse=specs[bad] if found else None,
-        last_good=specs[good] if found else specs[-1],
+        first_worse=None if bad is None else specs[bad],
+        last_good=specs[good],
         scanned=scan,
         probes=probes,
-        settings_changed=_settings_changed(measured[good], measured[bad]) if found else {},
+        settings_changed={} if bad is None else _settings_changed(measured[good], measured[bad]),
         left_out={
             b.name: f"{b.status}: {b.reason}"
             if not b.scored
@@ -141,10 +174,29 @@ def bisect(
             if not b.scored or b.origin != origin
         },
         steps=sorted(steps, key=lambda step: step.gain),
+        skipped={specs[place]: why for place, why in sorted(engines.skipped.items())},
+        suspects=list(specs[good + 1 : None if bad is None else bad + 1]),
     )
 
 
-def narrowed(played: Sequence[int], gain: Callable[[int, int], Gain]) -> list[int]:
+def _first_worse(engines: _Engines, is_worse: Callable[[int], bool], scan: bool) -> tuple[int, int | None]:
+    """The last engine that is not worse, and the first that is. None that lies between them starts."""
+    good, bad = engines.ends()
+    if scan:
+        for place in filter(engines.starts, range(good + 1, bad + 1)):
+            if is_worse(place):
+                return good, place
+            good = place
+    if not is_worse(bad):
+        return bad, None
+    while (middle := engines.between(good, bad)) is not None:
+        good, bad = (good, middle) if is_worse(middle) else (middle, bad)
+    return good, bad
+
+
+def narrowed(
+    played: Sequence[int], gain: Callable[[int, int], Gain], between: Callable[[int, int], int | None]
+) -> list[int]:
     """The engines played, and those that it takes to narrow the largest losses down to one engine each.
 
     The largest in rank and the largest in consequences take turns, since they are often different steps.
@@ -163,10 +215,10 @@ def narrowed(played: Sequence[int], gain: Callable[[int, int], Gain]) -> list[in
             for order in (by_rank, by_ticks)
             for span in order[place : place + 1]
         ]
-        wide = next(((a, b) for a, b in largest if b - a > 1), None)
-        if wide is None:
+        middle = next((place for span in largest if (place := between(*span)) is not None), None)
+        if middle is None:
             break
-        known = sorted([*known, sum(wide) // 2])
+        known = sorted([*known, middle])
     return known
 
 

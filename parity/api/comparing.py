@@ -52,7 +52,7 @@ def check(
         )
     caps = {line.digest: line.until for line in held.lines}
     chosen = dataclasses.replace(selection(common, paths), held=list(caps))
-    run = run_selection(chosen, {**common, "pairing": held.pairing}, caps=caps)
+    run = run_selection(chosen, {**common, "pairing": held.pairing}, caps=caps, vouching=True)
     cache = Cache(project.workspace, options.cache)
     return structs.replace(gate.check(held, run, strict, cache), from_cache=run.from_cache)
 
@@ -60,14 +60,17 @@ def check(
 def update_baseline(*paths: PathLike, baseline: PathLike | None = None, **common: Unpack[Common]) -> Path:
     """Writes the baseline. It is left as it was if a battle is unreadable or the engine fails on one.
 
+    With `paths`, the baseline keeps its battles from elsewhere.
+
     >>> api.update_baseline("recordings/demo")  # doctest: +SKIP
     """
     project, options = resolve(common)
-    path = project.path(baseline or options.baseline)
+    path, chosen = project.path(baseline or options.baseline), selection(common, paths)
     baselines.check_destination(path)
-    baselines.save(
-        path, run_selection(selection(common, paths), common), Cache(project.workspace, options.cache)
-    )
+    held = baselines.read_to_update(path) if paths and path.exists() else None
+    run = run_selection(chosen, common, vouching=True)
+    others = held and baselines.others_than(held, run.run, project.workspace, chosen.paths)
+    baselines.save(path, run, Cache(project.workspace, options.cache), others)
     return path
 
 

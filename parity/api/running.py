@@ -8,6 +8,7 @@ from parity.api.frames import RunResult
 from parity.api.project import Common, PathLike, Project, open_harness, resolve, selection
 from parity.engines import builtin
 from parity.execution import corpus, runner
+from parity.execution.harness import Harness
 from parity.execution.manifest import write_manifest
 from parity.execution.runner import Selection
 from parity.model.results import Battle, CensusResult
@@ -73,10 +74,11 @@ def run_selection(
     out: PathLike | None = None,
     name: str | None = None,
     caps: Mapping[str, int] | None = None,
+    vouching: bool = False,
 ) -> RunResult:
     """The run becomes the latest."""
-    project, _ = resolve(common)
-    with open_harness(**common) as harness:
+    project, options = resolve(common)
+    with Harness(project.workspace, options, project.progress, vouching) as harness:
         found = runner.select(harness, chosen, hopeful=not caps)
         result = runner.run(harness, chosen, found, None if out is None else project.path(out), name, caps)
         if not result.run.filters:

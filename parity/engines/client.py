@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
 from pathlib import Path
@@ -11,7 +11,7 @@ from typing import Any, Self, TypeVar
 import msgspec
 
 from parity.engines import builtin, protocol
-from parity.engines.code_files import CodeFiles, files_of_command
+from parity.engines.code_files import CodeFiles, data_beside, files_of_command
 from parity.engines.connections import START_SECONDS, TIMEOUT, Connections
 from parity.engines.launch import command_for, is_builtin
 from parity.engines.played import Played, breakdown, read_reply
@@ -38,8 +38,19 @@ class Waiting(threading.local):
 
 
 class Engine:
-    def __init__(self, spec: str, cache: Path, timeout: float = TIMEOUT, processes: int = 1) -> None:
-        """`processes` is how many requests the built-in engine may answer at a time."""
+    def __init__(
+        self,
+        spec: str,
+        cache: Path,
+        timeout: float = TIMEOUT,
+        processes: int = 1,
+        own_files: Collection[Path] = (),
+    ) -> None:
+        """`processes` is how many requests the built-in engine may answer at a time.
+
+        `own_files` are parity's files and folders, which are no part of an engine that lies beside them.
+        """
+        self._own_files = own_files
         self.spec, self._cache, self.timeout = spec, cache, timeout
         self._command = command_for(spec, cache)
         # The built-in adapter digests its engine's binary. Any other engine may depend on files that we cannot see.
@@ -87,14 +98,22 @@ class Engine:
 
     @cached_property
     def fingerprint(self) -> str | None:
-        """What results are cached under: the stated build, and the code that can be seen at the start."""
+        """The stated build, and the code that can be seen at the start."""
         build = self.identity.build
         if not build or not self.opaque:
             return build
         return f"{build}+{digest_of(sorted(self._first_files.values()))[:8]}"
 
+    @cached_property
+    def cache_name(self) -> str | None:
+        """What results are cached under: the fingerprint, and the data that lies beside a command."""
+        if not self.fingerprint:
+            return None
+        data = data_beside(self._command, self._own_files) if self.spec.startswith("cmd:") else []
+        return digest_of(self.spec, self.fingerprint, data)
+
     def later_files(self) -> dict[str, str]:
-        """The digest of each file that it has loaded since its start, such as a module imported in `play`."""
+        """The digest of each file that it has loaded since its start, such as a table read in `play`."""
         return {path: found for path, found in self._loaded_files().items() if path not in self._first_files}
 
     def still_has(self, files: dict[str, str]) -> bool:

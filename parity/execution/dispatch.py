@@ -60,7 +60,8 @@ class Dispatch:
                 yield Served(k, found, from_cache=True)
             else:
                 due.append(k)
-                if earlier := self._history.nearest(self._battle(k), one.settings):
+                earlier = self._history.nearest(self._battle(k), one.settings)
+                if earlier and not self._results.vouching:
                     self._earlier[k] = earlier
         yield from self._follow_or_play(due)
         yield from (self._stored(k, result) for k, result in self._play(self._in_full))

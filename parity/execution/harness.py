@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import Any, Self, TypeVar
 
+from msgspec import structs
+
 from parity.engines.client import Engine
 from parity.execution import job
 from parity.execution.cluster import Cluster
@@ -34,16 +36,31 @@ def quietly(steps: Iterable[Any], count: int, label: str) -> Iterable[Any]:
 
 
 class Harness:
-    def __init__(self, workspace: Workspace, options: Options, progress: Progress = quietly) -> None:
+    def __init__(
+        self, workspace: Workspace, options: Options, progress: Progress = quietly, vouching: bool = False
+    ) -> None:
+        """With `vouching`, no result rests on a sample: no trail is followed, and an opaque engine plays everything."""
+        own = [
+            *workspace.own_paths,
+            *(workspace.root / path for path in (*options.recordings, options.baseline)),
+        ]
+        self.engine = Engine(
+            options.engine,
+            workspace.cache,
+            options.timeout,
+            options.own_processes,
+            {path.resolve() for path in own},
+        )
+        if vouching and self.engine.opaque:
+            options = structs.replace(options, cache=False)
         self.workspace, self.options, self.progress = workspace, options, progress
-        self.engine = Engine(options.engine, workspace.cache, options.timeout, options.own_processes)
         self.threads = Threads(self.engine)
         self._threaded = (
             options.processes == options.own_processes and not self.engine.opaque and not options.scheduler
         )
         self.setup = Setup(workspace, options, self.engine)
         self.cache = Cache(workspace, reading=options.cache)
-        self.results = ResultCache(self.cache, self.engine)
+        self.results = ResultCache(self.cache, self.engine, vouching)
         self.history = EarlierJobs(self.cache, self.engine)
         self.from_cache = 0  # how many results were not played in full
         self.pool = Pool(options.processes)

@@ -8,7 +8,7 @@ import uuid
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from parity.engines.client import Engine
 from parity.execution.job import Failure, Outcome
@@ -25,6 +25,7 @@ class _Entry(Struct):
     refusal: str | None = None
     later_files: dict[str, str] = {}
     samples: tuple[Samples, Samples] | None = None
+    followed: bool = False  # this build did not play it, but followed the trail of one that did
 
 
 class _Batch(Struct):
@@ -33,19 +34,22 @@ class _Batch(Struct):
 
 
 class ResultCache:
-    def __init__(self, cache: Cache, engine: Engine) -> None:
-        self._cache, self._engine = cache, engine
+    def __init__(self, cache: Cache, engine: Engine, vouching: bool) -> None:
+        """With `vouching`, only what this very build has played in full is served."""
+        self._cache, self._engine, self.vouching = cache, engine, vouching
         self._batch = uuid.uuid4().hex
         self._trusted = {self._batch}
         self._doubted: dict[str, _Batch] = {}
 
     def key(self, *job: Any) -> str | None:
         """None for an engine that states no build."""
-        fingerprint = self._engine.fingerprint
-        return Cache.key("play", self._engine.spec, fingerprint, *job) if fingerprint else None
+        engine = self._engine.cache_name
+        return Cache.key("play", engine, *job) if engine else None
 
     def _entry(self, key: str | None) -> _Entry | None:
         entry = self._cache.get(key, _Entry) if key else None
+        if entry and entry.followed and self.vouching:
+            return None
         return entry if entry and self._engine.still_has(entry.later_files) else None
 
     def spot_checks(self, keys: Sequence[str | None]) -> list[int]:
@@ -74,8 +78,10 @@ class ResultCache:
 
     def carry_over(self, earlier: str, key: str) -> Outcome | Failure | None:
         """Serves an earlier key's result, and keeps it under this one."""
-        if found := self.get(earlier):
-            self._cache.copy(earlier, key)
+        entry = self._entry(earlier)
+        found = self._served(entry)
+        if entry and found:
+            self._cache.put(key, structs.replace(entry, followed=True))
         return found
 
     def _served(self, entry: _Entry | None) -> Outcome | Failure | None:

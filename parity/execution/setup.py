@@ -34,7 +34,7 @@ class PlayableRange(Struct, frozen=True):
 class Setup:
     def __init__(self, workspace: Workspace, options: Options, engine: Engine) -> None:
         self.workspace, self.options, self.engine = workspace, options, engine
-        self._cache = Cache(workspace)
+        self._cache = Cache(workspace, reading=options.cache or not engine.opaque)
         self._known: dict[str, Any] = {}
         self._tables = builtin.table_choice.TableChoice(lambda: self.reference.ledger, self._hash_under)
 
@@ -50,7 +50,7 @@ class Setup:
     def _key(self, engine: Engine, *parts: Any) -> str | None:
         """Of an opaque engine, which may have changed unseen, only the costly card table is kept."""
         kept = engine.fingerprint and (not engine.opaque or parts[0] == "cards")
-        return Cache.key(engine.spec, engine.fingerprint, *parts) if kept else None
+        return Cache.key(engine.cache_name, *parts) if kept else None
 
     def _once(self, engine: Engine, question: tuple[Any, ...], expected: Any, make: Any) -> Any:
         name = digest_of(engine.spec, question)

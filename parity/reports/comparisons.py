@@ -241,16 +241,21 @@ def _steps(steps: list[ReleaseStep]) -> Iterator[str]:
 
 
 def bisection(result: Bisection) -> str:
-    if result.first_worse:
+    that_starts = " that starts" if result.skipped else ""
+    if result.first_worse and len(result.suspects) > 1:
+        verdict = (
+            f"The first that is worse is one of **{text(', '.join(result.suspects))}**. Of those, only "
+            f"{text(result.first_worse)} starts, and it is worse; {text(result.last_good)} is not."
+        )
+    elif result.first_worse:
         verdict = (
             f"**{text(result.first_worse)}** is the first that is worse; {text(result.last_good)} is not."
         )
     elif result.scanned:
-        verdict = "No engine is worse than the first."
+        verdict = f"No engine{that_starts} is worse than the first."
     else:
-        verdict = (
-            f"The last, {text(result.last_good)}, is no worse than the first. `--scan` tries those between."
-        )
+        verdict = f"The last{that_starts}, {text(result.last_good)}, is no worse than the first. "
+        verdict += "`--scan` tries those between."
     if result.steps[0].gain < NO_GAIN:
         verdict += f" The largest step is **{_span(result.steps[0])}**."
     rows = (
@@ -268,11 +273,14 @@ def bisection(result: Bisection) -> str:
         "# Bisection",
         verdict,
         md.ENGINE_MADE if result.origin == "engine" else "",
+        md.bullets(f"{text(spec)} is skipped: {text(why)}" for spec, why in result.skipped.items()),
         *_steps(result.steps),
         "## Each engine played, against the first",
         md.table(["engine", "horizon", "consequences", "change within 250", "battles that are worse"], rows),
         RANKING,
-        f"## Ledger settings that changed in {text(result.first_worse)}" if result.first_worse else "",
+        f"## Ledger settings that changed in {text(', '.join(result.suspects))}"
+        if result.first_worse
+        else "",
         md.table(["setting", "before", "after"], changes) if result.first_worse else "",
         *battles_left_out(result.left_out),
     )

@@ -35,11 +35,6 @@ class Cache:
         if self._writing:
             write_sealed(self._folder / key, value)
 
-    def copy(self, key: str, other: str) -> None:
-        if self._writing:
-            with contextlib.suppress(OSError):  # it may have been trimmed since it was read
-                write_atomic(self._folder / other, (self._folder / key).read_bytes())
-
     def remember(self, key: str | None, expected: type[T], make: Callable[[], T]) -> T:
         """Nothing is kept under the key None."""
         value = self.get(key, expected) if key else None

@@ -35,6 +35,14 @@ class Workspace:
         shared = os.environ.get("PARITY_CACHE")
         return self.root / shared if shared else self.state
 
+    @property
+    def own_paths(self) -> list[Path]:
+        """What parity's commands write, and their options."""
+        return [
+            self.cache,
+            *(self.root / name for name in ("fixtures", "reports", "docs/reports", "parity.toml")),
+        ]
+
     def shown(self, path: Path) -> str:
         """A path as short as it can be said from the project's folder."""
         whole, root = path.absolute(), self.root.absolute()

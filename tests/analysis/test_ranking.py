@@ -131,6 +131,8 @@ def test_runs_are_named_by_what_differs(runs):
 def test_the_largest_steps_are_found_without_playing_every_engine():
     steps = {2: Gain(horizon=-1), 19: Gain(horizon=-500), 27: Gain(consequences=-9000)}
     played = bisection.narrowed(
-        [0, 1, 2, 4, 8, 16, 32], lambda a, b: ranking.total(g for k, g in steps.items() if a < k <= b)
+        [0, 1, 2, 4, 8, 16, 32],
+        lambda a, b: ranking.total(g for k, g in steps.items() if a < k <= b),
+        lambda a, b: (a + b) // 2 if b - a > 1 else None,
     )
     assert {18, 19, 26, 27} <= set(played) and len(played) <= 16

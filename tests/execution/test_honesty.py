@@ -9,6 +9,8 @@ import pytest
 
 from parity import api
 from parity.execution import job
+from parity.model.errors import ParityError
+from parity.reports import comparisons
 from tests.conftest import ROOT
 from tests.engines.toy import Toy
 
@@ -108,6 +110,7 @@ if __name__ == "__main__":
 """
 IMPORT = "from physics import pace"
 READ = "pace = int(pathlib.Path('physics.txt').read_text().split()[-1])"
+HIDDEN = ".hidden/physics"
 COMMAND = "cmd:" + shlex.join([sys.executable, "-B", "engine.py"])
 
 
@@ -118,19 +121,58 @@ COMMAND = "cmd:" + shlex.join([sys.executable, "-B", "engine.py"])
         ("engine:Adapter", IMPORT, "", "physics.py", "Knight"),
         ("engine:Adapter", "", IMPORT, "physics.py", "Knight"),
         (COMMAND, IMPORT, "", "physics.py", "Knight"),
-        ("engine:Adapter", "", READ, "physics.txt", "Giant"),
+        ("engine:Adapter", "", READ, "physics.txt", "Knight"),
+        (COMMAND, "", READ, "physics.txt", "Knight"),
+        (COMMAND, "", READ.replace("physics", HIDDEN), f"{HIDDEN}.txt", "Giant"),
     ],
-    ids=["imported", "imported in play", "beside a script", "unseen"],
+    ids=["imported", "imported in play", "beside a script", "read", "data beside a script", "unseen"],
 )
 def test_an_edited_engine_is_played_again(toy, spec, top, inside, file, card):
     record(toy / "recordings" / "giant", "Giant")
     (toy / "engine.py").write_text(ADAPTER.format(top=top, inside=inside, card=card) + f"# {toy}")
+    (toy / file).parent.mkdir(exist_ok=True)
     (toy / file).write_text("pace = 1")
     before = api.run(engine=spec)
     (toy / file).write_text("pace = 2")
     after = api.run(engine=spec)
     assert [result.totals().loc[0, "exact"] for result in (before, after)] == [402, 222]
     assert (after.from_cache, api.load(before.folder).run) == (0, before.run)
+
+
+def test_check_sees_an_edit_that_a_cached_run_does_not(toy):
+    record(toy / "recordings" / "giant", "Giant")
+    (toy / "engine.py").write_text(
+        ADAPTER.format(top="", inside=READ.replace("physics", HIDDEN), card="Knight")
+    )
+    (toy / ".hidden").mkdir()
+    (toy / f"{HIDDEN}.txt").write_text("pace = 1")
+    api.update_baseline(engine=COMMAND)
+    (toy / f"{HIDDEN}.txt").write_text("pace = 2")
+    assert api.run(engine=COMMAND, out="saved").from_cache == 1  # parity's own files are not the engine's
+    assert {loss.battle for loss in api.check(engine=COMMAND).losses} == {"knight"}
+
+
+def test_an_update_of_some_paths_keeps_the_other_battles_and_drops_those_gone_from_there(toy):
+    def held_after_update(*paths, engine="toy:Toy", **options):
+        lines = api.update_baseline(*paths, engine=engine, **options).read_text().splitlines()[1:]
+        return {line["name"]: line["horizon"] for line in map(json.loads, lines)}
+
+    record(toy / "recordings" / "more" / "giant", "Giant")
+    record(toy / "recordings" / "more" / "musketeer", "Musketeer")
+    assert held_after_update(engine="toy:Late") == {"giant": 100, "knight": 100, "musketeer": 100}
+    shutil.rmtree(toy / "recordings" / "more" / "musketeer")
+    assert held_after_update("recordings/more") == {"giant": 301, "knight": 100}
+    with pytest.raises(ParityError, match="such as knight, under the tick pairing"):
+        held_after_update("recordings/more", pairing="life")
+
+
+@pytest.mark.parametrize("scan", [False, True])
+def test_bisect_skips_an_engine_that_does_not_start_and_names_the_range_that_is_left(toy, scan):
+    specs = ["toy:Absent", "toy:Toy", "cmd:no-such-program", "toy:Late", "toy:Gone"]
+    result = api.bisect(engines=specs, scan=scan).bisection
+    assert (result.last_good, result.first_worse, result.suspects) == ("toy:Toy", "toy:Late", specs[2:4])
+    assert list(result.skipped) == specs[::2]
+    assert "one of **cmd:no-such-program, toy:Late**" in comparisons.bisection(result)
 
 
 def test_a_cached_run_says_so_and_is_the_same_run(toy, parity):

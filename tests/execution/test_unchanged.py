@@ -62,6 +62,15 @@ def test_a_rebuild_that_changes_nothing_plays_nothing(before, asked, monkeypatch
     assert (api.run().from_cache, asked.count("repeat"), asked.count("play")) == (2, 2, 0)
 
 
+def test_check_takes_no_result_that_only_followed_a_trail(asked, monkeypatch):
+    """Here the trail misses a change, as it would one that shows only between its frames."""
+    api.update_baseline()
+    monkeypatch.setattr(Engine, "repeats", lambda *_: "same")
+    assert (api.run(settings=SLOW).from_cache, asked.count("play")) == (2, 0)
+    assert not api.check(settings=SLOW).passed
+    assert api.check(settings=SLOW).from_cache == 2
+
+
 def test_other_rows_under_an_equal_hash_have_every_battle_played(asked, monkeypatch):
     answers = iter(["same", "other rows"])
     monkeypatch.setattr(Engine, "repeats", lambda *_: next(answers))

@@ -14,6 +14,22 @@ PROTOCOL = 1
 OPTIONAL = ("limit", "card_table", "ledger", "client_settings", "start", "advance", "save", "restore")
 
 
+opened: set[str] = set()  # the files that an adapter has tried to read
+
+
+def note_opened(event: str, arguments: tuple[Any, ...]) -> None:
+    if event == "open":
+        path, _, flags = arguments
+        if not isinstance(path, int) and not flags & (os.O_WRONLY | os.O_RDWR):
+            opened.add(os.path.abspath(os.fsdecode(path)))  # noqa: PTH100 - pathlib is too slow for a hook
+
+
+def data_files() -> list[str]:
+    """One that is absent counts too, since the adapter may play otherwise once it is there."""
+    paths = [Path(path) for path in sorted(opened) if not path.endswith((".py", ".pyc"))]
+    return [str(path) for path in paths if path.is_file() or not path.exists()]
+
+
 def load(kind: str, argument: str, site: str) -> tuple[Any, str]:
     """The adapter, and unless it is the built-in one a digest of its name and of the file that defines it."""
     name, _, attribute = argument.partition(":")
@@ -23,6 +39,7 @@ def load(kind: str, argument: str, site: str) -> tuple[Any, str]:
     # Bytecode is stamped with the source's size and second, so a quick edit would run the old code.
     sys.dont_write_bytecode = True
     sys.path.insert(0, str(Path.cwd()))
+    sys.addaudithook(note_opened)
     module = importlib.import_module(name)
     found: Any = functools.reduce(getattr, attribute.split("."), module)
     adapter = found() if callable(found) else found
@@ -51,7 +68,7 @@ def answer(adapter: Any, source: str, request: dict[str, Any]) -> Any:
         return {"protocol": PROTOCOL, "ops": [*ops, "files"] if source else ops, **identity}
     if op == "files":
         own = adapter.files(request)["files"] if hasattr(adapter, "files") else []
-        return {"files": [*imported_files(), *map(str, own)]}
+        return {"files": [*imported_files(), *data_files(), *map(str, own)]}
     return getattr(adapter, op)(request)
 
 
