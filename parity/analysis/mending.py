@@ -104,7 +104,9 @@ def mend(harness: Harness, selection: Selection, tick: int | None) -> Remedies:
     while (
         nominees and len(remedies) < MOST_PROVED and not (nominees[0].left and any(r.whole for r in remedies))
     ):
-        remedies += filter(None, [_proved(lab, nominees.pop(0), tick, before.horizon, asked + FOLLOWED)])
+        nominee = nominees.pop(0)
+        if not any(set(remedy.set) <= set(map(str, nominee.change)) for remedy in remedies if remedy.whole):
+            remedies += filter(None, [_proved(lab, nominee, tick, before.horizon, asked + FOLLOWED)])
     if not remedies and tick == before.horizon and answer[0].hidden:
         remedies = _ranked_better(lab, selection, candidates, tick)
     remedies.sort(key=lambda remedy: (not remedy.whole, remedy.horizon is not None, -(remedy.horizon or 0)))

@@ -11,7 +11,7 @@ from parity.analysis.search.bench import Bench
 from parity.analysis.search.boards import frame_sums
 from parity.analysis.search.candidates import AS_GIVEN, CandidateValue, changed, listed, parse_given
 from parity.analysis.search.climb import improves
-from parity.analysis.search.groups import acting, groups_of, joined
+from parity.analysis.search.groups import acting, groups_of, joined, masked
 from parity.analysis.search.lab import waves
 from parity.analysis.search.menders import find_menders
 from parity.analysis.search.tasks import Onset, Surveyed
@@ -46,6 +46,16 @@ def test_two_that_act_only_together_are_found_as_a_pair():
     changes = singles(100)
     pair = (*changes[7], *changes[71])
     assert acting(changes, lambda change: set(pair) <= set(change)) == [pair]
+
+
+@pytest.mark.parametrize("switch", [8, 14, 15, 99])
+def test_a_change_that_another_switches_off_is_found_apart_from_it(switch):
+    changes = singles(100)
+
+    def acts(change):
+        return changes[7][0] in change and changes[switch][0] not in change
+
+    assert (acting(changes, acts), masked(changes, acts)) == ([], [changes[7]])
 
 
 def test_no_group_holds_two_values_of_one_setting():

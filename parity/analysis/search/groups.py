@@ -8,6 +8,7 @@ from parity.analysis.search.candidates import Change
 Test = Callable[[Change], bool]  # whether these candidates, all set at once, change anything
 GroupTest = Callable[[Iterable[Change], Test], list[Change]]  # as `acting` is
 MOST_TOGETHER = 3
+DEALS = (7, 8)  # numbers of hands; two changes share a hand in both deals only if they are 56 places apart
 
 
 def joined(group: Iterable[Change]) -> Change:
@@ -36,6 +37,18 @@ def halves(group: Sequence[Change]) -> list[Sequence[Change]]:
 def acting(changes: Iterable[Change], acts: Test) -> list[Change]:
     """Those that act alone, and any few that are seen to act only together."""
     return [found for group in groups_of(changes) if acts(joined(group)) for found in _split(group, acts)]
+
+
+def masked(quiet: Sequence[Change], acts: Test) -> list[Change]:
+    """Of changes that do nothing when all are set, those that act once they are dealt into small groups.
+
+    One setting can switch off the rule that another changes, and itself do nothing at that place.
+    """
+    found: list[Change] = []
+    for hands in DEALS:
+        for hand in range(hands):
+            found += acting((change for change in quiet[hand::hands] if change not in found), acts)
+    return found
 
 
 def _split(group: Sequence[Change], acts: Test) -> list[Change]:

@@ -10,7 +10,7 @@ from parity.analysis.search.bench import FAR, MOST_COST, NEAR, USUAL, Bench, Pro
 from parity.analysis.search.boards import Pieces
 from parity.analysis.search.candidates import AS_GIVEN, CandidateValue, Change, in_force
 from parity.analysis.search.effects import acting_in_replay, acting_in_windows
-from parity.analysis.search.groups import joined
+from parity.analysis.search.groups import joined, masked
 
 LOOK_AHEAD = (1, 2, 4, 8, 16, 32, 64, 128, 256)  # frames
 MOST_CONTEXTS = 6  # changes beside which a second one is looked for
@@ -49,10 +49,17 @@ class _Spot:
             return self._bench.plain(ticks)
         return self._bench.window(self._start, ticks, free_from=self._ticks[0])
 
-    def acting(self, candidates: Iterable[CandidateValue], beside: Change = ()) -> list[Change]:
+    def acting(self, candidates: Iterable[CandidateValue], beside: Change, unmask: bool) -> list[Change]:
         keys, before = {candidate.key for candidate in beside}, self._probe(beside)
-        others = ((candidate,) for candidate in candidates if candidate.key not in keys)
-        found = self._bench.acting(others, lambda change: self._probe((*beside, *change)) != before)
+        others: list[Change] = [(candidate,) for candidate in candidates if candidate.key not in keys]
+
+        def acts(change: Change) -> bool:
+            return self._probe((*beside, *change)) != before
+
+        found = self._bench.acting(others, acts)
+        if unmask:
+            known = set(joined(found))
+            found += masked([change for change in others if known.isdisjoint(change)], acts)
         return [(*beside, *change) for change in found]
 
     def refuses(self, change: Change) -> bool:
@@ -118,14 +125,18 @@ class _Search:
         return spot if spot.boards is not None else self.spot(None)
 
     def look(
-        self, spot: _Spot | None, candidates: Iterable[CandidateValue], beside: Change = ()
+        self,
+        spot: _Spot | None,
+        candidates: Iterable[CandidateValue],
+        beside: Change = (),
+        unmask: bool = False,
     ) -> list[Change]:
         if spot is None or spot.boards is None:
             return []
         movers = []
         # A snapshot may refuse what a battle takes from tick 0, such as another card table.
         wanted = (c for c in candidates if spot.is_plain or c not in self._refused)
-        for change in spot.acting(wanted, beside):
+        for change in spot.acting(wanted, beside, unmask):
             if spot.breaks(change):
                 self.breakers.update(() if beside else change[-1:])
                 self._refused.update(change if len(change) == 1 and spot.refuses(change) else ())
@@ -144,11 +155,13 @@ class _Search:
         if not self._bench.has_snapshots:
             steps = [
                 lambda: self.look(self.spot(NEAR), loud),
+                lambda: self.look(self.spot(NEAR), quiet, unmask=True),
                 lambda: self._look_for_pairs(self._harmless(quiet)),
             ]
         else:
             steps = [
                 lambda: self.look(self.spot(NEAR), loud),
+                lambda: self.look(self.spot(USUAL), quiet, unmask=True),
                 # A switch in mid-battle can itself spoil things, as when a charge is counted in other units.
                 lambda: self.look(
                     self.spot(FAR), [c for c in candidates if c in self.breakers or c not in loud]
@@ -167,20 +180,14 @@ class _Search:
     def _for_plain_replay(
         self, quiet: Sequence[CandidateValue], candidates: Sequence[CandidateValue]
     ) -> list[CandidateValue]:
-        """Those that no window saw act, and the ledger's own values whatever a window said of them.
-
-        They come in another order, since one setting of a group may switch off what another changes.
-        """
+        """Those that no window saw act, and the ledger's own values whatever a window said of them."""
         ledger = self._bench.engine.ledger
         seen = {*self.breakers, *joined(self._movers)}
         unseen = [(candidate,) for candidate in quiet if candidate not in seen]
         # Most of the rest spoil the exact stretch somewhere, which windows find out far sooner than replays.
         spoilers = acting_in_windows(self._bench, unseen, 0, self._bench.ticks[self._frame] - 1)
         still = set(joined(set(unseen) - set(spoilers)))
-        wanted = (
-            c for c in candidates if c in still or c.text == AS_GIVEN or c == in_force(ledger, {}, c.key)
-        )
-        return sorted(wanted, key=lambda candidate: candidate.key[::-1])
+        return [c for c in candidates if c in still or c.text == AS_GIVEN or c == in_force(ledger, {}, c.key)]
 
     def _look_for_pairs(self, candidates: Sequence[CandidateValue]) -> None:
         """Beside each change that moves something here, the nearest first, and on from there while it helps."""
@@ -204,7 +211,7 @@ def find_menders(
     """`breakers` have spoilt other places, so only a deep search tries them."""
     search = _Search(bench, tick, horizon)
     quiet = [candidate for candidate in candidates if candidate not in breakers]
-    search.look(search.spot(USUAL), quiet)
+    search.look(search.spot(USUAL), quiet, unmask=search.hidden and tick <= horizon)
     if deep:
         search.look_deeper(quiet, candidates)
     menders = sorted(
