@@ -56,6 +56,7 @@ class Line(Struct, omit_defaults=True, kw_only=True):
     diverges: int | None
     forfeits: int = 0
     recorded: int  # unit-ticks without towers
+    unobserved: int | None = None  # the engine's that are excused; None where the file does not say
     cards: dict[str, Figures]
     # By count, the wrong stretches of each of `cards`, with commas between. Empty in a line of totals alone.
     shortfalls: dict[str, str] = {}
@@ -111,6 +112,7 @@ def line_of(battle: Battle, pairing: Pairing, verdicts: Verdicts | None = None) 
         diverges=battle.first_divergence.tick if battle.first_divergence else None,
         forfeits=battle.forfeits or 0,
         recorded=tally.no_towers["recorded"],
+        unobserved=tally.unobserved,
         cards={card: _figures(counts) for card, counts in sorted(cards.items())},
         settled=settled_values(battle.plays),
         shortfalls={

@@ -193,6 +193,9 @@ def _changes(
         if new.settled.get(play, was) != was:
             what = f"{play} is settled on {new.settled[play]}; it was settled on {was}"
             yield lost, Finding(battle.name, None, None, what)
+    if old.unobserved is not None and (more := (new.unobserved or 0) - old.unobserved):
+        what = f"has {abs(more):,} {'more' if more > 0 else 'fewer'} unit-ticks where the recorder may have lost a unit"
+        yield lost if more > 0 else "gain", Finding(battle.name, None, None, what)
     if moved:
         yield moved
     yield from (("gain", finding) for finding in _by_card(battle.name, changes, gain=True))

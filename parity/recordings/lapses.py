@@ -1,7 +1,8 @@
 """Measures a recorder's lapse: the most frames on end for which it may lose sight of an entity.
 
 A Knight that is missing for two frames and comes back shows that the recorder drops rows. One that does so
-often also drops first and last rows, so its first sight of a unit is no birth, and its last no death.
+often also drops first and last rows, so its first sight of a unit is no birth, and its last no death. But a Knight
+that is out of sight three times for three seconds, beside twenty units that never are, says nothing of those.
 """
 
 import math
@@ -11,13 +12,16 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from parity.model import game
-from parity.model.table import Entity, Ints, Table
+from parity.model.table import Entity, Ints, Mask, Table
 
 # A recorder often loses units if its lives have at least this many gaps, and this many for each row.
 HABIT_GAPS, HABIT_SHARE = 2, 0.001
 UNLIKELY = 1e-6  # the chance that more rows than a lapse are missing at one end of a life
 LONG_ABSENCE = 40  # frames; a charm lasts longer
 BEYOND_LONGEST = 4  # a lapse is at most this many times the longest gap
+SAME_FEW = (
+    0.1  # the chance, at most, that long gaps fall on the same few entities of a recorder that may lose any
+)
 
 
 def missed_frames(table: Table, entities: Sequence[Entity]) -> Ints:
@@ -74,6 +78,10 @@ def lapses_of(missed: Ints, x: Ints, y: Ints) -> tuple[int, int]:
     """
     places = [px * game.HEIGHT + py for points in game.TOWER_POINTS for px, py in points]
     of_tower = np.isin(x.astype(np.int64) * game.HEIGHT + y, places)
+    return _by_kind(missed, of_tower)
+
+
+def _by_kind(missed: Ints, of_tower: Mask) -> tuple[int, int]:
     # Where all gaps together show the habit, one of its own shows that a kind is not spared.
     units, towers = (
         _lapse(own) or _lapse(missed) * bool((own > 0).any()) for own in (missed[~of_tower], missed[of_tower])
@@ -83,3 +91,29 @@ def lapses_of(missed: Ints, x: Ints, y: Ints) -> tuple[int, int]:
 
 def lapses(table: Table, entities: Sequence[Entity]) -> tuple[int, int]:
     return lapses_of(missed_frames(table, entities), table["x"][:-1], table["y"][:-1])
+
+
+def _gaps_of_a_few(missed: Ints, entity: Ints) -> Mask:
+    """The gaps that are so long that only a few entities have them, and those again and again."""
+    rows = np.bincount(entity)
+    for length in np.unique(missed[missed > 1]).tolist():
+        long = missed >= length
+        losers = np.unique(entity[long])
+        share, repeats = rows[losers].sum() / len(entity), np.count_nonzero(long) - len(losers)
+        if share < 0.5 and share**repeats < SAME_FEW:
+            return np.asarray(long)
+    return np.zeros(len(missed), bool)
+
+
+def entity_lapses(table: Table, entities: Sequence[Entity]) -> Ints:
+    """Each entity's own lapse. Gaps that only a few have lengthen theirs alone."""
+    missed, owner = missed_frames(table, entities), table.entity[:-1]
+    tower = np.array([entity.is_tower for entity in entities], bool)
+    of_few = np.zeros(len(missed), bool)
+    for kind in (tower[owner], ~tower[owner]):
+        of_few[kind] = _gaps_of_a_few(missed[kind], owner[kind])
+    longest, common = (
+        np.array(_by_kind(gaps, tower[owner]))[tower.astype(int)]
+        for gaps in (missed, np.where(of_few, -1, missed))
+    )
+    return np.asarray(np.where(np.isin(np.arange(len(entities)), owner[of_few]), longest, common))

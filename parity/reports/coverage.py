@@ -73,8 +73,8 @@ class Coverage:
 
     @property
     def fraction(self) -> tuple[int, int]:
-        """Of towers alone, in ticks."""
-        return self.ticks if self.towers_alone else (self.covered, self.recorded)
+        """Of towers alone, in ticks. What is excused is not covered, so no allowance hides a unit for free."""
+        return self.ticks if self.towers_alone else (self.covered, self.recorded + self.unobserved)
 
     @property
     def share(self) -> str:
@@ -87,7 +87,7 @@ class Coverage:
 
     def __str__(self) -> str:
         part, whole = self.fraction
-        unit = "recorded tick" if self.towers_alone else "recorded unit-tick"
+        unit = "recorded tick" if self.towers_alone else f"{'recorded ' * (not self.unobserved)}unit-tick"
         clauses = [f"covers {part:,} of {count_of(whole, unit)} ({self.share})"]
         if self.frames:
             clauses[0] += f", scored on {self.extent} over {count_of(self.span, 'tick')}"
@@ -95,7 +95,7 @@ class Coverage:
             clauses.append(f"the engine has the unit on {self.paired:,}")
         if self.unobserved:
             clauses.append(
-                f"{self.unobserved:,} more are not scored, where the recorder may have lost a unit"
+                f"{self.unobserved:,} are the engine's and are not scored, where the recorder may have lost a unit"
             )
         clauses += [f"it gives no {name} on {count:,}" for name, count in self.withheld.items()]
         return "; ".join(clauses)

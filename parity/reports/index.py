@@ -7,10 +7,10 @@ from msgspec import Struct
 
 from parity.analysis.baseline import Baseline, Line
 from parity.model.results import Run
-from parity.model.wording import population_name
+from parity.model.wording import ASSUMED, population_name
 from parity.reports import markdown as md
 from parity.reports.markdown import text
-from parity.reports.population import populations
+from parity.reports.population import kind_of, populations
 from parity.scoring.columns import WITHIN_250, percent
 
 FORMAT = "parity-published-1"
@@ -48,8 +48,8 @@ def _lines(report: Published, population: str) -> list[Line]:
     return [
         line
         for line in report.baseline.lines
-        if (name := population_name(line.origin, line.client)) == population
-        or name.startswith(f"{population}, ")
+        if (name := population_name(line.origin, line.client) + kind_of(line.recorded)) == population
+        or name.startswith(f"{population}{ASSUMED}")
     ]
 
 

@@ -1,4 +1,4 @@
-"""Groups a run's battles by who made them. Figures are never added across these groups."""
+"""Groups a run's battles by who made them, and by what they hold. Figures are never added across these groups."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -16,12 +16,13 @@ TOWERS_ALONE = ", towers alone"
 class Population:
     origin: Origin
     client: str | None
+    kind: str  # what follows its name, where its recordings hold less than others
     battles: Sequence[Battle]  # those scored
     unplayed: Sequence[Battle]
 
     @property
     def name(self) -> str:
-        return population_name(self.origin, self.client)
+        return population_name(self.origin, self.client) + self.kind
 
     def total(self, pairing: Pairing, part: str = "no_towers", whole_only: bool = False) -> Counts:
         chosen = (battle for battle in self.battles if battle.status == "whole" or not whole_only)
@@ -32,9 +33,7 @@ class Population:
 
     def headline(self, pairing: Pairing) -> tuple[str, Counts]:
         """Its row's name and counts: without towers, unless nothing else was recorded."""
-        if self.coverage(pairing).towers_alone:
-            return f"{self.name}{TOWERS_ALONE}", self.total(pairing, "all")
-        return self.name, self.total(pairing)
+        return self.name, self.total(pairing, "all" if self.kind == TOWERS_ALONE else "no_towers")
 
     def cards(self, pairing: Pairing) -> dict[str, Counts]:
         """The card with the most misses first."""
@@ -52,14 +51,23 @@ def misses(counts: Counts) -> int:
     return counts.get("unit_ticks", 0) - counts.get("within_250", 0)
 
 
+def kind_of(recorded: int) -> str:
+    """By its recorded unit-ticks. Towers alone add nothing to a figure without towers, and would vanish in it."""
+    return "" if recorded else TOWERS_ALONE
+
+
 def populations(run: Run, unscored: bool = False) -> list[Population]:
     """Real battles first. `unscored` adds the groups of which no battle was played."""
-    scored, unplayed = run.scored(), [battle for battle in run.battles if battle.status == "unplayed"]
-    keys = {(battle.origin, battle.client) for battle in scored + unplayed * unscored}
-    return [
-        Population(*key, *([b for b in part if (b.origin, b.client) == key] for part in (scored, unplayed)))
-        for key in sorted(keys, key=lambda key: (key[0], key[1] or ""))
-    ]
+    groups: dict[tuple[Origin, str | None, str], tuple[list[Battle], list[Battle]]] = defaultdict(
+        lambda: ([], [])
+    )
+    for battle in run.battles:
+        if battle.status != "invalid":
+            kind = kind_of(Coverage.of([battle], run.pairing).recorded)
+            scored, unplayed = groups[battle.origin, battle.client, kind]
+            (scored if battle.scored else unplayed).append(battle)
+    keys = sorted(groups, key=lambda key: (key[0], key[1] or "", key[2]))
+    return [Population(*key, *groups[key]) for key in keys if groups[key][0] or unscored]
 
 
 def both_pairings(run: Run) -> list[Pairing]:

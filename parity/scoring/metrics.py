@@ -172,6 +172,6 @@ def tally(verdicts: Verdicts, first_uncertain: int | None = None, first_refusal:
         if first_uncertain is None
         else _without_towers(_card_counts(verdicts, first_uncertain)),
         after_refusal=0 if first_refusal is None else int(total[truth.ticks >= first_refusal].sum()),
-        unobserved=int(np.count_nonzero(~engine.is_tower[engine.entity[verdicts.pairs.unobserved_rows]])),
+        unobserved=verdicts.pairs.excused,
         timeline=list(zip(*steps, strict=True)),
     )

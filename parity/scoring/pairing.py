@@ -5,7 +5,7 @@ Both tables have the same frames. Entities pair only within one side and card, l
 
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -14,6 +14,7 @@ from parity.model import game
 from parity.model.script import Script
 from parity.model.table import NO_TARGET, UNKNOWN_UNIT, Ints, Mask, Table, picked, run_starts
 from parity.scoring.assign import assign_blocks, distance
+from parity.scoring.ends import Losing, with_likely_ends
 from parity.scoring.following import follows, tower_place
 from parity.scoring.handovers import cut_at_handovers
 from parity.scoring.life_pairing import partners
@@ -26,6 +27,9 @@ class Pairs:
     mate: Ints  # for each recorded row, the engine's row on that frame, or -1
     partner: Ints  # for each recorded entity, the engine's for life, or -1; all -1 in a per-tick pairing
     life: "Pairs | None" = field(default=None, repr=False)  # the for-life pairs behind per-tick ones
+    left_out: int = (
+        0  # the rows that were taken from the engine's table, as the recording could not show them
+    )
 
     @cached_property
     def _unmated_rows(self) -> Ints:
@@ -47,6 +51,12 @@ class Pairs:
         rows, owner = rows[kept], owner[kept]
         tick, (first, last) = self.engine.ticks[self.engine.frame[rows]], self.truth.possible_ticks
         return np.asarray(rows[(first[owner] <= tick) & (tick <= last[owner])])
+
+    @property
+    def excused(self) -> int:
+        """The engine's unit-ticks that are not scored, since the recorder may have missed them. Without towers."""
+        of_units = ~self.engine.is_tower[self.engine.entity[self.unobserved_rows]]
+        return (self.life or self).left_out + int(np.count_nonzero(of_units))
 
     def observed_engine(self) -> Table:
         """The engine's table as the recorder would have seen it."""
@@ -211,7 +221,13 @@ def _too_brief(life: Pairs, script: Script) -> Ints:
     frames, place = np.unique(group[engine.entity[rows]] * stride + engine.frame[rows], return_inverse=True)
     lengths = np.diff(run_starts(frames - np.arange(len(frames))), append=len(frames))
     brief = np.repeat(lengths <= script.lapse, lengths)[place]
-    return rows[~np.isin(engine.entity[rows], engine.entity[rows[~brief]])]
+    missed = np.setdiff1d(engine.entity[rows], engine.entity[rows[~brief]])
+    # The short lives that the recording does show were chances to miss one too.
+    lives = np.diff(engine.bounds)
+    shown = np.flatnonzero((life.partner_of_engine >= 0) & (lives <= script.lapse))
+    hidden = np.concatenate([lives[missed], np.zeros(len(shown), int)])
+    too_many = Losing.of(life.truth).beyond_chance(hidden, engine.seen_ticks[0][np.append(missed, shown)])
+    return rows[np.isin(engine.entity[rows], missed[~too_many[: len(missed)]])]
 
 
 def _followed(engine: Table, script: Script) -> Table:
@@ -229,13 +245,20 @@ def pair_battle(script: Script, truth: Table, engine: Table) -> tuple[Pairs, Pai
     engine = _followed(engine, script)
     if script.lapse:
         engine = cut_at_handovers(truth, engine, classes(truth, engine, script.aliases, script.card_aliases))
+    taken = 0
     while True:
         kinds = classes(truth, engine, script.aliases, script.card_aliases)
         if script.across_kinds:
             _join_kinds((truth, engine), kinds)
         life = pair_lives(truth, engine, kinds, script.ties_by_hp)
+        likely = with_likely_ends(script, truth, engine, life.partner) if script.lapse else truth
+        if likely is not truth:
+            truth = likely
+            continue
         unseen = _not_yet_shown(life), _gone_before_shown(life), _shown_after_the_cut(life, script)
-        left_out = np.concatenate([*unseen, _too_brief(life, script)])
+        left_out = np.unique(np.concatenate([*unseen, _too_brief(life, script)]))
+        taken += int(np.count_nonzero(~engine.is_tower[engine.entity[left_out]]))
         if not len(left_out):
+            life = replace(life, left_out=taken) if taken else life
             return pair_ticks(life, kinds), life
         engine = engine.select(np.delete(np.arange(len(engine)), left_out))

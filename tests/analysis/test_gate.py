@@ -10,6 +10,7 @@ from parity.model.errors import ParityError
 from parity.model.results import Battle, Breakdown, PlayRow
 from parity.model.row_columns import SCORED
 from parity.model.script import Script
+from parity.model.table import Entity
 from parity.reports import verdicts
 from parity.storage import parquet
 from tests.reports.test_royaleviser import battle_of
@@ -199,3 +200,26 @@ def test_a_value_that_is_settled_otherwise_is_a_loss(tmp_path):
     assert gate.check(held, runs[0], strict=True).passed
     (loss,) = gate.check(held, runs[1], strict=False).losses
     assert loss.what == "side 0's Zap of tick 5 is settled on level 11 to 10; it was settled on the default"
+
+
+def test_what_missing_rows_excuse_may_not_grow(tmp_path):
+    recorded = table([unit(alive=range(50))]).with_entities(
+        [Entity(0, "Knight", None, "troop", may_live=(0, 60))]
+    )
+
+    def ending(tick):
+        run, _, paired = battle_of(
+            recorded, table([unit(alive=range(tick))]), recording_digest="d", script_digest="s", folder="b"
+        )
+        script = parquet.encode_script(Script(source_format="tables"), {})
+        saved.save_battle(tmp_path / str(tick), "b", script, pairs_file.encode(paired))
+        return saved.SavedRun(tmp_path / str(tick), run)
+
+    (tmp_path / "baseline").write_bytes(baseline.encode(ending(52)))
+    held = baseline.read(tmp_path / "baseline")
+    assert losses(gate.check(held, ending(55), False)) == [
+        (None, None, "has 3 more unit-ticks where the recorder may have lost a unit")
+    ]
+    assert [gate.check(held, ending(50), strict).passed for strict in (False, True)] == [True, False]
+    held.lines[0].unobserved = None
+    assert gate.check(held, ending(55), True).passed

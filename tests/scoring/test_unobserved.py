@@ -349,3 +349,37 @@ def test_a_charmed_unit_is_not_killed_out_of_sight(engine, cards, lost):
 def test_the_engines_rows_that_a_lapse_excuses_are_counted(against):
     result = against([unit(alive=FIFTHS)], [unit(alive=range(61))])
     assert [tally.unobserved for tally in result.counts.values()] == [13, 13]
+
+
+def column(alive, count=12):
+    """Knights that die one after another. `alive` gives the ticks of each from its number and its true ones."""
+    return [unit(x=1000 + 900 * k, alive=alive(k, range(30 + 5 * k))) for k in range(count)]
+
+
+def rarely_lost(k, life):
+    return set(life) - {7 + k}
+
+
+def outliving(ticks, which=range(12)):
+    return lambda k, life: range(life.stop + ticks * (k in which))
+
+
+def test_one_units_long_gaps_excuse_no_other_units_death(against):
+    recorded = column(lambda k, life: set(life) - {t for t in range(60) if k == 11 and t % 20 > 9})
+    assert both(against(recorded, column(outliving(8, [3]))), "engine_only") == [8]
+    assert both(against(recorded, column(outliving(8, [11]))), "engine_only") == [0]
+
+
+def test_a_lapse_excuses_no_more_late_deaths_than_chance_would_hide(against):
+    assert both(against(column(rarely_lost), column(outliving(2, [3]))), "engine_only") == [0]
+    assert both(against(column(rarely_lost), column(outliving(2))), "engine_only") == [24]
+    assert both(against(column(rarely_lost), column(outliving(1))), "engine_only") == [12]
+
+
+def test_a_lapse_excuses_no_more_short_lives_than_chance_would_hide(against):
+    phantoms = [unit(x=15000, alive=range(t, t + 2)) for t in range(0, 90, 10)]
+    one, all_ = (
+        against(column(rarely_lost), column(outliving(0)) + some) for some in (phantoms[:1], phantoms)
+    )
+    assert (both(one, "extra"), one.counts["tick"].unobserved) == ([0], 12 + 2)
+    assert (both(all_, "extra"), all_.counts["tick"].unobserved) == ([18], 12)
