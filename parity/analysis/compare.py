@@ -4,7 +4,8 @@ Headline figures may not be subtracted: an engine's extra units enlarge the deno
 loads more cards plays longer prefixes.
 """
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -22,8 +23,11 @@ from parity.model.script import Origin
 from parity.scoring.columns import COUNT_NAMES, WITHHELD
 from parity.scoring.horizon import HORIZON_COUNTS
 from parity.scoring.score import Paired
+from parity.scoring.sets import is_at_the_bar, set_names
 
 Verdict = Literal["same", "better", "worse", "mixed", "newly exact", "newly broken"]
+UP: set[Verdict] = {"better", "newly exact"}
+DOWN: set[Verdict] = {"worse", "newly broken"}
 SAMPLES, SEED = 10_000, 0
 BATCH = 100  # samples held at once, each with a weight for every battle
 MIN_DRAWS = 5
@@ -45,6 +49,17 @@ class BattleChange(Struct):
     not_corrected: str | None  # why a diagnosed run does not know them all
 
 
+class SetChange(Struct):
+    """The common battles of one set."""
+
+    name: str
+    battles: int
+    up: int
+    down: int
+    at_the_bar: tuple[int, int]
+    verdict: Verdict
+
+
 class PopulationChange(Struct):
     """The common battles of one origin and client, without towers."""
 
@@ -60,6 +75,7 @@ class PopulationChange(Struct):
     gain: Gain
     mistakes: tuple[int, int] | None
     diagnosed: int  # the battles that `mistakes` counts
+    sets: list[SetChange]
 
 
 class Outside(Struct):
@@ -91,6 +107,7 @@ class _Common:
     """The part of one battle that both runs scored."""
 
     client: str | None
+    set: str
     change: BattleChange
     tallies: tuple[Tally, Tally]
     cut_short: bool  # whether B plays less of it than A, or gives fewer columns
@@ -123,7 +140,9 @@ def _verdict(a: Counts, b: Counts, gain: Gain, fails_later: bool) -> Verdict:
     return "mixed" if len(signs) > 1 else "better" if 1 in signs else "worse"
 
 
-def _common(runs: tuple[SavedRun, SavedRun], first: Battle, second: Battle, pairing: Pairing) -> _Common:
+def _common(
+    runs: tuple[SavedRun, SavedRun], first: Battle, second: Battle, pairing: Pairing, set_name: str
+) -> _Common:
     until, columns = min(first.until or 0, second.until or 0), columns_given(first) & columns_given(second)
     a, b = _up_to(runs[0], first, until, columns), _up_to(runs[1], second, until, columns)
     x, y = a.counts[pairing], b.counts[pairing]
@@ -151,13 +170,17 @@ def _common(runs: tuple[SavedRun, SavedRun], first: Battle, second: Battle, pair
         mistakes=mistakes,
         not_corrected=second.not_corrected or first.not_corrected,
     )
-    return _Common(first.client, change, (x, y), until != first.until or columns != columns_given(first))
+    return _Common(
+        first.client, set_name, change, (x, y), until != first.until or columns != columns_given(first)
+    )
 
 
-def _overall(changes: Sequence[BattleChange], gain: Gain, cut_short: bool) -> Verdict:
+def _overall(battles: Sequence[_Common], dropped: bool) -> Verdict:
     """A run that leaves out part of what the other played is never called better than it."""
-    verdicts = {change.verdict for change in changes} - {"same"}
-    better, worse = verdicts & {"better", "newly exact"}, verdicts & {"worse", "newly broken"}
+    gain = ranking.total(battle.change.gain for battle in battles)
+    cut_short = dropped or any(battle.cut_short for battle in battles)
+    verdicts = {battle.change.verdict for battle in battles} - {"same"}
+    better, worse = verdicts & UP, verdicts & DOWN
     if not verdicts:
         return "same"
     if worse and (gain < NO_GAIN or not better):
@@ -178,7 +201,21 @@ def _interval(tallies: Sequence[tuple[Tally, Tally]]) -> tuple[float, float] | N
     return float(low), float(high)
 
 
-def _population(battles: Sequence[_Common], dropped: bool) -> PopulationChange:
+def _set(name: str, battles: Sequence[_Common], dropped: bool) -> SetChange:
+    changes = [battle.change for battle in battles]
+    before, after = (sum(is_at_the_bar(battle.tallies[k]) for battle in battles) for k in (0, 1))
+    return SetChange(
+        name=name,
+        battles=len(battles),
+        up=sum(change.verdict in UP for change in changes),
+        down=sum(change.verdict in DOWN for change in changes),
+        at_the_bar=(before, after),
+        verdict=_overall(battles, dropped),
+    )
+
+
+def _population(battles: Sequence[_Common], dropped: Collection[str]) -> PopulationChange:
+    """`dropped` are the sets in which B does not play a battle that A plays."""
     changes, tallies = [battle.change for battle in battles], [battle.tallies for battle in battles]
     gain = ranking.total(change.gain for change in changes)
     known = [change.mistakes for change in changes if change.mistakes]
@@ -198,10 +235,14 @@ def _population(battles: Sequence[_Common], dropped: bool) -> PopulationChange:
         b=total(1, None),
         interval=_interval(tallies),
         cards={card: (total(0, card), total(1, card)) for card in cards},
-        verdict=_overall(changes, gain, dropped or any(battle.cut_short for battle in battles)),
+        verdict=_overall(battles, bool(dropped)),
         gain=gain,
         mistakes=(sum(a for a, _ in known), sum(b for _, b in known)) if known else None,
         diagnosed=len(known),
+        sets=[
+            _set(name, [battle for battle in battles if battle.set == name], name in dropped)
+            for name in sorted({battle.set for battle in battles})
+        ],
     )
 
 
@@ -236,17 +277,17 @@ def compare(a: SavedRun, b: SavedRun, pairing: Pairing | None = None) -> Compari
     groups: dict[tuple[str, str], list[_Common]] = {}
     common: dict[str | None, tuple[int, int]] = {}
     unplayed = {battle.recording_digest for battle in b.run.battles if not battle.scored}
-    dropped = set()
-    for first in a.run.scored():
+    dropped: dict[tuple[str, str], set[str]] = defaultdict(set)
+    for first, set_name in zip(a.run.scored(), set_names(a.run.scored()), strict=True):
         second, group = by_digest.get(first.recording_digest), (first.origin, first.client or "")
         if second:
-            part = _common((a, b), first, second, chosen)
+            part = _common((a, b), first, second, chosen, set_name)
             changes.append(part.change)
             unshared |= columns_given(first) ^ columns_given(second)
             groups.setdefault(group, []).append(part)
             common[first.recording_digest] = part.change.until, part.tallies[0].no_towers["recorded"]
         elif first.recording_digest in unplayed:
-            dropped.add(group)
+            dropped[group].add(set_name)
     if not changes:
         shared = {x.recording_digest for x in a.run.battles} & {x.recording_digest for x in b.run.battles} - {
             None
@@ -264,7 +305,7 @@ def compare(a: SavedRun, b: SavedRun, pairing: Pairing | None = None) -> Compari
         b=b.run.signature,
         names=names_of(a, b),
         changed=any(change.verdict != "same" for change in changes),
-        populations=[_population(groups[key], key in dropped) for key in sorted(groups)],
+        populations=[_population(groups[key], dropped[key]) for key in sorted(groups)],
         battles=changes,
         columns_left_out=sorted(unshared),
         outside=_outside("b", b, a, common) + _outside("a", a, b, common),

@@ -56,7 +56,7 @@ def comparison(result: Comparison) -> str:
             text(change.name) + " (engine-made)" * (change.origin == "engine"),
             change.verdict + ", script changed" * change.script_changed,
             _horizons(change),
-            *([_mistakes(change.mistakes)] if diagnosed else []),
+            *([_from_to(change.mistakes)] if diagnosed else []),
             signed(change.gain.consequences),
             _change(*change.no_towers, "within_250"),
             _divergence(*change.divergence),
@@ -134,7 +134,7 @@ def _horizons(change: BattleChange) -> str:
     return _divergence(*(None if horizon.exact_battles else horizon.ticks for horizon in (a, b)))
 
 
-def _mistakes(counts: tuple[int, int] | None) -> str:
+def _from_to(counts: tuple[int, int] | None) -> str:
     return f"{counts[0]} to {counts[1]}" if counts else "n/a"
 
 
@@ -169,6 +169,18 @@ def _population(group: PopulationChange) -> Iterator[str]:
         f"with {count_of(a['recorded'], 'recorded unit-tick')} without towers."
     )
     yield _mended(group)
+    yield md.table(
+        ["set", "verdict", "battles", "up", "down", "at the bar"],
+        (
+            [
+                text(one.name),
+                one.verdict,
+                *map(number, (one.battles, one.up, one.down)),
+                _from_to(one.at_the_bar),
+            ]
+            for one in group.sets
+        ),
+    )
     yield "Unit-ticks behind a first difference are its consequences, and a right fix can lose some by chance."
     rows = [
         [title, _share(a, *names), _share(b, *names), _change(a, b, names[0])]

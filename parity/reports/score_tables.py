@@ -1,17 +1,19 @@
 """The report's tables of one population's scores: in all, by card and by battle."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from parity.model.results import Battle, Counts, Pairing
+from parity.model.results import Battle, Counts, Pairing, Tally, add_counts
 from parity.model.wording import count_of
 from parity.reports import markdown as md
 from parity.reports.coverage import Coverage, open_plays
-from parity.reports.headline import horizon_share
+from parity.reports.headline import SHOWN, horizon_share
 from parity.reports.leads import blamed
 from parity.reports.markdown import number, text
 from parity.reports.page import Page
 from parity.reports.population import Population, misses
 from parity.scoring.columns import COUNT_NAMES, WITHIN_250, percent
+from parity.scoring.sets import is_at_the_bar, set_names
 
 WORST = 3  # battles named for each card, where the page shows all
 FURTHER_COLUMNS = ("status", "to tick", "scored on", "onset", "diverges on")  # of a battle, likewise
@@ -45,6 +47,7 @@ def aggregate(group: Population, pairings: Sequence[Pairing], page: Page) -> Ite
     yield md.bullets(
         [*[f"The `{other}` pairing gives the same figures."] * agreed, *_exposure(group, pairing)]
     )
+    yield _sets(group, pairing)
 
 
 def _exposure(group: Population, pairing: Pairing) -> Iterator[str]:
@@ -65,6 +68,17 @@ def _exposure(group: Population, pairing: Pairing) -> Iterator[str]:
                 f"Lost to {words}: part or all of {count_of(len(cut), 'battle')}, "
                 f"with {count_of(lost, 'recorded unit-tick')}."
             )
+
+
+def _sets(group: Population, pairing: Pairing) -> str:
+    members: dict[str, list[Tally]] = defaultdict(list)
+    for battle, name in zip(group.battles, set_names(group.battles), strict=True):
+        members[name].append(battle.counts[pairing])
+    rows = []
+    for name, tallies in sorted(members.items()):
+        total, at_the_bar = add_counts(tally.no_towers for tally in tallies), sum(map(is_at_the_bar, tallies))
+        rows.append([text(name), number(len(tallies)), number(at_the_bar), *(c.show(total) for c in SHOWN)])
+    return md.table(["set", "battles", "at the bar", *(column.title for column in SHOWN)], rows)
 
 
 def counts(group: Population, pairings: Sequence[Pairing]) -> Iterator[str]:

@@ -136,3 +136,19 @@ def test_the_largest_steps_are_found_without_playing_every_engine():
         lambda a, b: (a + b) // 2 if b - a > 1 else None,
     )
     assert {18, 19, 26, 27} <= set(played) and len(played) <= 16
+
+
+def test_each_set_has_its_battles_up_down_and_at_the_bar(tmp_path):
+    def run(name, engines):
+        runs = [saved_battle(tmp_path / name, [unit()], engine) for engine in engines.values()]
+        for (source, _), one in zip(engines.items(), runs, strict=True):
+            one.run.battles[0].source = one.run.battles[0].recording_digest = f"recordings/{source}"
+        runs[0].run.battles = [one.run.battles[0] for one in runs]
+        return runs[0]
+
+    before = run("before", {"a/1": CHAOS, "a/2": CHAOS, "b/1": [unit()]})
+    after = run("after", {"a/1": [unit()], "a/2": CHAOS, "b/1": CHAOS})
+    lines = [
+        (s.name, s.battles, s.up, s.down, s.at_the_bar) for s in compare(before, after).populations[0].sets
+    ]
+    assert lines == [("a", 2, 1, 0, (0, 1)), ("b", 1, 0, 1, (1, 0))]
