@@ -7,7 +7,9 @@ from msgspec import Struct
 
 from parity.engines import check_battles as battles
 from parity.engines import check_rules as rules
+from parity.engines.check_stepping import Stepping
 from parity.engines.client import Engine
+from parity.engines.session import can_be_corrected
 from parity.model.cards import CardTable
 from parity.model.errors import EngineError, EngineRefusal
 from parity.model.row_columns import COLUMNS
@@ -28,7 +30,7 @@ class EngineCheck(Struct):
     engine: str
     passed: bool
     tests: list[Test]
-    notes: list[str] = []  # the engine's own failures, which are no fault of the adapter
+    notes: list[str] = []  # what is no fault of the adapter, such as the engine's own failures
 
 
 def _first(name: str, problems: Iterable[str | None]) -> Test:
@@ -89,6 +91,27 @@ class _Examination:
         yield _first("a column for all units or none", (rules.whole_columns(table) for _, table in every))
         every += self._hard(battles.overlong(script, cards.cards[script.plays[0].card]), LONG_TICKS)
         yield _first("a board for every tick, to the end", (rules.every_board(table) for _, table in every))
+        yield from self._stepping(every)
+
+    def _stepping(self, played: list[tuple[Script, Table]]) -> Iterator[Test]:
+        """The quiet battles come first, and then the fights."""
+        ops = set(self.engine.identity.ops)
+        for pair in ({"start", "advance"}, {"save", "restore"}):
+            if len(pair & ops) == 1:
+                self.notes.append(
+                    f"it answers {min(pair & ops)} but not {min(pair - ops)}, so neither is used"
+                )
+        if not can_be_corrected(self.engine):
+            return
+        every = [Stepping(self.engine, *battle) for battle in played]
+        quiet, fight = every[0], every[min(len(battles.QUIET_POINTS), len(every) - 1)]
+        yield _first("advance gives the boards of play", (battle.as_play() for battle in every))
+        yield _first("the same boards in any strides", (battle.in_any_strides() for battle in every))
+        yield Test("corrections are carried out", quiet.corrections())
+        self.notes += [f"it passes over a correction of a unit's {what}" for what in quiet.passed_over]
+        yield _first("it takes what it lists under sets", fight.listed_sets())
+        if {"save", "restore"} <= ops:
+            yield _first("restore returns to the saved battle", (battle.restores() for battle in every))
 
 
 def check_engine(start: Callable[[], Engine], cards: CardTable) -> EngineCheck:
@@ -99,5 +122,6 @@ def check_engine(start: Callable[[], Engine], cards: CardTable) -> EngineCheck:
         try:
             tests.extend(examination.tests())
         except EngineError as error:
-            tests.append(Test("answers every request", str(error)))
+            when = "" if error.tick is None else f"on tick {error.tick} of `advance`: "
+            tests.append(Test("answers every request", f"{when}{error}"))
     return EngineCheck(str(engine.identity), not any(t.problem for t in tests), tests, examination.notes)

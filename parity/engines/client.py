@@ -17,7 +17,7 @@ from parity.engines.launch import command_for, is_builtin
 from parity.engines.played import Played, breakdown, read_reply
 from parity.model.cards import CardTable
 from parity.model.digests import digest, digest_of
-from parity.model.errors import EngineError, EngineRefusal
+from parity.model.errors import EngineError, EngineRefusal, one_line
 from parity.model.script import Build, Script, Settings, Stop
 from parity.model.table import Ints
 from parity.storage.cache import ENTRIES, Cache
@@ -174,9 +174,18 @@ class Engine:
         return self._ask("start", request, protocol.Started)
 
     def advance(self, corrections: Sequence[protocol.Correction], ticks: Sequence[int]) -> protocol.Reply:
-        reply = self._ask("advance", {"corrections": corrections, "ticks": ticks}, protocol.Reply)
-        if [frame.tick for frame in reply.frames or ()] != list(ticks):
-            raise EngineError("the engine's answer to advance does not have a frame for each tick")
+        try:
+            reply = self._ask("advance", {"corrections": corrections, "ticks": ticks}, protocol.Reply)
+            if not reply.failure and [frame.tick for frame in reply.frames or ()] != list(ticks):
+                raise EngineError("the engine's answer to advance does not have a frame for each tick")
+        except EngineError as error:
+            error.tick = ticks[0]
+            raise
+        if reply.failure:
+            refusal = EngineRefusal(one_line(reply.failure.reason))
+            refusal.tick = reply.failure.tick
+            refusal.add_note(reply.failure.traceback)
+            raise refusal
         return reply
 
     def save(self, slot: int) -> None:

@@ -10,6 +10,7 @@ from parity.model.row_columns import COLUMNS, Kind
 from parity.model.script import Int32, PlayResult, Settings, Side, Stop
 
 VERSION = 1
+NO_ID = -1  # of a unit that is yet to be put down
 Json = dict[str, Any]
 T = TypeVar("T")
 
@@ -122,7 +123,7 @@ class Frame(Struct, gc=False):
 
 
 class Started(Struct):
-    sets: list[str] = []  # of "timers", "nodes" and "units", those that the engine takes in a correction
+    sets: list[str] = []  # what it takes in a correction beyond the usual: "timers", "nodes" and so on
 
 
 class NewUnit(Struct, gc=False):
@@ -145,12 +146,13 @@ class Correction(Struct, omit_defaults=True, gc=False):
     attack_progress: int | None = None
     attack_load: int | None = None
     nodes: list[int] | None = None  # its whole route, from the next node on
-    new: NewUnit | None = None  # one to put down on the point; the id is then -1
+    new: NewUnit | None = None  # one to put down on the point; the id is then `NO_ID`
+    remove: bool = False  # takes it off the board at once, with nothing that a death brings
 
     @property
     def is_edit(self) -> bool:
         edits = (self.hp, self.shield, self.target, self.attack_load, self.nodes, self.new)
-        return any(value is not None for value in edits)
+        return self.remove or any(value is not None for value in edits)
 
 
 # Whether a battle comes out as before: it does, its state differs, or only what is read from that state differs.

@@ -15,6 +15,8 @@ class RecordingError(ParityError):
 class EngineError(ParityError):
     """An engine could not be started, or failed to answer."""
 
+    tick: int | None = None  # on which it failed, if that was in `advance`; its traceback is in the notes
+
 
 class EngineRefusal(EngineError):
     """An engine answered with an error of its own, and is still running."""

@@ -94,7 +94,7 @@ def test_an_engine_that_does_not_say_that_it_sets_them_is_sent_no_timers_and_no_
     ],
 )
 def test_royalesim_takes_routes_only_under_the_path_model_of_the_game(engine, settings, sets):
-    assert engine.start(SIEGE, settings).sets == sets
+    assert set(engine.start(SIEGE, settings).sets) & {"timers", "nodes", "units"} == set(sets)
 
 
 @pytest.mark.parametrize(("nodes", "route"), [([], (0, -1, -1)), ([1100, 1135, 1698], (3, 1100, 1698))])

@@ -17,7 +17,7 @@ def problems(cards, cache, monkeypatch):
     return check
 
 
-@pytest.mark.parametrize("name", ["Toy", "WrongEngine"])
+@pytest.mark.parametrize("name", ["Toy", "WrongEngine", "Stepped", "KeepsItsHp"])
 def test_a_sound_adapter_passes_whatever_its_engine_gets_wrong(problems, name):
     assert problems(name) == {}
 
@@ -36,6 +36,16 @@ def test_a_sound_adapter_passes_whatever_its_engine_gets_wrong(problems, name):
         ("Projectiles", "only units are entities", "under Musketeer"),
         ("Selective", "a column for all units or none", "not for a Skeletons"),
         ("SilentEnd", "a board for every tick, to the end", "tick 3700"),
+        ("StepsLate", "advance gives the boards of play", "on tick 100"),
+        ("StepsOnEachRequest", "the same boards in any strides", "other rows or ids"),
+        ("FailsWhenCorrected", "answers every request", "on tick 126 of `advance`: no route"),
+        ("Deaf", "corrections are carried out", "takes no correction"),
+        ("CorrectsInTiles", "corrections are carried out", "'s place"),
+        ("Boasts", "it takes what it lists under sets", "lists units"),
+        ("RestoresNothing", "restore returns to the saved battle", "restored to tick"),
+        ("ForgetsItsCounter", "restore returns to the saved battle", "restored to tick"),
+        ("RestoresOnce", "restore returns to the saved battle", "restored to tick"),
+        ("HasOneSlot", "restore returns to the saved battle", "restored to tick"),
     ],
 )
 def test_an_adapter_fails_for_its_own_fault(problems, name, test, words):

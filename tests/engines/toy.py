@@ -1,5 +1,6 @@
 """A toy engine whose troops wait a second and walk up the arena, and adapters that go wrong in one way each."""
 
+import copy
 import os
 import random
 
@@ -121,3 +122,130 @@ class FailsMidway(Toy):
     def play(self, request):
         reply = super().play({**request, "ticks": [tick for tick in request["ticks"] if tick < 150]})
         return {**reply, "failure": {"tick": 150, "reason": "no route", "traceback": "at pathfinder.rs:7"}}
+
+
+class Stepped(Toy):
+    """It can be corrected and saved. Its troops walk on from where they are put, and get ids from a counter."""
+
+    sets = ()
+
+    def play(self, request):
+        self.start(request)
+        return self.advance({"corrections": [], "ticks": request["ticks"]})
+
+    def start(self, request):
+        towers = [
+            {"id": -2 - k, "side": s, "card": c, "x": x, "y": y, "hp": 9}
+            for k, (s, c, x, y) in enumerate(TOWERS)
+        ]
+        self.plays, self.slots = request["plays"], {}
+        self.state = {"tick": 0, "made": 0, "units": {tower["id"]: tower for tower in towers}}
+        return {"sets": self.sets}
+
+    def correct(self, unit, correction):
+        unit.update({key: correction[key] for key in ("x", "y", "hp") if key in correction})
+
+    def step(self, state):
+        state["tick"] += 1
+        state["units"] = {key: unit for key, unit in state["units"].items() if unit["hp"]}
+        for unit in state["units"].values():
+            if 20 < state["tick"] - unit.get("tick", END * 2) <= 120:
+                unit["y"] += SPEEDS[unit["card"]] * (-1 if unit["side"] else 1)
+        for play in (play for play in self.plays if play["tick"] == state["tick"]):
+            state["made"] += 1
+            state["units"][state["made"]] = {**play, "kind": "troop", "id": state["made"], "hp": 9}
+
+    def advance(self, request):
+        for correction in request["corrections"]:
+            self.correct(self.state["units"].get(correction["id"], {}), correction)
+        frames = []
+        for tick in request["ticks"]:
+            while self.state["tick"] < tick:
+                self.step(self.state)
+            frames.append({"tick": tick, "entities": list(map(dict, self.state["units"].values()))})
+        return {"frames": frames}
+
+    def save(self, request):
+        self.slots[request["slot"]] = copy.deepcopy(self.state)
+        return {}
+
+    def restore(self, request):
+        self.state = copy.deepcopy(self.slots[request["slot"]])
+        return {}
+
+
+class KeepsItsHp(Stepped):
+    def correct(self, unit, correction):
+        super().correct(unit, {key: value for key, value in correction.items() if key != "hp"})
+
+
+class StepsLate(Stepped):
+    play = Toy.play
+
+    def advance(self, request):
+        frames = super().advance({**request, "ticks": [max(tick - 1, 0) for tick in request["ticks"]]})[
+            "frames"
+        ]
+        return {
+            "frames": [{**frame, "tick": tick} for frame, tick in zip(frames, request["ticks"], strict=True)]
+        }
+
+
+class StepsOnEachRequest(Stepped):
+    def advance(self, request):
+        reply = super().advance(request)
+        self.state["made"] += 1
+        return reply
+
+
+class Deaf(Stepped):
+    def correct(self, unit, correction):
+        pass
+
+
+class CorrectsInTiles(Stepped):
+    def correct(self, unit, correction):
+        super().correct(
+            unit, {key: value // 1000 if key in "xy" else value for key, value in correction.items()}
+        )
+
+
+class Boasts(Stepped):
+    sets = ("units",)
+
+
+class RestoresNothing(Stepped):
+    def restore(self, request):
+        return {}
+
+
+class ForgetsItsCounter(Stepped):
+    def restore(self, request):
+        made = self.state["made"]
+        super().restore(request)
+        self.state["made"] = made
+        return {}
+
+
+class RestoresOnce(Stepped):
+    def restore(self, request):
+        self.state = self.slots[request["slot"]]
+        return {}
+
+
+class HasOneSlot(Stepped):
+    def save(self, request):
+        return super().save({"slot": 0})
+
+    def restore(self, request):
+        return super().restore({"slot": 0})
+
+
+class FailsWhenCorrected(Stepped):
+    def advance(self, request):
+        if not request["corrections"]:
+            return super().advance(request)
+        return {
+            "frames": [],
+            "failure": {"tick": request["ticks"][0], "reason": "no route", "traceback": "at path.rs:7"},
+        }

@@ -100,6 +100,7 @@ class Match:
         followed = request.get("random_states") and snapshots.support().random_stream
         self._stream = RandomStream(request["random_states"]) if followed else None
         self._stream_holds_until = 0
+        self._undisturbed_until = 0  # nothing is played or corrected before then
         return True
 
     def _stated_towers(self) -> dict[tuple[int, int], Json]:
@@ -139,11 +140,10 @@ class Match:
 
     # Time.
 
-    def _step_to(self, tick: int, undisturbed_until: int = 0) -> None:
-        """Nothing is played or corrected before `undisturbed_until`, if that is later."""
+    def _step_to(self, tick: int) -> None:
         while self.tick < tick:
             if self._stream and self.tick >= self._stream_holds_until:
-                last = max(tick, undisturbed_until)
+                last = max(tick, self._undisturbed_until)
                 self._stream_holds_until = self._stream.follow(self.game, self.tick, last)
             until = min(tick, self._stream_holds_until) if self._stream else tick
             self.game.battle.step([], until - self.tick)
@@ -164,7 +164,8 @@ class Match:
                         self._make(earlier)
                 result = self._make(play)
             self.results.append(result)
-        self._step_to(tick, min(last, self._next_play() - 1))
+        self._undisturbed_until = min(last, self._next_play() - 1)
+        self._step_to(tick)
 
     def run_to(self, tick: int) -> None:
         self._run_to(tick, tick)

@@ -126,12 +126,18 @@ class Snapshot:
             settings["/path_model"],
             settings.get("path_search"),
         ) == GAME_PATHS and fields >= ROUTE_FIELDS
-        return ["timers"] * timers + ["nodes"] * routes
+        return ["timers"] * timers + ["nodes"] * routes + ["removal"] * ("free" in fields)
 
     def correct(self, key: UnitKey, change: Json) -> None:
         units, slot = self._units, self._slots[key]
+        if change.get("remove"):
+            units["alive"][slot], units["target"][slot], units["route"][slot] = False, None, []
+            units["free"].append(slot)
+            return
         if "hp" in change:
             self._align_decay(slot, change["hp"] - units["hp"][slot])
+        if units["kind"][slot] == "KingTower":
+            self._align_waking(slot, change)
         for name in change.keys() & {"hp", "shield"}:
             units[name][slot] = change[name]
         if "attack_progress" in change:
@@ -156,6 +162,17 @@ class Snapshot:
         hundredths = self._state.get("lifetime_acc", ())
         if abs(gain) == 1 and slot < len(hundredths):
             hundredths[slot] = 99 if gain > 0 else 0
+
+    def _align_waking(self, slot: int, change: Json) -> None:
+        """A king begins to wake when it is first hurt or loses a princess tower, and is awake once it has a target."""
+        side, state = TEAMS.index(self._units["team"][slot]), self._state
+        waking, hp = state["king_wake_ms"], change.get("hp")
+        if hp == self._units["max_hp"][slot] and not any(state["towers_down"][side]):
+            waking[side], state["king_active"][side] = None, False
+        elif hp is not None and hp < self._units["hp"][slot] and waking[side] is None:
+            waking[side] = 0
+        if change.get("target"):
+            waking[side], state["king_active"][side] = waking[side] or 0, True
 
     def _reroute(self, slot: int, cells: Sequence[Point]) -> None:
         """The cells are rows and columns, with the goal first. A heading of zero is taken anew on the next step."""
