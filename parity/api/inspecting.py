@@ -13,15 +13,15 @@ from parity.model.errors import ParityError, suggestion
 from parity.model.results import Battle
 from parity.recordings import sources
 from parity.reports import explanation
-from parity.reports.commands import command_line
+from parity.reports.commands import about, command_line
 from parity.reports.explanation import Explanation, Focus
 from parity.storage.files import check_output, safe_name, write_atomic
 
 NAMED_BATTLES = 3
 
 
-def _run_alone(paths: Sequence[PathLike], common: Common) -> SavedRun:
-    return running.run_selection(replace(selection(common, paths), alone=True), common)
+def _run_alone(paths: Sequence[PathLike], common: Common, diagnosed: bool) -> SavedRun:
+    return running.run_selection(replace(selection(common, paths), alone=True, diagnosed=diagnosed), common)
 
 
 def _battle_of(saved: SavedRun, name: str, common: Common) -> Battle:
@@ -42,8 +42,10 @@ def _battle_of(saved: SavedRun, name: str, common: Common) -> Battle:
     )
 
 
-def locate(battle: PathLike, run: PathLike | None, common: Common) -> tuple[SavedRun, Battle]:
-    """A battle of a saved run by its name, or else a recording by its path, which is then run.
+def locate(
+    battle: PathLike, run: PathLike | None, common: Common, diagnosed: bool = False
+) -> tuple[SavedRun, Battle]:
+    """A battle of a saved run by its name, or else a recording by its path, which is then run, and maybe `diagnosed`.
 
     Of the run's other battles only the names are read.
     """
@@ -67,14 +69,12 @@ def locate(battle: PathLike, run: PathLike | None, common: Common) -> tuple[Save
             "settings": saved.run.signature.overrides | (common.get("settings") or {}),
             "pairing": common.get("pairing") or saved.run.pairing,
         }
-        saved = _run_alone([found.source, *found.seats], again)
+        saved = _run_alone([found.source, *found.seats], again, diagnosed)
         return saved, saved.battle(found.name if len(saved.run.battles) > 1 else "")
-    saved = _run_alone([battle], common)
+    saved = _run_alone([battle], common, diagnosed)
     if len(saved.run.battles) > 1:
-        names = ", ".join(battle.name for battle in saved.run.battles[:3])
-        raise ParityError(
-            f"{battle} holds {len(saved.run.battles)} battles, now the latest run; name one, such as {names}"
-        )
+        one = about("explain", saved.run.battles[0].name, "--run", project.workspace.shown(saved.folder))
+        raise ParityError(f"{battle} holds {len(saved.run.battles)} battles; name one, as in: {one}")
     return saved, saved.battle("")
 
 
@@ -93,7 +93,9 @@ def explain(
     >>> api.explain("seed0-007", tick=2781).windows[0].rows  # doctest: +SKIP
     """
     focus = Focus(tick, mistake, episode)
-    return explanation.explain(*locate(battle, run, common), Path(resolve(common)[0].root), focus)
+    return explanation.explain(
+        *locate(battle, run, common, diagnosed=True), Path(resolve(common)[0].root), focus
+    )
 
 
 def view(
@@ -106,7 +108,7 @@ def view(
     from parity.reports import royaleviser, viewer  # Jinja2 is needed nowhere else
 
     project, _ = resolve(common)
-    saved, found = locate(battle, run, common)
+    saved, found = locate(battle, run, common, diagnosed=True)
     page = project.path(out) if out else saved.folder / f"{safe_name(found.name)}.html"
     trace = page.with_name(f"{page.stem}.parity.json")
     check_output(page, viewer.MARKER)

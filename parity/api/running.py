@@ -1,5 +1,6 @@
 """Fetch, census, build and run."""
 
+import contextlib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Unpack
@@ -11,6 +12,7 @@ from parity.execution import corpus, runner
 from parity.execution.harness import Harness
 from parity.execution.manifest import write_manifest
 from parity.execution.runner import Selection
+from parity.model.errors import ParityError
 from parity.model.results import Battle, CensusResult
 from parity.recordings import sources
 from parity.reports.publishing import write_report
@@ -76,7 +78,7 @@ def run_selection(
     caps: Mapping[str, int] | None = None,
     vouching: bool = False,
 ) -> RunResult:
-    """The run becomes the latest."""
+    """The run becomes the latest, unless it only looks at one battle and would take the place of a corpus's."""
     project, options = resolve(common)
     with Harness(project.workspace, options, project.progress, vouching) as harness:
         found = runner.select(harness, chosen, hopeful=not caps)
@@ -84,8 +86,16 @@ def run_selection(
         if not result.run.filters:
             write_manifest(harness, result.run.battles, found)
     write_report(result)
-    project.workspace.mark_latest(result.folder)
+    if not chosen.alone or not _latest_is_measured(project, result.run.battles[0].name):
+        project.workspace.mark_latest(result.folder)
     return RunResult(result.folder, result.run, harness.from_cache)
+
+
+def _latest_is_measured(project: Project, battle: str) -> bool:
+    """Of the latest run's other battles only the names are read."""
+    with contextlib.suppress(ParityError):
+        return "one battle alone" not in project.saved_run(None, battle).run.filters
+    return False
 
 
 def load(folder: PathLike | None = None, project: Project | None = None) -> RunResult:

@@ -16,6 +16,7 @@ from parity.engines.connections import TIMEOUT
 from parity.model.errors import ParityError, one_line, suggestion
 from parity.model.results import Pairing
 from parity.model.script import Settings
+from parity.storage import stream
 
 CONFIG = "parity.toml"
 # Up to this many of the built-in engine's processes, one of ours can score battles as fast as they play them.
@@ -67,7 +68,7 @@ def load_options(root: Path, **given: Any) -> Options:
     path = root / CONFIG
     known = Options.__struct_encode_fields__
     try:
-        stored = tomllib.loads(path.read_text(encoding="utf-8-sig")) if path.exists() else {}
+        stored = tomllib.loads(stream.text(path.read_bytes(), CONFIG)) if path.exists() else {}
         for key in stored.keys() - set(known):
             raise ParityError(f"{CONFIG} has the unknown key {key!r}{suggestion(key, known)}")
         if isinstance(stored.get("recordings"), str):

@@ -19,12 +19,16 @@ class Limit:
 
 STREAM_BYTES = Limit(512 * MIB, "bytes in a decompressed capture")
 FILE_BYTES = Limit(256 * MIB, "bytes in a decompressed file")
+BATTLE_BYTES = Limit(MIB, "bytes in a battle.json")
+VALUES = Limit(8_000_000, "values in a document")
 LINE_BYTES = Limit(4 * MIB, "bytes in a line")
 LINES = Limit(1_000_000, "lines in a capture")
 TICKS = Limit(20_000, "ticks in a battle")
+FRAMES = Limit(100_000, "frames in a fixture or a trace, with repeats")
 PER_FRAME = Limit(1_000, "entities in a frame")
 ENTITIES = Limit(20_000, "entities in a battle")
 ROWS = Limit(3_000_000, "entity rows in a battle")
 PLAYS = Limit(2_000, "plays in a battle")
 
-ALL = (STREAM_BYTES, FILE_BYTES, LINE_BYTES, LINES, TICKS, PER_FRAME, ENTITIES, ROWS, PLAYS)
+OF_FILES = (STREAM_BYTES, FILE_BYTES, BATTLE_BYTES, VALUES, LINE_BYTES, LINES)
+ALL = (*OF_FILES, TICKS, FRAMES, PER_FRAME, ENTITIES, ROWS, PLAYS)

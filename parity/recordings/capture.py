@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from operator import attrgetter
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 import numpy as np
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from parity.engines import builtin
 from parity.model import game, limits
@@ -59,7 +59,7 @@ class _Entity(Struct, gc=False):
     attack_progress_ms: float | None = None
     attack_load_timer_ms: float | None = None
     target: str | int | msgspec.UnsetType | None = msgspec.UNSET
-    path_nodes: list[int] | None = None
+    path_nodes: Annotated[list[int], Meta(max_length=game.ROUTE_COLUMNS * game.ROUTE_ROWS)] | None = None
 
 
 class _Effect(Struct, gc=False):

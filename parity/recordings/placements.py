@@ -25,7 +25,7 @@ class _Line(Struct):
     local_side_native: Side | None = None
     requested: tuple[Tiles, Tiles] | None = None
     tile: tuple[Tiles, Tiles] | None = None
-    deck: list[int | str] | None = None
+    deck: Annotated[list[int | str], Meta(max_length=100)] | None = None
 
 
 def _tap(line: _Line, side: int) -> Tap:

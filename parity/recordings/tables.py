@@ -142,8 +142,8 @@ def _battle(folder: Path) -> BattleFile:
     paths = table_files(folder, "battle", (".json",))
     if not paths:
         return BattleFile()
-    data = stream.whole(paths[0])
-    for key in stream.decode(data, dict[str, Any], "battle.json"):
+    data = stream.whole(paths[0], limits.BATTLE_BYTES)
+    for key in stream.decode(data, dict[str, msgspec.Raw], "battle.json"):
         if key not in BattleFile.__struct_fields__:
             hint = suggestion(key.lower(), BattleFile.__struct_fields__)
             raise RecordingError(f"battle.json has the unknown key {one_line(key, 40)!r}{hint}")

@@ -1,18 +1,34 @@
 """The command lines that reports and summaries offer."""
 
 import os
+import re
 import shlex
-import subprocess
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from parity.execution.options import assignment
+from parity.execution.options import assignment, parse_value
 from parity.model.results import Battle, Run
 from parity.recordings import sources
 
 
 def command_line(words: Sequence[str]) -> str:
-    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
+    return powershell_line(words) if os.name == "nt" else shlex.join(words)
+
+
+def powershell_line(words: Sequence[str]) -> str:
+    """Within single quotes PowerShell reads nothing but a quote, straight or curly, which is doubled."""
+    plain = re.compile(r"[\w./\\][\w./\\:=+-]*|--?[\w-]*", re.ASCII)
+    quoted = ["'" + re.sub("['\u2018-\u201b]", r"\g<0>\g<0>", word) + "'" for word in words]
+    return " ".join(word if plain.fullmatch(word) else safe for word, safe in zip(words, quoted, strict=True))
+
+
+def set_options(assignments: Iterable[str]) -> list[str]:
+    """A string goes as a bare word where that means the same, since each shell treats quotes in its own way."""
+    words = []
+    for text in assignments:
+        bare = re.fullmatch(r'([^=]+=)"([\w.-]+)"', text)
+        words += ["--set", bare[1] + bare[2] if bare and parse_value(bare[2]) == bare[2] else text]
+    return words
 
 
 def path_word(path: str) -> str:
@@ -38,5 +54,5 @@ def play_alone(command: str, run: Run, battle: Battle, root: Path) -> str:
     found = sources.find(root / path for path in paths if (root / path).exists())
     words += [word for source in found for word in ("--battle", source.name)]
     words += ["--engine", run.engine_spec]
-    words += [word for item in run.signature.overrides.items() for word in ("--set", assignment(*item))]
+    words += set_options(assignment(*item) for item in run.signature.overrides.items())
     return command_line(words + ["--pairing", run.pairing] * (run.pairing != "tick"))

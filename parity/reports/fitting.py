@@ -1,7 +1,6 @@
 """What `fit`, `sweep` and `explain --mend` found, as text."""
 
 import json
-import shlex
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -12,6 +11,7 @@ from parity.analysis.sweep import GUESSES, Sweep, Trial
 from parity.model.errors import one_line
 from parity.model.wording import count_of
 from parity.reports import markdown as md
+from parity.reports.commands import command_line, set_options
 from parity.reports.comparisons import LISTED, battles_left_out
 from parity.reports.markdown import number, signed, text
 from parity.scoring.columns import percent
@@ -225,7 +225,7 @@ def remedies(result: Remedies) -> str:
             if remedy.horizon is None
             else f"the first difference is on tick {remedy.horizon}"
         )
-        lines.append("  " + shlex.join(word for one in remedy.set for word in ("--set", one)))
+        lines.append("  " + command_line(set_options(remedy.set)))
         lines.append(f"      {'' if remedy.whole else 'mends a part of it; '}{then}")
     if result.untried:
         lines.append(f"{result.untried} more may mend it, and were not replayed.")

@@ -68,9 +68,8 @@ def script_digest(data: bytes) -> str:
     """Names a script by what its file holds, so a field that a later release adds does not change it."""
     table = parquet.read(data, SCRIPT)
     plays = [dict.fromkeys(_PLAY_COLUMNS) | row for row in table.to_pylist()]
-    return digest(
-        msgspec.json.encode([msgspec.json.decode(parquet.pin_of(table)["setup"]) | {"plays": plays}])
-    )
+    setup = stream.decode(parquet.pin_of(table)["setup"].encode(), dict[str, object], SCRIPT)
+    return digest(msgspec.json.encode([setup | {"plays": plays}]))
 
 
 def pack(members: Mapping[str, bytes]) -> bytes:

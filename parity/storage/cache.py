@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from parity.model.digests import digest, digest_of
+from parity.model.errors import ParityError
 from parity.storage.files import read_sealed, write_atomic, write_sealed
 from parity.storage.own_code import measuring_digest
 from parity.storage.workspace import Workspace
@@ -17,7 +18,10 @@ CACHE_BYTES = 2 * 2**30
 
 
 class Cache:
-    """Values under content keys. An entry that is missing or damaged is simply made again."""
+    """Values under content keys. An entry that is missing or damaged is simply made again.
+
+    So one that cannot be written is left out, as on Windows while another process reads it.
+    """
 
     def __init__(self, workspace: Workspace, reading: bool = True) -> None:
         self._folder = workspace.cache / ENTRIES
@@ -33,7 +37,8 @@ class Cache:
 
     def put(self, key: str, value: Any) -> None:
         if self._writing:
-            write_sealed(self._folder / key, value)
+            with contextlib.suppress(ParityError):
+                write_sealed(self._folder / key, value)
 
     def remember(self, key: str | None, expected: type[T], make: Callable[[], T]) -> T:
         """Nothing is kept under the key None."""
@@ -47,7 +52,8 @@ class Cache:
     def put_bytes(self, data: bytes) -> str:
         name = digest(data)
         if self._writing:
-            write_atomic(self._folder / name, data)
+            with contextlib.suppress(ParityError):
+                write_atomic(self._folder / name, data)
         return name
 
     def get_bytes(self, name: str) -> bytes | None:

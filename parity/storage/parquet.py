@@ -19,6 +19,7 @@ from parity.model.errors import RecordingError, one_line
 from parity.model.row_columns import COLUMNS, Kind
 from parity.model.script import Play, Script
 from parity.model.table import ABSENT, OUTSIDER, Entity, Ints, Table, picked, run_starts
+from parity.storage import stream
 from parity.storage.formats import check_format
 
 FORMAT = "parity-fixture-1"
@@ -138,7 +139,7 @@ def decode_script(data: bytes) -> tuple[Script, dict[str, str]]:
             for row in table.to_pylist()
         ]
         plays = msgspec.convert(rows, list[Play])
-        script = msgspec.json.decode(pin.pop("setup"), type=Script)
+        script = stream.decode(pin.pop("setup").encode(), Script, "script.parquet")
     except (KeyError, ValueError, TypeError) as error:
         raise RecordingError(f"script.parquet is not a script: {one_line(error)}") from error
     return msgspec.structs.replace(script, plays=plays), pin
@@ -211,6 +212,7 @@ def table_from(arrow: Any, ticks: Ints, prefix: str = "") -> tuple[Table, Ints]:
 
 
 def ticks_from(text: str) -> Ints:
+    limits.FRAMES.check(text.count(","))
     ticks = np.array(msgspec.json.decode(text, type=list[int]), np.int32)
     if not len(ticks) or ticks[0] < 0 or (np.diff(ticks) <= 0).any():
         raise ValueError("the frames' ticks do not rise")

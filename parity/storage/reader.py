@@ -16,7 +16,7 @@ HEAD_BYTES = 2**16  # that a file's format is told from
 
 
 class _Format(msgspec.Struct):
-    format: object = None
+    format: str | int | float | bool | None = None
 
 
 class _Document(_Format):
@@ -54,7 +54,7 @@ class Candidate:
         if not self.data.strip():
             raise RecordingError("the file is empty")
         what = "its msgpack" if self.is_msgpack else "its JSON"
-        document = stream.decode(self.data, _Document, what, self.is_msgpack)
+        document = stream.skim(self.data, _Document, what, self.is_msgpack)
         return document.format or (document.header and document.header.format)
 
     def mentions(self, text: str) -> bool:

@@ -5,6 +5,7 @@ import codecs
 import contextlib
 import gzip
 import io
+import itertools
 import lzma
 import re
 import zlib
@@ -91,10 +92,10 @@ def head(path: Path, size: int = 4096) -> bytes:
     return data.removeprefix(codecs.BOM_UTF8)
 
 
-def whole(path: Path) -> bytes:
+def whole(path: Path, limit: limits.Limit = limits.FILE_BYTES) -> bytes:
     with opened(path) as file:
-        data = file.read(limits.FILE_BYTES.most + 1)
-    limits.FILE_BYTES.check(len(data))
+        data = file.read(limit.most + 1)
+    limit.check(len(data))
     return data.removeprefix(codecs.BOM_UTF8)
 
 
@@ -119,6 +120,26 @@ def lines(path: Path) -> Iterator[tuple[int, bytes]]:
 
 
 def decode(data: bytes, expected: type[T], what: str, msgpack: bool = False) -> T:
+    """A value takes many times its bytes in memory, so they are counted first. In msgpack each byte may be one."""
+    if len(data) > limits.VALUES.most:
+        limits.VALUES.check(len(data) if msgpack else sum(map(data.count, (b",", b"[", b"{"))))
+    return skim(data, expected, what, msgpack)
+
+
+def arrays(data: bytes, limit: limits.Limit, what: str, msgpack: bool) -> list[bytes]:
+    """The items of a list of arrays, undecoded. Counting them stops at the limit."""
+    numbers = itertools.count(1)
+
+    class Counted(msgspec.Struct, array_like=True):
+        def __post_init__(self) -> None:
+            limit.check(next(numbers))
+
+    skim(data, list[Counted], what, msgpack)
+    return list(map(bytes, skim(data, list[msgspec.Raw], what, msgpack)))
+
+
+def skim(data: bytes, expected: type[T], what: str, msgpack: bool = False) -> T:
+    """As `decode`, for a type that leaves all that may be large as `Raw`."""
     try:
         if msgpack:
             return msgspec.msgpack.decode(data, type=expected)

@@ -67,7 +67,7 @@ def test_the_command_that_reproduces_a_battle_makes_no_current_report_even_with_
 def test_explain_under_another_setting_keeps_the_runs_own(project, parity):
     parity("run", "--battle", "tables", *SET_SLOW)
     story = api.explain("tables", settings={"match.KING_ACTIVATE_TIME_MS": 0})
-    assert api.load().run.signature.overrides == {**SLOW, "match.KING_ACTIVATE_TIME_MS": 0}
+    assert all(key in story.reproduce for key in (*SLOW, "match.KING_ACTIVATE_TIME_MS"))
     assert story.first_difference.cause == "walking"
 
 

@@ -319,6 +319,7 @@ def _nodes(entity: _Entity, end: int) -> Runs | None:
 def _table(truth: _Truth, deploys: list[_Deploy]) -> tuple[Table, int]:
     """The truth, and how many of its frames were dropped."""
     limits.TICKS.check(max(truth.ticks))
+    limits.FRAMES.check(len(truth.ticks))
     limits.ENTITIES.check(len(truth.entities))
     shown = [entity for entity in truth.entities if entity.role != "display"]
     for entity in shown:

@@ -3,11 +3,11 @@
 import bisect
 from collections import Counter
 from operator import attrgetter
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 import numpy as np
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from parity.engines.royalesim import entity_rows
 from parity.engines.royalesim.worker.naming import CLONE_BIT
@@ -25,6 +25,7 @@ HAND = 4
 EACH_SHUFFLED = 1  # the one shuffle mode that draws from the battle's own generator
 MOST_DELAY = 100  # ticks
 USUAL_DEPLOY = 19  # ticks of deploy that most units have left on their first frame
+Few = Annotated[list[int], Meta(max_length=100)]
 
 
 class _Card(Struct):
@@ -71,14 +72,14 @@ class _Frame(Struct, array_like=True):
     tick: int
     entities: msgspec.Raw
     elixir: tuple[int, int]
-    crowns: Any
-    hands: tuple[list[int], list[int]]
-    state_hash: Any = None
+    crowns: msgspec.Raw
+    hands: tuple[Few, Few]
+    state_hash: msgspec.Raw = msgspec.Raw()
     spells: msgspec.Raw = msgspec.Raw()
-    next_cards: Any = None
+    next_cards: msgspec.Raw = msgspec.Raw()
     projectiles: msgspec.Raw = msgspec.Raw()
-    evo: Any = None
-    abilities: list[list[list[int]]] = []
+    evo: msgspec.Raw = msgspec.Raw()
+    abilities: Annotated[list[Annotated[list[Few], Meta(max_length=8)]], Meta(max_length=2)] = []
 
 
 class _Result(Struct):
@@ -86,17 +87,23 @@ class _Result(Struct):
     final_tick: int
 
 
+class _Parts(Struct):
+    header: msgspec.Raw
+    steps: msgspec.Raw
+    frames: msgspec.Raw
+    result: _Result | None = None
+
+
 class _Trace(Struct):
     header: _Header
     steps: list[_Step]
-    frames: list[_Frame]
-    result: _Result | None = None
+    result: _Result | None
 
 
 def _row_type(fields: list[str]) -> Any:
     entity_rows.check_fields(fields)
     types: dict[str, Any] = {**dict.fromkeys(entity_rows.NUMBERS, Int32), "team": Side, "flying": bool}
-    types["buffs"] = tuple[msgspec.Raw, ...]
+    types["buffs"] = Annotated[tuple[msgspec.Raw, ...], Meta(max_length=100)]
     named = [(name, types[name]) if name in types else (f"other{k}", Any) for k, name in enumerate(fields)]
     return msgspec.defstruct("Row", named, array_like=True, gc=False)
 
@@ -109,23 +116,30 @@ def _numbers(rows: list[Any], fields: list[str]) -> dict[str, Ints]:
 
 
 def read_trace(data: bytes, msgpack: bool) -> Recording:
-    trace = stream.decode(data, _Trace, "the trace", msgpack)
-    header = trace.header
+    parts = stream.skim(data, _Parts, "the trace", msgpack)
+    header = stream.decode(bytes(parts.header), _Header, "the trace's header", msgpack)
     if header.version != VERSION:
         raise RecordingError(f"the trace has version {header.version}; this release reads {VERSION}")
+    trace = _Trace(
+        header, stream.decode(bytes(parts.steps), list[_Step], "the trace's steps", msgpack), parts.result
+    )
     frames: list[_Frame] = []
-    for frame in trace.frames:
+    for number, text in enumerate(
+        stream.arrays(bytes(parts.frames), limits.FRAMES, "the trace's frames", msgpack)
+    ):
+        frame = stream.decode(text, _Frame, f"frame {number} of the trace", msgpack)
         if frame.tick > (frames[-1].tick if frames else -1):
             frames.append(frame)
     if not frames:
         raise RecordingError("the trace holds no frame")
     limits.TICKS.check(frames[-1].tick)
     board_type: Any = list[_row_type(header.entity_fields)]  # type: ignore[misc]
-    boards = []
+    boards, row_count = [], 0
     for frame in frames:
         boards.append(stream.decode(bytes(frame.entities), board_type, f"tick {frame.tick}", msgpack))
         limits.PER_FRAME.check(len(boards[-1]))
-    limits.ROWS.check(sum(map(len, boards)))
+        row_count += len(boards[-1])
+        limits.ROWS.check(row_count)
     counts, every = np.array(list(map(len, boards))), [row for board in boards for row in board]
     cards = [card.name for card in header.cards]
     rows = entity_rows.Rows(
