@@ -7,7 +7,7 @@ taken for all of its side's plays of that card or for none.
 """
 
 import itertools
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -57,13 +57,21 @@ class _Differences:
         return int(np.concatenate(ticks).min(initial=NEVER))
 
 
+def _is_refused(play: Play, script: Script, played: Played) -> bool:
+    """Whether it is one of several casts, and the engine shows that it cannot be the one."""
+    results = dict(zip(script.plays, played.plays, strict=False))
+    return bool(play.open and play.open.casts and play in results and results[play].refused)
+
+
 def _earliest(play: Play) -> int:
-    return min(play.tick, *(play.open.ticks if play.open else ()), NEVER)
+    return min(*(cast.tick for cast in play.possible_casts()), *(play.open or Open()).ticks, NEVER)
 
 
 def _effect(table: Table, play: Play) -> Mask:
     """The rows that a play acts on: its card's units and their targets, and for a while what stands near it."""
     tick = table.ticks[table.frame] - _earliest(play)
+    if play.open and play.open.casts:  # they may lie anywhere
+        return np.asarray((tick >= 0) & (tick <= EFFECT_TICKS))
     own = np.array([(e.side, e.card) == (play.side, play.card) for e in table.entities], bool)[table.entity]
     rows = padded(own.astype(np.int8), 0)
     rows[table.target_row[own]] = 1
@@ -82,7 +90,7 @@ def _effect(table: Table, play: Play) -> Mask:
     )
 
 
-def _variants(play: Play, left_open: Open) -> Iterator[Play]:
+def _variants(play: Play, left_open: Open) -> list[Play]:
     """Every other combination of the open values, the likeliest first."""
     options: list[list[dict[str, Any]]] = [
         [{}, *({"tick": tick} for tick in left_open.ticks)],
@@ -91,13 +99,19 @@ def _variants(play: Play, left_open: Open) -> Iterator[Play]:
         [{}, *({"form": form} for form in left_open.forms)],
         [{}, *({"turn": turn} for turn in left_open.turns)],
     ]
-    ranks = itertools.product(*(range(min(len(values), MOST_TRIALS)) for values in options))
-    for rank in sorted(itertools.islice(ranks, 10**5), key=lambda r: (np.count_nonzero(r), sum(r)))[
-        1:MOST_TRIALS
-    ]:
-        yield replace(
+    casts = [None, *left_open.casts]
+    counts = [*map(len, options), len(casts)]
+    ranks = itertools.product(*(range(min(count, MOST_TRIALS)) for count in counts))
+    variants: dict[Play, None] = {}
+    for *rank, k in sorted(itertools.islice(ranks, 10**5), key=lambda r: (np.count_nonzero(r), sum(r))):
+        variant = replace(
             play, **{k: v for values, n in zip(options, rank, strict=True) for k, v in values[n].items()}
         )
+        cast = casts[k]
+        variants[variant.as_cast(cast) if cast else variant] = None
+        if len(variants) == MOST_TRIALS:
+            break
+    return list(variants)[1:]
 
 
 def _in_order(script: Script, plays: Sequence[Play]) -> Script:
@@ -148,7 +162,7 @@ def _best_rival(
     left_open = replace(entry.open, levels=tuple(n for n in _levels(entry) if n != play.level))
     best, longest = {play: play}, -1
     for variant in (likeliest, *_variants(likeliest, left_open)):
-        along = sharing if variant.level != play.level else []
+        along = sharing if variant.level != play.level and variant.card == play.card else []
         if variant == play or any(variant.level not in _levels(listed[other]) for other in along):
             continue
         swaps = {play: variant} | {other: replace(other, level=variant.level) for other in along}
@@ -160,7 +174,7 @@ def _best_rival(
         differences = _Differences(Paired.of(trial, window, played.table).tick)
         spoils = any(differences.first(listed[other]) < wrong[other] for other in along)
         agrees = differences.first(entry)
-        if agrees > longest and not played.failure and not spoils:
+        if agrees > longest and not (played.failure or spoils or _is_refused(variant, trial, played)):
             best, longest = swaps, agrees
         if longest == NEVER:
             break
@@ -218,6 +232,7 @@ def settle(player: Player, script: Script, truth: Table) -> Settled:
         differences = _Differences(paired.tick)
         horizon = differences.first()
         wrong = {play: differences.first(entry) for play, entry in listed.items()}
+        wrong |= {play: min(play.tick, wrong[play]) for play in listed if _is_refused(play, script, played)}
         # A late difference is the play's own only if nothing else differs before it.
         doubted = [
             p for p, tick in wrong.items() if tick < NEVER and tick <= max(p.tick + EFFECT_TICKS, horizon)
@@ -225,6 +240,9 @@ def settle(player: Player, script: Script, truth: Table) -> Settled:
         unsettled, mended = set(), None
         for play in sorted(doubted, key=lambda play: (wrong[play], -play.tick)):
             entry, tick = listed[play], wrong[play]
+            if entry.open and entry.open.casts and horizon < _earliest(entry):
+                unsettled.add(play)  # no trial can tell them apart on a board that is already another
+                continue
             if (play, tick) not in rivals:
                 rivals[play, tick] = _best_rival(player, script, truth, play, listed, wrong)
             swaps, agrees = rivals[play, tick]
@@ -265,7 +283,13 @@ def _open_values(play: Play) -> tuple[OpenValue, ...]:
     """Those that can leave it in doubt. Its other turns are all tried, so they excuse nothing."""
     other = play.open or Open()
     lists: dict[OpenValue, tuple[object, ...]]
-    lists = {"tick": other.ticks, "level": other.levels, "tile": other.points, "form": other.forms}
+    casts = play.possible_casts()[1:]
+    lists = {
+        "tick": (*other.ticks, *(cast for cast in casts if cast.tick != play.tick)),
+        "level": other.levels,
+        "tile": (*other.points, *casts),
+        "form": (*other.forms, *(c for c in casts if (c.card, c.form) != (play.card, play.form))),
+    }
     return tuple(name for name, values in lists.items() if values)
 
 
@@ -290,17 +314,19 @@ def settled_rows(settled: Settled) -> list[PlayRow]:
     return rows
 
 
-def _listed_tick(row: PlayRow) -> int:
-    return int((row.settled or {}).get("tick", (row.tick,))[0])
+def _as_listed(row: PlayRow) -> PlayRow:
+    """With its fixture's tick, card and kind."""
+    changes = (row.settled or {}).items()
+    return replace(row, **{name: old for name, (old, _) in changes if name in ("tick", "card", "kind")})
 
 
 def settled_values(rows: Sequence[PlayRow]) -> dict[str, str]:
     """What a run settled, in words: `{"side 0's Zap of tick 62": "level 11 to 13"}`. A play has its fixture's tick."""
     return {
-        f"side {row.side}'s {row.card}{f' {row.kind}' * (row.kind != 'card')} of tick {_listed_tick(row)}": (
+        f"side {row.side}'s {row.card}{f' {row.kind}' * (row.kind != 'card')} of tick {row.tick}": (
             ", ".join(f"{name} {old} to {new}" for name, (old, new) in sorted(row.settled.items())) or DEFAULT
         )
-        for row in rows
+        for row in map(_as_listed, rows)
         if row.settled is not None
     }
 
@@ -308,8 +334,8 @@ def settled_values(rows: Sequence[PlayRow]) -> dict[str, str]:
 def as_settled(script: Script, rows: Sequence[PlayRow]) -> Script:
     """A fixture's script as a run played it, with nothing open, and its plays in the order of the run's rows."""
     taken = {
-        (_listed_tick(row), row.side, row.card, row.kind): row.settled
-        for row in rows
+        (row.tick, row.side, row.card, row.kind): row.settled
+        for row in map(_as_listed, rows)
         if row.settled is not None
     }
     plays = []
@@ -319,5 +345,7 @@ def as_settled(script: Script, rows: Sequence[PlayRow]) -> Script:
             play = replace(
                 play, **{name: new for name, (_, new) in changes.items()}, uncertain=None, assumed=None
             )
+            if "kind" in changes:
+                play = replace(play, laid=play.kind != "ability")
         plays.append(replace(play, open=None))
     return _in_order(script, plays) if any(taken.values()) else replace(script, plays=plays)

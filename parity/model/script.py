@@ -24,6 +24,20 @@ WARNING = "warning: "  # begins a note that is shown as the run goes, not only i
 Point = tuple[Int32, Int32]
 
 
+Kind = Literal["card", "mirror", "ability"]
+
+
+class OtherCast(Struct, frozen=True, array_like=True):
+    """Another spell or ability that a fall in elixir may have paid for."""
+
+    tick: Tick
+    card: str
+    kind: Kind = "card"
+    form: Form = "base"
+    point: Point = (0, 0)
+    level: Level | None = None  # None for the play's own
+
+
 class Open(Struct, frozen=True, omit_defaults=True):
     """The other values that a recording leaves possible for a play, the likeliest first."""
 
@@ -32,6 +46,8 @@ class Open(Struct, frozen=True, omit_defaults=True):
     points: tuple[Point, ...] = ()
     forms: tuple[Form, ...] = ()
     turns: tuple[int, ...] = ()
+    casts: tuple[OtherCast, ...] = ()
+    matters_to: tuple[str, ...] = ()  # the only cards that those casts treat differently, where that is known
 
 
 class Play(Struct, frozen=True, kw_only=True):
@@ -48,7 +64,7 @@ class Play(Struct, frozen=True, kw_only=True):
     y: Int32
     level: Level = game.DEFAULT_LEVEL
     form: Form = "base"
-    kind: Literal["card", "mirror", "ability"] = "card"
+    kind: Kind = "card"
     uncertain: str | None = None
     assumed: str | None = None  # what the recording cannot show of it, where the likeliest is played
     evidence: str = ""
@@ -66,6 +82,15 @@ class Play(Struct, frozen=True, kw_only=True):
         other = self.open or Open()
         forms = () if self.kind == "ability" else (self.form, *other.forms)
         return [(form, level) for form in forms for level in (self.level, *other.levels)]
+
+    def as_cast(self, other: OtherCast) -> "Play":
+        (x, y), laid = other.point, other.kind != "ability"
+        what = {"tick": other.tick, "card": other.card, "kind": other.kind, "form": other.form}
+        return structs.replace(self, **what, x=x, y=y, level=other.level or self.level, laid=laid)
+
+    def possible_casts(self) -> list["Play"]:
+        """Itself, and each other play that it may have been."""
+        return [self, *map(self.as_cast, self.open.casts if self.open else ())]
 
     def as_command(self) -> dict[str, Any]:
         """What was played."""
@@ -204,7 +229,8 @@ class Script(Struct, frozen=True, kw_only=True):
             return value if value is not None and value <= tick else None
 
         plays = [play for play in self.plays if play.tick <= tick]
-        used = {kit_key(play.card, *kit) for play in plays for kit in play.possible_kits()}
+        casts = (cast for play in plays for cast in play.possible_casts())
+        used = {kit_key(cast.card, *kit) for cast in casts for kit in cast.possible_kits()}
         used |= {tower_key(tower, side) for tower in game.TOWER_CARDS for side in (0, 1)}
         return structs.replace(
             self,
