@@ -218,7 +218,7 @@ class Settled(NamedTuple):
     played: Played
     paired: Paired
     changes: list[Changes | None]  # for each play; None where nothing is open, or no value agrees
-    ruled_out: Play | None = None  # one whose open ticks cannot explain the first difference
+    ruled_out: Play | None = None  # one whose open values cannot explain the first difference
 
 
 def settle(player: Player, script: Script, truth: Table) -> Settled:
@@ -271,12 +271,15 @@ def settle(player: Player, script: Script, truth: Table) -> Settled:
 def _ruled_out(script: Script, wrong: Mapping[Play, int], horizon: int) -> Play | None:
     """The one open play whose effect holds the first difference, if all that it may have been was tried.
 
-    Its ticks are listed in full. Levels and tiles are only the likeliest few, and two plays are not tried together.
+    Its ticks are listed in full, and so are the casts of a spell that the frames show well. Levels and tiles are
+    only the likeliest few, and two plays are not tried together.
     """
     suspects = [play for play, tick in wrong.items() if tick == horizon and _open_values(play)]
-    if len(suspects) == 1 and _open_values(suspects[0]) == ("tick",) and not script.lapse:
-        return suspects[0]
-    return None
+    if len(suspects) != 1 or script.lapse:
+        return None
+    play, other = suspects[0], suspects[0].open or Open()
+    all_tried = other.complete and not other.levels and horizon >= _earliest(play)
+    return play if all_tried or _open_values(play) == ("tick",) else None
 
 
 def _open_values(play: Play) -> tuple[OpenValue, ...]:

@@ -47,7 +47,8 @@ class Open(Struct, frozen=True, omit_defaults=True):
     forms: tuple[Form, ...] = ()
     turns: tuple[int, ...] = ()
     casts: tuple[OtherCast, ...] = ()
-    matters_to: tuple[str, ...] = ()  # the only cards that those casts treat differently, where that is known
+    matters_to: tuple[str, ...] = ()  # the cards whose units those casts treat differently
+    complete: bool = False  # the frames leave no cast but these
 
 
 class Play(Struct, frozen=True, kw_only=True):
