@@ -144,4 +144,5 @@ def _drift(table: Table, last: int, first: int, wary: bool) -> float | None:
     if wounded and same("hp"):
         return drift if next_frame and drift <= STRIDE else None
     steady = len(courses) == 2 and all(abs(velocity - course) <= ON_COURSE for course in courses)
-    return drift if next_frame and steady and same("state") else None
+    # One that stands keeps no course: a spawner's next unit may appear on the very point of its last.
+    return drift if next_frame and steady and velocity and same("state") else None
