@@ -128,24 +128,25 @@ def _row_clock_votes(table: Table) -> Ints:
         change("attack_progress"),
         -change("attack_load"),
     ]
-    votes = [_clock_votes(table.ticks, table.entity[rows], table.frame[rows], one, 1) for one in advances]
+    votes = [_clock_votes(table.ticks, table.entity[rows], table.frame[rows], one) for one in advances]
     return np.asarray(sum(votes))
 
 
 def _elixir_votes(ticks: Ints, elixir: Ints) -> Ints:
     """Costs are whole, so what is left over is regeneration, unless the bar was full in between."""
-    before, after = _floats(elixir[:-1].T), _floats(elixir[1:].T)
-    room = np.array([rates(ticks, amounts).max(axis=0) for amounts in elixir.T]) * (np.diff(ticks) + 1)
-    gained = np.where(
-        (before + room < game.FULL_ELIXIR) & (after < game.FULL_ELIXIR),
-        (after - before) % game.ELIXIR,
-        np.nan,
-    )
-    side, frame = np.indices(gained.shape).reshape(2, -1)
-    return _clock_votes(ticks, side, frame + 1, gained.ravel(), SURE)
+    votes = []
+    for amounts in elixir.T:
+        before, after, measured = _floats(amounts[:-1]), _floats(amounts[1:]), rates(ticks, amounts)
+        growing = (before + measured.max(axis=0) * (np.diff(ticks) + 1) < game.FULL_ELIXIR) & measured.all(
+            axis=0
+        )
+        frames = np.flatnonzero(growing & (after < game.FULL_ELIXIR))
+        gained = (after - before)[frames] % game.ELIXIR
+        votes.append(_votes(ticks, frames + 1, gained, measured[0, frames], measured[1, frames], SURE))
+    return np.asarray(sum(votes))
 
 
-def _clock_votes(ticks: Ints, clock: Ints, frame: Ints, advance: Floats, weight: int) -> Ints:
+def _clock_votes(ticks: Ints, clock: Ints, frame: Ints, advance: Floats) -> Ints:
     """Each clock's advances come in order, and its rate is the median of three on either side of one.
 
     A late frame makes one of them too long and the next too short, which leaves the median as it is.
@@ -162,4 +163,4 @@ def _clock_votes(ticks: Ints, clock: Ints, frame: Ints, advance: Floats, weight:
         median = np.maximum(np.minimum(a, b), np.minimum(np.maximum(a, b), c))
         return np.where((np.roll(clock, 3 * direction) == clock) & (median > 0), median, np.nan)
 
-    return _votes(ticks, frame, advance, median_rate(1), median_rate(-1), weight)
+    return _votes(ticks, frame, advance, median_rate(1), median_rate(-1), 1)

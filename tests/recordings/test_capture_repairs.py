@@ -61,6 +61,12 @@ def test_two_late_reads_in_a_row_are_both_moved(read):
     assert_same(read(late), read(frames[:30] + frames[31:]))
 
 
+def test_elixir_shows_two_late_reads_close_together(read):
+    frames = CLOCKS["elixir"]()
+    late = [*frames[:30], {**frames[31], "tick": 30}, frames[32], {**frames[34], "tick": 33}, *frames[35:]]
+    assert_same(read(late), read([frame for frame in frames if frame["tick"] not in (30, 33)]))
+
+
 def test_steps_show_a_late_read_whose_elixir_was_read_in_time(read):
     frames = walk()
     frames[30]["entities"] = frames.pop(31)["entities"]
