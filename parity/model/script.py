@@ -173,6 +173,7 @@ class Script(Struct, frozen=True, kw_only=True):
     random_from: int | None = None  # the first tick on which the client drew a random number
     random_states: list[tuple[Tick, Seed]] = []  # the client's generator, from each tick on which it changed
     plays: list[Play] = []
+    listed: list[Play] | None = None  # the recording's own, where the builder has added to them
     stop: Stop | None = None
     end: int | None = None  # the tick the battle ended on, if the recording shows it
     tracked: list[Group] | None = None  # the only groups that the truth follows
@@ -217,8 +218,9 @@ class Script(Struct, frozen=True, kw_only=True):
         return digest_of(self._facts())
 
     def as_given(self) -> "Script":
-        """Without the points, the spells' levels and the tower hp that were read from the frames."""
-        plays = [structs.replace(p, x=p.tap[0], y=p.tap[1]) if p.tap else p for p in self.plays]
+        """Without the plays, the points, the spells' levels and the tower hp that were read from the frames."""
+        listed = self.plays if self.listed is None else self.listed
+        plays = [structs.replace(p, x=p.tap[0], y=p.tap[1]) if p.tap else p for p in listed]
         plays = [structs.replace(p, level=p.given_level or p.level) for p in plays]
         towers = [Tower(t.side, t.x, t.y, t.hp) for t in self.towers if t.hp != t.max_hp]
         return structs.replace(self, plays=plays, towers=towers)
@@ -236,6 +238,7 @@ class Script(Struct, frozen=True, kw_only=True):
         return structs.replace(
             self,
             plays=plays,
+            listed=self.listed and [play for play in self.listed if play.tick <= tick],
             arms=self.arms and Arms({key: kit for key, kit in self.arms.kits.items() if key in used}),
             end=kept(self.end),
             unshown=[units for units in self.unshown if units.since <= tick],
