@@ -28,6 +28,7 @@ class Played:
     effects: list[Effect] = field(default_factory=list)
     failure: Breakdown | None = None
     trail: Json | None = None  # see `Engine.repeats`
+    plans: list[list[int]] = field(default_factory=list)  # whole routes, goal first, by the column `plan`
 
 
 def breakdown(tick: int, reason: str, traceback: str) -> Breakdown:
@@ -66,9 +67,10 @@ def read_reply(reply: Reply, plays: Sequence[Play], ticks: Ints, recorder: bool)
     results, failure = _results(reply, plays), reply.failure
     end = reply.end if reply.end is not None and reply.end <= ticks[-1] and not failure else None
     effects: list[Effect] = []
+    plans: list[list[int]] = []
     try:
         if reply.native:
-            table, effects = builtin.states.read_states(
+            table, effects, plans = builtin.states.read_states(
                 reply.native, reply.rows, ticks, recorder, whole=not failure
             )
         elif reply.frames is not None or failure:
@@ -82,7 +84,7 @@ def read_reply(reply: Reply, plays: Sequence[Play], ticks: Ints, recorder: bool)
         raise EngineError("the engine's frames are not valid: a position lies far outside the arena")
     if failure:
         table, failure = _cut(table, failure)
-    return Played(table, results, end, effects, failure, reply.trail)
+    return Played(table, results, end, effects, failure, reply.trail, plans)
 
 
 def _from_frames(frames: list[Frame], ticks: Ints, end: int | None) -> Table:

@@ -146,6 +146,9 @@ class Correction(Struct, omit_defaults=True, gc=False):
     attack_progress: int | None = None
     attack_load: int | None = None
     nodes: list[int] | None = None  # its whole route, from the next node on
+    contact: int | None = None  # this and the next two are its steering, as in the columns of those names
+    heading: tuple[int, int] | None = None
+    segment: tuple[int, int] | None = None
     new: NewUnit | None = None  # one to put down on the point; the id is then `NO_ID`
     remove: bool = False  # takes it off the board at once, with nothing that a death brings
 

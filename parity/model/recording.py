@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from parity.model.inner import Route
 from parity.model.script import Origin, Script, Settings
 from parity.model.table import Ints, Table
 
@@ -14,7 +15,7 @@ USUAL_WAIT = 26  # ticks from a tap to its effect
 
 
 class Effect(NamedTuple):
-    """A spell's object on one frame."""
+    """A spell's object, or a shot, on one frame."""
 
     frame: int
     side: int
@@ -23,6 +24,7 @@ class Effect(NamedTuple):
     y: int
     aim_x: int
     aim_y: int
+    is_shot: bool = False  # only an engine says so
 
 
 class Tap(NamedTuple):
@@ -72,6 +74,7 @@ class Recording:
     unlevelled: frozenset[int] = field(default_factory=frozenset)
     towers_levelled: bool = True
     states_forms: bool = True  # whether a play that it gives no form is the plain card
+    routes: list[Route] = field(default_factory=list)
     finished: bool = False  # it has been through the builder, as a bundle has
 
 

@@ -78,6 +78,10 @@ DECLARED = (
     RowColumn("attack_progress", "the attack's clock, ms"),
     RowColumn("attack_load", "the attack's load timer, ms"),
     RowColumn("contact", "how far it steers round a body, 0 for not at all"),
+    RowColumn("heading_x", "the way it faces, with a length of 256"),
+    RowColumn("heading_y", "likewise"),
+    RowColumn("segment_x", "the way to its next node when it took that, with a length of 256; 0 with none"),
+    RowColumn("segment_y", "likewise"),
     RowColumn("route", "the next node of the route, as row × 36 + column in half tiles; -1 with no route"),
     RowColumn("goal", "the last node of the route, likewise"),
 )
@@ -86,6 +90,7 @@ OPTIONAL_SCORED = {column.name: column.scoring for column in DECLARED if column.
 SCORED = ("x", "y", *OPTIONAL_SCORED)
 # Those of the first stored formats. Stored digests cover them whether a table has them or not, so this cannot change.
 FIRST_SCORED = ("x", "y", "hp", "target", "path_n")
+STEERING = ("contact", "heading_x", "heading_y", "segment_x", "segment_y")
 
 
 def later_scored(given: Collection[str]) -> list[str]:

@@ -14,8 +14,9 @@ from msgspec import Meta, Struct
 from parity.engines import builtin
 from parity.model import game, limits
 from parity.model.errors import RecordingError, one_line
+from parity.model.inner import CELLS, RouteLog
 from parity.model.recording import ROUTE_ENDS, Effect, Evidence, Recording
-from parity.model.row_columns import Kind
+from parity.model.row_columns import STEERING, Kind
 from parity.model.script import WARNING, Build, Origin, Script, Seed, Side, Stop
 from parity.model.table import ABSENT, NO_TARGET, Entity, Ints, Mask, Table
 from parity.recordings.changed_keys import rejoined
@@ -30,6 +31,11 @@ RESULTS_SCREEN = 1000 // game.TICK_MS  # frames that repeat the last tick
 CHUNK = 4096  # rows decoded before they are packed into arrays
 KINDS: dict[int, Kind] = {13: "building", 15: "troop"}
 # Our column, by the capture's field.
+STEERING_FIELDS = {
+    "avoidance_offset": "contact",
+    **{f"movement_direction_{axis}": f"heading_{axis}" for axis in "xy"},
+    **{f"path_segment_direction_{axis}": f"segment_{axis}" for axis in "xy"},
+}
 FIELDS = {
     **{name: name for name in ("side", "card_id", "kind", "level")},
     **{name: name for name in ("x", "y", "x2", "y2", "hp", "max_hp")},
@@ -38,6 +44,7 @@ FIELDS = {
     "ability_state_code": "button",
     "attack_progress_ms": "attack_progress",
     "attack_load_timer_ms": "attack_load",
+    **STEERING_FIELDS,
 }
 
 
@@ -58,6 +65,11 @@ class _Entity(Struct, gc=False):
     ability_state_code: float | None = None
     attack_progress_ms: float | None = None
     attack_load_timer_ms: float | None = None
+    avoidance_offset: float | None = None
+    movement_direction_x: float | None = None
+    movement_direction_y: float | None = None
+    path_segment_direction_x: float | None = None
+    path_segment_direction_y: float | None = None
     target: str | int | msgspec.UnsetType | None = msgspec.UNSET
     path_nodes: Annotated[list[int], Meta(max_length=game.ROUTE_COLUMNS * game.ROUTE_ROWS)] | None = None
 
@@ -137,6 +149,7 @@ class _Battle:
         self._chunks: list[dict[str, Ints]] = []
         self._handles: dict[str | int, int] = {}
         self._effects: list[tuple[int, _Effect]] = []
+        self._routes = RouteLog()
         self._elixir: list[Sequence[float | None]] = []
 
     def offer(self, tick: int, state: _State) -> None:
@@ -164,9 +177,10 @@ class _Battle:
         self._rows += len(state.entities)
         limits.PER_FRAME.check(max(len(state.entities), len(state.effects or ())))
         limits.ROWS.check(self._rows + len(self._effects))
-        # Only a spell's own objects, plain, evolved or a hero's, can be a cast.
-        spells = (e for e in state.effects or () if e.side in (0, 1) and e.card_id // 10**6 in (28, 13, 203))
-        self._effects += [(len(self.ticks), effect) for effect in spells]
+        self._effects += [(len(self.ticks), e) for e in state.effects or () if e.side in (0, 1)]
+        for entity in state.entities:
+            if entity.path_nodes:
+                self._routes.note(entity.id, tick, entity.path_nodes)
         self._elixir.append(state.elixir())
         self.ticks.append(tick)
         self.last_repeats = 0
@@ -214,8 +228,12 @@ class _Battle:
                 ("y2", game.HEIGHT),
             ):
                 columns[name] = np.where(columns[name] == ABSENT, ABSENT, size - columns[name])
+            for name in STEERING[1:]:  # a turn to the left is one either way up
+                columns[name] = np.where(columns[name] == ABSENT, ABSENT, -columns[name])
+            for route in self._routes.routes:
+                route.nodes = [CELLS - 1 - node for node in route.nodes]
         for name in ROUTE_ENDS:
-            nodes = game.ROUTE_COLUMNS * game.ROUTE_ROWS - 1 - columns[name] if turned else columns[name]
+            nodes = CELLS - 1 - columns[name] if turned else columns[name]
             columns[name] = np.where(columns["path_n"] > 0, nodes, np.where(columns["path_n"], ABSENT, -1))
         reused = bool((key == ABSENT).any())
         entity = lives([handle if reused else key, side, card], frame, ticks, columns, reused)
@@ -227,7 +245,9 @@ class _Battle:
             for a, b in zip(first, last, strict=True)
         ]
         table = Table.build(ticks, entities, entity, frame, {**columns, "address": handle}).check()
-        effects = [_effect(index, effect, bool(turned)) for index, effect in self._effects]
+        effects = [
+            _effect(index, effect, bool(turned)) for index, effect in self._effects if _matters(effect)
+        ]
         elixir = _ints(self._elixir, "elixir_raw")
         logged = read_logs(logs, header.local_side_native)
         evidence = Evidence(effects, np.where(elixir < 0, ABSENT, elixir), logged)
@@ -259,7 +279,7 @@ class _Battle:
             end=last_tick if self.last_repeats >= RESULTS_SCREEN else None,
             notes=notes + [f"{what}: {count}" for what, count in mended.items() if count],
         )
-        return Recording(script, joined, evidence)
+        return Recording(script, joined, evidence, routes=self._routes.routes)
 
 
 def _relabelled(table: Table, evidence: Evidence, ticks: Ints, left_out: Mask) -> tuple[Table, Evidence]:
@@ -282,6 +302,11 @@ def _ints(values: Sequence[Any], field: str) -> Ints:
     return np.where(np.isnan(numbers), ABSENT, np.rint(numbers)).astype(np.int32)
 
 
+def _matters(effect: _Effect) -> bool:
+    """A shot that is misread can be done without. A spell's object, plain or evolved or a hero's, may be a cast."""
+    return effect.card_id // 10**6 in (28, 13, 203) or max(abs(effect.x), abs(effect.y)) <= 2 * game.HEIGHT
+
+
 def _effect(frame: int, effect: _Effect, turned: bool) -> Effect:
     aim = (effect.projectile_x, effect.projectile_y)
     if aim[0] is None or aim[1] is None or not (0 <= aim[0] <= game.WIDTH and 0 <= aim[1] <= game.HEIGHT):
@@ -292,7 +317,8 @@ def _effect(frame: int, effect: _Effect, turned: bool) -> Effect:
         raise RecordingError("a spell's object lies far outside the arena")
     if turned:
         points = [size - value for size, value in zip((game.WIDTH, game.HEIGHT) * 2, points, strict=True)]
-    return Effect(frame, effect.side, str(effect.card_id), *points)
+    x, y, aim_x, aim_y = points
+    return Effect(frame, effect.side, str(effect.card_id), x, y, aim_x, aim_y)
 
 
 def _lines(path: Path) -> Iterator[_Line]:

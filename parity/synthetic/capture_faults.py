@@ -78,7 +78,10 @@ def real_objects(script: Script, played: Played, cards: CardTable) -> list[Effec
     carry Clone's.
     """
     casts = [play for play in script.plays if play.kind != "ability"]
-    objects = [(_cast_of(e, casts), e) for e in played.effects if cards.cards[e.card].flight_speed]
+    spells = [e for e in played.effects if e.card in cards.cards and cards.cards[e.card].kind == "spell"]
+    of_spells = {effect.card for effect in spells}
+    shots = [effect for effect in played.effects if effect.is_shot and effect.card not in of_spells]
+    objects = [(_cast_of(e, casts), e) for e in spells if cards.cards[e.card].flight_speed]
     for play in casts:
         card = cards.cards[play.card]
         objects += [(play, strike) for strike in _strikes(play, played.table, card)]
@@ -86,15 +89,17 @@ def real_objects(script: Script, played: Played, cards: CardTable) -> list[Effec
             flash = Effect(play.tick, play.side, play.card, play.x, play.y, play.x, play.y)
             objects += [(play, flash._replace(frame=play.tick + k)) for k in range(MIRROR_FLASH)]
     listed = [e._replace(card=game.MIRROR) if play and play.kind == "mirror" else e for play, e in objects]
-    return listed + list(_clones_shots(played, cards))
+    return listed + list(_by_shooter(shots, played.table))
 
 
-def _clones_shots(played: Played, cards: CardTable) -> Iterator[Effect]:
+def _by_shooter(shots: Sequence[Effect], table: Table) -> Iterator[Effect]:
     """The engine names only a shooter's card. A shot is a clone's if it lies most nearly between that and its aim."""
-    table = played.table
     clones = np.array([entity.card == CLONE for entity in table.entities])
     frames = set(table.frame[clones[table.entity]].tolist())
-    for shot in (e for e in played.effects if e.frame in frames and cards.cards[e.card].kind != "spell"):
+    for shot in shots:
+        if shot.frame not in frames:
+            yield shot
+            continue
         own = [
             k for k, e in enumerate(table.entities) if e.side == shot.side and e.card in (shot.card, CLONE)
         ]
@@ -102,8 +107,8 @@ def _clones_shots(played: Played, cards: CardTable) -> Iterator[Effect]:
         rows = rows[rows >= 0]
         x, y = table["x"][rows], table["y"][rows]
         detour = np.hypot(x - shot.x, y - shot.y) - np.hypot(x - shot.aim_x, y - shot.aim_y)
-        if len(rows) and clones[table.entity[rows[detour.argmin()]]]:
-            yield shot._replace(card=CLONE)
+        is_clones = len(rows) and clones[table.entity[rows[detour.argmin()]]]
+        yield shot._replace(card=CLONE) if is_clones else shot
 
 
 def _cast_of(effect: Effect, casts: Sequence[Play]) -> Play | None:

@@ -1,8 +1,8 @@
 """Plays invented scripts on an engine, and saves them as recordings of origin `engine`."""
 
+import dataclasses
 import random
 import tempfile
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
@@ -11,7 +11,6 @@ from msgspec.structs import replace
 
 from parity.engines import builtin
 from parity.engines.client import Engine
-from parity.engines.played import Played
 from parity.execution.job_engine import RequiredEngine, engine_for
 from parity.model import game
 from parity.model.cards import CardTable
@@ -26,7 +25,7 @@ Format = Literal["tables", "capture"]
 ATTEMPTS = 30
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class Recipe:
     seed: int
     number: int
@@ -127,16 +126,12 @@ def record(engine: Engine, cards: CardTable, recipe: Recipe) -> tuple[Script, di
     played = engine.play(script, {}, np.arange(recipe.ticks + 1), recorder=True)
     last = played.end or recipe.ticks
     script = replace(script, end=played.end).until(last)
-    played = Played(
-        as_the_game_says(played.table.until(last), cards), played.plays, played.end, played.effects
-    )
+    played = dataclasses.replace(played, table=as_the_game_says(played.table.until(last), cards))
     frames = kept_frames(last + 1, recipe.miss, random.Random(f"{recipe.seed}/{recipe.number}/frames"))
     if recipe.format == "capture":
         rng = random.Random(f"{recipe.seed}/{recipe.number}/faults")
         faults = capture_faults.draw(script, played.table, frames, cards, rng)
-        played = Played(
-            played.table, played.plays, played.end, capture_faults.real_objects(script, played, cards)
-        )
+        played = dataclasses.replace(played, effects=capture_faults.real_objects(script, played, cards))
         return script, writers.capture(recipe.name, script, played, frames, cards, faults)
     return script, writers.tables(recipe.name, script, played.table, frames)
 

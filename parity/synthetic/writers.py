@@ -18,7 +18,7 @@ from parity.model.digests import pretty_json
 from parity.model.recording import USUAL_WAIT
 from parity.model.script import Script
 from parity.model.table import ABSENT, Ints, Mask, Table, stable_order
-from parity.recordings.capture import RESULTS_SCREEN
+from parity.recordings.capture import RESULTS_SCREEN, STEERING_FIELDS
 from parity.recordings.tables import BattleFile
 from parity.storage import parquet
 from parity.synthetic import script_generator
@@ -97,18 +97,18 @@ def _keys(script: Script, table: Table) -> list[int]:
 
 
 def _boards(
-    script: Script, table: Table, frames: Ints, cards: CardTable, faults: CaptureFaults
+    script: Script, played: Played, frames: Ints, cards: CardTable, faults: CaptureFaults
 ) -> dict[int, list[dict[str, Any]]]:
     """The table must have a frame for every tick, so that each row knows where it stood the tick before."""
+    table = played.table
     born = table.frame[table.bounds[:-1]].tolist()
     ids = [
         _card_id(e.side, e.card, tick, script, cards) for e, tick in zip(table.entities, born, strict=True)
     ]
     before = np.arange(len(table)) - 1
     before[table.bounds[:-1]] += 1
-    columns = {
-        name: table[name] for name in ("x", "y", "hp", "max_hp", "level", "target", "path_n", "route", "goal")
-    }
+    columns = {name: table[name] for name in ("x", "y", "hp", "max_hp", "level", "target", "path_n", "plan")}
+    columns |= {field: table[name] for field, name in STEERING_FIELDS.items()}
     columns |= {"behavior_state": table["state"], "x2": table["x"][before], "y2": table["y"][before]}
     columns |= {"generation_key": table.entity, "frame": table.frame}
     rows = np.flatnonzero(np.isin(table.frame, frames) & ~_withheld(table, faults))
@@ -129,11 +129,9 @@ def _boards(
             row["generation_key"] += len(table.entities)
         if "target" in row:
             row["target"] = f"e{row['target']}" if row["target"] >= 0 else None
-        node, goal = (max(row.pop(name, 0), 0) for name in ("route", "goal"))
-        if "path_n" in row:
-            row["path_nodes"] = [
-                node if k else goal for k in range(row.pop("path_n"))
-            ]  # the rest are not known
+        if "plan" in row or row.get("path_n") == 0:
+            row["path_nodes"] = played.plans[row.pop("plan")] if "plan" in row else []
+        row.pop("path_n", None)
         boards[row.pop("frame")].append(row)
     return boards
 
@@ -164,7 +162,7 @@ def capture(
     ]  # as labelled, and as read
     if script.end:
         shown += [(script.end + k * faults.results_run_on, script.end) for k in range(1, RESULTS_SCREEN + 1)]
-    boards = _boards(script, played.table, np.array([read for _, read in shown]), cards, faults)
+    boards = _boards(script, played, np.array([read for _, read in shown]), cards, faults)
     elixir = _elixir(script, int(frames[-1]), cards, faults)
     effects = defaultdict(list)
     for effect in played.effects:

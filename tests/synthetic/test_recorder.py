@@ -69,7 +69,10 @@ def test_a_capture_is_as_unkind_as_a_real_one(engine, cards, monkeypatch):
     assert max(play.tick - tap["tick"] for play, tap in zip(tapped, taps, strict=True)) > 80
 
     assert any(play.kind == "ability" for play in script.plays)
-    shown = {cards.by_id[effect["card_id"]][0].name for state in states for effect in state["effects"]}
+    listed = {effect["card_id"] for state in states for effect in state["effects"]}
+    shown = {
+        card.name for number, (card, _) in cards.by_id.items() if number in listed and card.kind == "spell"
+    }
     assert "Tornado" in {play.card for play in script.plays} - shown
 
     units = [(state["tick"], entity) for state in states for entity in state["entities"]]

@@ -9,6 +9,7 @@ from msgspec import Meta, Struct
 from parity.engines.royalesim.origin import origin_of
 from parity.model import game, limits
 from parity.model.errors import RecordingError, one_line
+from parity.model.inner import Route, RouteLog
 from parity.model.recording import ROUTE_ENDS, Recording
 from parity.model.script import Form, Int32, Level, Open, Play, Script, Side, Tick, Tower
 from parity.model.table import ABSENT, Entity, Ints, Table, resolve_targets
@@ -155,9 +156,9 @@ def read_fixture(data: bytes) -> Recording:
     limits.PLAYS.check(len(fixture.deploys))
     table, dropped = _table(fixture.truth, fixture.deploys)
     script = _script(fixture, int(table.ticks[0]), int(table.ticks[-1]))
-    return Recording(
-        script.noting(f"frames left out: {dropped} repeated or out of order") if dropped else script, table
-    )
+    if dropped:
+        script = script.noting(f"frames left out: {dropped} repeated or out of order")
+    return Recording(script, table, routes=_routes(fixture.truth))
 
 
 def _script(fixture: _Fixture, first_tick: int, last_tick: int) -> Script:
@@ -314,6 +315,22 @@ def _nodes(entity: _Entity, end: int) -> Runs | None:
         else cells
         for cells in entity.path_cells
     ]
+
+
+def _routes(truth: _Truth) -> list[Route]:
+    """`_table` has checked that each entity's runs add up to its frames."""
+    log = RouteLog()
+    for entity in (entity for entity in truth.entities if entity.role != "display"):
+        frame, runs = entity.t0, entity.path_cells or []
+        for cells, length in zip(runs[::2], runs[1::2], strict=True):
+            if not isinstance(length, int) or not length:
+                continue
+            if isinstance(cells, list):
+                nodes = [row * game.ROUTE_COLUMNS + column for column, row in cells]
+                for seen in (frame, frame + length - 1):
+                    log.note(entity.key, truth.ticks[seen], nodes)
+            frame += length
+    return log.routes
 
 
 def _table(truth: _Truth, deploys: list[_Deploy]) -> tuple[Table, int]:

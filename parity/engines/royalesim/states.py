@@ -13,12 +13,14 @@ from parity.engines.royalesim.worker.naming import TROOP
 from parity.model import game
 from parity.model.errors import RecordingError, one_line
 from parity.model.recording import Effect
-from parity.model.table import Ints, Mask, Table
+from parity.model.table import ABSENT, Ints, Mask, Table
 from parity.storage.parquet import int_column
 
 # A row becomes a line, and each list in it one quoted field.
 AS_CSV = bytes.maketrans(b"\0[]", b"\n''")
 BLOCK_BYTES = 2**20
+A_TOWER = -1  # as the card that fired a shot
+INNER = ("plan", "contact", "segment_x", "segment_y", "heading_x", "heading_y")
 
 
 class StateLayout(Struct):
@@ -31,6 +33,8 @@ class StateLayout(Struct):
     is_sent: bytes  # for each row; one that is not is as on the frame before
     routes: bytes  # int16, for each troop's row: the route's length, its next node and its last
     spells: list[list[dict[str, int]]]  # of each frame, with its shots, if they were asked for
+    inner: bytes  # likewise, int32, for each troop's row: `INNER`, or only its first
+    plans: list[list[int]]  # whole routes, each from its goal back
 
 
 def _numbers(text: msgspec.Raw, fields: list[str]) -> dict[str, Ints]:
@@ -69,8 +73,11 @@ def _places(counts: Ints, is_sent: Mask) -> Ints:
 
 def read_states(
     layout: msgspec.Raw, text: msgspec.Raw, ticks: Ints, recorder: bool, whole: bool
-) -> tuple[Table, list[Effect]]:
-    """`recorder` also reads what a capture holds. `whole` is false where the engine failed on the way."""
+) -> tuple[Table, list[Effect], list[list[int]]]:
+    """`recorder` also reads what a capture holds: the effects, and the whole routes that the column `plan` numbers.
+
+    `whole` is false where the engine failed on the way.
+    """
     native = msgspec.json.decode(layout, type=StateLayout)
     entity_rows.check_fields(native.entity_fields)
     counts, is_sent = np.frombuffer(native.counts, np.int32), np.frombuffer(native.is_sent, bool)
@@ -78,13 +85,19 @@ def read_states(
         raise RecordingError(f"it gives {len(counts)} states for {len(ticks)} ticks")
     if not len(is_sent):
         none = np.empty(0, np.int32)
-        return Table.build(ticks, [], none, none, {"x": none, "y": none}), []
+        return Table.build(ticks, [], none, none, {"x": none, "y": none}), [], []
     numbers, places = _numbers(text, native.entity_fields), _places(counts, is_sent)
     rows = entity_rows.Rows(counts, numbers, places, native.cards, native.unit_types)
-    extra = _routes(np.frombuffer(native.routes, np.int16).reshape(-1, 3), rows.column("kind") == TROOP)
+    is_troop = rows.column("kind") == TROOP
+    extra = _routes(np.frombuffer(native.routes, np.int16).reshape(-1, 3), is_troop)
     if recorder:
         extra |= {name: rows.column(name) for name in ("deploy_ticks", "status_flags", "level")}
-    return rows.table(ticks, extra), _effects(native)
+    if native.inner:
+        of_troops = np.frombuffer(native.inner, np.int32).reshape(np.count_nonzero(is_troop), -1)
+        for name, values in zip(INNER, of_troops.T, strict=False):
+            extra[name] = np.full(len(is_troop), ABSENT, np.int32)
+            extra[name][is_troop] = values
+    return rows.table(ticks, extra), _effects(native), native.plans
 
 
 def _routes(of_troops: Ints, is_troop: Mask) -> dict[str, Ints]:
@@ -100,8 +113,8 @@ def _effects(native: StateLayout) -> list[Effect]:
     for frame, spells in enumerate(native.spells):
         for spell in spells:
             x, y, aim_x, aim_y = (spell[name] // game.SUBTILES for name in ("x", "y", "aim_x", "aim_y"))
-            if spell["card_id"] >= 0:
-                effects.append(
-                    Effect(frame, spell["team"], native.cards[spell["card_id"]], x, y, aim_x, aim_y)
-                )
+            number, is_shot = spell["card_id"], "firer_card_id" in spell
+            if number >= 0 or (is_shot and number == A_TOWER):
+                card = native.cards[number] if number >= 0 else game.PRINCESS
+                effects.append(Effect(frame, spell["team"], card, x, y, aim_x, aim_y, is_shot))
     return effects

@@ -65,6 +65,16 @@ def _objects(state: bytes) -> list[Json]:
     return spells + [{**shot, "card_id": shot.get("firer_card_id", -1)} for shot in shots]
 
 
+def _inner_state(battle: Any, plans: dict[tuple[Any, ...], int]) -> list[int]:
+    """For each troop: its route's number among `plans`, and its steering if the build shows that."""
+    units = battle.debug_units()
+    values: list[int] = []
+    contacts = battle.debug_contact() if hasattr(battle, "debug_contact") else [()] * len(units)
+    for unit, contact in zip(units, contacts, strict=True):
+        values += (plans.setdefault(tuple(unit[6]), len(plans)), *contact[1:])
+    return values
+
+
 def _rows(text: bytes) -> list[bytes]:
     """Without their brackets. Within a row only a buff follows a list, and each of those opens with its name."""
     if QUOTE in text:
@@ -105,7 +115,8 @@ def play(match: Match, ticks: Sequence[int], with_spells: bool) -> bytes:
     routes: list[int] = []
     hashes: list[int] = []
     telling: dict[int, Frame] = {}  # some at even steps, and each that has grown by a unit or a buff
-    spells = []
+    spells, inner = [], []
+    plans: dict[tuple[Any, ...], int] = {}
     rows: list[bytes] = []
     failure, ended, last_hash, size = None, False, None, 0
     try:
@@ -118,6 +129,7 @@ def play(match: Match, ticks: Sequence[int], with_spells: bool) -> bytes:
                 rows = _rows(frame[0])
             if with_spells:
                 spells.append(_objects(state))
+                inner += _inner_state(battle, plans)
             if k % ROWS_EVERY == 0 or len(frame[0]) >= size + NEW_ITEM:
                 telling[k] = frame
             last_hash, size = state_hash, len(frame[0])
@@ -137,6 +149,8 @@ def play(match: Match, ticks: Sequence[int], with_spells: bool) -> bytes:
         "is_sent": base64.b64encode(bytes(is_sent)).decode(),
         "routes": _packed("h", routes),
         "spells": spells,
+        "inner": _packed("i", inner),
+        "plans": [[row * ROW_CELLS + column for column, row in plan] for plan in plans],
     }
     reply = json.dumps({**head, "failure": failure, "trail": None if failure else trail})
     return b"\0".join([reply.encode(), *sent])

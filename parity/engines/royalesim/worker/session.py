@@ -11,7 +11,7 @@ from .frames import NO_ROUTE, end_of, routes_of
 from .match import Match
 from .naming import KING, TROOP, name_of
 from .snapshot import Point, Snapshot
-from .steering import offsets_behind
+from .steering import offsets_behind, steering_of
 
 Json = dict[str, Any]
 CARDS = 1000  # more than there are cards, and places of towers
@@ -108,17 +108,24 @@ class SteppedBattle:
         changes = [change for change in corrections if change["id"] in rows]
         keys = {name: (row["uid"], row["max_hp"]) for name, row in rows.items()}
         misses = {change["id"]: self._move(rows[change["id"]], change) for change in changes if "x" in change}
-        walkers = {rows[name]["uid"]: miss for name, miss in misses.items() if _walks(rows[name])}
-        offsets = offsets_behind(battle, walkers)
+        guessed = {
+            change["id"] for change in changes if "contact" not in change and _walks(rows[change["id"]])
+        }
+        offsets = offsets_behind(
+            battle, {rows[name]["uid"]: misses[name] for name in guessed & misses.keys()}
+        )
+        steering = steering_of(battle) if changes else {}
         edits = []
         for change in changes:
+            uid = rows[change["id"]]["uid"]
             edit = {name: value for name, value in change.items() if name not in ("id", "x", "y")}
             if "target" in edit:
                 edit["target"] = keys.get(edit["target"])
-            if "x" in change and (uid := rows[change["id"]]["uid"]) in offsets:
-                edit["steering"] = offsets[uid]
-            if edit:
-                edits.append((keys[change["id"]], edit))
+            if change["id"] in guessed and uid in offsets:
+                edit["contact"] = offsets[uid]
+            if edit.items() <= steering.get(uid, {}).items():  # an edit is slow, and most leave it as it is
+                continue
+            edits.append((keys[change["id"]], edit))
         newcomers = [change for change in corrections if "new" in change]
         if edits or newcomers:
             snapshot = Snapshot(battle)

@@ -26,6 +26,7 @@ TIMER_FIELDS, ROUTE_FIELDS = (
     {"attack_ms", "attack_load_ms", "attack_phase"},
     {"route", "route_goal", "seg_dir"},
 )
+DIRECTIONS = {"heading": "facing", "segment": "seg_dir"}  # the field of each in a correction
 GAME_PATHS = (3, "Client16402")  # the path model and search
 CELL = 500 * SUBTILES
 TICK_MS = 50
@@ -126,7 +127,9 @@ class Snapshot:
             settings["/path_model"],
             settings.get("path_search"),
         ) == GAME_PATHS and fields >= ROUTE_FIELDS
-        return ["timers"] * timers + ["nodes"] * routes + ["removal"] * ("free" in fields)
+        steering = routes and fields >= {"avoid_offset", *DIRECTIONS.values()}
+        taken = {"timers": timers, "nodes": routes, "steering": steering, "removal": "free" in fields}
+        return [name for name in taken if taken[name]]
 
     def correct(self, key: UnitKey, change: Json) -> None:
         units, slot = self._units, self._slots[key]
@@ -147,10 +150,12 @@ class Snapshot:
             )
             if bool(change["attack_progress"]) == (units["attack_phase"][slot] == "Idle"):
                 units["attack_phase"][slot] = "Windup" if change["attack_progress"] else "Idle"
-        if "steering" in change:
-            units["avoid_offset"][slot] = change["steering"]
         if "nodes" in change:
             self._reroute(slot, [divmod(node, ROW_CELLS) for node in reversed(change["nodes"])])
+        if "contact" in change:
+            units["avoid_offset"][slot] = change["contact"]
+        for name in change.keys() & DIRECTIONS:
+            units[DIRECTIONS[name]][slot] = dict(zip("xy", change[name], strict=True))
         if "target" in change:
             aim = self._slots.get(change["target"])
             units["target"][slot] = (

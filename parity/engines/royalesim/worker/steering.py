@@ -1,6 +1,6 @@
 """Reads from a misplaced step how far a unit was steering round a body.
 
-A walker's step is turned by its avoidance offset, which takes 20 ticks to wear off and which no recording of ours
+A walker's step is turned by its avoidance offset, which takes 20 ticks to wear off and which only a capture
 shows. A unit that swerved to the wrong side would go on swerving after its place is put right.
 """
 
@@ -29,6 +29,12 @@ def offset_behind(miss: complex, step: complex, offset: int) -> int | None:
     own = _turn(offset)
     error, found = min((abs(step * (_turn(other) - own) - miss), other) for other in OFFSETS)
     return found if error <= ROUNDING < abs(miss) and found != offset else None
+
+
+def steering_of(battle: Any) -> dict[int, dict[str, Any]]:
+    """Each troop's by its uid, as a correction gives it."""
+    rows = battle.debug_contact() if hasattr(battle, "debug_contact") else ()
+    return {row[0]: {"contact": row[1], "segment": list(row[2:4]), "heading": list(row[4:6])} for row in rows}
 
 
 def offsets_behind(battle: Any, misses: Mapping[int, complex]) -> dict[int, int]:
