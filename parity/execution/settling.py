@@ -70,8 +70,10 @@ def _earliest(play: Play) -> int:
 def _effect(table: Table, play: Play) -> Mask:
     """The rows that a play acts on: its card's units and their targets, and for a while what stands near it."""
     tick = table.ticks[table.frame] - _earliest(play)
-    if play.open and play.open.casts:  # they may lie anywhere
-        return np.asarray((tick >= 0) & (tick <= EFFECT_TICKS))
+    born = (table.ticks[table.frame[table.bounds[:-1]]] - _earliest(play))[table.entity]
+    if play.open and play.open.casts:  # they may lie anywhere, and a dent in a shield may show long after
+        named = np.array([e.card in play.open.matters_to and not e.is_tower for e in table.entities], bool)
+        return np.asarray((tick >= 0) & ((tick <= EFFECT_TICKS) | (named[table.entity] & (born <= 0))))
     own = np.array([(e.side, e.card) == (play.side, play.card) for e in table.entities], bool)[table.entity]
     rows = padded(own.astype(np.int8), 0)
     rows[table.target_row[own]] = 1
@@ -83,7 +85,6 @@ def _effect(table: Table, play: Play) -> Mask:
     for x, y in points:
         dx, dy = np.abs(table["x"] - x), np.abs(table["y"] - y)
         near |= (np.hypot(dx, dy) <= EFFECT_REACH) | ((dx <= 3 * game.TILE) & (dy <= ROLL))
-    born = (table.ticks[table.frame[table.bounds[:-1]]] - _earliest(play))[table.entity]
     puts_down_units = play.kind != "ability" and (own & (born >= 0) & (born <= 2 * game.MAX_FRAME_GAP)).any()
     return np.asarray(
         (tick >= 0) & ((rows[:-1] > 0) | (near & (tick <= EFFECT_TICKS) & (not puts_down_units)))

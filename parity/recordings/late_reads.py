@@ -18,6 +18,7 @@ SHORTEST_STEP = 15  # a tick; rounding blurs anything slower
 STEADY = 0.1  # how far a clock's rate after two frames may be from its rate before them
 WHOLE_TICKS = 0.2  # how far from a whole number of ticks a clock's advance may be
 SURE = 3  # the weight of a clock that a push or a pause cannot upset, where a walker's is 1
+RELIABLE = 0.99  # the share of rows whose earlier place must be that of the row before, to be believed
 LONGEST_RUN = 3  # late frames in a row
 # What the clocks say of the ticks between two frames, against the labels.
 FEWER, AS_LABELLED, MORE, UNKNOWN = -1, 0, 1, 2
@@ -112,7 +113,11 @@ def _step_votes(table: Table) -> Ints:
     one_tick = (x2[rows] == x[rows - 1]) & (y2[rows] == y[rows - 1])
     none_unseen = table.ticks[frame] - table.ticks[frame - 1] == 1
     before = np.where(one_tick, step[rows], step[rows - 1])
-    return _votes(table.ticks, frame, moved, before, step[rows], np.where(none_unseen | one_tick, SURE, 1))
+    votes = _votes(table.ticks, frame, moved, before, step[rows], np.where(none_unseen | one_tick, SURE, 1))
+    if one_tick[none_unseen].sum() >= RELIABLE * none_unseen.sum():
+        # It stood somewhere that the frame before does not show, however uneven its steps.
+        np.add.at(votes[:, MORE - FEWER], frame[none_unseen & ~one_tick], SURE)
+    return votes
 
 
 def _row_clock_votes(table: Table) -> Ints:

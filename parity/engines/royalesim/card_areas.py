@@ -57,7 +57,7 @@ def _area(row: Json, start: int) -> Area:
         scans = [math.ceil(time / game.TICK_MS) for time in range(interval, life + 1, interval)]
     elif interval:
         # A table that gives no offset is from before the game had them; these are client 16.402's.
-        waits = not capped and not start
+        waits = not (capped or start or row.get("only_own_troops"))
         first = start + ticks(row.get("hit_speed_offset_ms") or interval * waits)
         scans = list(range(first, start + ticks(life) + waits, ticks(interval)))
     else:
