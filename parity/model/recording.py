@@ -75,6 +75,7 @@ class Recording:
     towers_levelled: bool = True
     states_forms: bool = True  # whether a play that it gives no form is the plain card
     routes: list[Route] = field(default_factory=list)
+    spending: Evidence | None = None  # the elixir and the decks, of a recording that also lists its plays
     finished: bool = False  # it has been through the builder, as a bundle has
 
 

@@ -44,7 +44,9 @@ def merged(one: Recording, other: Recording) -> Recording:
         script = replace(script, stop=Stop(_holds_until(a), b.script.stop.reason))
     if _holds_until(b) > b.table.ticks[0]:
         script = _with_random_stream(replace(script, plays=_merged_plays(a, b)), b.script)
-    return dataclasses.replace(a, script=script, table=table, routes=a.routes + b.routes)
+    spent = [(seat.table.ticks, seat.spending) for seat in (a, b) if seat.spending]
+    spending = _merged_evidence(table.ticks, spent) if spent else None
+    return dataclasses.replace(a, script=script, table=table, spending=spending, routes=a.routes + b.routes)
 
 
 def _holds_until(seat: Recording) -> int:
@@ -98,7 +100,7 @@ def _merged_evidence(ticks: Ints, seats: Sequence[tuple[Ints, Evidence]]) -> Evi
     elixir = np.full((len(ticks), 2), ABSENT, np.int32)
     for side in (0, 1):
         readings = [_readings(own_ticks, evidence.elixir[:, side]) for own_ticks, evidence in seats]
-        for (at, amount), other in itertools.permutations(readings):
+        for (at, amount), other in zip(readings, readings[::-1], strict=True):
             in_time = ~_lagging(at, amount, *other)
             elixir[np.searchsorted(ticks, at[in_time]), side] = amount[in_time]
     logs = [log for _, evidence in seats for log in evidence.logs]

@@ -1,5 +1,6 @@
 """RoyaleSim's own fixtures, `replay-fixture-1`, which arrive already split."""
 
+import math
 import re
 from typing import Annotated, Any
 
@@ -10,9 +11,9 @@ from parity.engines.royalesim.origin import origin_of
 from parity.model import game, limits
 from parity.model.errors import RecordingError, one_line
 from parity.model.inner import Route, RouteLog
-from parity.model.recording import ROUTE_ENDS, Recording
+from parity.model.recording import ROUTE_ENDS, Deck, Evidence, Log, Recording
 from parity.model.script import Form, Int32, Level, Open, Play, Script, Side, Tick, Tower
-from parity.model.table import ABSENT, Entity, Ints, Table, resolve_targets
+from parity.model.table import ABSENT, Entity, Ints, Mask, Table, resolve_targets
 from parity.storage import stream
 from parity.storage.reader import Gives, Reader
 
@@ -29,6 +30,8 @@ GENERATOR = "xorshift32"  # the client's, and the only one that an engine is tol
 # A deploy's `source` or `pos_source` where its point is one that the game laid it on, not a tap.
 LAID = ("creation_point", "laid_point", "recovered_tile", "effect", "observed_spawn")
 AT_ITS_TAP = ("observed_spawn_centroid", "tap_request_no_unit_observed")
+# And where it is the maker's estimate of a spell's: the middle of its strikes, or a tile that fits its victims.
+ESTIMATED = ("strike_mean", "cost_only")
 # Why the maker lists under `unresolved` something that is no play: a unit's own object, or a refused tap.
 NO_PLAY = re.compile("no elixir drop|not cast|refused|not in the caster's recorded deck|outside this capture")
 ESTIMATE = (1, -1, 2, -2, 3, -3)  # how far from the truth a tick estimated from a tap usually is
@@ -93,6 +96,7 @@ class _Entity(Struct):
 class _Truth(Struct):
     ticks: list[int]
     entities: list[_Entity]
+    elixir_raw: dict[str, Runs] | None = None
 
 
 class _Tower(Struct):
@@ -108,6 +112,10 @@ class _Tower(Struct):
 class _Levels(Struct):
     mode: Level | None = None
     per_card: dict[str, Level] = {}
+
+
+class _Deck(Struct):
+    recorded: list[str] = []
 
 
 class _Table(Struct):
@@ -140,6 +148,7 @@ class _Fixture(Struct):
     tower_level: dict[str, Level | None] = {}
     tower_troops: dict[str, str | None] = {}
     card_levels: dict[str, _Levels] = {}
+    decks: dict[str, _Deck] = {}
     deploys: list[_Deploy] = []
     unresolved: list[_Unresolved] = []
     card_table: _Table | None = None
@@ -158,7 +167,22 @@ def read_fixture(data: bytes) -> Recording:
     script = _script(fixture, int(table.ticks[0]), int(table.ticks[-1]))
     if dropped:
         script = script.noting(f"frames left out: {dropped} repeated or out of order")
-    return Recording(script, table, routes=_routes(fixture.truth))
+    return Recording(script, table, routes=_routes(fixture.truth), spending=_spending(fixture, fixture.truth))
+
+
+def _spending(fixture: _Fixture, truth: _Truth) -> Evidence | None:
+    if not truth.elixir_raw:
+        return None
+    count = len(truth.ticks)
+    sides = [_expand(truth.elixir_raw.get(side), count, f"side {side}'s elixir_raw") for side in "01"]
+    elixir = np.column_stack(sides)[_fresh(truth.ticks)]
+    decks = [Deck(side, fixture.decks.get(str(side), _Deck()).recorded) for side in (0, 1)]
+    return Evidence([], np.where(elixir < 0, ABSENT, elixir), [Log([], True, decks)])
+
+
+def _fresh(ticks: list[int]) -> Mask:
+    """The frames that are neither repeated nor out of order."""
+    return np.asarray(np.diff(np.maximum.accumulate(ticks), prepend=-1) > 0)
 
 
 def _script(fixture: _Fixture, first_tick: int, last_tick: int) -> Script:
@@ -248,7 +272,10 @@ def _play(deploy: _Deploy, levels: _Levels, tower_level: int) -> Play:
     others = sorted(
         {*levels.per_card.values(), level - 1, level + 1} - {level}, key=lambda n: (abs(n - level), n)
     )
+    estimated = any(name in ESTIMATED for name in (deploy.source, deploy.pos_source, deploy.timing))
+    doubts = [what for what, doubted in (("its tick", open_tick), ("its point", estimated)) if doubted]
     left_open = Open(
+        points=_tiles_about(point) if estimated and point else (),
         ticks=tuple(tick for tick in _possible_ticks(deploy) if tick != deploy.tick and tick > 0),
         levels=tuple(n for n in others if assumed and 0 < n <= game.MAX_LEVEL),
     )
@@ -261,13 +288,21 @@ def _play(deploy: _Deploy, levels: _Levels, tower_level: int) -> Play:
         level=level,
         form=deploy.form or "base",
         kind="mirror" if copied else "ability" if deploy.kind == "ability" else "card",
-        uncertain="the fixture's maker could not pin its tick" if open_tick else None,
+        uncertain=f"the fixture's maker could not pin {' or '.join(doubts)}" if doubts else None,
         assumed="level" if assumed else None,
         evidence=one_line(deploy.tick_evidence or "given by the fixture"),
         laid=laid,
         tap=given if given != point else None,
         open=left_open if left_open != Open() else None,
     )
+
+
+def _tiles_about(point: Point) -> tuple[Point, ...]:
+    """Its own tile and those up to two away, the nearest first."""
+    steps = range(-2 * game.TILE, 3 * game.TILE, game.TILE)
+    xs, ys = ([game.tile_centre(value) + step for step in steps] for value in point)
+    tiles = ((x, y) for x in xs for y in ys if 0 < x < game.WIDTH and 0 < y < game.HEIGHT and (x, y) != point)
+    return tuple(sorted(tiles, key=lambda tile: math.dist(tile, point)))
 
 
 def _is_laid(deploy: _Deploy) -> bool:
@@ -295,14 +330,12 @@ def _possible_ticks(deploy: _Deploy) -> list[int]:
     return list(range(deploy.tick - gap + 1, deploy.tick + 1))
 
 
-def _expand(runs: Runs | None, entity: _Entity, name: str) -> Ints:
+def _expand(runs: Runs | None, count: int, name: str) -> Ints:
     if runs is None:
-        return np.full(entity.n, ABSENT, np.int32)
+        return np.full(count, ABSENT, np.int32)
     lengths = [length or 0 for length in runs[1::2]]
-    if len(runs) % 2 or min(lengths, default=0) < 0 or sum(lengths) != entity.n:
-        raise RecordingError(
-            f"the runs of entity {entity.key}'s {name} do not add up to its {entity.n} frames"
-        )
+    if len(runs) % 2 or min(lengths, default=0) < 0 or sum(lengths) != count:
+        raise RecordingError(f"the runs of {name} do not add up to its {count} frames")
     return np.repeat(np.array([ABSENT if value is None else value for value in runs[::2]], np.int32), lengths)
 
 
@@ -347,18 +380,20 @@ def _table(truth: _Truth, deploys: list[_Deploy]) -> tuple[Table, int]:
         raise RecordingError("the fixture holds a tick below 0, or no entity")
     ticks, lengths = np.array(truth.ticks, np.int32), [entity.n for entity in shown]
     columns = {
-        column: np.concatenate([_expand(getattr(entity, name), entity, name) for entity in shown])
+        column: np.concatenate([_expand(getattr(e, name), e.n, f"entity {e.key}'s {name}") for e in shown])
         for name, column in RUNS.items()
     }
     for name, end in ROUTE_ENDS.items():
-        columns[name] = np.concatenate([_expand(_nodes(e, end), e, "path_cells") for e in shown])
+        columns[name] = np.concatenate(
+            [_expand(_nodes(e, end), e.n, f"entity {e.key}'s path_cells") for e in shown]
+        )
     for name in ("max_hp", "level"):
         values = [getattr(entity, name) for entity in shown]
         columns[name] = np.repeat(np.array([ABSENT if v is None else v for v in values], np.int32), lengths)
     columns["summoned"] = np.repeat(np.array([ROLES.get(e.role, ABSENT) for e in shown], np.int32), lengths)
     index = np.repeat(np.arange(len(shown)), lengths)
     frame = np.concatenate([np.arange(entity.t0, entity.t0 + entity.n) for entity in shown])
-    fresh = np.diff(np.maximum.accumulate(ticks), prepend=-1) > 0
+    fresh = _fresh(truth.ticks)
     rows = fresh[frame] & (columns["x"] != ABSENT) & (columns["y"] != ABSENT)
     index, frame = index[rows], (np.cumsum(fresh) - 1)[frame[rows]]
     columns = {name: values[rows] for name, values in columns.items()}
