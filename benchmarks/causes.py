@@ -3,8 +3,8 @@
 python -m benchmarks.causes [--half report|tune] [--misses] [--ablate]
 
 Each half plants the same settings in battles of its own. The rules are tuned on one, and the other is reported.
-With one fault in a battle, blaming the earliest difference for everything would look right. So faults are also
-planted behind another that heals, which no chain should lead back to.
+A first mistake is judged on the free replay's rows, by `run` and `diagnose` alike. Every later one is judged on the
+corrected rows, where the right cause is not known, so each first one is also judged on those.
 """
 
 import argparse
@@ -12,25 +12,26 @@ import tempfile
 import tomllib
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
-import numpy as np
 from tabulate import tabulate
 
 from parity import api
-from parity.diagnosis import causes, chains
-from parity.diagnosis.antecedents import ANTECEDENTS
-from parity.diagnosis.divergence import Divergences
-from parity.diagnosis.history import History
-from parity.diagnosis.scene import FreeReplay
+from parity.diagnosis.corrected_replay import corrected_replay
+from parity.diagnosis.divergence import first_mistake, score_with_causes
+from parity.diagnosis.mistakes import Diagnosis
+from parity.diagnosis.rules import judge
+from parity.diagnosis.slips import Corrected
 from parity.engines.client import Engine
+from parity.engines.session import Session
 from parity.fixtures.builder import Fixture, build
 from parity.model.errors import EngineRefusal
-from parity.model.results import CAUSES
-from parity.model.script import Settings
+from parity.model.findings import Mistake
+from parity.model.results import CAUSES, Score
+from parity.model.script import Script, Settings
 from parity.recordings import sources
 from parity.scoring.columns import percent
 from parity.scoring.score import Paired, play_row
@@ -38,8 +39,8 @@ from parity.scoring.score import Paired, play_row
 BATTLES, TICKS, MISS = 32, 1800, 0.18
 PER_SETTING = 2  # planted faults, so that no one setting weighs much
 SEEDS = {"tune": 11, "report": 13}
-FOLLOWED = 120  # ticks past its divergence, or else its first difference, at which a battle is cut
-FIGURES = ("first difference", "first divergence", "episode", "divergence behind a healed fault")
+FOLLOWED = 120  # ticks past its first difference, at which a battle is cut
+FIGURES = ("run", "diagnose", "on the corrected rows")
 
 
 @dataclass(frozen=True)
@@ -47,11 +48,20 @@ class Planted:
     settings: Settings
     battle: int
     labels: list[str]
-    replay: FreeReplay
-    first: int  # the tick of its first difference
-    last: int  # and of its last, in the whole battle
-    far: int | None  # and of its divergence
-    behind_decoy: bool = False
+    script: Script
+    free: Paired
+    score: Score
+    corrected: Corrected
+
+    def first_mistakes(self) -> list[Mistake]:
+        """For each of `FIGURES`."""
+        first, life = first_mistake(self.free, self.script, self.score), self.free.life
+        assert first
+        found = (
+            Diagnosis(self.corrected, self.script, life.truth, self.score.plays, life, known)
+            for known in (first, None)
+        )
+        return [first, *(next(iter(diagnosis.mistakes()), first) for diagnosis in found)]
 
 
 def labelled_settings() -> tuple[dict[str, list[str]], dict[str, list[Any]]]:
@@ -75,21 +85,16 @@ def planted(
     """None if the settings change nothing that is scored."""
     script, played = fixture.script, engine.play(fixture.script, settings, fixture.truth.ticks)
     plays = list(map(play_row, script.plays, played.plays))
-
-    def replay_until(tick: int) -> FreeReplay:
-        paired = Paired.of(script, fixture.truth.until(tick), played.table.until(tick))
-        return FreeReplay(History(paired.life_verdicts(played.end), paired.tracks), script, plays, played.end)
-
-    whole = replay_until(TICKS)
-    differing = whole.history.truth.ticks[
-        np.unique(whole.history.tracks.frame[whole.history.differs > 0])
-    ].tolist()
-    if not differing:
+    score = score_with_causes(Paired.of(script, fixture.truth, played.table), plays, played.end)
+    if score.first_difference is None:
         return None
-    divergence = Divergences(whole).first_divergence()
-    far = divergence.tick if divergence else None
-    cut = replay_until((far or differing[0]) + FOLLOWED)
-    return Planted(settings, battle, labels, cut, differing[0], differing[-1], far)
+    first = score.first_difference.tick
+    script, truth = script.until(first + FOLLOWED), fixture.truth.until(first + FOLLOWED)
+    corrected = corrected_replay(
+        Session(engine, script, settings), script, truth, int(truth.ticks.searchsorted(first))
+    )
+    free = Paired.of(script, truth, played.table.until(first + FOLLOWED))
+    return Planted(settings, battle, labels, script, free, score, corrected)
 
 
 def plant(engine: Engine, fixtures: list[Fixture]) -> Iterator[Planted]:
@@ -120,50 +125,19 @@ def plant(engine: Engine, fixtures: list[Fixture]) -> Iterator[Planted]:
                 yield fault
 
 
-def decoyed(engine: Engine, fixtures: list[Fixture], faults: list[Planted]) -> Iterator[Planted]:
-    """Each fault that diverges on the same tick behind another, which has healed before it begins."""
-    for fault in (fault for fault in faults if fault.far):
-        others = (
-            d for d in faults if d.battle == fault.battle and d.settings.keys() != fault.settings.keys()
-        )
-        if decoy := next((d for d in others if not d.far and d.last < fault.first - 1), None):
-            settings = {**fault.settings, **decoy.settings}
-            both = planted(engine, fixtures[fault.battle], fault.battle, settings, fault.labels)
-            if both and both.far == fault.far:
-                yield replace(both, first=fault.first, behind_decoy=True)
-
-
-def verdicts(faults: Sequence[Planted]) -> Iterator[tuple[str, Planted, str, str, bool]]:
-    """For each finding: the figure that it counts in, its fault, its cause and evidence, and whether it is right."""
-    for fault in faults:
-        found = Divergences(fault.replay)
-        first, far = found.first_difference(), found.first_divergence()
-        if fault.behind_decoy:
-            if far:
-                yield FIGURES[3], fault, far.cause, far.evidence, far.chain[0].tick >= fault.first
-            continue
-        for figure, findings in zip(FIGURES, ([first], [far] if far else [], found.episodes()), strict=False):
-            for finding in findings:
-                yield figure, fault, finding.cause, finding.evidence, finding.cause in fault.labels
-
-
-def mistaken(faults: Sequence[Planted]) -> Counter[str]:
-    return Counter(figure for figure, *_, right in verdicts(faults) if not right)
-
-
 def ablation(faults: Sequence[Planted]) -> str:
-    """How many more findings are wrong without each rule and each antecedent."""
-    base, rows = mistaken(faults), []
-    signs = dict.fromkeys(rule.sign for rules in causes.RULES.values() for rule in rules)
-    for gone in (*signs, *(antecedent.find for antecedent in ANTECEDENTS)):
-        kept = {
-            aspect: tuple(r for r in rules if r.sign is not gone) for aspect, rules in causes.RULES.items()
-        }
-        ways = [antecedent for antecedent in ANTECEDENTS if antecedent.find is not gone]
-        with patch.dict(causes.RULES, kept), patch.object(chains, "ANTECEDENTS", ways):
-            wrong = mistaken(faults)
-        rows.append([gone.__name__, *(wrong[figure] - base[figure] for figure in FIGURES)])
-    return tabulate(rows, ["more are wrong without", *FIGURES], "pipe")
+    """How many more first mistakes are named wrongly without each rule. The last for each aspect has to stay."""
+
+    def wrong() -> int:
+        named = (first_mistake(fault.free, fault.script, fault.score) for fault in faults)
+        return sum(not m or m.cause not in fault.labels for fault, m in zip(faults, named, strict=True))
+
+    base, rows = wrong(), []
+    last = {aspect: rule for rule in judge.RULES for aspect in rule.aspects}.values()
+    for gone in (rule for rule in judge.RULES if rule not in last):
+        with patch.object(judge, "RULES", [rule for rule in judge.RULES if rule is not gone]):
+            rows.append([gone.sign.__name__, wrong() - base])
+    return tabulate(rows, ["without", "more are wrong"], "pipe")
 
 
 def confusion(cases: list[tuple[list[str], str]]) -> str:
@@ -176,21 +150,17 @@ def confusion(cases: list[tuple[list[str], str]]) -> str:
 
 
 def show(faults: Sequence[Planted], misses: bool) -> None:
-    found = list(verdicts(faults))
-    alone = [fault for fault in faults if not fault.behind_decoy]
-    print(
-        f"{len(alone)} faults of {len({key for fault in alone for key in fault.settings})} settings change a battle\n"
-    )
-    for name in FIGURES:
-        judged = [right for figure, *_, right in found if figure == name]
-        print(f"{name}: {sum(judged)} of {len(judged)} right, {percent(sum(judged), len(judged))}")
-    print(
-        "\n"
-        + confusion([(fault.labels, cause) for figure, fault, cause, *_ in found if figure == FIGURES[0]])
-    )
-    for figure, fault, cause, evidence, right in found if misses else ():
-        if not right:
-            print(f"{fault.settings}, battle {fault.battle}, {figure}: {cause}: {evidence}")
+    found = [(fault, fault.first_mistakes()) for fault in faults]
+    settings = {key for fault in faults for key in fault.settings}
+    print(f"{len(faults)} faults of {len(settings)} settings change a battle\n")
+    for k, name in enumerate(FIGURES):
+        right = sum(mistakes[k].cause in fault.labels for fault, mistakes in found)
+        print(f"{name}: {right} of {len(found)} right, {percent(right, len(found))}")
+    print("\n" + confusion([(fault.labels, mistakes[0].cause) for fault, mistakes in found]))
+    for fault, mistakes in found if misses else ():
+        for name, mistake in zip(FIGURES, mistakes, strict=True):
+            if mistake.cause not in fault.labels:
+                print(f"{fault.settings}, battle {fault.battle}, {name}: {mistake.cause}: {mistake.evidence}")
 
 
 def main() -> None:
@@ -202,7 +172,6 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as cache, Engine("royalesim", Path(cache)) as engine:
         fixtures = corpus(engine, SEEDS[args.half])
         faults = list(plant(engine, fixtures))
-        faults += list(decoyed(engine, fixtures, faults))
     show(faults, args.misses)
     if args.ablate:
         print("\n" + ablation(faults))

@@ -48,7 +48,7 @@ COMMANDS = {
     "engines": "engines",
     "sweep, one value": "sweep --keys spawner.SOUL_POINT_BASE",
 }
-CALLS = ("totals()", "battles()", "cards()", "episodes()", "measurements()", f"unit_ticks('{BATTLE}')")
+CALLS = ("totals()", "battles()", "cards()", "measurements()", f"unit_ticks('{BATTLE}')")
 SLOW = {  # only when `--only` names them
     "diagnose": f"diagnose --set {FAULT} --out diagnosed",
     "fit": f"fit --set {SMALL_CHANGE}",

@@ -6,6 +6,7 @@ early on a candidate that spoils an exact stretch and mends no battle's first di
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from msgspec import Struct, structs
@@ -18,7 +19,7 @@ from parity.analysis.search.lab import Lab, waves
 from parity.analysis.search.tasks import Nominate, Screen, Sift
 from parity.engines import builtin
 from parity.execution.corpus import pending_job
-from parity.execution.diagnosing import add_mistakes
+from parity.execution.diagnosing import Order, diagnosed
 from parity.execution.harness import Harness, PendingJob
 from parity.execution.job import Failure, Outcome
 from parity.execution.runner import Selection, select, signature
@@ -276,13 +277,17 @@ class _Sweeping:
 
     def _diagnosed(self, jobs: Mapping[Any, PendingJob]) -> dict[Any, Battle]:
         outcomes = self._harness.play(list(jobs.items()), detailed=True, label="Playing for mistakes")
-        battles = {
-            key: Battle(name=key[1], status="whole", until=jobs[key].until, **structs.asdict(outcome.score))
+        orders = {
+            key: Order(
+                Battle(name=key[1], status="whole", until=jobs[key].until, **structs.asdict(outcome.score)),
+                jobs[key],
+                partial(bytes, outcome.pairs),
+            )
             for key, outcome in outcomes
             if isinstance(outcome, Outcome)
         }
-        add_mistakes(self._harness, [(battle, jobs[key]) for key, battle in battles.items()])
-        return battles
+        list(diagnosed(self._harness, list(orders.values())))
+        return {key: order.battle for key, order in orders.items()}
 
     # The result.
 

@@ -12,7 +12,7 @@ from tabulate import tabulate
 from parity.analysis.bisection import Bisection, Probe
 from parity.analysis.compare import Comparison
 from parity.analysis.sweep import Sweep, Trial
-from parity.execution import pairs_file, saved
+from parity.execution import pairs_file, rows_file, saved
 from parity.execution.saved import SavedRun
 from parity.model.cards import squash
 from parity.model.errors import ParityError, suggestion
@@ -114,11 +114,12 @@ class RunResult(SavedRun):
                 "cause": battle.first_divergence.cause if battle.first_divergence else None,
                 **_covering(Coverage.of([battle], pairing or self.run.pairing)),
                 "failure": battle.failure.reason if battle.failure else None,
+                "local_error": battle.local_error and battle.local_error.mean,
             }
             for battle in self.run.battles
         )
         findings = ("first_difference", "first_divergence", "cause")
-        return _frame(rows, [*fields, *TOTAL_COUNTS, *findings, *COVERAGE, "failure"])
+        return _frame(rows, [*fields, *TOTAL_COUNTS, *findings, *COVERAGE, "failure", "local_error"])
 
     def cards(self, pairing: Pairing | None = None) -> "DataFrame":
         """One row for each card of each origin and client."""
@@ -129,27 +130,6 @@ class RunResult(SavedRun):
             for card, counts in g.cards(chosen).items()
         )
         return _frame(rows, [*PLACE, "card", *COUNT_NAMES])
-
-    def episodes(self) -> "DataFrame":
-        """One row for each episode of the free replay. `number` is the one that `explain` takes."""
-        fields = (
-            "start",
-            "end",
-            "healed",
-            "diverged",
-            "card",
-            "cause",
-            "lost",
-            "evidence",
-            "culprit",
-            "guess",
-        )
-        rows = (
-            {"battle": battle.name, **{name: getattr(episode, name) for name in fields}, "number": number}
-            for battle in self.run.battles
-            for number, episode in enumerate(battle.episodes, 1)
-        )
-        return _frame(rows, ["battle", *fields, "number"])
 
     def faults(self) -> "DataFrame":
         """One row for each fault, the one to fix first on top. A run that is not diagnosed has the measured ones."""
@@ -165,6 +145,28 @@ class RunResult(SavedRun):
             for number, mistake in enumerate(battle.mistakes or (), 1)
         )
         return _frame(rows, ["battle", "number", *_fields(Mistake)])
+
+    def _rows_of(self, battle: Battle) -> "DataFrame":
+        import pandas
+
+        rows = pandas.DataFrame(parquet.read(self.corrected_rows(battle), rows_file.NAME).to_pandas())
+        rows.insert(0, "battle", battle.name)
+        return rows
+
+    def rows(self, battle: str | None = None, card: str | None = None) -> "DataFrame":
+        """The corrected rows, each beside the recorded one: of one battle or of all, and of one card or of all."""
+        import pandas
+
+        if not self.run.diagnosed:
+            raise ParityError("only a diagnosed run has corrected rows; call `diagnose` in place of `run`")
+        card, frames = card and self._card(card), []
+        for found in self.run.scored() if battle is None else [self.battle(battle)]:
+            if card is None or card in found.card_errors or not found.local_error:
+                rows = self._rows_of(found)
+                frames.append(rows if card is None else rows[rows["card"] == card])
+        if not frames:
+            return _frame([], ["battle", *(column.name for column in rows_file.DECLARED)])
+        return pandas.concat(frames, ignore_index=True).convert_dtypes().astype({"size": float})
 
     def measurements(self) -> "DataFrame":
         """One row for each quantity of each kind of unit, from the battles that differ anywhere."""

@@ -84,15 +84,14 @@ def explain(
     *,
     tick: int | None = None,
     mistake: int | None = None,
-    episode: int | None = None,
     **common: Unpack[Common],
 ) -> Explanation:
-    """Where a battle first goes wrong; or what does on a `tick`, or in a `mistake` or `episode`, numbered from 1.
+    """Where a battle first goes wrong; or what does on a `tick`, or in a `mistake`, numbered from 1.
 
     >>> api.explain("seed0-007").first_difference.evidence  # doctest: +SKIP
     >>> api.explain("seed0-007", tick=2781).windows[0].rows  # doctest: +SKIP
     """
-    focus = Focus(tick, mistake, episode)
+    focus = Focus(tick, mistake)
     return explanation.explain(
         *locate(battle, run, common, diagnosed=True), Path(resolve(common)[0].root), focus
     )

@@ -35,7 +35,7 @@ def _as_shared(script: Script, rows: Sequence[PlayRow], last_tick: int) -> Scrip
         replace(play, evidence="", uncertain=row.uncertain and "the recording does not pin it")
         for play, row in zip(script.plays, rows, strict=False)
     ]
-    return shareable(replace(script, plays=plays, stop=None, notes=[], aliases={}))
+    return shareable(replace(script, plays=plays, stop=None, gaps=[], notes=[], aliases={}))
 
 
 def result_of(
@@ -91,7 +91,7 @@ def result_of(
         script_digest=script_digest(packed.script),
         truth_digest=truth_digest(truth),
         ending="cut" if cut else "unfinished" if shared.end is None else "finished",
-        score=replace(result, episodes=[], engine_rows=rows_digest(paired)),
+        score=replace(result, engine_rows=rows_digest(paired)),
     )
     return packed, shareable(finding)
 

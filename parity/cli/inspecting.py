@@ -23,7 +23,6 @@ DIVERGENCE = "divergence"
 @shared.one_battle
 @click.option("--tick", type=click.IntRange(0), metavar="TICK", help="What goes wrong on this tick.")
 @click.option("--mistake", type=click.IntRange(1), metavar="N", help="The Nth mistake of a diagnosed run.")
-@click.option("--episode", type=click.IntRange(1), metavar="N", help="The Nth episode.")
 @click.option("--mend", is_flag=True, help="Find the settings that mend it.")
 @shared.as_json
 def explain(battle: str, run: Path | None, mend: bool, as_json: bool, **options: Any) -> None:
@@ -34,12 +33,13 @@ def explain(battle: str, run: Path | None, mend: bool, as_json: bool, **options:
     from parity import api
     from parity.reports import explanation_text
 
-    focus = {name: options.pop(name) for name in ("tick", "mistake", "episode")}
+    focus = {name: options.pop(name) for name in ("tick", "mistake")}
     if mend:
         from parity.reports import fitting
 
-        numbered = focus["mistake"] or focus["episode"]
-        tick = api.explain(battle, run, **focus, **common(options)).tick if numbered else focus["tick"]
+        tick = (
+            api.explain(battle, run, **focus, **common(options)).tick if focus["mistake"] else focus["tick"]
+        )
         remedies = api.mend(battle, tick, run, **common(options))
         show(as_json, remedies, fitting.remedies(remedies))
         return

@@ -57,6 +57,10 @@ class Blows:
         rest = lost - sum(blow.amount for blow in blows)
         return [*blows, self._own(victim, "decay", rest)] if blows and rest else blows
 
+    def threats(self, entity: int, frame: int, shots: Sequence[Projectile] = ()) -> list[Threat]:
+        """All that could have hit an entity since the frame before, the least doubtful first."""
+        return self._board.to(self._board.victim(entity, frame), shots)
+
     def killer(self, entity: int) -> Blow | None:
         """What ended an entity. None if it lives to the end, or nothing tells."""
         frame = self._board.gone_by(entity)
@@ -96,6 +100,9 @@ class Blows:
             return blows[0]._replace(fault=fault) if blows else None
         gap = more - less
         blow = _difference(shared, _explain(threats, more, decay), fault) or _whole(threats, gap, fault)
+        volleys = (t for t in threats if blow and t.pellets > 1 and t.dealer == blow.dealer)
+        if blow and any(amount and gap % amount == 0 for threat in volleys for amount in threat.amounts):
+            return blow._replace(fault=fault)  # a pellet more or less is no hit of another size
         # What no whole blows add up to is no blow more or less.
         return blow._replace(fault="size") if blow and max(_sums(threats, gap)) < gap - decay else blow
 

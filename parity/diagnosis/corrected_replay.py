@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from parity.diagnosis.additions import Additions
 from parity.diagnosis.inner_state import InnerState
 from parity.diagnosis.partners import Partners, UnitId
-from parity.diagnosis.slips import Board, Corrected, RecordedRow, Slip, SlipKind, boards_of
+from parity.diagnosis.slips import Answer, Board, Corrected, RecordedRow, Slip, SlipKind, boards_of
 from parity.engines.protocol import Correction, Frame, Row
 from parity.engines.session import Session
 from parity.model import game
@@ -19,9 +19,11 @@ LONGEST_LEAP = 256
 Rows = dict[UnitId, Row]
 
 
-def corrected_replay(session: Session, script: Script, truth: Table, first_frame: int = 0) -> Corrected:
-    """The frames before `first_frame` are known to be exact, and are passed over."""
-    return _Replay(session, script, truth).run(first_frame)
+def corrected_replay(
+    session: Session, script: Script, truth: Table, first_frame: int = 0, frames: int | None = None
+) -> Corrected:
+    """The frames before `first_frame` are known to be exact, and are passed over. Only so many `frames` are played."""
+    return _Replay(session, script, truth, frames).run(first_frame)
 
 
 def _differ(recorded: int, engine: int | None) -> bool:
@@ -29,9 +31,9 @@ def _differ(recorded: int, engine: int | None) -> bool:
 
 
 class _Replay:
-    def __init__(self, session: Session, script: Script, truth: Table) -> None:
+    def __init__(self, session: Session, script: Script, truth: Table, frames: int | None) -> None:
         self._session, self._script, self._truth = session, script, truth
-        self._ticks: list[int] = truth.ticks.tolist()
+        self._ticks: list[int] = truth.ticks[:frames].tolist()
         self._earliest, self._latest = (ticks.tolist() for ticks in truth.possible_ticks)
         self._first_seen, self._last_seen = (ticks.tolist() for ticks in truth.seen_ticks)
         self._partners = Partners(script, truth)
@@ -48,6 +50,7 @@ class _Replay:
 
     def run(self, first_frame: int) -> Corrected:
         session, frame, quiet = self._session, max(first_frame - 1, 0), 0
+        self._result.first_frame = frame
         corrections: list[Correction] = []
         while frame < len(self._ticks) and self._result.engine_end is None:
             leap = min(quiet // 2, LONGEST_LEAP) if session.can_save and quiet > QUIET else 1
@@ -61,6 +64,7 @@ class _Replay:
                 session.back_to(board.tick)
             if session.end is not None and session.end < board.tick < self._ticks[-1]:
                 self._result.engine_end = session.end
+        self._result.frames, self._result.last_partners = frame, self._partners.latest
         self._result.slips.sort(key=lambda slip: slip.frame)  # an extra unit may be known for one only later
         return self._result
 
@@ -106,8 +110,10 @@ class _Replay:
                 continue
             one, row, played = recorded[entity], rows[unit], as_played.get(unit, rows[unit])
             kinds = self._differences(one, row, rows)
-            if entity not in known and row.radius:
-                self._result.radii[entity] = row.radius
+            if entity not in back:
+                answer = played if entity in known else row
+                aim = None if answer.target is None else partners.of_unit.get(answer.target)
+                self._result.answers.append(Answer(frame, entity, answer, aim))
             if entity not in known and kinds:
                 self._note(frame, "birth", entity, row)
             elif entity in known and entity not in back:

@@ -1,12 +1,13 @@
-"""Groups mistakes and measurements into faults, and ranks them by what they cost."""
+"""Groups mistakes and measurements into faults, and ranks them by the local error that they hold."""
 
+import math
 import statistics
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from parity.model import game
-from parity.model.findings import LAST_CAUSES, NO_FAULT_OF_THE_ENGINE, UNKNOWN, Fault, Measurement, Mistake
+from parity.model.findings import EXCUSES, LAST_CAUSES, UNKNOWN, Fault, Measurement, Mistake
 from parity.model.results import Battle
 from parity.model.script import Origin
 from parity.model.wording import count_of
@@ -26,10 +27,10 @@ EFFECTS = {
     "spawn_interval": ("spawn",),
     "count": ("spawn",),
 }
-# A body's size shows in how it pushes and is pushed, and in where it and its attackers stop.
-OF_A_BODY = ("contact", "targeting", "walking")
 # One kind of mistake is no card's own once this many cards make it, and this share of those played.
 WIDESPREAD, WIDESPREAD_SHARE = 8, 0.25
+ALIKE = 3  # cards, from which one ratio or one lag is no coincidence
+NAMED = 3  # cards that a fault's words list
 
 
 class _Placed(NamedTuple):
@@ -55,11 +56,9 @@ def faults_of(
 
 
 def _ranked(battles: Sequence[Battle], measured: Sequence[MeasuredFault]) -> list[Fault]:
-    """A fault of most cards comes first, and the rest by what they cost."""
     left = [_Placed(battle, mistake) for battle in battles for mistake in battle.mistakes or ()]
-    left = [placed for placed in left if placed.mistake.cause != NO_FAULT_OF_THE_ENGINE]
-    general: list[Fault] = []
-    faults: list[tuple[Fault, list[_Placed]]] = []
+    left = [placed for placed in left if placed.mistake.cause not in EXCUSES]
+    faults: list[tuple[tuple[float, ...], Fault]] = []
     for fault in measured:
         explained = [
             p for p in left if p.mistake.cause in EFFECTS[fault.quantity] and {*p.candidates} & {*fault.cards}
@@ -69,23 +68,31 @@ def _ranked(battles: Sequence[Battle], measured: Sequence[MeasuredFault]) -> lis
         corrected = all(
             b.mistakes is not None and not b.not_corrected for b in battles if b.name in fault.battles
         )
-        if not explained and corrected:
-            continue
-        found = _measured_fault(fault, explained, battles)
-        if len(fault.cards) > 2 and 2 * len(fault.cards) > fault.cards_measured:
-            general.append(found)
-        else:
-            faults.append((found, explained))
+        if explained or not corrected:
+            found = _measured_fault(fault, explained, battles)
+            of_most_cards = len(fault.cards) > 2 and 2 * len(fault.cards) > fault.cards_measured
+            faults.append((_rank(found, explained, of_most_cards), found))
     played = {play.card for battle in battles for play in battle.plays}
-    for cards, taken in _by_culprit(left, max(WIDESPREAD, WIDESPREAD_SHARE * len(played))):
-        faults.append((_fault(cards, taken), taken))
-    return general + [fault for fault, _ in sorted(faults, key=lambda pair: _rank(*pair))]
+    kinds: dict[tuple[str, str], list[_Placed]] = defaultdict(list)
+    for placed in left:
+        kinds[placed.mistake.cause, placed.mistake.summary].append(placed)
+    for kind in kinds.values():
+        for cards, taken in _shared(_by_culprit(kind), max(WIDESPREAD, WIDESPREAD_SHARE * len(played))):
+            found = _fault(cards, taken)
+            faults.append((_rank(found, taken, of_most_cards=False), found))
+    return [fault for _, fault in sorted(faults, key=lambda pair: pair[0])]
 
 
-def _rank(fault: Fault, placed: Sequence[_Placed]) -> tuple[bool, int, int]:
-    """A battle counts twice for the fault of its first mistake, which alone cannot be the wake of another."""
-    opened = sum(p.mistake is (p.battle.mistakes or [])[0] for p in placed)
-    return _is_vague(fault), -len(fault.battles) - opened, -fault.horizon_ticks
+def _rank(fault: Fault, placed: Sequence[_Placed], of_most_cards: bool) -> tuple[float, ...]:
+    """By the root of its size in each battle, added up: the same error in four battles weighs twice that in one.
+
+    What follows decides where no sizes are known.
+    """
+    sizes: dict[str, float] = defaultdict(float)
+    for one in placed:
+        sizes[one.battle.name] += one.mistake.size
+    weight = sum(map(math.sqrt, sizes.values()))
+    return _is_vague(fault), -weight, not of_most_cards, -len(fault.battles), -fault.horizon_ticks
 
 
 def _is_vague(fault: Fault) -> bool:
@@ -115,6 +122,7 @@ def _measured_fault(fault: MeasuredFault, explained: Sequence[_Placed], battles:
         origin=battles[0].origin,
         battles=sorted(starts),
         mistakes=len(explained),
+        size=sum(p.mistake.size for p in explained),
         first=first and (first.battle.name, first.mistake.tick),
         horizon_ticks=sum(max(ends[name] - tick, 0) for name, tick in starts.items()),
     )
@@ -126,29 +134,46 @@ def _first_ticks(placed: Iterable[_Placed]) -> dict[str, int]:
 
 def _earliness(placed: _Placed) -> tuple[int, int]:
     """The best example is a battle's first mistake, since nothing before it has been corrected."""
-    return (placed.battle.mistakes or []).index(placed.mistake), placed.mistake.tick
+    return placed.mistake is not (placed.battle.mistakes or [])[0], placed.mistake.tick
 
 
-def _by_culprit(left: list[_Placed], widespread: float) -> Iterator[tuple[list[str], list[_Placed]]]:
-    """Where either of two cards may be the culprit, the one that is in the most mistakes takes them."""
-    kinds: dict[str, dict[str, list[_Placed]]] = defaultdict(lambda: defaultdict(list))  # by summary and card
+def _by_culprit(left: list[_Placed]) -> dict[str, list[_Placed]]:
+    """Of mistakes of one kind. Where either of two cards may be the culprit, the one in the most takes them."""
+    culprits = {}
     while left:
-        votes: dict[tuple[str, str], list[_Placed]] = defaultdict(list)
+        votes: dict[str, list[_Placed]] = defaultdict(list)
         for placed in left:
-            cause = placed.mistake.cause
             for card in dict.fromkeys(placed.candidates):
-                votes[card, "body" if cause in OF_A_BODY else cause].append(placed)
-        (card, _), taken = max(votes.items(), key=lambda vote: _weight(vote[0][0], vote[1]))
-        left = _without(left, taken)
-        kinds[_commonest(taken)[1]][card] += taken
-    for culprits in (by_card.items() for by_card in kinds.values()):
-        # What one card does far more often than the rest is still its own.
-        total = sum(len(taken) for _, taken in culprits)
-        shared = [(card, taken) for card, taken in culprits if 4 * len(taken) < total and card != UNKNOWN]
-        shared = shared if len(shared) >= widespread else []
-        yield from (([card], taken) for card, taken in culprits if (card, taken) not in shared)
-        if shared:
-            yield sorted({card for card, _ in shared}), [p for _, taken in shared for p in taken]
+                votes[card].append(placed)
+        card, culprits[card] = max(votes.items(), key=lambda vote: _weight(*vote))
+        left = _without(left, culprits[card])
+    return culprits
+
+
+def _shared(
+    culprits: dict[str, list[_Placed]], widespread: float
+) -> Iterator[tuple[list[str], list[_Placed]]]:
+    """The same slip in several cards is one fault. What one card does far more often than the rest is its own."""
+    named = [card for card in culprits if card != UNKNOWN]
+    total = sum(map(len, culprits.values()))
+    alike: dict[object, list[str]] = defaultdict(list)
+    for card in named:
+        alike[_amount(culprits[card])].append(card)
+    groups = [cards for amount, cards in alike.items() if amount is not None and len(cards) >= ALIKE]
+    rest = [card for card in named if not any(card in cards for cards in groups)]
+    if all(placed.mistake.general for taken in culprits.values() for placed in taken):
+        groups = [named]
+    elif len(minor := [card for card in rest if 4 * len(culprits[card]) < total]) >= widespread:
+        groups.append(minor)
+    groups += [[card] for card in culprits if not any(card in cards for cards in groups)]
+    return ((sorted(cards), [placed for card in cards for placed in culprits[card]]) for cards in groups)
+
+
+def _amount(placed: Sequence[_Placed]) -> float | None:
+    """The ratio, to the nearest twentieth, or the lag that most of some mistakes show."""
+    amounts = (round(20 * m.ratio) / 20 if m.ratio else m.lag for _, m in placed)
+    amount, count = Counter(amounts).most_common(1)[0]
+    return amount if 2 * count > len(placed) else None
 
 
 def _weight(card: str, placed: Sequence[_Placed]) -> tuple[bool, float, int]:
@@ -161,11 +186,6 @@ def _weight(card: str, placed: Sequence[_Placed]) -> tuple[bool, float, int]:
     return credible, weight, len({p.battle.name for p in placed})
 
 
-def _commonest(placed: Sequence[_Placed]) -> tuple[str, str]:
-    known = [p for p in placed if p.mistake.card != UNKNOWN] or placed
-    return Counter((p.mistake.cause, p.mistake.summary) for p in known).most_common(1)[0][0]
-
-
 def _quantity(placed: Sequence[_Placed]) -> tuple[str | None, float | None]:
     """The one that a third or more of the mistakes point to, and their middle ratio."""
     votes = Counter(p.mistake.quantity for p in placed if p.mistake.quantity)
@@ -176,16 +196,28 @@ def _quantity(placed: Sequence[_Placed]) -> tuple[str | None, float | None]:
     return None, None
 
 
-def _fault(cards: list[str], placed: Sequence[_Placed]) -> Fault:
-    cause, summary = _commonest(placed)
-    first = min(
-        (p for p in placed if p.mistake.summary == summary),
-        key=lambda p: (p.mistake.card not in cards, _earliness(p)),
+def _subject(cards: list[str], placed: Sequence[_Placed]) -> str:
+    """A card that is only near its fault's mistakes is not said to make them."""
+    if len(cards) > 1:
+        return (
+            f"Each of {len(cards)} cards"
+            if len(cards) > NAMED
+            else f"Each of {', '.join(cards[:-1])} and {cards[-1]}"
+        )
+    if cards == [UNKNOWN]:
+        return "The engine" if placed[0].mistake.cause in LAST_CAUSES else "Something unknown"
+    own = all(m.card == m.on for _, m in placed) and placed[0].mistake.cause != "contact"
+    return (
+        f"A unit that meets {cards[0]}"
+        if own and 2 * sum(m.card == cards[0] for _, m in placed) < len(placed)
+        else cards[0]
     )
+
+
+def _fault(cards: list[str], placed: Sequence[_Placed]) -> Fault:
+    first = min(placed, key=lambda p: (p.mistake.card not in cards, _earliness(p)))
+    who, cause, summary = _subject(cards, placed), first.mistake.cause, first.mistake.summary
     starts = _first_ticks(placed)
-    who = f"Each of {len(cards)} cards" if len(cards) > 1 else cards[0]
-    if who == UNKNOWN:
-        who = "The engine" if cause in LAST_CAUSES else "Something unknown"
     extent = f"{count_of(len(placed), 'mistake')} in {count_of(len(starts), 'battle')}"
     quantity, ratio = _quantity(placed)
     return Fault(
@@ -195,7 +227,9 @@ def _fault(cards: list[str], placed: Sequence[_Placed]) -> Fault:
         ratio=ratio,
         battles=sorted(starts),
         evidence=f"{who} {summary} ({extent}; first: {first.battle.name}, tick {first.mistake.tick})",
+        summary=summary,
         mistakes=len(placed),
+        size=sum(p.mistake.size for p in placed),
         first=(first.battle.name, first.mistake.tick),
         horizon_ticks=sum(
             {p.battle.name: (p.battle.until or 0) - starts[p.battle.name] for p in placed}.values()

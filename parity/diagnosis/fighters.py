@@ -14,7 +14,6 @@ from parity.model.table import ABSENT, Entity, Table
 # For a card that the arms lack: it may reach as far as any card, and may splash.
 ANY_ATTACK = Weapon("attack", (), reach=12 * game.TILE, splash=2 * game.TILE, lasts=15)
 ANY_SPELL = Weapon("cast", (), splash=3 * game.TILE, lasts=60)
-USUAL_RADIUS = 600
 
 
 def fighters_of(table: Table, plays: Sequence[Play], arms: Arms | None) -> list[Fighter]:
@@ -35,7 +34,7 @@ def fighters_of(table: Table, plays: Sequence[Play], arms: Arms | None) -> list[
         fighter
         or Fighter(
             (replace(ANY_ATTACK, amounts=shown.get(_sort(entity), ())),),
-            radius=game.TOWER_RADII.get(entity.card, USUAL_RADIUS),
+            radius=game.TOWER_RADII.get(entity.card, game.USUAL_RADIUS),
         )
         for entity, fighter in zip(table.entities, known, strict=True)
     ]

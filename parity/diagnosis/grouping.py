@@ -5,30 +5,30 @@ timer, that stays a tick behind. Each of its hits then slips, and all of them be
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from parity.diagnosis.slip_groups import (
     BIRTHS,
     DEATHS,
     HITS,
+    SETTLING,
     WAKE,
     SlipGroup,
-    is_repeat,
     is_slight,
     is_wear,
     last_sighting,
+    persists,
     shared_state,
     subject_of,
 )
 from parity.diagnosis.slips import Corrected, Slip
 from parity.diagnosis.spawners import Spawners
 from parity.diagnosis.timers import Timers
+from parity.diagnosis.turns import turns
 from parity.model import game
 from parity.model.table import OUTSIDER, Table
 
-SETTLING = 15  # ticks in which a unit's next slip continues its last
-LONGEST = 60  # ticks after which a unit that still steps, aims or shoots wrong makes a new mistake
 CONTACT = 2 * game.TILE  # the farthest apart that two bodies push each other
 # Of the slips on one frame, the earlier kind explains the later.
 ORDER = ("killed", "spared", "hp", "missing", "extra", "birth", "position", "target", "path_n")
@@ -43,8 +43,13 @@ class _Trace:
     group: SlipGroup
 
 
-def group_slips(corrected: Corrected, truth: Table) -> list[SlipGroup]:
-    return _Grouping(corrected, truth).run()
+# Gives a slip's cause if that is no fault of the engine, or `INEXCUSABLE` if it cannot even follow from one such.
+Excuse = Callable[[Slip], str | None]
+INEXCUSABLE = "inexcusable"
+
+
+def group_slips(corrected: Corrected, truth: Table, excuse: Excuse = lambda slip: None) -> list[SlipGroup]:
+    return _Grouping(corrected, truth).run(excuse)
 
 
 class _Grouping:
@@ -60,27 +65,35 @@ class _Grouping:
         # The mistake in which a unit's hp first differed, if that was a tick or so of decay.
         self._decay_shifts: dict[int | None, SlipGroup | None] = {}
 
-    def run(self) -> list[SlipGroup]:
-        groups = []
+    def run(self, excuse: Excuse) -> list[SlipGroup]:
+        """A slip that is excused joins only a mistake that is, so that it adds to no fault."""
+        groups, changes = [], turns(self._slips, self._ticks)
         for index, slip in enumerate(self._slips):
-            tick = self._ticks[slip.frame]
-            ongoing = (
-                self._going_on(slip, tick) or self._same_wave(slip, tick) or self._shot_again(index, slip)
-            )
-            origin = None if ongoing else next(filter(None, self._origins(index, slip, tick)), None)
-            if ongoing and tick - self._ticks[ongoing.slips[0].frame] <= LONGEST:
-                group = ongoing
+            tick, cause = self._ticks[slip.frame], excuse(slip)
+            inexcusable, cause = cause == INEXCUSABLE, None if cause == INEXCUSABLE else cause
+            group = self._going_on(slip, tick) or self._same_wave(slip, tick) or self._shot_again(index, slip)
+            if group and group.excuse != cause:
+                group = None
+            if group and (cause or index not in changes):
                 group.slips.append(slip)
-            elif origin:
-                group = origin
+            elif not group and (group := self._origin(index, slip, tick, bool(cause), inexcusable)):
                 group.consequences.append(slip)
                 if slip.kind in BIRTHS or not self._in_wake(group, tick):
                     group.renewed = slip.frame
             else:
-                group = SlipGroup([slip], lag=self._timers.lags.get(index))
+                group = SlipGroup([slip], excuse=cause)
                 groups.append(group)
             self._remember(index, slip, _Trace(tick, slip, group))
         return groups
+
+    def _origin(
+        self, index: int, slip: Slip, tick: int, excused: bool, inexcusable: bool
+    ) -> SlipGroup | None:
+        """The mistake that a slip follows from."""
+        origins = filter(None, self._origins(index, slip, tick))
+        if inexcusable:
+            return next((group for group in origins if not group.excuse), None)
+        return next((group for group in origins if group.excuse or not excused), None)
 
     def _remember(self, index: int, slip: Slip, trace: _Trace) -> None:
         self._group_of.append(trace.group)
@@ -113,8 +126,7 @@ class _Grouping:
         if slip.kind not in BIRTHS or (slip.kind == "birth" and slip.entity in self._corrected.added):
             return None
         if own := self._born_amiss(slip):
-            first = own.slips[0]
-            return own if first.kind in BIRTHS and tick - self._ticks[first.frame] <= LONGEST else None
+            return own if own.slips[0].kind in BIRTHS else None
         acts = (t for t in self._kin(slip, BIRTHS, tick) if any(t.slip is act for act in t.group.slips))
         return next((trace.group for trace in acts), None)
 
@@ -143,9 +155,12 @@ class _Grouping:
         own = self._latest.get(_unit(slip))
         if own and own.slip.frame == slip.frame:
             yield own.group
-        earlier = self._by_kind.get((slip.entity, "hp"))
-        if earlier and is_repeat(earlier.slip, slip) and not is_wear(slip, self._truth):
-            yield earlier.group
+        for earlier in filter(
+            None, (self._by_kind.get((slip.entity, kind)) for kind in (slip.kind, "birth"))
+        ):
+            last = last_sighting(self._boards, slip.entity, slip.frame)
+            if earlier.slip.frame == last and persists(earlier.slip, slip, self._truth):
+                yield earlier.group
         if slip.kind == "hp" and abs(slip.surplus) == 1:  # the fraction of an hp that no column shows
             yield self._decay_shifts.get(slip.entity)
         yield from self._uncorrected(slip)

@@ -17,7 +17,8 @@ from parity.scoring.tracks import Tracks, targets_as_tracks
 # What differs on a unit-tick is a set of these bits.
 PRESENCE, POSITION = 1, 2
 BITS = {name: 4 << k for k, name in enumerate(OPTIONAL_SCORED)}
-HP, TARGET, PATH = BITS["hp"], BITS["target"], BITS["path_n"]
+HP, SHIELD, TARGET, PATH = BITS["hp"], BITS["shield"], BITS["target"], BITS["path_n"]
+CONDUCT = POSITION | TARGET | PATH
 # Of several bits, the first in this order names the difference.
 COLUMN_NAMES = {PRESENCE: "presence", HP: "hp", TARGET: "target", POSITION: "position"}
 COLUMN_NAMES |= {bit: name for name, bit in BITS.items()}
@@ -41,6 +42,7 @@ class Body(NamedTuple):
     contact: int
     route: int
     goal: int
+    shield: int
 
     @property
     def point(self) -> tuple[int, int]:
@@ -119,16 +121,6 @@ class History:
     def _source(self, source: int) -> tuple[Table, Ints]:
         return (self.engine, self.tracks.engine_rows) if source else (self.truth, self.tracks.recorded_rows)
 
-    def entity_in(self, source: int, track: int) -> int | None:
-        """A track's entity in one table, if that has it."""
-        if not source:
-            return track if track < len(self.truth.entities) else None
-        return self._engine_entities.get(track)
-
-    @cached_property
-    def _engine_entities(self) -> dict[int, int]:
-        return {track: entity for entity, track in enumerate(self.tracks.of_engine.tolist())}
-
     @cached_property
     def bounds(self) -> list[int]:
         return list(np.searchsorted(self.tracks.track, np.arange(len(self.entities) + 1)).tolist())
@@ -180,10 +172,11 @@ class History:
         row = index[self.rows(moment.track, tick, tick).start]
         return int(table.columns[column][row]) if row >= 0 and column in table.columns else ABSENT
 
-    def withheld(self, moment: Moment) -> bool:
-        """Whether it differs in a value that the engine does not give."""
+    def withheld(self, moment: Moment, columns: int) -> bool:
+        """Whether it differs, among those bits, in a value that the engine does not give."""
         return any(
-            moment.differs & bit and self.value(moment, 1, name) == ABSENT for name, bit in BITS.items()
+            moment.differs & columns & bit and self.value(moment, 1, name) == ABSENT
+            for name, bit in BITS.items()
         )
 
     def rows(self, track: int, first_tick: int, last_tick: int) -> slice:
@@ -195,6 +188,10 @@ class History:
         """One track between two ticks."""
         return self.moments(self.rows(track, first_tick, last_tick))
 
+    def frame_of(self, tick: int) -> int:
+        """The first frame from a tick on."""
+        return bisect_left(self.ticks, tick)
+
     def born(self, track: int) -> int:
         """The first tick on which either table has it."""
         return self.ticks[self._frame[self.bounds[track]]]
@@ -203,22 +200,3 @@ class History:
         return (
             self.entities[track].label if track >= 0 else "nothing" if track == -1 else "something untracked"
         )
-
-    @cached_property
-    def engagements(self) -> dict[int, list[tuple[int, int, int]]]:
-        """For each track, who targeted it in either table, with the first and last tick of each period of that."""
-        found: dict[int, list[tuple[int, int, int]]] = {}
-        own = np.arange(len(self.truth.entities))
-        tables = self.truth, self.engine
-        for table, target, track_of in zip(tables, self._targets, (own, self.tracks.of_engine), strict=True):
-            starts = run_starts(table.entity, target)
-            ends = np.append(starts[1:], len(table))[: len(starts)] - 1
-            periods = (
-                target[starts],
-                track_of[table.entity[starts]],
-                table.ticks[table.frame[starts]],
-                table.ticks[table.frame[ends]],
-            )
-            for victim, attacker, first, last in zip(*(values.tolist() for values in periods), strict=True):
-                found.setdefault(victim, []).append((attacker, first, last))
-        return found

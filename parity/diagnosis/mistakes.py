@@ -1,129 +1,192 @@
-"""Names each mistake of a corrected replay: its cause, its culprit and the evidence.
-
-Both boards agreed on the frame before a mistake, so a few rules on that one step suffice.
-"""
+"""Finds the mistakes in the corrected rows, and says which rows each one holds."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
+import numpy as np
 from msgspec.structs import replace
 
-from parity.diagnosis.birth_verdicts import UNSEEN, BirthJudge
-from parity.diagnosis.grouping import group_slips
-from parity.diagnosis.hit_verdicts import HitJudge
-from parity.diagnosis.motion_verdicts import MotionJudge
-from parity.diagnosis.slip_groups import BIRTHS, HITS, SlipGroup, is_repeat, subject_of
-from parity.diagnosis.slips import Corrected
-from parity.diagnosis.verdicts import Case, Verdict
-from parity.model import game
-from parity.model.findings import UNKNOWN, Mistake
+from parity.diagnosis.corrected_rows import LACKING, CorrectedRows, Sizes
+from parity.diagnosis.grouping import INEXCUSABLE, group_slips
+from parity.diagnosis.history import BITS, CONDUCT, POSITION, PRESENCE
+from parity.diagnosis.rules.excuses import is_wrong_amount
+from parity.diagnosis.rules.judge import excuse, judge
+from parity.diagnosis.rules.plays import UNSEEN
+from parity.diagnosis.rules.scene import Case, Scene
+from parity.diagnosis.slip_groups import SlipGroup, persists
+from parity.diagnosis.slips import Corrected, Slip
+from parity.model.findings import EXCUSES, UNKNOWN, LocalError, Mistake
 from parity.model.results import PlayRow
 from parity.model.script import Script
 from parity.model.table import Table
+from parity.scoring.pairing import Pairs
+
+NO_MISTAKE = -1
+ONE_SIDED = ("missing", "extra", "killed", "spared")
+KIND_BITS = {"position": POSITION, "birth": POSITION} | BITS | dict.fromkeys(ONE_SIDED, PRESENCE)
 
 
-def find_mistakes(
-    corrected: Corrected, script: Script, truth: Table, plays: Sequence[PlayRow]
-) -> list[Mistake]:
-    judge = _Judge(Case(corrected, script, truth), plays)
-    mistakes = sorted(map(judge.mistake, group_slips(corrected, truth)), key=lambda mistake: mistake.tick)
-    if any(play.tick < truth.ticks[0] for play in plays):
-        mistakes = _begun_late(mistakes, int(truth.ticks[0]))
-    return mistakes if corrected.engine_end is None else _ended_early(mistakes, corrected, truth)
+class Diagnosis:
+    """One battle's corrected rows, each with its size and the mistake that holds it.
 
+    `free` has the free replay's pairs, which are needed where the corrected one did not begin on the first frame.
+    `first` is the mistake that the free replay begins with. It stands, so that `run` and `diagnose` say the same.
+    """
 
-def _begun_late(mistakes: list[Mistake], first_tick: int) -> list[Mistake]:
-    """Where frames begin in mid-battle, all that differs on the first comes of mistakes that no frame shows."""
-    drift = [mistake for mistake in mistakes if mistake.tick == first_tick]
-    if not drift:
-        return mistakes
-    unseen = replace(
-        drift[0],
-        card=UNKNOWN,
-        cause=UNKNOWN,
-        summary=UNSEEN,
-        quantity=None,
-        ratio=None,
-        suspects=[],
-        consequences=sum(1 + mistake.consequences for mistake in drift) - 1,
-        uncorrected=next(filter(None, (mistake.uncorrected for mistake in drift)), None),
-    )
-    return [unseen, *mistakes[len(drift) :]]
+    def __init__(
+        self,
+        corrected: Corrected,
+        script: Script,
+        truth: Table,
+        plays: Sequence[PlayRow],
+        free: Pairs | None = None,
+        first: Mistake | None = None,
+    ) -> None:
+        self.rows, self._corrected = CorrectedRows.of(corrected, truth, free), corrected
+        self._history = history = self.rows.history
+        shots = {slip.frame: slip.shots for slip in corrected.slips}
+        self._case = Case(history, script, plays, corrected.engine_end, None, True, corrected.added, shots)
+        may_excuse = script.gaps or self._case.drawing or any(p.uncertain or p.assumed for p in plays)
+        groups = group_slips(corrected, truth, self._excuse if may_excuse else lambda slip: None)
+        self._begun_late = any(play.tick < history.ticks[0] for play in plays)
+        self._groups = self._with_ends_joined(groups)
+        # For each row, the place among the mistakes of the one that holds it.
+        self.holder = np.full(len(history.differs), NO_MISTAKE)
+        self._stand_in = np.zeros(len(history.differs), bool)
+        for number, group in enumerate(self._groups):
+            self._hold(number, group)
+        self._first = self._place_of(first)
+        if self._first:
+            self._groups[self._first[0]].excuse = (
+                self._first[1].cause if self._first[1].cause in EXCUSES else None
+            )
 
+    def _scene(self, slip: Slip) -> Scene:
+        row = self.rows.row_of(slip)
+        differs = self._history.bits[row]
+        if slip.kind not in ("hp", "birth") and not differs & PRESENCE:
+            differs &= CONDUCT
+        return Scene(
+            self._case, row, differs if slip.kind == "birth" and differs else differs | KIND_BITS[slip.kind]
+        )
 
-def _ended_early(mistakes: list[Mistake], corrected: Corrected, truth: Table) -> list[Mistake]:
-    """An early end is one mistake, which lasts as long as the recording plays on."""
-    frame = int(truth.ticks.searchsorted(corrected.engine_end or 0, "right"))
-    tick, last = int(truth.ticks[frame]), int(truth.ticks[-1])
-    before = [mistake for mistake in mistakes if mistake.tick < tick]
-    if before == mistakes and corrected.boards[frame] == corrected.boards[-1]:
-        return mistakes
-    end = Mistake(
-        tick=tick,
-        end=last,
-        card=UNKNOWN,
-        on=game.KING,
-        cause="battle-end",
-        evidence=f"The engine ends the battle on tick {corrected.engine_end}; the recording plays on to {last}",
-        side=0,
-        track=None,
-        summary="ends the battle early",
-        uncorrected="the engine plays no further",
-    )
-    return [*before, end]
+    def _excuse(self, slip: Slip) -> str | None:
+        scene = self._scene(slip)
+        return excuse(scene) or (INEXCUSABLE if is_wrong_amount(scene) else None)
 
+    def _with_ends_joined(self, groups: list[SlipGroup]) -> list[SlipGroup]:
+        """All that differs on a first frame in mid-battle is one mistake, and so is all past the engine's end."""
+        corrected, ticks = self._corrected, self._history.ticks
+        unseen = [group for group in groups if self._begun_late and not group.slips[0].frame]
+        groups = [_joined(unseen), *groups[len(unseen) :]] if unseen else groups
+        if corrected.engine_end is None:
+            return groups
+        frame = self._history.frame_of(corrected.engine_end + 1)
+        before = [group for group in groups if group.slips[0].frame < frame]
+        if len(before) == len(groups) and corrected.boards[frame] == corrected.boards[-1]:
+            return groups
+        shown_on = next(k for k in range(frame, len(ticks)) if corrected.boards[k])
+        entity, recorded = next(iter(corrected.boards[shown_on].items()))
+        end = SlipGroup([Slip(shown_on, "position", entity, recorded, None)])
+        return [*before, _joined([end, *groups[len(before) :]])]
 
-class _Judge:
-    def __init__(self, case: Case, plays: Sequence[PlayRow]) -> None:
-        self._case = case
-        self._births, self._hits, self._motions = BirthJudge(case, plays), HitJudge(case), MotionJudge(case)
+    def _is_the_end(self, group: SlipGroup) -> bool:
+        end = self._corrected.engine_end
+        return end is not None and self._history.ticks[group.slips[0].frame] > end
 
-    def mistake(self, group: SlipGroup) -> Mistake:
-        slip = group.slips[0]
-        unit, place = subject_of(slip, self._case.truth), slip.recorded or slip.engine
-        assert place
-        label = self._case.name(slip.entity) if slip.entity is not None else unit.unit or unit.card
-        verdict = self._verdict(group, unit.card, unit.side)
-        return Mistake(
-            tick=self._case.ticks[slip.frame],
-            end=self._case.ticks[group.slips[-1].frame],
-            card=verdict.culprit,
-            on=unit.card,
-            cause=verdict.cause,
-            evidence=f"Side {unit.side}'s {label} {verdict.evidence}",
-            side=unit.side,
-            track=slip.entity,
-            x=place.x,
-            y=place.y,
-            summary=verdict.summary,
-            quantity=verdict.quantity,
-            ratio=verdict.ratio and round(verdict.ratio, 4),
-            suspects=sorted(set(verdict.suspects) - {verdict.culprit}),
+    def _hold(self, number: int, group: SlipGroup) -> None:
+        """A mistake holds its slips' rows, and those on which a unit goes on being one-sided or a stand-in."""
+        history = self._history
+        for slip in (*group.slips, *group.consequences):
+            row = self.rows.row_of(slip)
+            if slip.kind in ONE_SIDED:
+                rest = slice(row, history.bounds[history.tracks.track[row] + 1])
+                self._stand_in[rest] |= slip.kind == "missing" and slip.entity in self._corrected.added
+                one_sided = np.logical_and.accumulate(history.differs[rest] & PRESENCE > 0)
+                self.holder[rest][one_sided | self._stand_in[rest]] = number
+            elif self.holder[row] == NO_MISTAKE:
+                self.holder[row] = number
+        if self._is_the_end(group):
+            self.holder[history.tracks.frame >= group.slips[0].frame] = number
+
+    def _place_of(self, first: Mistake | None) -> tuple[int, Mistake] | None:
+        """The first mistake, with the place of the group that begins with it."""
+        if first is None or (self._begun_late and first.tick == self._history.ticks[0]):
+            return None
+        tied = [k for k, g in enumerate(self._groups) if self._history.ticks[g.slips[0].frame] == first.tick]
+        own = (k for k in tied if any(slip.entity == first.track for slip in self._groups[k].slips))
+        return (next(own, tied[0]), first) if tied else None
+
+    @cached_property
+    def excuses(self) -> list[str | None]:
+        """For each mistake, its cause if that is no fault of the engine."""
+        return [group.excuse for group in self._groups]
+
+    @cached_property
+    def _held(self) -> Sizes:
+        """What each row adds to its mistake. A stand-in is our doing, so the engine still lacks that unit."""
+        counts = np.array([not cause for cause in self.excuses] + [False])[self.holder]
+        return np.asarray(
+            counts * np.where(self._stand_in, LACKING - self.rows.withheld, self.rows.difference)
+        )
+
+    @cached_property
+    def sizes(self) -> Sizes:
+        """By row. Those past the last frame that the engine plays are rows that it lacks, unless it rightly ended."""
+        corrected = self._corrected
+        unplayed = (self._history.tracks.frame >= corrected.frames) & (corrected.engine_end is None)
+        return np.where(unplayed, LACKING, self._held + self.rows.withheld)
+
+    def local_error(self) -> LocalError:
+        return LocalError(float(self.sizes.sum()), len(self._history.truth))
+
+    def card_errors(self) -> dict[str, LocalError]:
+        """By the card that the rows are of, which need not be their culprit."""
+        tracks = self._history.tracks
+        sizes = np.bincount(tracks.track, self.sizes).tolist()
+        rows = np.bincount(tracks.track[tracks.recorded_rows >= 0], minlength=len(sizes)).tolist()
+        errors: dict[str, LocalError] = {}
+        for entity, size, count in zip(tracks.entities, sizes, rows, strict=True):
+            errors[entity.card] = errors.get(entity.card, LocalError()) + LocalError(size, count)
+        return dict(sorted(errors.items()))
+
+    def mistakes(self) -> list[Mistake]:
+        sizes = np.bincount(self.holder + 1, self._held, len(self._groups) + 1)[1:].tolist()
+        return [replace(self._mistake(k, group), size=sizes[k]) for k, group in enumerate(self._groups)]
+
+    def _mistake(self, number: int, group: SlipGroup) -> Mistake:
+        ticks, slip = self._history.ticks, group.slips[0]
+        mistake = self._first[1] if self._first and self._first[0] == number else judge(self._scene(slip))
+        if self._begun_late and not slip.frame:
+            mistake = replace(
+                mistake, card=UNKNOWN, cause=UNKNOWN, summary=UNSEEN, quantity=None, ratio=None, suspects=[]
+            )
+        if self._is_the_end(group):
+            return replace(mistake, end=ticks[-1], uncorrected="the engine plays no further")
+        return replace(
+            mistake,
+            end=ticks[group.slips[-1].frame],
             consequences=len(group.consequences),
             uncorrected=self._uncorrected(group),
         )
 
     def _uncorrected(self, group: SlipGroup) -> str | None:
-        for slip in (*group.slips, *group.consequences):
+        history, corrected, slips = self._history, self._corrected, (*group.slips, *group.consequences)
+        for slip in slips:
             if slip.kind in ("missing", "killed") and slip.entity is not None:
-                last = int(self._case.truth.frame[self._case.truth.bounds[slip.entity + 1] - 1])
-                if slip.entity in self._case.corrected.lacking.get(last, ()):
-                    ticks = f"from tick {self._case.ticks[slip.frame]} to {self._case.ticks[last]}"
-                    return f"the engine lacks the recorded {self._case.name(slip.entity)} {ticks}"
-        for slip in (*group.slips, *group.consequences):
-            if (
-                slip.kind == "missing"
-                and slip.entity is not None
-                and slip.entity in self._case.corrected.added
-            ):
-                return f"the engine goes on with a stand-in for the recorded {self._case.name(slip.entity)}"
-        if any(is_repeat(group.slips[0], slip) for slip in group.consequences):
+                name, last = self._case.name(slip.entity), int(history.truth.seen_ticks[1][slip.entity])
+                if slip.entity in corrected.lacking.get(history.frame_of(last), ()):
+                    return f"the engine lacks the recorded {name} from tick {history.ticks[slip.frame]} to {last}"
+                if slip.kind == "missing" and slip.entity in corrected.added:
+                    return f"the engine goes on with a stand-in for the recorded {name}"
+        first = slips[0]
+        again = (s for s in slips if (s.kind, s.entity, s.frame) == ("hp", first.entity, first.frame + 1))
+        if any(persists(first, slip, history.truth) for slip in again):
             return "the engine did not take the correction of its hp"
         return None
 
-    def _verdict(self, group: SlipGroup, card: str, side: int) -> Verdict:
-        slip = group.slips[0]
-        if slip.kind in BIRTHS:
-            return self._births.verdict(group, card, side)
-        if slip.kind in HITS:
-            return self._hits.verdict(group, card)
-        return self._motions.verdict(slip, card)
+
+def _joined(groups: Sequence[SlipGroup]) -> SlipGroup:
+    """The first of them, with the others for its consequences."""
+    rest = [slip for group in groups[1:] for slip in (*group.slips, *group.consequences)]
+    return SlipGroup(groups[0].slips, groups[0].consequences + rest)

@@ -21,6 +21,7 @@ class Partners:
         self._script, self._truth = script, truth
         self.of_entity: dict[int, UnitId] = {}
         self.of_unit: dict[UnitId, int] = {}
+        self.latest: dict[UnitId, int] = {}  # as `of_unit`, with those that have parted
         first = truth.bounds[:-1]
         births = list(
             zip(*(values[first].tolist() for values in (truth.frame, truth["x"], truth["y"])), strict=True)
@@ -59,6 +60,7 @@ class Partners:
 
     def join(self, entity: int, unit: UnitId) -> None:
         self.of_entity[entity], self.of_unit[unit] = unit, entity
+        self.latest[unit] = entity
 
     def part(self, entity: int) -> None:
         del self.of_unit[self.of_entity.pop(entity)]

@@ -10,6 +10,7 @@ from parity.model.table import Entity, Table
 
 WEAR = 4  # hp a tick; a building whose hp is off by no more has merely decayed otherwise
 AFTERMATH = 45  # ticks for which a mistake may still show in a shot in the air, a stun or a throw
+SETTLING = 15  # ticks in which a unit's next slip continues its last
 WAKE = 30  # ticks for which a unit that was put right may still step otherwise, or its shot be in the air
 UNDONE_WITHIN = 60  # ticks between a hit on one side and the same hit on the other
 DEATHS = ("killed", "spared")
@@ -23,7 +24,7 @@ Lag = tuple[int, int]  # the fewest and the most ticks by which the engine's hit
 class SlipGroup:
     slips: list[Slip]  # the mistake itself
     consequences: list[Slip] = field(default_factory=list)
-    lag: Lag | None = None  # of a hit that both sides land, at different times
+    excuse: str | None = None  # its cause, if that is no fault of the engine
     renewed: int = 0  # the last frame on which something that it left uncorrected began a wake of its own
 
 
@@ -65,10 +66,16 @@ def is_wear(slip: Slip, truth: Table) -> bool:
     return is_slight(slip, truth) and decays(slip, truth)
 
 
-def is_repeat(earlier: Slip, later: Slip) -> bool:
-    """Whether a unit's hp is as far off as on the frame before, since the engine did not take its correction."""
-    alike = (earlier.kind, earlier.entity, earlier.surplus) == ("hp", later.entity, later.surplus)
-    return alike and later.kind == "hp" and later.frame == earlier.frame + 1
+def persists(earlier: Slip, later: Slip, truth: Table) -> bool:
+    """Whether a unit is off just as it was on its frame before, as when the engine passes over a correction."""
+    if later.kind == "hp":
+        return earlier.surplus == later.surplus and not is_wear(later, truth)
+    if later.kind == "target":
+        return earlier.engine_target == later.engine_target and earlier.kind in ("target", "birth")
+    if later.kind != "position" or abs(later.offset - earlier.offset) > abs(later.offset) / 4:
+        return False
+    # A wrong pace leaves the same offset on each frame too, but only on a walker, and none longer than a step.
+    return abs(later.offset) > game.PUSH or shared_state(later) not in (None, game.WALKING)
 
 
 def shared_state(slip: Slip) -> int | None:

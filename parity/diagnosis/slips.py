@@ -73,9 +73,15 @@ class Slip(NamedTuple):
     shots: Sequence[Shot] = ()  # the engine's, on the frame before
 
     @property
+    def offset(self) -> complex:
+        """From the recorded point to the engine's."""
+        recorded, engine = self.recorded, self.engine
+        return complex(engine.x - recorded.x, engine.y - recorded.y) if recorded and engine else 0
+
+    @property
     def surplus(self) -> int:
         """The hp and shield that the engine's unit has over the recording's. A death counts by its sign alone."""
-        if self.kind != "hp" or not self.recorded or not self.engine:
+        if self.kind not in ("hp", "birth") or not self.recorded or not self.engine:
             return 1 if self.kind == "spared" else -1
         pairs = ((self.recorded.hp, self.engine.hp), (self.recorded.shield, self.engine.shield))
         return sum(
@@ -83,16 +89,28 @@ class Slip(NamedTuple):
         )
 
 
+class Answer(NamedTuple):
+    """An engine's row as it was played, before it was put right."""
+
+    frame: int
+    track: int
+    row: Row
+    aim: int | None  # the partner of its target, if that has one by then
+
+
 @dataclass
 class Corrected:
     boards: list[Board]
+    first_frame: int = 0  # that has answers
+    frames: int = 0  # that were played
+    answers: list[Answer] = field(default_factory=list)  # beside each recorded row that has a partner
+    last_partners: dict[int | str, int] = field(default_factory=dict)  # of the engine's units
     slips: list[Slip] = field(default_factory=list)
     # What could not be put right, by frame: recorded entities that the engine lacks, and its units with no partner.
     lacking: dict[int, list[int]] = field(default_factory=dict)
     strangers: dict[int, list[Row]] = field(default_factory=dict)
     # The entities that the engine was told to put down, each with the tick from which it can act.
     added: dict[int, int] = field(default_factory=dict)
-    radii: dict[int, int] = field(default_factory=dict)  # of each entity's partner, where the engine gives it
     timers_set: bool = False  # whether the engine takes the attack timers that the recording holds
     # By entity, the frames on which its attack timers, or its route, were set to the recording's.
     retimed: dict[int, list[int]] = field(default_factory=dict)

@@ -6,6 +6,8 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from msgspec import structs
+
 from parity.execution import copies
 from parity.execution.harness import Harness, PendingJob
 from parity.execution.job_engine import RequiredEngine, engine_for
@@ -239,6 +241,15 @@ def made_sure(setup: Setup, item: Item) -> Item:
     if not item.pin or not item.reach.unsure:
         return item
     return replace(item, reach=_reach(setup, item.source, item.pin, hopeful=False))
+
+
+def reach_past_gaps(setup: Setup, item: Item) -> PlayableRange:
+    """How far a corrected replay can go, which a play that could not be resolved does not end."""
+    pin = item.pin
+    if not pin or item.reach.limit != "recording" or pin.script.past_gaps().stop:
+        return item.reach
+    reach = _reach(setup, item.source, structs.replace(pin, script=pin.script.past_gaps()), hopeful=False)
+    return item.reach if reach.until is None else reach
 
 
 def _provenance(source: Source, pin: Pin) -> Provenance:

@@ -1,36 +1,48 @@
-"""Gives each battle of a run its mistakes, by corrected replay where the engine can be corrected."""
+"""Gives each battle of a run its corrected rows and its mistakes, where the engine can be corrected."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
 
-import numpy as np
 from msgspec import Struct, structs
 
 from parity.diagnosis.corrected_replay import corrected_replay
-from parity.diagnosis.mistakes import find_mistakes
+from parity.diagnosis.corrected_rows import LACKING
+from parity.diagnosis.divergence import first_mistake
+from parity.diagnosis.mistakes import Diagnosis
+from parity.diagnosis.slips import Corrected
 from parity.engines.session import Session, can_be_corrected
+from parity.execution import pairs_file, rows_file, saved
+from parity.execution.corpus import Item, pending_job, reach_past_gaps
 from parity.execution.harness import Harness, PendingJob
 from parity.execution.job_engine import RequiredEngine, engine_for
 from parity.execution.pool import Lost
 from parity.execution.settling import as_settled
 from parity.fixtures.store import Packed
 from parity.model.errors import EngineError, ParityError, one_line
-from parity.model.findings import Mistake
-from parity.model.results import CAUSES, Battle, Difference, PlayRow
+from parity.model.findings import LocalError, Mistake
+from parity.model.results import Battle, Score
 from parity.model.script import Settings
 from parity.scoring.score import play_row
 from parity.storage.cache import Cache
+from parity.storage.files import write_atomic
 
 CANNOT_BE_CORRECTED = (
     "the engine cannot be corrected, so only each battle's first mistake is known; "
     "if it answered the requests start and advance (docs/engines.md), every later one would be found too"
 )
-SUMMARIES = {
-    "unknown": "differs for no known cause",
-    "battle-end": "ends the battle early",
-    "engine-failure": "crashes, hangs or raises an error",
-    "refused-play": "is refused by the engine",
-}
+ENGINES_LIMITS = ("card", "adapter", "engine")
+
+
+@dataclass(frozen=True)
+class Order:
+    """A scored battle that is to be diagnosed."""
+
+    battle: Battle
+    pending: PendingJob  # that scored it
+    pairs: Callable[[], bytes]  # and the pairs that this gave
+    until: int | None = None  # the last tick to play, where that is past the last one scored
+    counted: int | None = None  # the last that has rows, where that is later still
 
 
 @dataclass(frozen=True)
@@ -38,98 +50,132 @@ class CorrectionJob:
     engine: RequiredEngine
     fixture: Packed
     settings: Settings
-    until: int
-    plays: list[PlayRow]
-    first_difference: int
+    score: Score  # of the free replay
+    pairs: bytes
+    until: int  # the last tick to play
+    counted: int  # and the last that has rows
+    problem: str | None  # why no corrected replay is to be tried
 
 
 class Found(Struct):
-    mistakes: list[Mistake] | None
+    mistakes: list[Mistake]
     problem: str | None = None
+    local_error: LocalError | None = None
+    card_errors: dict[str, LocalError] = {}
+    lasting: bool = False  # whether the same job would give the same again
 
 
-def correct(job: CorrectionJob) -> Found:
+def correct(job: CorrectionJob) -> tuple[Found, bytes]:
+    """What is found, and the rows' file. Where the replay fails, the engine lacks all from its first difference on."""
     try:
         return _correct(job)
     except EngineError as error:
-        return Found(None, f"its corrected replay failed: {one_line(error)}")
+        problem = f"its corrected replay failed: {one_line(error)}"
     except ParityError:
         raise
     except Exception as error:  # such as running out of memory, which must not cost the other battles
-        return Found(None, f"parity could not correct it ({type(error).__name__}: {one_line(error)})")
+        problem = f"parity could not correct it ({type(error).__name__}: {one_line(error)})"
+    return _correct(replace(job, problem=problem))
 
 
-def _correct(job: CorrectionJob) -> Found:
-    fixture = job.fixture.open()
-    truth = fixture.truth.until(job.until)
-    script = as_settled(fixture.script, job.plays).until(int(truth.ticks[-1]))
-    session = Session(engine_for(job.engine), script, job.settings)
-    corrected = corrected_replay(
-        session, script, truth, int(np.searchsorted(truth.ticks, job.first_difference))
-    )
-    # A play that the free replay refused may be taken on the corrected board.
-    plays = [
-        structs.replace(play_row(p, result), uncertain=row.uncertain, doubted=row.doubted)
-        for p, row, result in zip(script.plays, job.plays, session.plays, strict=False)
-    ]
-    ended = corrected.engine_end and f"the engine ends the battle on tick {corrected.engine_end} all the same"
-    return Found(find_mistakes(corrected, script, truth, plays), ended or None)
-
-
-def _as_mistake(first: Difference) -> Mistake:
-    """The first difference is a mistake too, since both boards agree before it."""
-    return Mistake(
-        tick=first.tick,
-        end=first.tick,
-        card=first.culprit,
-        on=first.card,
-        cause=first.cause,
-        evidence=first.evidence,
-        side=first.side,
-        track=first.track,
-        summary=SUMMARIES.get(first.cause) or f"is wrong in {CAUSES[first.cause]}",
-    )
-
-
-def add_mistakes(harness: Harness, battles: Sequence[tuple[Battle, PendingJob]]) -> None:
-    """Each result is cached as it comes, so interrupted work resumes."""
-    due: list[tuple[Battle, PendingJob, str | None]] = []
-    for battle, pending in battles:
-        first = battle.first_difference
-        battle.mistakes = [_as_mistake(first)] if first else []
-        if first and (battle.failure or not can_be_corrected(harness.engine)):
-            battle.not_corrected = "the engine failed on it" if battle.failure else CANNOT_BE_CORRECTED
-        elif first:
-            # The free replay's rows stand for whatever of the engine its fingerprint does not see.
-            parts = (
-                harness.engine.spec,
-                pending.checksum,
-                pending.settings,
-                pending.until,
-                battle.engine_rows,
+def _correct(job: CorrectionJob) -> tuple[Found, bytes]:
+    fixture, free, score = job.fixture.open(), pairs_file.decode(job.pairs), job.score
+    scored, whole = int(free.life.truth.ticks[-1]), as_settled(fixture.script, score.plays)
+    first = first_mistake(free, whole.until(scored), score)
+    only_first = [first] if first else []
+    if job.problem == CANNOT_BE_CORRECTED:
+        return Found(only_first, job.problem if first else None), b""
+    truth, script = fixture.truth.going_on(scored, job.counted), whole.until(job.until)
+    start = int(truth.ticks.searchsorted(first.tick if first else scored + 1))
+    end = int(truth.ticks.searchsorted(job.until, "right"))
+    corrected, plays = Corrected([], first_frame=start, frames=start), score.plays
+    if start < end and not job.problem:
+        session = Session(engine_for(job.engine), script, job.settings)
+        corrected = corrected_replay(session, script, truth, start, end)
+        # A play that the free replay refused may be taken on the corrected board.
+        plays = [
+            structs.replace(
+                play_row(play, result),
+                uncertain=row.uncertain,
+                doubted=row.doubted,
+                matters_to=row.matters_to,
             )
-            key = harness.engine.fingerprint and Cache.key("mistakes", harness.engine.fingerprint, *parts)
-            if key and (found := harness.cache.get(key, Found)):
-                _take(battle, found)
-            else:
-                due.append((battle, pending, key))
-    jobs = (
-        (
-            k,
-            CorrectionJob(
-                harness.required_engine, p.fixture(), p.settings, p.until, b.plays, b.first_difference.tick
-            ),
+            for play, row, result in zip(script.plays, score.plays, session.plays, strict=False)
+        ]
+    diagnosis = Diagnosis(corrected, script, truth, plays, free.life, first)
+    ended = corrected.engine_end and f"the engine ends the battle on tick {corrected.engine_end} all the same"
+    errors = diagnosis.local_error(), diagnosis.card_errors()
+    found = Found(diagnosis.mistakes() or only_first, job.problem or ended or None, *errors, not job.problem)
+    return found, rows_file.encode(diagnosis)
+
+
+def diagnosed(harness: Harness, orders: Sequence[Order]) -> Iterator[tuple[Battle, bytes]]:
+    """Gives each battle its mistakes and its local error, and yields it with its rows' file, if it has one.
+
+    Each result is cached as it comes, so interrupted work resumes.
+    """
+    engine, due = harness.engine, list[tuple[Order, str | None]]()
+    for order in orders:
+        battle, pending = order.battle, order.pending
+        # The free replay's rows stand for whatever of the engine its name in the cache does not see.
+        parts = (
+            pending.checksum,
+            pending.settings,
+            pending.until,
+            order.until,
+            order.counted,
+            battle.engine_rows,
         )
-        for k, (b, p, _) in enumerate(due)
-        if b.first_difference
-    )
+        key = engine.cache_name and Cache.key("mistakes", engine.cache_name, *parts)
+        kept = harness.cache.get(key, tuple[Found, str]) if key else None
+        if kept and (rows := harness.cache.get_bytes(kept[1])):
+            yield _with(battle, kept[0]), rows
+        else:
+            due.append((order, key))
+    jobs = ((k, _job(harness, order)) for k, (order, _) in enumerate(due))
     for k, result in harness.progress(harness.executor().map(correct, jobs), len(due), "Correcting replays"):
-        battle, _, key = due[k]
-        found = Found(None, result.reason) if isinstance(result, Lost) else result
-        if key and found.mistakes is not None:
-            harness.cache.put(key, found)
-        _take(battle, found)
+        order, key = due[k]
+        if isinstance(result, Lost):
+            result = correct(replace(_job(harness, order), problem=result.reason))
+        found, rows = result
+        if key and found.lasting:
+            harness.cache.put(key, (found, harness.cache.put_bytes(rows)))
+        yield _with(order.battle, found), rows
 
 
-def _take(battle: Battle, found: Found) -> None:
-    battle.mistakes, battle.not_corrected = found.mistakes or battle.mistakes, found.problem
+def _job(harness: Harness, order: Order) -> CorrectionJob:
+    battle, pending, problem = order.battle, order.pending, None
+    if not can_be_corrected(harness.engine):
+        problem = CANNOT_BE_CORRECTED
+    elif battle.failure:
+        problem = "the engine failed on it"
+    until = order.until or pending.until
+    spans = until, order.counted or until
+    return CorrectionJob(
+        harness.required_engine, pending.fixture(), pending.settings, battle, order.pairs(), *spans, problem
+    )
+
+
+def _with(battle: Battle, found: Found) -> Battle:
+    battle.mistakes, battle.not_corrected = found.mistakes, found.problem
+    battle.local_error, battle.card_errors = found.local_error, found.card_errors
+    return battle
+
+
+def diagnose_run(harness: Harness, battles: Sequence[Battle], items: Sequence[Item], out: Path) -> None:
+    """For the run that is being saved in `out`. The rows past a limit of the engine's are rows that it lacks."""
+    orders = []
+    for battle, item in zip(battles, items, strict=True):
+        if battle.scored and item.pin:
+            reach, stop = reach_past_gaps(harness.setup, item), item.pin.script.past_gaps().stop
+            known = stop.tick - 1 if stop else item.pin.last_tick
+            counted = known if reach.limit in ENGINES_LIMITS else reach.until
+            pairs = saved.battle_file(out, battle, pairs_file.NAME).read_bytes
+            orders.append(Order(battle, pending_job(harness.setup, item), pairs, reach.until, counted))
+        elif (
+            battle.limit in ENGINES_LIMITS and battle.unit_ticks_unplayed and can_be_corrected(harness.engine)
+        ):
+            battle.local_error = LocalError(LACKING * battle.unit_ticks_unplayed, battle.unit_ticks_unplayed)
+    for battle, rows in diagnosed(harness, orders):
+        if rows:
+            write_atomic(saved.battle_file(out, battle, rows_file.NAME), rows)

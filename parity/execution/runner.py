@@ -21,7 +21,7 @@ from parity.execution.corpus import (
     prepare,
     take_census,
 )
-from parity.execution.diagnosing import add_mistakes
+from parity.execution.diagnosing import diagnose_run
 from parity.execution.harness import Harness
 from parity.execution.job import Failure, Outcome
 from parity.execution.saved import SavedRun
@@ -179,8 +179,7 @@ def _measure(
         if outcome.samples:
             pooled[battles[k].origin].add(battles[k].name, *outcome.samples)
     if selection.diagnosed:
-        both = zip(battles, items, strict=True)
-        add_mistakes(harness, [(battle, pending_job(setup, item)) for battle, item in both if battle.scored])
+        diagnose_run(harness, battles, items, out)
     measurements, faults = faults_of(battles, pooled)
     return Run(
         name=name,

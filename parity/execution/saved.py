@@ -1,4 +1,4 @@
-"""A saved run: run.json, and for each scored battle its script and its pairs."""
+"""A saved run: run.json, and for each scored battle its script, its pairs and any corrected rows."""
 
 import contextlib
 import re
@@ -10,7 +10,7 @@ from pathlib import Path
 import msgspec
 from msgspec import structs
 
-from parity.execution import pairs_file
+from parity.execution import pairs_file, rows_file
 from parity.model.digests import pretty_json
 from parity.model.errors import ParityError, one_line, suggestion
 from parity.model.results import FORMAT, PAIRINGS, Battle, Run, share_counts
@@ -24,6 +24,10 @@ from parity.storage.formats import check_format
 RUN, REPORT, BATTLES = "run.json", "report.md", "battles"
 # Every release wrote these. A run that lacks any other count is from before it, and reads n/a there.
 REQUIRED_COUNTS = {"unit_ticks", "recorded", "engine_only", "exact", "within_250", "hp_exact", "agree"}
+
+
+def battle_file(folder: Path, battle: Battle, name: str) -> Path:
+    return folder / BATTLES / Path(battle.folder or "").name / name
 
 
 @dataclass(frozen=True)
@@ -44,7 +48,7 @@ class SavedRun:
         return found[0]
 
     def path(self, battle: Battle, name: str) -> Path:
-        return self.folder / BATTLES / Path(battle.folder or "").name / name
+        return battle_file(self.folder, battle, name)
 
     def read(self, battle: Battle, name: str) -> bytes:
         path = self.path(battle, name)
@@ -58,6 +62,16 @@ class SavedRun:
 
     def pairs(self, battle: Battle) -> Paired:
         return pairs_file.decode(self.read(battle, pairs_file.NAME))
+
+    def corrected_rows(self, battle: Battle) -> bytes:
+        """The file that `rows_file` reads."""
+        if battle.local_error is None:
+            why = (
+                battle.not_corrected
+                or "it was not diagnosed by this release, on an engine that can be corrected"
+            )
+            raise ParityError(f"{battle.name} has no corrected rows: {why}")
+        return self.read(battle, rows_file.NAME)
 
 
 class _Listed(msgspec.Struct):

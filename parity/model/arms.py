@@ -10,6 +10,8 @@ Amounts = Annotated[tuple[Figure, ...], Meta(max_length=32)]
 
 # What sets a weapon off. A `special` is an ability or an evolution's gift, whose moment the cards do not tell.
 Trigger = Literal["attack", "dash", "reflect", "death", "landing", "cast", "special"]
+# What a card can bring besides damage: a throw or a pull; a stun, a slow, a rage or a heal; a random draw.
+SideEffect = Literal["knockback", "status", "chance"]
 
 
 class Weapon(Struct, frozen=True, omit_defaults=True):
@@ -51,6 +53,7 @@ class Kit(Struct, frozen=True, omit_defaults=True):
 
     fighters: dict[str, Fighter] = {}  # by unit, the card's main one first
     spells: tuple[Weapon, ...] = ()
+    side_effects: tuple[SideEffect, ...] = ()
 
 
 class Arms(Struct, frozen=True):

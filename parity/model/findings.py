@@ -5,7 +5,26 @@ from msgspec import Struct
 UNKNOWN = "unknown"  # in place of a culprit, where nothing tells
 # After a mistake of these causes the engine plays no more, and so makes no more.
 LAST_CAUSES = ("battle-end", "engine-failure")
-NO_FAULT_OF_THE_ENGINE = "uncertain-play"  # the one cause that may be the recording's doing
+# The causes that are no fault of the engine, since the recording does not hold what decides them.
+EXCUSES = {
+    "gap": "where a play that could not be resolved can have acted",
+    "chance": "from random draws that the recordings do not hold",
+    "uncertain-play": "on plays that the recordings do not pin",
+}
+
+
+class LocalError(Struct, frozen=True):
+    """The sizes of some corrected rows. Add these, and then take the mean."""
+
+    size: float = 0
+    rows: int = 0  # the recorded ones, so no engine changes their number
+
+    def __add__(self, other: "LocalError") -> "LocalError":
+        return LocalError(self.size + other.size, self.rows + other.rows)
+
+    @property
+    def mean(self) -> float | None:
+        return self.size / self.rows if self.rows else None
 
 
 class Mistake(Struct, kw_only=True):
@@ -24,6 +43,9 @@ class Mistake(Struct, kw_only=True):
     summary: str  # what it has in common with others of its kind, after the culprit's name
     quantity: str | None = None  # the measurement that it points to, if any
     ratio: float | None = None  # of that quantity, engine / recorded, where this one mistake shows it
+    lag: int | None = None  # the ticks by which the engine is late, where this one mistake shows it
+    general: bool = False  # its summary tells of a situation that any card may meet
+    size: float = 0  # of the corrected rows that it holds, with those of its consequences
     suspects: list[str] = []  # other cards that could as well be the culprit, such as the other of two bodies
     consequences: int = 0  # later differences that follow from it
     uncorrected: str | None = None  # what of it could not be put right
@@ -38,7 +60,9 @@ class Fault(Struct, kw_only=True):
     ratio: float | None = None  # engine / recorded
     battles: list[str]
     evidence: str
+    summary: str = ""  # what its mistakes say, without their counts; empty for a measured one
     mistakes: int = 0
+    size: float = 0  # of its mistakes
     first: tuple[str, int] | None = None  # the battle and the tick of an example
     horizon_ticks: int = 0  # from where it first shows to each battle's end, added up
     origin: str = "client"  # of its battles; the game's are never added to an engine's

@@ -17,6 +17,7 @@ MIRROR = "Mirror"
 KING, PRINCESS = "KingTower", "PrincessTower"
 TOWER_CARDS = (KING, PRINCESS)
 TOWER_RADII = {KING: 1400, PRINCESS: 1000}
+USUAL_RADIUS = 600  # of a body whose own is not known
 # For each side: the king, the princess tower at low x, the one at high x.
 TOWER_POINTS = (
     ((9000, 3000), (3500, 6500), (14500, 6500)),
@@ -30,6 +31,7 @@ ELIXIR = 10_000  # a capture's `elixir_raw` for one elixir
 FULL_ELIXIR = 10 * ELIXIR
 TAP_WAITS = range(23, 39)  # the ticks that the game is seen to take from a tap to its effect
 PUSH = 150  # the most that contact moves a unit in a tick
+FASTEST_DECAY = 8  # hp a tick; no lifetime drains faster
 MAX_FRAME_GAP = 12  # the longest run of ticks that a capture misses
 
 NEAR = 250  # the headline tolerance, and where a divergence has its onset

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from parity.model.findings import UNKNOWN, Fault, Measurement, Mistake
+from parity.model.findings import UNKNOWN, Fault, LocalError, Measurement, Mistake
 from parity.model.script import Build, Origin, Settings
 
 FORMAT = "parity-run-1"
@@ -34,6 +34,8 @@ CAUSES = {
     "battle-end": "the engine ending the battle early",
     "engine-failure": "the engine crashing, hanging or raising an error",
     "uncertain-play": "a play that the builder could not pin: perhaps no fault of the engine",
+    "gap": "what a play that could not be resolved can have touched: no fault of the engine",
+    "chance": "a random draw that the recording does not hold: no fault of the engine",
     "unknown": "the evidence does not say",
 }
 
@@ -64,8 +66,8 @@ class Tally(Struct):
 TIMELINE_STEP = 100
 
 
-class Link(Struct, kw_only=True):
-    """Where one unit's stretch of differences begins."""
+class Difference(Struct, kw_only=True):
+    """Where a unit begins to differ in a free replay."""
 
     tick: int
     track: int  # the unit's number in the battle's pairs
@@ -74,10 +76,6 @@ class Link(Struct, kw_only=True):
     unit: str
     column: str
     detail: str
-    through: str = ""  # how the link before it leads to this one
-
-
-class Difference(Link, kw_only=True):
     cause: str
     evidence: str
     culprit: str = UNKNOWN  # the card whose rule is wrong; of a wrong hit, who dealt it
@@ -92,26 +90,8 @@ class Divergence(Struct, kw_only=True):
     unit: str
     cause: str
     evidence: str
-    chain: list[Link]  # from where it began to the unit that diverged
     culprit: str = UNKNOWN
-    guess: bool = True  # it is traced to an origin after the first difference, or through other units
-
-
-class Episode(Struct, kw_only=True):
-    """All the unit-ticks not within 250 that trace back to one origin."""
-
-    start: int
-    end: int
-    healed: bool
-    diverged: bool  # whether any of it went beyond 1,000, or was one-sided for three frames
-    track: int
-    card: str
-    cause: str
-    evidence: str
-    lost: int  # without towers
-    cards: dict[str, int]
-    culprit: str = UNKNOWN
-    guess: bool = True
+    guess: bool = True  # the cause is that of the first mistake, which showed on another unit
 
 
 OpenValue = Literal["tick", "level", "tile", "form"]
@@ -150,6 +130,9 @@ class PlayRow(Struct, kw_only=True):
     settled: dict[str, tuple[Any, Any]] | None = None
     # The values that may be other than was played, and so explain a difference. None where that is not known.
     doubted: tuple[OpenValue, ...] | None = None
+    matters_to: tuple[
+        str, ...
+    ] = ()  # the only cards that its open values treat differently, where that is known
 
     def excuses(self, effect: Effect) -> bool:
         """Whether a difference in this effect of the play may come of what the recording leaves open."""
@@ -173,10 +156,7 @@ class Score(Struct, kw_only=True):
     counts: dict[Pairing, Tally] = {}
     first_difference: Difference | None = None
     first_divergence: Divergence | None = None
-    episodes: list[Episode] = []
-    set_up: list[
-        Difference
-    ] = []  # what differs from the start, once for each kind of unit; it starts no chain
+    set_up: list[Difference] = []  # what differs from the start, once for each kind of unit
     frames: int = 0
     engine_end: int | None = None
     # The plays that the engine does not carry out; None in a run that did not count them.
@@ -224,6 +204,8 @@ class Battle(Score, kw_only=True):
     folder: str | None = None  # in the saved run
     mistakes: list[Mistake] | None = None  # None unless the run was diagnosed
     not_corrected: str | None = None  # why its mistakes are only its first difference, or end early
+    local_error: LocalError | None = None  # None unless it was diagnosed, on an engine that can be corrected
+    card_errors: dict[str, LocalError] = {}  # the same, by the card that the rows are of
 
     @property
     def scored(self) -> bool:

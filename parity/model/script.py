@@ -113,11 +113,12 @@ class Tower(Struct, frozen=True, omit_defaults=True):
     max_hp: Int32 | None = None  # where that is not its troop's either
 
 
-class Stop(Struct, frozen=True):
+class Stop(Struct, frozen=True, omit_defaults=True):
     """The first tick that cannot be played."""
 
     tick: int
     reason: str
+    side: int | None = None  # of the play that could not be resolved, where that is known
 
 
 class Build(Struct, frozen=True):
@@ -175,6 +176,7 @@ class Script(Struct, frozen=True, kw_only=True):
     plays: list[Play] = []
     listed: list[Play] | None = None  # the recording's own, where the builder has added to them
     stop: Stop | None = None
+    gaps: list[Stop] = []  # every play that could not be resolved, where none can have gone unnoticed
     end: int | None = None  # the tick the battle ended on, if the recording shows it
     tracked: list[Group] | None = None  # the only groups that the truth follows
     untracked_towers: list[Point] = []  # those that the truth does not follow
@@ -192,6 +194,16 @@ class Script(Struct, frozen=True, kw_only=True):
     def known_client(self) -> str | None:
         """The client that the recording states, or that its hp leave no doubt of."""
         return self.client or (None if self.client_assumed else self.inferred_client)
+
+    @property
+    def holds_draws(self) -> bool:
+        """Whether the recording says what its random draws gave. A seed of 0 is one that is not stated."""
+        return bool(self.seed or self.random_states)
+
+    def past_gaps(self) -> "Script":
+        """Without its stop, if that is one of its gaps: a corrected replay can go on past those."""
+        at_gap = self.stop and any(gap.tick == self.stop.tick for gap in self.gaps)
+        return structs.replace(self, stop=None) if at_gap else self
 
     def _facts(self) -> dict[str, Any]:
         return {
@@ -241,6 +253,7 @@ class Script(Struct, frozen=True, kw_only=True):
             listed=self.listed and [play for play in self.listed if play.tick <= tick],
             arms=self.arms and Arms({key: kit for key, kit in self.arms.kits.items() if key in used}),
             end=kept(self.end),
+            gaps=[gap for gap in self.gaps if gap.tick <= tick],
             unshown=[units for units in self.unshown if units.since <= tick],
             random_from=kept(self.random_from),
             random_states=[change for change in self.random_states if change[0] <= tick],

@@ -4,7 +4,7 @@ Entities are numbered from what they are and do, so no id or row order of a sour
 """
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import cast
 
@@ -223,6 +223,26 @@ class Table:
         ]
         whole = Table(self.ticks, entities, self.entity, self.frame, self.columns)
         return whole.select(self.frame < frames, self.ticks[:frames])
+
+    def going_on(self, cut: int, tick: int) -> "Table":
+        """As `until(tick)`, but the entities of `until(cut)` keep their numbers there, and the others follow."""
+        table = self.until(tick)
+        if cut >= table.ticks[-1]:
+            return table
+        marked = replace(table, columns={**table.columns, "number": table.entity}).until(cut)
+        first = marked["number"][marked.bounds[:-1]]
+        old = np.append(first, np.setdiff1d(np.arange(len(table.entities)), first))
+        new, rows = np.argsort(old).astype(np.int32), spans(table.bounds[old], np.diff(table.bounds)[old])
+        columns = {name: values[rows] for name, values in table.columns.items()}
+        if (target := columns.get("target")) is not None:
+            columns["target"] = np.where(target >= 0, new[np.maximum(target, 0)], target)
+        return Table(
+            table.ticks,
+            [table.entities[k] for k in old.tolist()],
+            new[table.entity[rows]],
+            table.frame[rows],
+            columns,
+        )
 
     def digest(self, columns: Sequence[str] = DIGESTED) -> str:
         arrays = [self.ticks, self.entity, self.frame, *(self[name] for name in columns)]

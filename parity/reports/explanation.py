@@ -3,23 +3,20 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import astuple, dataclass
 from pathlib import Path
-from typing import TypeVar
 
 from msgspec import Struct
 
 from parity.execution.saved import SavedRun
 from parity.model.errors import ParityError
 from parity.model.findings import Measurement, Mistake
-from parity.model.results import Battle, Breakdown, Difference, Divergence, Episode, PlayRow
+from parity.model.results import Battle, Breakdown, Difference, Divergence, PlayRow
 from parity.model.wording import count_of, population_name
 from parity.reports.commands import play_alone
 from parity.reports.measurement_rows import differing
 from parity.reports.unit_rows import UnitRows, UnitWindow
 
-T = TypeVar("T")
 MOST_UNITS = 3  # whose rows are shown for a tick on which nothing begins
 RECENT_PLAYS = 6  # listed before a later finding
-IN_FREE_REPLAY = " in the free replay"
 BEGINS, DRIFTS = "where it begins to differ", "where it is first not within 250"
 
 
@@ -29,11 +26,10 @@ class Focus:
 
     tick: int | None = None
     mistake: int | None = None
-    episode: int | None = None
 
     def __post_init__(self) -> None:
         if sum(value is not None for value in astuple(self)) > 1:
-            raise ParityError("give only one of --tick, --mistake and --episode")
+            raise ParityError("give only one of --tick and --mistake")
 
 
 class Explanation(Struct):
@@ -46,33 +42,28 @@ class Explanation(Struct):
     first_divergence: Divergence | None
     windows: list[UnitWindow]
     plays: list[PlayRow]
-    episodes: list[Episode]
     reproduce: str
     failure: Breakdown | None = None
     mistakes: list[Mistake] | None = None  # None unless the run was diagnosed
     not_corrected: str | None = None
     set_up: list[Difference] = []
     measurements: list[Measurement] = []  # those of the run that differ, and are seen in this battle
-    tick: int | None = None  # that was asked about, or on which the chosen mistake or episode begins
+    tick: int | None = None  # that was asked about, or on which the chosen mistake begins
     chosen_mistakes: list[int] = []  # by number, from 1
-    chosen_episodes: list[int] = []
     units: dict[str, str] = {}  # by `#` and track: which unit a name with a number means
 
 
 def explain(saved: SavedRun, battle: Battle, root: Path, focus: Focus) -> Explanation:
     """`root` is the project's folder, from which the run names its recordings."""
     run = saved.run
-    tick, mistakes, episodes = _choose(battle, focus)
+    tick, mistakes = _choose(battle, focus)
     rows = UnitRows(saved.pairs(battle), battle.engine_end)
     if tick is None:
-        first, far = battle.first_difference, battle.first_divergence
-        windows, last = (
-            _first_windows(battle, rows),
-            far.chain[0].tick if far else first.tick if first else -1,
-        )
+        first = battle.first_difference
+        windows, last = _first_windows(battle, rows), first.tick if first else -1
         plays = [play for play in battle.plays if play.tick <= last]
     else:
-        windows = _chosen_windows(battle, rows, tick, mistakes, episodes)
+        windows = _chosen_windows(battle, rows, tick, mistakes)
         plays = [play for play in battle.plays if play.tick <= tick][-RECENT_PLAYS:]
     shown = _without_repeats(windows)
     return Explanation(
@@ -85,7 +76,6 @@ def explain(saved: SavedRun, battle: Battle, root: Path, focus: Focus) -> Explan
         first_divergence=battle.first_divergence,
         windows=shown,
         plays=plays,
-        episodes=battle.episodes,
         reproduce=play_alone("diagnose" if run.diagnosed else "run", run, battle, root),
         failure=battle.failure,
         mistakes=battle.mistakes,
@@ -94,46 +84,32 @@ def explain(saved: SavedRun, battle: Battle, root: Path, focus: Focus) -> Explan
         measurements=differing(run, [battle.name]),
         tick=tick,
         chosen_mistakes=mistakes,
-        chosen_episodes=episodes,
         units=rows.legend(shown),
     )
 
 
-def _choose(battle: Battle, focus: Focus) -> tuple[int | None, list[int], list[int]]:
-    """The tick, and the numbers of the mistakes and of the episodes that are meant."""
+def _choose(battle: Battle, focus: Focus) -> tuple[int | None, list[int]]:
+    """The tick, and the numbers of the mistakes that are meant."""
     if focus.mistake is not None:
         if battle.mistakes is None:
-            raise ParityError(
-                "only a diagnosed run knows its mistakes; run `parity diagnose`, or give --episode"
-            )
-        return _numbered(battle, battle.mistakes, focus.mistake, "mistake").tick, [focus.mistake], []
-    if focus.episode is not None:
-        return _numbered(battle, battle.episodes, focus.episode, "episode").start, [], [focus.episode]
+            raise ParityError("only a diagnosed run knows its mistakes; run `parity diagnose`")
+        if not 1 <= focus.mistake <= len(battle.mistakes):
+            known = count_of(len(battle.mistakes), "mistake")
+            raise ParityError(f"{battle.name} has {known}, so there is no mistake {focus.mistake}")
+        return battle.mistakes[focus.mistake - 1].tick, [focus.mistake]
     if (tick := focus.tick) is None:
-        return None, [], []
-    if not 0 <= tick <= (battle.until or 0):
-        raise ParityError(f"{battle.name} is scored up to tick {battle.until}, so it has no tick {tick}")
+        return None, []
     mistakes = list(enumerate(battle.mistakes or (), 1))
-    return (
-        tick,
-        [k for k, m in mistakes if m.tick == tick] or [k for k, m in mistakes if m.tick < tick <= m.end],
-        [k for k, episode in enumerate(battle.episodes, 1) if episode.start == tick],
-    )
-
-
-def _numbered(battle: Battle, findings: Sequence[T], number: int, noun: str) -> T:
-    if not 1 <= number <= len(findings):
-        raise ParityError(
-            f"{battle.name} has {count_of(len(findings), noun)}, so there is no {noun} {number}"
-        )
-    return findings[number - 1]
+    chosen = [k for k, m in mistakes if m.tick == tick] or [k for k, m in mistakes if m.tick < tick <= m.end]
+    if not chosen and not 0 <= tick <= (battle.until or 0):
+        raise ParityError(f"{battle.name} is scored up to tick {battle.until}, so it has no tick {tick}")
+    return tick, chosen
 
 
 def _first_windows(battle: Battle, rows: UnitRows) -> Iterator[UnitWindow]:
     if first := battle.first_difference:
         yield rows.window(first.track, first.tick, BEGINS)
     if far := battle.first_divergence:
-        yield rows.window(far.chain[0].track, far.chain[0].tick, BEGINS)
         yield rows.window(far.track, far.onset, DRIFTS)
 
 
@@ -143,23 +119,19 @@ def has_drifted(first: Difference | None, mistake: Mistake) -> bool:
 
 
 def _chosen_windows(
-    battle: Battle, rows: UnitRows, tick: int, mistakes: Sequence[int], episodes: Sequence[int]
+    battle: Battle, rows: UnitRows, tick: int, mistakes: Sequence[int]
 ) -> Iterator[UnitWindow]:
     first = battle.first_difference
     if first and first.tick == tick and not mistakes:
         yield rows.window(first.track, tick, BEGINS)
-    for episode in (battle.episodes[number - 1] for number in episodes):
-        yield rows.window(episode.track, episode.start, BEGINS + IN_FREE_REPLAY)
-        if (onset := rows.onset(episode.track, episode.start, episode.end)) is not None:
-            yield rows.window(episode.track, onset, DRIFTS + IN_FREE_REPLAY)
     for mistake in ((battle.mistakes or [])[number - 1] for number in mistakes):
         drifted = has_drifted(first, mistake)
         track = mistake.track
         if track is None and not drifted:
             track = rows.extra_unit(mistake.side, mistake.on, mistake.tick)
-        if track is not None:
+        if track is not None and mistake.tick <= (battle.until or 0):
             yield rows.window(track, mistake.tick, "around the mistake", recorded_only=drifted)
-    if not mistakes and not episodes and not (first and first.tick == tick):
+    if not mistakes and not (first and first.tick == tick):
         at = rows.recorded_tick(tick)
         for track in rows.differing(at)[:MOST_UNITS]:
             yield rows.window(track, at, f"which differs on tick {at}")

@@ -6,19 +6,18 @@ from tabulate import tabulate
 
 from parity.model import game
 from parity.model.errors import one_line
-from parity.model.findings import UNKNOWN, Mistake
-from parity.model.results import Difference, Divergence, Episode
+from parity.model.findings import Mistake
+from parity.model.results import Difference, Divergence
 from parity.model.row_columns import later_scored
 from parity.model.wording import count_of
 from parity.reports import measurement_rows
 from parity.reports.explanation import Explanation, has_drifted, play_remarks
 from parity.reports.unit_rows import STATES, Cells, UnitWindow
 
-LISTED = 12  # mistakes, and episodes
+LISTED = 12  # mistakes
 NEARBY = 5  # the same, around a tick
 NAME_WIDTH = 48
 EFFECTS = ("stun", "knockback", "buffs")
-GUESS = "  That origin is a guess."
 DRIFTED = (
     "  This evidence is from the corrected replay. The engine's saved rows are of the free one, which has parted from "
     "the recording by then, so they do not show this mistake."
@@ -37,7 +36,6 @@ def render(story: Explanation) -> str:
         _plays(story),
         _measurements(story),
         _mistakes(story),
-        _episodes(story),
         f"Reproduce with:\n  {story.reproduce}",
     ]
     return "\n\n".join(filter(None, parts))
@@ -52,7 +50,7 @@ def _name(unit: object, track: object, units: Mapping[str, str]) -> str:
     return one_line(unit, NAME_WIDTH) + f" #{track}" * (f"#{track}" in units)
 
 
-def _cause(finding: Difference | Divergence | Episode) -> str:
+def _cause(finding: Difference | Divergence) -> str:
     return f"  Cause: {finding.cause}. Culprit: {finding.culprit}. {finding.evidence}."
 
 
@@ -80,17 +78,12 @@ def _first_findings(story: Explanation) -> Iterator[str]:
         f"First divergence: {_when(far.tick)}, side {far.side}'s {_name(far.unit, far.track, story.units)}; "
         f"beyond 250 or one-sided from tick {far.onset}"
     )
-    origin = far.chain[0]
-    yield (
-        "  It follows from the first difference."
-        if (origin.tick, origin.track) == (first.tick, first.track)
-        else _cause(far)
-    )
-    for k, link in enumerate(far.chain):
-        how, unit = f"it {link.through} " if k else "", _name(link.unit, link.track, story.units)
-        yield f"  {k + 1}. tick {link.tick}: {how}side {link.side}'s {unit}; {link.column}: {link.detail}"
-    if far.guess:
-        yield GUESS
+    if far.evidence != first.evidence:
+        yield _cause(far)
+    elif far.guess:
+        yield "  It may follow from the first difference, or from a later mistake."
+    else:
+        yield "  It is on the unit of the first difference."
 
 
 def _chosen_findings(story: Explanation, tick: int) -> Iterator[str]:
@@ -102,15 +95,14 @@ def _chosen_findings(story: Explanation, tick: int) -> Iterator[str]:
         mistake = mistakes[number - 1]
         yield from _mistake(mistake, f"Mistake {number} of {len(mistakes)}")
         yield from [DRIFTED, ""] if has_drifted(first, mistake) else [""]
-    for number in story.chosen_episodes:
-        yield from _episode(story.episodes[number - 1], f"Episode {number} of {len(story.episodes)}")
-    if is_first or story.chosen_mistakes or story.chosen_episodes:
+    if is_first or story.chosen_mistakes:
         return
-    yield f"No {'episode' if story.mistakes is None else 'mistake or episode'} begins on {_when(tick)}."
+    if story.mistakes is not None:
+        yield f"No mistake begins on {_when(tick)}."
     if story.windows:
-        yield "What differs there in the free replay follows, the furthest apart first."
+        yield f"What differs on {_when(tick)} in the free replay follows, the furthest apart first."
     else:
-        yield "Every recorded column agrees there."
+        yield f"Every recorded column agrees on {_when(tick)}."
 
 
 def _mistake(mistake: Mistake, title: str) -> Iterator[str]:
@@ -123,21 +115,6 @@ def _mistake(mistake: Mistake, title: str) -> Iterator[str]:
         yield f"  Later differences that follow from it: {mistake.consequences:,}."
     if mistake.uncorrected:
         yield f"  Not corrected: {mistake.uncorrected}."
-
-
-def _episode(episode: Episode, title: str) -> Iterator[str]:
-    ending = f"and heals after tick {episode.end}" if episode.healed else "and never heals"
-    costs = sorted(episode.cards.items(), key=lambda item: -item[1])
-    yield f"{title}, in the free replay: begins on {_when(episode.start)} on {episode.card}, {ending}"
-    yield _cause(episode)
-    if episode.guess:
-        yield GUESS
-    yield (
-        f"  It costs {count_of(episode.lost, 'unit-tick')} without towers. By card: "
-        + ", ".join(f"{card} {lost:,}" for card, lost in costs[:NEARBY])
-        + ", ..." * (len(costs) > NEARBY)
-    )
-    yield ""
 
 
 def _table(title: str, headings: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
@@ -218,30 +195,3 @@ def _mistakes(story: Explanation) -> str:
     title = f"{count_of(len(every), 'mistake')}{which} (--mistake N shows one)"
     caveat = f"\nThere may be more: {one_line(story.not_corrected)}." * bool(story.not_corrected and rows)
     return _table(title, ["N", "tick", "culprit", "shows on", "cause", "what it does"], rows) + caveat
-
-
-def _episodes(story: Explanation) -> str:
-    """The costliest, or those under way on the tick. A mistake needs none."""
-    every, tick = list(enumerate(story.episodes, 1)), story.tick
-    if story.chosen_mistakes or story.chosen_episodes:
-        return ""
-    fitting = [(k, e) for k, e in every if tick is None or e.start <= tick <= e.end]
-    listed = sorted(fitting, key=lambda item: -item[1].lost)[:LISTED]
-    rows = [
-        [
-            k,
-            e.start,
-            e.end,
-            "yes" if e.healed else "no",
-            one_line(e.cause),
-            "" if e.culprit == UNKNOWN else one_line(e.culprit, 40),
-            one_line(e.card, 40),
-            f"{e.lost:,}",
-            "a guess" * e.guess,
-        ]
-        for k, e in sorted(listed, key=lambda item: item[0])
-    ]
-    title = count_of(len(fitting), "episode") + " under way" * (tick is not None)
-    which = f", of which the {LISTED} costliest" * (len(fitting) > LISTED)
-    headings = ["N", "start", "end", "healed", "cause", "culprit", "began on", "unit-ticks lost", "origin"]
-    return _table(f"{title} in the free replay{which} (--episode N shows one)", headings, rows)

@@ -1,14 +1,12 @@
-"""The report's tables of what goes wrong: measurements, the set-up, first divergences, episodes and mistakes."""
+"""The report's tables of what goes wrong: measurements, the set-up, first divergences and mistakes."""
 
 from collections import defaultdict
 from collections.abc import Iterator
 
-from parity.model.results import CAUSES, Battle, Episode, Run, add_counts
+from parity.model.results import Battle, Run, add_counts
 from parity.reports import markdown as md
 from parity.reports import measurement_rows
-from parity.reports.commands import explain_at
 from parity.reports.coverage import Coverage
-from parity.reports.leads import blamed
 from parity.reports.markdown import number, text
 from parity.reports.notes import said_once
 from parity.reports.page import Page
@@ -60,55 +58,6 @@ def first_divergences(group: Population) -> Iterator[str]:
     if rows:
         headings = ["battles", "unit-ticks", "not within 250", "share of all misses", "≤250"]
         yield md.table(["cause of first divergence", *headings], rows)
-
-
-def _lost(episodes: list[tuple[Battle, Episode]]) -> int:
-    return sum(episode.lost for _, episode in episodes)
-
-
-def costs(group: Population, page: Page) -> Iterator[str]:
-    """By culprit. A page that shows all also has them by cause."""
-    by_culprit: dict[tuple[str, str], list[tuple[Battle, Episode]]] = defaultdict(list)
-    by_cause: dict[str, list[tuple[Battle, Episode]]] = defaultdict(list)
-    for battle in group.battles:
-        for episode in battle.episodes:
-            if episode.lost:
-                by_culprit[blamed(episode.culprit, episode.card), episode.cause].append((battle, episode))
-                by_cause[episode.cause].append((battle, episode))
-    if not by_cause:
-        return
-    all_misses = misses(group.total("life"))
-
-    def cells(part: list[tuple[Battle, Episode]]) -> list[str]:
-        return [number(len(part)), number(_lost(part)), percent(_lost(part), all_misses)]
-
-    def example(part: list[tuple[Battle, Episode]]) -> list[str]:
-        battle, episode = max(part, key=lambda found: found[1].lost)
-        origin = "a guess" if any(episode.guess for _, episode in part) else "seen"
-        return [origin, md.code(explain_at(battle.name, episode.start), in_table=True)]
-
-    headings = ["episodes", "unit-ticks lost", "share"]
-    yield "### What costs most (`life` pairing, no towers)"
-    yield (
-        "Each unit-tick not within 250 is traced back to where its trouble began; those with one origin are an "
-        "episode. An origin is a guess where it lies behind the battle's first difference, or is reached through "
-        "other units."
-    )
-    yield page.table(
-        ["culprit", "cause", *headings, "origin", "the costliest"],
-        (
-            [*map(text, key), *cells(part), *example(part)]
-            for key, part in sorted(by_culprit.items(), key=lambda item: (-_lost(item[1]), item[0]))
-        ),
-    )
-    if not page.most:
-        yield md.table(
-            ["cause", *headings, "healed", "the two sides part on"],
-            (
-                [text(cause), *cells(part), number(sum(e.healed for _, e in part)), CAUSES.get(cause, "")]
-                for cause, part in sorted(by_cause.items(), key=lambda item: (-_lost(item[1]), item[0]))
-            ),
-        )
 
 
 def mistakes(group: Population) -> Iterator[str]:

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from parity.model.findings import NO_FAULT_OF_THE_ENGINE, UNKNOWN, Fault
+from parity.model.findings import EXCUSES, UNKNOWN, Fault
 from parity.model.results import Battle, Difference, Run
 from parity.model.wording import count_of
 from parity.reports.commands import explain_at
@@ -65,7 +65,7 @@ def _first_differences(battles: Sequence[Battle]) -> Iterator[Lead]:
 
     def rank(key: tuple[str, str]) -> tuple[bool, int, int]:
         behind = sum((battle.until or 0) - first.tick for battle, first in groups[key])
-        return key[1] == NO_FAULT_OF_THE_ENGINE, -len(groups[key]), -behind
+        return key[1] in EXCUSES, -len(groups[key]), -behind
 
     for key in sorted(groups, key=rank):
         battle, first = min(groups[key], key=lambda found: found[1].tick)

@@ -81,8 +81,6 @@ def _report(run: Run, title: str, link: str, stem: str) -> Iterator[str]:
         yield f"![Share within 250 over battle time]({chart_names(index, stem)[0]})"
         yield from finding_tables.set_up(group, page)
         yield from finding_tables.first_divergences(group)
-        if not run.diagnosed:
-            yield from finding_tables.costs(group, page)
         yield from score_tables.cards(group, run.pairing, replace(page, columns=headline.SHOWN))
         yield from score_tables.battles(group, run.pairing, replace(page, most=MOST_BATTLES))
         yield from score_tables.plays(group, page)
@@ -107,7 +105,6 @@ def _full_tables(run: Run, title: str, report: str, stem: str) -> Iterator[str]:
         yield f"![Share within 250 over battle time]({over_time})"
         yield from score_tables.counts(group, both_pairings(run))
         yield from finding_tables.set_up(group, page)
-        yield from finding_tables.costs(group, page)
         yield from score_tables.cards(group, run.pairing, page)
         yield f"![Share within 250 by card]({by_card})"
         yield from score_tables.battles(group, run.pairing, page)

@@ -8,7 +8,7 @@ import numpy as np
 from msgspec import Struct
 
 from parity.diagnosis.history import COLUMN_NAMES, PRESENCE, History, Moment
-from parity.diagnosis.scene import ENGINE, RECORDED
+from parity.diagnosis.rules.scene import ENGINE, RECORDED
 from parity.model import game
 from parity.model.row_columns import later_scored
 from parity.model.table import ABSENT
@@ -96,12 +96,6 @@ class UnitRows:
         rows = np.flatnonzero((history.tracks.frame == history.ticks.index(tick)) & (history.differs > 0))
         order = np.lexsort((-history.apart[rows], history.differs[rows] & PRESENCE == 0))
         return list(history.tracks.track[rows[order]].tolist())
-
-    def onset(self, track: int, first_tick: int, last_tick: int) -> int | None:
-        """When a track is first not within 250, between two ticks."""
-        history, rows = self._history, self._history.rows(track, first_tick, last_tick)
-        missed = (history.differs[rows] & PRESENCE > 0) | (history.apart[rows] > game.NEAR)
-        return history.ticks[history.tracks.frame[rows][missed][0]] if missed.any() else None
 
     def extra_unit(self, side: int, card: str, tick: int) -> int | None:
         """The track of a card's unit that the engine alone has on a recorded tick."""

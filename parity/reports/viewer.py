@@ -152,7 +152,6 @@ def _facts(battle: Battle, history: History) -> dict[str, Any]:
         ],
         "difference": battle.first_difference,
         "divergence": battle.first_divergence,
-        "episodes": battle.episodes,
         "mistakes": battle.mistakes,
         "unknown": UNKNOWN,
         "engineEnd": battle.engine_end,
@@ -209,14 +208,13 @@ def _deaths(battle: Battle, history: History, script: Script) -> Iterator[dict[s
 
 
 def _shown(battle: Battle, ticks: Ints, stride: int) -> Mask:
-    """Every stride-th frame, the last, each episode's and early mistake's, and those around the first findings."""
+    """Every stride-th frame, the last, each early mistake's, and those around the first findings."""
     shown = np.zeros(len(ticks), bool)
     shown[::stride] = shown[-1:] = True
-    shown[np.isin(ticks, [episode.start for episode in battle.episodes])] = True
     shown[np.isin(ticks, [mistake.tick for mistake in (battle.mistakes or [])[:KEPT_MISTAKES]])] = True
     findings = [battle.first_difference.tick] if battle.first_difference else []
     if far := battle.first_divergence:
-        findings += [far.tick, far.onset, *(link.tick for link in far.chain)]
+        findings += [far.tick, far.onset]
     for frame in np.searchsorted(ticks, findings).tolist():
         shown[max(frame - CONTEXT, 0) : frame + CONTEXT + 1] = True
     return shown

@@ -64,6 +64,7 @@ def play_row(play: Play, result: PlayResult | None = None) -> PlayRow:
         kind=play.kind,
         uncertain=play.uncertain,
         assumed=play.assumed,
+        matters_to=play.open.matters_to if play.open else (),
         refused=result.refused if result else None,
         moved=moved,
         would_refuse=result.would_refuse if result else None,

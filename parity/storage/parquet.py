@@ -12,6 +12,7 @@ import msgspec
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+from numpy.typing import NDArray
 
 from parity.model import limits
 from parity.model.digests import compact_json
@@ -36,6 +37,11 @@ def int_array(values: Ints) -> Any:
     validity = None if whole else pa.py_buffer(np.packbits(values != ABSENT, bitorder="little"))
     data = pa.py_buffer(np.ascontiguousarray(values, np.int32))
     return pa.Array.from_buffers(pa.int32(), len(values), [validity, data])
+
+
+def float_array(values: NDArray[np.floating]) -> Any:
+    data = pa.py_buffer(np.ascontiguousarray(values, np.float64))
+    return pa.Array.from_buffers(pa.float64(), len(values), [None, data])
 
 
 def text_array(names: Sequence[str | None], index: Ints) -> Any:
@@ -99,6 +105,13 @@ def int_column(table: Any, name: str) -> Ints:
     """Not to be written to."""
     parts = list(map(ints, table[name].chunks))
     return parts[0] if len(parts) == 1 else np.concatenate([np.empty(0, np.int32), *parts])
+
+
+def float_column(table: Any, name: str) -> NDArray[np.float64]:
+    parts = (
+        np.frombuffer(a.buffers()[1], np.float64, len(a), 8 * a.offset) for a in table[name].chunks if len(a)
+    )
+    return np.concatenate([np.empty(0), *parts])
 
 
 def text_column(table: Any, name: str, rows: Ints) -> list[str | None]:

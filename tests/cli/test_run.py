@@ -117,7 +117,6 @@ def test_the_library_gives_frames(real, recorded):
     ]
     assert result.battles().loc[0, ["name", "first_divergence", "cause"]].tolist() == ["sample", 852, "spawn"]
     assert result.cards().set_index("card").loc["Giant", "recorded"] == 98
-    assert result.episodes()["lost"].sum() == 972
     assert result.unit_ticks("sample")["recorded_x"].count() == 8179
     assert api.load().run == result.run
 

@@ -1,9 +1,10 @@
 """Small parts that the tests of causes build their battles from."""
 
-from parity.diagnosis.chains import Chains
+from parity.diagnosis.divergence import first_scene
 from parity.diagnosis.history import History
-from parity.diagnosis.scene import FreeReplay
-from parity.model.script import Script
+from parity.diagnosis.rules.scene import Case
+from parity.model.arms import Arms, Fighter, Kit, kit_key
+from parity.model.script import Play, Script
 from parity.scoring.score import Paired
 from tests.small import table, unit
 
@@ -36,9 +37,16 @@ def causes(result):
     return result.first_difference.cause, result.first_divergence and result.first_divergence.cause
 
 
-def traced(recorded, engine, ticks=range(100), plays=(), end=None):
-    """A battle's stretches in order of their start, and their chains."""
-    script = Script(source_format="test")
+def first_of(recorded, engine, ticks=range(100), plays=(), end=None, failure=None, **facts):
+    """The scene of a battle's first difference."""
+    facts = {"plays": [Play(tick=p.tick, side=p.side, card=p.card, x=p.x, y=p.y) for p in plays]} | facts
+    script = Script(source_format="test", **facts)
     paired = Paired.of(script, table(recorded, ticks), table(engine, ticks))
-    replay = FreeReplay(History(paired.life_verdicts(end), paired.tracks), script, plays, end)
-    return replay.stretches.all, Chains(replay)
+    history = History(paired.life_verdicts(end), paired.tracks)
+    return first_scene(Case(history, script, plays, end, failure), history.differs)
+
+
+def armed(**kits):
+    """Arms for some cards at the default level. A fighter stands for a kit with no more than that."""
+    made = {card: Kit({card: kit}) if isinstance(kit, Fighter) else kit for card, kit in kits.items()}
+    return Arms({kit_key(card, "base", 11): kit for card, kit in made.items()})

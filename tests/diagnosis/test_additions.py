@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from parity.analysis.search.tasks import TakeSurvey
 from parity.diagnosis.corrected_replay import corrected_replay
-from parity.diagnosis.mistakes import find_mistakes
+from parity.diagnosis.mistakes import Diagnosis
 from parity.engines.protocol import Correction, NewUnit
 from parity.engines.session import Session
 from tests.diagnosis.test_corrected_replay import DUEL, battle
@@ -21,7 +21,7 @@ def replayed(engine, script, played, settings=None, ticks=TICKS, sets=None):
     session = Session(engine, played, settings or {})
     session.sets = session.sets if sets is None else sets
     corrected = corrected_replay(session, script, truth)
-    return corrected, find_mistakes(corrected, script, truth, [])
+    return corrected, Diagnosis(corrected, script, truth, []).mistakes()
 
 
 @pytest.mark.parametrize(("card", "level"), [("Giant", 11), ("Giant", 14), ("Goblins", 11), ("Tombstone", 9)])
@@ -31,7 +31,7 @@ def test_an_added_unit_plays_on_as_recorded(engine, card, level):
         engine, replace(script, plays=[replace(script.plays[0], level=level)]), battle()
     )
     assert {(slip.frame, slip.kind) for slip in corrected.slips} == {(10, "missing")}
-    assert "does not come" in only.evidence and "a stand-in" in only.uncorrected
+    assert "has no match" in only.evidence and "a stand-in" in only.uncorrected
 
 
 @pytest.mark.parametrize("card", ["SkeletonArmy", "GoblinGiant", "IceWizard", "Miner"])
@@ -44,7 +44,7 @@ def test_a_later_mistake_on_an_added_unit_is_found(engine):
     script, wrong = battle((10, 0, "Giant", 3500, 14500)), {"time.SPEED_TO_SUBTILES_PER_TICK": 22}
     found = {sets: replayed(engine, script, battle(), wrong, sets=sets)[1] for sets in (("units",), ())}
     first, later, *_ = found["units",]
-    assert (first.cause, later.card) == ("spawn", "Giant") and " moves " in later.evidence
+    assert (first.cause, later.card) == ("spawn", "Giant") and " steps " in later.evidence
     assert [bool(m.uncorrected) for m in found[()]] == [True]
 
 
@@ -69,7 +69,7 @@ def test_a_search_is_charged_for_each_row_of_a_stand_in(engine, monkeypatch):
 def test_a_unit_that_comes_late_is_waited_for(engine):
     late = replace(DUEL, plays=[DUEL.plays[1], replace(DUEL.plays[0], tick=50)])
     corrected, found = replayed(engine, DUEL, late)
-    assert not corrected.added and "about 40 ticks late" in found[0].evidence
+    assert not corrected.added and found[0].lag == 40
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from parity import api
 from parity.diagnosis.corrected_replay import corrected_replay
-from parity.diagnosis.mistakes import find_mistakes
+from parity.diagnosis.mistakes import Diagnosis
 from parity.engines.client import Engine
 from parity.engines.session import Session
 from parity.fixtures.arming import arms_of
@@ -46,7 +46,9 @@ def mistakes(engine, planted, cards):
         session = Session(planted, script, settings)
         session.can_save = can_save
         corrected = corrected_replay(session, script, truth)
-        return find_mistakes(corrected, script, truth, list(map(play_row, script.plays, session.plays)))
+        return Diagnosis(
+            corrected, script, truth, list(map(play_row, script.plays, session.plays))
+        ).mistakes()
 
     return find
 
@@ -56,7 +58,11 @@ def test_a_right_engine_makes_no_mistake_even_with_units_born_on_one_point(mista
 
 
 def test_each_wrong_formation_is_one_mistake(mistakes):
-    found = [m for m in mistakes(TWO_LANES, {"formation.LAYOUT": "engine_grid"}) if "starts" in m.evidence]
+    found = [
+        m
+        for m in mistakes(TWO_LANES, {"formation.LAYOUT": "engine_grid"})
+        if m.summary == "puts units down on other points"
+    ]
     assert [(m.tick, m.card) for m in found] == [(10, "Skeletons"), (200, "Goblins")]
 
 
@@ -65,7 +71,7 @@ def test_each_wrong_formation_is_one_mistake(mistakes):
     [
         ("damage", 1.2, "damage", "Giant"),
         ("hit_interval", 1.25, "attack-timing", "Giant"),
-        ("hp", 0.8, "spawn", "Knight"),
+        ("hp", 0.8, "set-up", "Knight"),
         ("step", 0.8, "walking", "Knight"),
         ("deploy", 1.3, "spawn", "Knight"),
     ],
@@ -117,14 +123,14 @@ def test_an_early_end_is_one_mistake_and_no_card_is_blamed_for_it(mistakes):
 def test_a_unit_that_dies_too_early_is_kept_alive(mistakes, can_save):
     script = battle((10, 0, "MiniPekka", 3500, 14500), (10, 1, "Knight", 3500, 17500))
     found = mistakes(script, {"planted": [["MiniPekka", "damage", 2.5]]}, ticks=140, can_save=can_save)
-    assert "dies in the engine" in found[0].evidence and found[0].consequences
+    assert "goes on tick 50 in the engine" in found[0].evidence and found[0].consequences
     assert {(m.card, m.uncorrected) for m in found} == {("MiniPekka", None)}
 
 
 def test_a_unit_that_cannot_be_added_stays_uncorrected_with_what_follows(mistakes):
     (only,) = mistakes(DUEL, {}, ticks=160, played=replace(DUEL, plays=DUEL.plays[1:]))
     assert (
-        (only.card, only.cause) == ("Knight", "spawn")
+        (only.card, only.cause) == ("Knight", "unknown")
         and only.consequences
         and "from tick 10" in only.uncorrected
     )

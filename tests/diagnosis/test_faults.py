@@ -1,5 +1,7 @@
 """How mistakes group into faults, and how those rank."""
 
+import pytest
+
 from parity.diagnosis.faults import faults_of
 from parity.model.findings import Mistake
 from parity.model.results import Battle
@@ -46,9 +48,39 @@ def test_the_fault_in_most_battles_comes_first_and_then_the_one_that_costs_most_
     assert faults[0].evidence == "Witch errs (2 mistakes in 2 battles; first: b1, tick 950)"
 
 
-def test_a_battles_first_mistake_outranks_an_earlier_one_in_the_wake_of_another():
-    faults = ranked([mistake(100, "Zap"), mistake(110, "Log")], [mistake(900, "Witch")])
-    assert [fault.cards for fault in faults] == [["Zap"], ["Witch"], ["Log"]]
+def test_faults_rank_by_the_size_that_they_hold_and_the_battles_that_they_are_in():
+    first = [mistake(100, "Valkyrie", size=1), mistake(110, "Log", size=90), mistake(120, "Witch", size=30)]
+    faults = ranked(first, [mistake(900, "Witch", size=30)], [mistake(5, "Valkyrie", size=1)])
+    assert [(fault.cards, fault.size) for fault in faults] == [
+        (["Witch"], 60),
+        (["Log"], 90),
+        (["Valkyrie"], 2),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("more", "faults"),
+    [
+        ([{"general": True}] * 3, 1),
+        ([{"lag": 2}] * 3, 1),
+        ([{"ratio": 0.84}, {"ratio": 0.85}, {"ratio": 0.83}], 1),
+        ([{"ratio": 0.7}, {"ratio": 0.9}, {"ratio": 1.2}], 3),
+        ([{}] * 3, 3),
+    ],
+)
+def test_the_same_slip_in_three_cards_is_one_fault(more, faults):
+    assert (
+        len(
+            ranked(
+                [mistake(1, card, **own) for card, own in zip(("Hog", "Prince", "Ram"), more, strict=True)]
+            )
+        )
+        == faults
+    )
+
+
+def test_two_things_that_one_card_does_are_two_faults():
+    assert len(ranked([mistake(1, "Hog", "walking"), mistake(2, "Hog", "targeting")])) == 2
 
 
 def test_of_two_bodies_the_one_in_most_pushes_is_the_culprit():

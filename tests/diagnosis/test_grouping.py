@@ -100,7 +100,7 @@ def test_a_shot_may_fly_a_tick_more_or_less_but_a_growing_lag_is_a_new_mistake(f
     assert len(fight.spans()) == mistakes
 
 
-@pytest.mark.parametrize(("shifted", "spans"), [(True, [(10, 10)]), (False, [(30, 90), (120, 150)])])
+@pytest.mark.parametrize(("shifted", "spans"), [(True, [(10, 10)]), (False, [(30, 150)])])
 def test_late_shots_stay_a_mistake_unless_a_timer_is_to_blame(fight, shifted, spans):
     if shifted:
         fight.slip(10, "hp", "Musketeer", hp=900)
@@ -137,12 +137,12 @@ def test_a_death_explains_the_birth_of_its_spawn_and_not_of_a_sibling(newborn, m
     assert len(family.spans()) == mistakes
 
 
-def test_units_that_keep_being_misplaced_make_a_new_mistake_every_three_seconds():
+def test_units_that_keep_being_misplaced_are_one_mistake():
     births = range(10, 130, 10)
     yard = Replay(*(unit("Graveyard", alive=range(tick, 200)) for tick in births))
     for entity, tick in enumerate(births):
         yard.slip(tick, "birth", entity)
-    assert yard.spans() == [(10, 70), (80, 120)]
+    assert yard.spans() == [(10, 120)]
 
 
 def test_a_late_unit_is_a_mistake_until_it_comes_and_its_late_end_follows_from_that():
@@ -227,10 +227,10 @@ def test_a_timer_that_was_set_right_explains_only_a_shot_already_in_the_air(tick
 def test_a_wrong_target_that_is_taken_again_on_each_frame_stays_a_mistake(fight):
     for tick in range(10, 90):
         fight.slip(tick, "target", "Musketeer", target=-1)
-    assert fight.spans() == [(10, 70), (71, 89)]
+    assert fight.spans() == [(10, 89)]
 
 
-@pytest.mark.parametrize(("set_on", "spans"), [([], [(10, 10)]), ([10, 30, 50, 70], [(10, 70), (71, 89)])])
+@pytest.mark.parametrize(("set_on", "spans"), [([], [(10, 10)]), ([10, 30, 50, 70], [(10, 89)])])
 def test_a_route_that_goes_wrong_again_once_it_is_set_stays_a_mistake(set_on, spans):
     walk = Replay(unit("Knight"))
     for tick in range(10, 90):

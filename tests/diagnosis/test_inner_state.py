@@ -8,7 +8,7 @@ import pytest
 
 from parity.diagnosis.corrected_replay import corrected_replay
 from parity.diagnosis.inner_state import InnerState
-from parity.diagnosis.mistakes import find_mistakes
+from parity.diagnosis.mistakes import Diagnosis
 from parity.diagnosis.slips import boards_of
 from parity.engines.protocol import Correction, Row
 from parity.engines.royalesim.worker.adapter import RoyaleSim
@@ -112,7 +112,7 @@ def test_a_late_hit_is_still_read_as_late_where_timers_are_set(engine, cards):
     )
     session = Session(engine, script, {"charge.CHARGED_HIT_TIMING": "after_load_time_windup"})
     corrected = corrected_replay(session, script, truth)
-    found = find_mistakes(corrected, script, truth, list(map(play_row, script.plays, session.plays)))
+    found = Diagnosis(corrected, script, truth, list(map(play_row, script.plays, session.plays))).mistakes()
     late = [(m.on, m.card, m.summary) for m in found]
     assert late == [(tower, "Prince", "lands hits late") for tower in ("PrincessTower", "KingTower")]
 
@@ -185,4 +185,4 @@ def test_a_decay_that_began_a_tick_late_is_one_mistake_and_falls_back_into_step(
     script = battle((10, 0, "Cannon", 3500, 12500))
     truth = engine.play(script, {}, TICKS).table
     corrected = corrected_replay(Session(engine, battle((11, 0, "Cannon", 3500, 12500)), {}), script, truth)
-    assert len(find_mistakes(corrected, script, truth, [])) == 1 and 1 < len(corrected.slips) < 10
+    assert len(Diagnosis(corrected, script, truth, []).mistakes()) == 1 and 1 < len(corrected.slips) < 10

@@ -1,16 +1,19 @@
-"""Each rule and each antecedent, in a battle that shows little else."""
+"""Each rule, in a battle that shows little else."""
 
 import pytest
 
-from parity.diagnosis.antecedents import ANTECEDENTS
-from parity.diagnosis.causes import RULES
-from parity.model.results import PlayRow
-from tests.diagnosis.scenes import at, duel, every, stepping, traced, walk
+from parity.diagnosis.rules.judge import RULES, first_rule, judge
+from parity.diagnosis.rules.scene import Scene
+from parity.model import game
+from parity.model.arms import Fighter, Kit, Weapon
+from parity.model.results import Breakdown, PlayRow
+from parity.model.script import Stop
+from tests.diagnosis.scenes import armed, at, duel, every, first_of, stepping, walk
 from tests.small import king, unit
 
 
-def play(card="Knight", tick=30, **more):
-    return PlayRow(tick=tick, side=0, card=card, x=3500, y=8500, **more)
+def play(card="Knight", tick=30, side=0, **more):
+    return PlayRow(tick=tick, side=side, card=card, x=3500, y=8500, **more)
 
 
 def both(battle, recorded, engine, **options):
@@ -29,16 +32,65 @@ def born(tick):
 ROUTE = {"route": 700, "goal": 1700, "path_n": 9}
 SLIDE = stepping(lambda t: max(150 - 25 * (t - 40), 0) if t >= 40 else 0)
 LANES = [unit("Cannon", side=1, x=x, y=24000) for x in (3500, 14500)]
+PELLETS = Weapon("attack", (80,), reach=6000, pellets=10, period=44, lasts=4)
+HUNTER = {
+    "plays": [play("Musketeer", 0, 1)],
+    "arms": armed(Musketeer=Kit({"Musketeer": Fighter((PELLETS,))}, side_effects=("chance",))),
+}
+SOULS = {"plays": [play(tick=0), play(kind="ability")], "arms": armed(Knight=Kit(side_effects=("chance",)))}
+POISON = {
+    "plays": [play("Poison", 20, 1)],
+    "arms": armed(Poison=Kit(spells=(Weapon("cast", (90,), splash=3500, lasts=160),))),
+}
+GAP = {"gaps": [Stop(20, "elixir fell")]}
+
+
+def halting(shift):
+    """It stands for two ticks in every twelve. From tick 30 on, its clock is shifted."""
+    return [unit("Giant", y=stepping(lambda t: 50 * ((t - shift * (t > 30)) % 12 > 1)))]
+
 
 # By rule: the cause that it should name, and a battle whose first difference it decides.
 RULE_CASES = {
+    "engine_fails": ("engine-failure", alone({}, {"alive": range(50)}, failure=Breakdown(50, "it crashed"))),
+    "unresolved_play": ("gap", alone({"hp": at(50, 1000, 900)}, {}, **GAP)),
+    "pellets_by_chance": ("chance", both(duel, at(50, 1000, 760), at(52, 1000, 760), **HUNTER)),
+    "scattered_by_chance": ("chance", alone(born(50), born(50) | {"x": 6000}, **SOULS)),
+    "value_assumed": (
+        "uncertain-play",
+        both(
+            lambda lost: [unit(y=9000, hp=at(40, 1000, 1000 - lost))],
+            90,
+            99,
+            **POISON | {"plays": [play("Poison", 20, 1, assumed="level")]},
+        ),
+    ),
+    "tower_set_otherwise": ("set-up", both(lambda y: [king(y=y)], 29000, 29500)),
+    "appears_hurt": ("spawn", alone(born(50), born(50) | {"hp": 900})),
+    "pulse_out_of_turn": (
+        "attack-timing",
+        both(lambda first: [unit(y=9000, hp=every(20, 90, first))], 50, 30, **POISON),
+    ),
+    "hit_on_one_side": ("damage", both(duel, at(50, 1000, 800), 1000)),
+    "body_of_another_size": (
+        "contact",
+        alone(
+            {},
+            {"x": at(40, 3500, 3470), "radius": 700},
+            plays=[play(tick=0)],
+            arms=armed(Knight=Fighter(hp=1000, radius=500)),
+        ),
+    ),
+    "no_route_yet": (
+        "walking",
+        both(lambda k: [unit(state=at(40, game.JUMPING, game.WALKING), path_n=at(k, 0, 15))], 40, 41),
+    ),
     "battle_over": ("battle-end", alone({}, {"y": walk(0, since=50)}, end=50)),
     "value_withheld": ("unknown", both(lambda hp: [unit(hp=hp), unit("Giant", x=9000)], 1000, None)),
-    "starts_otherwise": ("set-up", both(lambda hp: [king(hp=hp)], 1000, 900)),
+    "starts_with_other_hp": ("set-up", both(lambda hp: [king(hp=hp)], 1000, 900)),
     "play_refused": ("refused-play", ([unit(**born(30)), king()], [king()], {"plays": [play(refused="no")]})),
     "play_uncertain": ("uncertain-play", alone(born(30), born(33), plays=[play(uncertain="in a gap")])),
-    "start_unseen": ("unknown", alone({}, {"x": 9000}, ticks=range(500, 510))),
-    "column_unread": ("unknown", alone({"shield": 200}, {"shield": at(40, 200, 0)})),
+    "start_unseen": ("unknown", alone({}, {"x": 9000}, ticks=range(500, 510), plays=[play()])),
     "never_played": ("unknown", ([unit(**born(30)), king()], [king()], {"plays": [play("Giant")]})),
     "spell_lands_apart": ("attack-timing", alone(born(50), born(58), plays=[play(tick=10)])),
     "appears_alone": ("spawn", alone(born(50), born(58), plays=[play(tick=50)])),
@@ -47,13 +99,13 @@ RULE_CASES = {
     "drains_otherwise": ("death", both(lambda rate: [unit("Cannon", hp=lambda t: 1000 - rate * t)], 2, 3)),
     "comes_with_a_buff": ("status", alone({}, {"hp": at(50, 1000, 900), "buffs": at(50, 0, 1)})),
     "hit_at_another_time": ("attack-timing", both(duel, at(50, 1000, 800), at(53, 1000, 800))),
-    "other_loss": ("damage", both(duel, at(50, 1000, 800), at(50, 1000, 790))),
+    "hit_of_another_size": ("damage", both(duel, at(50, 1000, 800), at(50, 1000, 790))),
     "drops_out": ("unknown", alone({}, {"alive": {*range(40), *range(45, 100)}})),
     "survives_a_weaker_hit": ("damage", (duel(100, range(50)), duel(at(50, 100, 10), range(70)), {})),
     "killed_at_another_time": ("attack-timing", both(lambda last: duel(100, range(last)), 50, 53)),
     "killed_on_one_side": ("damage", both(lambda last: duel(100, range(last)), 30, 100)),
     "goes_alone": ("death", alone({}, {"alive": range(60)})),
-    "own_pace": ("walking", alone({}, {"y": walk(50)})),
+    "other_pace": ("walking", alone({}, {"y": walk(50, since=20)})),
     "thrown_in_engine": ("knockback", alone({}, {"y": walk(0, since=40), "knockback": at(41, 0, 10)})),
     "slides_in_recording": ("knockback", alone({"y": SLIDE}, {"y": 8000})),
     "stunned_in_engine": ("status", alone({}, {"y": walk(0, since=40), "stun": at(41, 0, 10)})),
@@ -71,95 +123,93 @@ RULE_CASES = {
         both(lambda x: [unit(goal=at(40, 1663, 1656 + x), path_n=at(40, 20, 13 + x)), *LANES], 7, 29),
     ),
     "other_route": ("walking", alone(ROUTE, ROUTE | {"route": at(40, 700, 701), "x": at(40, 3500, 3540)})),
-    "steers_in_engine": ("contact", alone({}, {"x": at(40, 3500, 3470), "contact": at(40, 0, 200)})),
     "pushed": ("contact", both(lambda x: [unit(x=at(40, 3500, x)), unit("Giant", x=4400)], 3500, 3470)),
     "swerves": (
         "contact",
         alone({"x": lambda t: 3500 + 36 * max(t - 40, 0), "y": walk(48, since=40), **ROUTE}, ROUTE),
     ),
     "steps_otherwise": ("walking", alone({}, {"x": at(40, 3500, 3510)})),
-    "outlasts_by_its_set_up": (
-        "set-up",
-        (
-            [king(hp=at(30, 1000, 80), alive=range(50))],
-            [king(hp=lambda t: 130 - 100 * (t >= 50) + 920 * (t < 30))],
-            {},
-        ),
-    ),
 }
 
 
 def test_every_rule_has_a_case():
-    assert set(RULE_CASES) == {rule.sign.__name__ for rules in RULES.values() for rule in rules}
+    later = {"stride_shifted"}  # it explains no first difference, and has a test of its own
+    assert {*RULE_CASES, *later} == {rule.sign.__name__ for rule in RULES}
 
 
-@pytest.mark.parametrize("rule", RULE_CASES)
-def test_a_rule_names_its_cause(rule):
-    named, (recorded, engine, options) = RULE_CASES[rule]
-    stretches, chains = traced(recorded, engine, **options)
-    cause = chains.cause(stretches[-1] if rule == "outlasts_by_its_set_up" else chains.earliest(stretches))
-    assert (cause.rule, cause.name) == (rule, named)
+@pytest.mark.parametrize("name", RULE_CASES)
+def test_a_rule_names_its_cause(name):
+    cause, (recorded, engine, options) = RULE_CASES[name]
+    rule, _ = first_rule(first_of(recorded, engine, **options), RULES)
+    assert (rule.sign.__name__, rule.cause) == (name, cause)
+
+
+@pytest.mark.parametrize(("gaps", "cause"), [(GAP, "gap"), ({}, "walking")])
+def test_a_unit_that_a_gap_has_slowed_halts_out_of_step_for_good(gaps, cause):
+    case = first_of(halting(5), halting(0), range(400), **gaps).case
+    row = case.history.rows(0, 380, 380).start
+    assert judge(Scene(case, row, case.history.bits[row])).cause == cause
 
 
 @pytest.mark.parametrize(("pace", "named"), [(30, "status"), (78, "status"), (120, "walking")])
 def test_a_recorded_pace_is_read_against_the_units_own(pace, named):
-    stretches, chains = traced([unit(y=walk(pace, since=40))], [unit()])
-    assert chains.cause(stretches[0]).name == named
+    assert judge(first_of([unit(y=walk(pace, since=40))], [unit()])).cause == named
 
 
 def test_a_charge_under_a_slow_is_still_a_charge():
     slowed = stepping(lambda t: 60 if t < 20 else 42)
     charging = stepping(lambda t: 60 if t < 20 else 42 if t < 50 else 84)
-    stretches, chains = traced([unit(y=charging)], [unit(y=slowed, buffs=at(20, 0, 1))])
-    assert chains.cause(stretches[0]).name == "walking"
+    assert judge(first_of([unit(y=charging)], [unit(y=slowed, buffs=at(20, 0, 1))])).cause == "walking"
 
 
-def aside(tick, off, x=3500):
-    return at(tick, x, x + off)
+def test_a_shield_is_lost_to_a_hit_as_hp_is():
+    mistake = judge(first_of([unit(shield=at(50, 200, 0))], [unit(shield=at(53, 200, 0))]))
+    assert (mistake.cause, mistake.lag) == ("attack-timing", 3)
 
 
-def late_fight(k):
-    """A Musketeer that picks its target k ticks late, and so lets go of it as much later."""
-    target = lambda t: 0 if 20 + k <= t < 70 + k else -1  # noqa: E731
-    return duel(1000, target=target, state=lambda t: 2 + 2 * target(t))
+@pytest.mark.parametrize(("column", "effect"), [("stun", "status"), ("knockback", "knockback")])
+@pytest.mark.parametrize("able", [True, False])
+def test_a_stun_or_a_throw_belongs_to_a_card_that_has_one_and_not_to_whoever_hit_last(column, effect, able):
+    def battle(**knight):
+        return [unit(hp=at(41, 1000, 800), **knight), duel(0)[1], unit("Sparks", side=1, x=8000, y=11000)]
+
+    arms = armed(
+        Musketeer=Fighter((Weapon("attack", (200,), reach=6000),)), Sparks=Kit(side_effects=(effect,) * able)
+    )
+    plays = [play(card, 0, 1) for card in ("Musketeer", "Sparks")]
+    held = battle(y=walk(0, since=40), **{column: at(41, 0, 10)})
+    mistake = judge(first_of(battle(), held, plays=plays, arms=arms))
+    assert (mistake.cause, mistake.card) == (effect, "Sparks" if able else "unknown")
 
 
-def two_shooters(k):
-    """The Archer's shots come k ticks later, so the Musketeer lets go of their victim later."""
-    archer = unit("Archer", side=1, x=9000, y=9000, target=at(40 + k, -1, 0), state=at(40 + k, 0, 2))
-    return [*duel(1000, target=at(60 + k, 0, -1), state=at(60 + k, 2, 0)), archer]
+def test_evidence_tells_two_like_targets_apart():
+    def battle(target):
+        return [
+            *(unit(x=x, y=9000) for x in (3000, 4000)),
+            unit("Archer", side=1, y=12000, target=at(20, -1, target)),
+        ]
+
+    assert (
+        "targets Knight #2 on tick 20; in the recording it targets Knight #1"
+        in judge(first_of(battle(0), battle(1))).evidence
+    )
 
 
-# By antecedent: a battle whose last stretch it traces to an earlier one.
-ANTECEDENT_CASES = {
-    "last_tower": ([king(), unit()], [king(alive=range(50)), unit(y=walk(0, since=50))], {"end": 50}),
-    "own_state": (duel(at(30, 1000, 900)), duel(at(30, 1000, 800), range(70)), {}),
-    "parent": both(
-        lambda k: [unit("Hut", x=aside(20, k), y=9000), unit("Hut", unit="Goblin", x=6000 + k, **born(50))],
-        0,
-        300,
-    ),
-    "dealer": both(lambda k: duel(at(50 + k, 1000, 800), target=at(20 + k, -1, 0)), 0, 5),
-    "same_dealer": both(lambda k: duel(every(40, 200, 30 + k)), 0, 5),
-    "target": both(
-        lambda k: [unit(x=aside(20, k), y=9000), unit("Giant", side=1, x=aside(40, k), y=14000, target=0)],
-        0,
-        300,
-    ),
-    "neighbour": both(lambda k: [unit(x=aside(20, k)), unit("Giant", x=aside(40, k, 4600))], 0, 100),
-    "doomed_target": both(two_shooters, 0, 3),
-    "own_timer": both(late_fight, 0, 3),
-    "own_hit": ([unit(hp=at(30, 1000, 900), y=walk(42, since=40))], [unit()], {}),
-    "building": both(lambda k: [king(alive=range(100 - k)), unit(y=9000, path_n=at(70, 20, 20 + k))], 0, 60),
-}
+@pytest.mark.parametrize(
+    ("engine", "seed", "cause"),
+    [
+        (at(52, 1000, 760), 7, "attack-timing"),  # the recording holds the draws
+        (at(62, 1000, 760), 0, "attack-timing"),  # no draw delays a pellet so long
+        (at(50, 1000, 730), 0, "damage"),
+        (at(50, 1000, 840), 0, "chance"),
+    ],
+)
+def test_chance_covers_whole_pellets_within_their_delay_and_no_more(engine, seed, cause):
+    assert judge(first_of(duel(at(50, 1000, 760)), duel(engine), seed=seed, **HUNTER)).cause == cause
 
 
-def test_every_antecedent_has_a_case():
-    assert set(ANTECEDENT_CASES) == {antecedent.find.__name__ for antecedent in ANTECEDENTS}
-
-
-@pytest.mark.parametrize("antecedent", ANTECEDENTS, ids=lambda antecedent: antecedent.find.__name__)
-def test_an_antecedent_leads_back_to_an_earlier_stretch(antecedent):
-    recorded, engine, options = ANTECEDENT_CASES[antecedent.find.__name__]
-    stretches, chains = traced(recorded, engine, **options)
-    assert chains.chain(stretches[-1])[1:] == [(stretches[-1], antecedent.through)]
+@pytest.mark.parametrize(("cards", "cause"), [(("Knight",), "uncertain-play"), (("Giant",), "attack-timing")])
+def test_an_open_cast_excuses_only_the_cards_that_it_matters_to(cards, cause):
+    plays = [play("Poison", 20, 1, uncertain="its tile is open", matters_to=cards)]
+    recorded, engine = ([unit(y=9000, hp=every(20, 90, first))] for first in (40, 42))
+    assert judge(first_of(recorded, engine, **POISON | {"plays": plays})).cause == cause

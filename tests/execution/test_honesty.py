@@ -56,7 +56,7 @@ def test_the_frames_before_a_failure_count_and_the_rest_are_missing(toy, parity)
     assert "no frame from tick 150 on: no route\n    at pathfinder.rs:7" in done.stderr
     failed = api.load()
     assert failed.totals().loc[0, ["exact", "unit_ticks", "covered", "failed"]].tolist() == [50, 201, 50, 1]
-    assert {episode.cause for episode in failed.run.battles[0].episodes} == {"engine-failure"}
+    assert failed.run.battles[0].first_divergence.cause == "engine-failure"
     (change,) = api.compare(sound, failed).comparison.battles
     assert (change.verdict, change.failure) == ("newly broken", (None, 150))
     with pytest.raises(api.ParityError, match="on tick 150: no route"):

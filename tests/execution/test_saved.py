@@ -42,7 +42,7 @@ def test_no_battles_rows_wait_for_the_garbage_collector(recorded, here, request)
     gc.disable()
     request.addfinalizer(gc.enable)
     before = sum(isinstance(thing, History) for thing in gc.get_objects())
-    assert api.run(recorded / "seed5-001", settings=FAULT, cache=False).run.battles[0].episodes
+    assert api.run(recorded / "seed5-001", settings=FAULT, cache=False).run.battles[0].first_difference
     assert sum(isinstance(thing, History) for thing in gc.get_objects()) == before
 
 

@@ -168,18 +168,6 @@ def test_a_later_mistake_shows_its_own_evidence_and_no_drifted_row(diagnosed, pa
     )
 
 
-def test_an_episode_shows_the_rows_where_it_drifts_with_states_as_words(diagnosed, parity):
-    (battle,) = diagnosed.run.battles
-    number, episode = max(enumerate(battle.episodes, 1), key=lambda found: found[1].lost)
-    windows = api.explain(battle.name, diagnosed.folder, episode=number).windows
-    assert (windows[0].track, windows[0].tick) == (episode.track, episode.start)
-    pairs = diagnosed.unit_ticks().query("track == @episode.track and tick >= @episode.start")
-    onset = pairs.loc[pairs["distance"].fillna(251) > 250, "tick"].min()
-    assert onset in [row.tick for row in windows[-1].rows]
-    said = explained(parity, diagnosed, "--episode", number)
-    assert f"It costs {episode.lost:,} unit-ticks" in said and re.search(r"\d +walking +\|", said)
-
-
 def test_explain_gives_the_measurements_that_differ_in_its_battle(diagnosed, parity):
     step = next(m for m in diagnosed.run.measurements if m.differs and m.quantity == "step")
     assert re.search(rf"{step.card} +step .* {step.ratio:.3f} ", explained(parity, diagnosed))
@@ -197,9 +185,9 @@ def test_of_two_like_units_explain_says_which(parity):
     )
 
 
-def test_the_tick_of_a_plain_runs_first_difference_shows_it_though_an_episode_begins_there(parity):
+def test_the_tick_of_a_plain_runs_first_difference_shows_it(parity):
     said = parity("explain", "tables", "--run", FIRST / "run", "--tick", 146).stdout
-    assert said.index("First difference: tick 146") < said.index("Episode 1 of")
+    assert "First difference: tick 146" in said
 
 
 def test_a_tick_on_which_nothing_begins_shows_the_units_furthest_apart(parity):
@@ -207,7 +195,7 @@ def test_a_tick_on_which_nothing_begins_shows_the_units_furthest_apart(parity):
     assert [w.track for w in api.explain("tables", FIRST / "run", tick=300).windows] == apart[
         "track"
     ].tolist()
-    assert "agrees there" in parity("explain", "tables", "--run", FIRST / "run", "--tick", 0).stdout
+    assert "agrees on tick 0" in parity("explain", "tables", "--run", FIRST / "run", "--tick", 0).stdout
 
 
 @pytest.mark.parametrize(
@@ -215,8 +203,7 @@ def test_a_tick_on_which_nothing_begins_shows_the_units_furthest_apart(parity):
     [
         (("--tick", 9999), "has no tick 9999"),
         (("--mistake", 999), "there is no mistake 999"),
-        (("--episode", 999), "there is no episode 999"),
-        (("--tick", 1, "--episode", 1), "only one of"),
+        (("--tick", 1, "--mistake", 1), "only one of"),
     ],
 )
 def test_what_a_battle_lacks_is_refused(diagnosed, parity, options, said):
@@ -257,15 +244,14 @@ def test_unit_ticks_of_all_battles_or_of_a_card_agree_with_the_counts():
         result.mistakes()
 
 
-@pytest.mark.parametrize(
-    "name", ["totals", "battles", "cards", "episodes", "faults", "mistakes", "measurements"]
-)
+@pytest.mark.parametrize("name", ["totals", "battles", "cards", "faults", "mistakes", "measurements"])
 def test_an_empty_frame_keeps_its_columns(diagnosed, name):
     empty = api.RunResult(
         diagnosed.folder, structs.replace(diagnosed.run, battles=[], faults=[], measurements=[])
     )
     frame, full = getattr(empty, name)(), getattr(diagnosed, name)()
     assert frame.empty and not full.empty and list(frame.columns) == list(full.columns)
+    assert {"battle", "size"} <= set(empty.rows().columns) <= set(diagnosed.rows().columns)
     assert (
         {"battle", "card", "distance"}
         <= set(empty.unit_ticks().columns)

@@ -51,8 +51,6 @@ def test_the_tables_hold_the_runs_figures_with_the_game_first_and_apart(real, re
         "100.0%",
         "49.8%",
     ]
-    costs = page.split("### What costs most")[1].split("###")[0].splitlines()
-    assert sum(int(row.split("|")[4]) for row in costs if "parity explain sample --tick" in row) == 972
     assert cells(page, "### Cards (`life` pairing)", "Skeletons")[-1] == "sample (633)"
     assert cells(page, "### Battles", "sample")[-1].startswith("852: spawn")
     assert (
@@ -118,15 +116,11 @@ def test_explain_tells_the_chain_side_by_side_and_its_command_reproduces_it(real
     )
     story = parity("explain", "sample").stdout
     assert (
-        story.index("1. tick 569: side 1's KingTower; target")
-        < story.index("2. tick ")
+        story.index("First difference: tick 569")
+        < story.index("First divergence: tick 653")
         < story.index("Plays up to then")
     )
-    assert (
-        "First divergence: tick 653" in story
-        and "DarkPrince" in story
-        and "BattleRam  " not in story.split("episode")[0]
-    )
+    assert "DarkPrince" in story
     again = json.loads(parity(*shlex.split(story.splitlines()[-1])[1:], "--json").stdout)
     assert again["battles"][0]["first_divergence"]["tick"] == 653
     assert "No difference" in parity("explain", real).stdout

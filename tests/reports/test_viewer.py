@@ -197,17 +197,9 @@ def test_the_graph_scrubs_on_hover_and_stays_on_a_click(show, plain):
 
 def test_it_opens_on_the_first_difference_and_jumps_to_each_finding(show):
     run, battle, paired = duel()
-    starts = [episode.start for episode in battle.episodes]
-    assert len(set(starts)) < len(starts)  # two begin on one tick, and each gets its turn
     page = show(html_of((run, battle, paired)))
     assert (tick(page), page.inner_text("#unit")) == (120, f"Side 0's Knight #{KNIGHT}")
     assert after(page, "v", "d", "Home") == [130, 120, 100]
-    for episode in battle.episodes:
-        assert after(page, "n") == [episode.start]
-        assert page.inner_text("#unit").endswith(f"#{episode.track}")
-    assert after(page, *"p" * (len(starts) - 1)) == starts[-2::-1]
-    page.locator("#episodes button").last.click()
-    assert tick(page) == starts[-1]
     page.click("#divergence")
     assert tick(page) == 130
 

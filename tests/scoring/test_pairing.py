@@ -85,10 +85,6 @@ def test_ids_and_row_order_change_nothing(seed):
         assert counts["unit_ticks"] == sum(
             counts[k] for k in ("both_alive", "alive_mismatch", "missing", "extra")
         )
-    assert (
-        sum(episode.lost for episode in result.episodes)
-        == life(result)["unit_ticks"] - life(result)["within_250"]
-    )
 
 
 @pytest.mark.parametrize("seed", range(25))

@@ -30,7 +30,7 @@ def test_a_shield_that_breaks_late_is_counted_and_is_the_first_difference():
     assert (SHIELD.show(life(result)), life(result)["agree"], life(result)["hp_exact"]) == ("95.0%", 95, 100)
     first = result.first_difference
     assert (first.tick, first.column, first.detail) == (40, "shield", "recorded 0, engine 200")
-    assert first.cause == "unknown"
+    assert first.cause == "attack-timing"
 
 
 @pytest.mark.parametrize(

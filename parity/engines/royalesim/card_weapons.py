@@ -1,5 +1,6 @@
 """Reads from royalesim's card data how each unit deals its damage."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -7,12 +8,18 @@ from msgspec.structs import replace
 
 from parity.engines.royalesim.card_damage import Json, blows, longest_reach, ticks
 from parity.model import game
-from parity.model.arms import Fighter, Kit, Trigger, Weapon
+from parity.model.arms import Fighter, Kit, SideEffect, Trigger, Weapon
 from parity.model.cards import Card
 from parity.model.script import Form
 
 LEAP_TICKS = 10  # the most that one leap of a chain takes
 PARRY_REACH = 2 * game.TILE  # the longest melee range, with the attacker's body
+# What a card's data holds if it has that effect. The engine draws only for a delayed shot and for summoned souls.
+SIDE_EFFECTS: dict[SideEffect, str] = {
+    "knockback": r"push|attract|drag",
+    "status": r"buff|stun|snare|freeze|heal",
+    "chance": r"random_delay_ms|soul_summon",
+}
 
 
 def read_kits(data: Json, cards: dict[str, Card]) -> dict[str, dict[Form, Kit]]:
@@ -43,7 +50,26 @@ def _kit(row: Json, plain: Json, card: Card, data: Json) -> Kit:
         records = {name: own, **records}
     spawners = [record.get("spawner") or {} for record in records.values()]
     riders = {spawner["character"] for spawner in spawners if spawner.get("attach")}
-    return Kit({name: replace(_fighter(r, data), rides=name in riders) for name, r in records.items()})
+    fighters = {name: replace(_fighter(r, data), rides=name in riders) for name, r in records.items()}
+    words = " ".join(_words([row, *records.values()], data, set()))
+    return Kit(fighters, side_effects=tuple(e for e, sign in SIDE_EFFECTS.items() if re.search(sign, words)))
+
+
+def _words(value: Any, data: Json, followed: set[str]) -> Iterator[str]:
+    """The names of the fields that a record sets, and its kinds, with those of the areas and shots that it names."""
+    if isinstance(value, list):
+        for part in value:
+            yield from _words(part, data, followed)
+    elif isinstance(value, dict):
+        for key, part in value.items():
+            if part and key != "raw" and not key.startswith(("ignore_", "no_")):
+                yield str(part) if key == "kind" else key
+                yield from _words(part, data, followed)
+    elif isinstance(value, str) and value not in followed:
+        followed.add(value)
+        yield from _words(
+            [data[table].get(value) for table in ("projectiles", "area_effect_objects")], data, followed
+        )
 
 
 def _fighter(unit: Json, data: Json) -> Fighter:

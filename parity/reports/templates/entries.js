@@ -1,7 +1,7 @@
 // The battle as sentences: findings, plays and deaths.
 //
 // An entry has a `tick`, a `track` or null, a `title`, the `lead` that says what happens, and the shorter `brief`
-// of its line in a list. It may have a `cause`, its `evidence`, `notes`, a `chain`, and a `point` to look at.
+// of its line in a list. It may have a `cause`, its `evidence`, `notes`, and a `point` to look at.
 
 const WHERE = ["in the recording", "in the engine"];
 
@@ -15,12 +15,10 @@ function differenceEntry(found) {
 }
 
 function divergenceEntry(found) {
-  const step = (link) => `it ${link.through} ${nameOf(link.track)}, ${link.column}: ${link.detail}`;
-  const chain = found.chain.map((link, k) => ({ ...link, brief: sentence(k ? step(link) : linkText(link)) }));
   const row = rowOf(found.track, frameFrom(found.tick));
   const parting = isPair(row) ? "is more than a tile off" : `is only ${WHERE[has(row, ENGINE) ? ENGINE : RECORDED]}`;
   const lead = `${capital(nameOf(found.track))} ${parting}.`;
-  return { ...found, title: "First divergence", lead, chain, notes: found.onset < found.tick ? [`Its unit-ticks are lost from tick ${found.onset}.`] : [] };
+  return { ...found, title: "First divergence", lead, notes: found.onset < found.tick ? [`Its unit-ticks are lost from tick ${found.onset}.`] : [] };
 }
 
 function mistakeEntry(mistake, k, all) {
@@ -40,17 +38,6 @@ function mistakeEntry(mistake, k, all) {
       suspects.length && `The culprit could also be ${suspects.join(" or ")}.`,
       uncorrected && sentence(`not put right: ${uncorrected}`),
     ].filter(Boolean),
-  };
-}
-
-function episodeEntry(episode, k, all) {
-  const cost = `${countOf(episode.lost, "unit-tick")} lost`, name = nameOf(episode.track);
-  return {
-    ...episode,
-    tick: episode.start,
-    title: `Episode ${k + 1} of ${all.length}`,
-    lead: `It begins with ${name}: ${cost}, and it ${episode.healed ? `heals after tick ${episode.end}` : "never heals"}.`,
-    brief: `${capital(name)}: ${episode.cause}, ${cost}.`,
   };
 }
 
@@ -98,7 +85,6 @@ function eventEntries() {
 
 const lists = {
   ...facts.mistakes && { mistakes: { entries: facts.mistakes.map(mistakeEntry), none: "No mistake was found." } },
-  episodes: { entries: facts.episodes.map(episodeEntry), none: "No unit is ever more than a quarter tile off." },
   events: { entries: eventEntries(), none: "Nothing is played, and nothing dies." },
 };
 

@@ -63,7 +63,7 @@ function placed(node, tick) {
 }
 
 function drawGraph() {
-  const flags = (lists.mistakes ?? lists.episodes).entries.map(({ tick }) => placed(html("i", { class: "flag" }), tick));
+  const flags = (lists.mistakes?.entries ?? []).map(({ tick }) => placed(html("i", { class: "flag" }), tick));
   const every = [1, 5, 20, 100, 200, 500, 1000, 2000].find((step) => tickSpan / step <= 8) ?? 5000;
   const marks = [];
   for (let tick = Math.ceil(firstTick / every) * every; share(tick) < 0.96; tick += every) {

@@ -30,7 +30,7 @@ function drawFinding(entry) {
     byId("finding-body").replaceChildren(html("p", { class: "lead" }, "The engine agrees with the recording in every scored column, on every frame."));
     return;
   }
-  const { title, tick, key, lead, cause, evidence, notes = [], chain = [] } = entry;
+  const { title, tick, key, lead, cause, evidence, notes = [] } = entry;
   const when = html("button", { class: "link quiet", "data-entry": key, title: "Go back to it" }, `tick ${tick}`);
   const why = html("span", { class: "cause", title: `The cause: ${facts.causes[cause] ?? cause}` }, cause);
   byId("finding-title").replaceChildren(title, " ", when);
@@ -40,7 +40,6 @@ function drawFinding(entry) {
     notes.length && html("p", { class: "note" }, notes.join(" ")),
     entry.kind === "gone" && html("p", { class: "note" }, deathTexts(entry.track, Infinity).join(" ")),
     entry.mistake && isAftermath(tick) && html("p", { class: "note" }, FROM_RECORDED_BOARD),
-    chain.length && html("ol", { "aria-label": "The steps to it" }, chain.map((link) => html("li", {}, jump("entry", link, entryLine(link))))),
   ].filter(Boolean));
 }
 

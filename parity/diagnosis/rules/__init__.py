@@ -1,0 +1,1 @@
+"""The one judge of a mistake, and its rules."""
