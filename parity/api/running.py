@@ -94,7 +94,7 @@ def run_selection(
 def _latest_is_measured(project: Project, battle: str) -> bool:
     """Of the latest run's other battles only the names are read."""
     with contextlib.suppress(ParityError):
-        return "one battle alone" not in project.saved_run(None, battle).run.filters
+        return runner.ALONE not in project.saved_run(None, battle).run.filters
     return False
 
 

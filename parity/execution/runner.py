@@ -36,6 +36,8 @@ from parity.scoring.measurements import PooledSamples
 from parity.storage.files import safe_name
 from parity.storage.own_code import harness_version
 
+ALONE = "one battle alone"  # among a run's filters
+
 
 @dataclass(frozen=True)
 class Selection:
@@ -163,7 +165,7 @@ def _measure(
         "card": list(selection.cards),
         "whole_only": options.whole_only,
     }
-    filters |= {"one battle alone": selection.alone, "a baseline's ticks": items != corpus.items}
+    filters |= {ALONE: selection.alone, "a baseline's ticks": items != corpus.items}
     battles = [_unplayed(setup, item) for item in items]
     pooled = defaultdict[Origin, PooledSamples](PooledSamples)
     for k, outcome in _played(harness, items, battles):
