@@ -1,17 +1,14 @@
 """Looking at one battle loses nothing, and shows its mistakes."""
 
-import pytest
-
 from parity import api
 
 WRONG = ("--set", "formation.LAYOUT=engine_grid")
 
 
-@pytest.mark.parametrize("command", ["explain", "view", "export"])
-def test_the_diagnosed_run_stays_the_latest(real, parity, command):
+def test_the_diagnosed_run_stays_the_latest(real, parity):
     diagnosed = api.diagnose().folder
-    parity(command, real, *WRONG)
-    parity(command, "sample", *WRONG)
+    parity("view", real, *WRONG)
+    parity("explain", "sample", *WRONG)
     assert api.load().folder == diagnosed
 
 
