@@ -22,6 +22,7 @@ from parity.fixtures.builder import build
 from parity.model.cards import CardTable
 from parity.model.results import Battle
 from parity.model.script import Open, Play, Script
+from parity.model.table import Entity
 from parity.recordings import sources
 from parity.scoring.columns import percent
 from parity.synthetic.recorder import Recipe, record
@@ -36,7 +37,7 @@ class Result:
 
     right: int = 0
     left_open: int = 0  # not as played, but with what was played among its open values
-    elsewhere: int = 0  # on another point, from which it does the same
+    elsewhere: int = 0  # as another cast or none, which does the same
     wrong: list[tuple[str, str, bool]] = field(default_factory=list)  # card, how, whether it was marked
     cut_by: list[str] = field(default_factory=list)  # for each battle; empty if it is whole
 
@@ -58,7 +59,8 @@ def save(files: dict[str, bytes], folder: Path, frames_alone: bool) -> Path:
 
 def _faults(played: Play, found: Play, left_open: Open) -> list[str]:
     possible = {
-        "tick": played.tick in (found.tick, *left_open.ticks),
+        "card": played.card == found.card,
+        "tick": played.tick in (found.tick, *left_open.ticks, *(cast.tick for cast in left_open.casts)),
         "point": (played.x, played.y) in ((found.x, found.y), *left_open.points),
         "level": played.level in (found.level, *left_open.levels)
         or "nothing was in its reach" in found.evidence,
@@ -68,35 +70,42 @@ def _faults(played: Play, found: Play, left_open: Open) -> list[str]:
     return [name for name, fits in possible.items() if not fits]
 
 
-def _does_the_same(engine: Engine, script: Script, played: Play, found: Play) -> bool:
-    ticks = played.tick + np.array([0, 60])
+def _does_the_same(engine: Engine, script: Script, played: Play, found: Play | None) -> bool:
+    """Whether the play that was found, one of its other tiles or casts, or else no play, leaves the same board."""
+    ticks = played.tick + np.array([0, 60, 200])
 
-    def outcome(point: tuple[int, int], laid: bool) -> str:
-        moved = replace(played, x=point[0], y=point[1], laid=laid)
-        plays = [moved if play is played else play for play in script.plays]
-        return engine.play(replace(script, plays=plays), {}, ticks).table.digest()
+    def outcome(instead: Sequence[Play]) -> str:
+        plays = [new for play in script.plays for new in (instead if play is played else [play])]
+        table = engine.play(replace(script, plays=plays), {}, ticks).table
+        return table.with_entities([Entity(e.side, "") for e in table.entities]).digest()
 
-    expected = outcome((played.x, played.y), played.laid)
-    points = [(found.x, found.y), *(found.open.points if found.open else ())]
-    return any(outcome(point, found.laid) == expected for point in points)
+    expected = outcome([played])
+    if not found:
+        return outcome([]) == expected
+    points = found.open.points if found.open else ()
+    casts = [*found.possible_casts(), *(replace(found, x=x, y=y) for x, y in points)]
+    return any(outcome([replace(cast, tick=played.tick, level=played.level)]) == expected for cast in casts)
 
 
-def compare(engine: Engine, played: Script, split: Script, result: Result) -> None:
+def _may_be(found: Play, played: Play, cards: CardTable) -> bool:
+    """Any spell that throws nothing may stand for another, or for an ability."""
+    unseen = all(play.kind == "ability" or cards.cards[play.card].areas for play in (found, played))
+    alike = found.side == played.side and (found.card == played.card or unseen)
+    return alike and abs(found.tick - played.tick) < SAME_PLAY
+
+
+def compare(engine: Engine, cards: CardTable, played: Script, split: Script, result: Result) -> None:
     cut = split.stop.tick if split.stop else None
     found = list(split.plays)
     for play in played.plays:
-        near = [
-            p
-            for p in found
-            if (p.side, p.card) == (play.side, play.card) and abs(p.tick - play.tick) < SAME_PLAY
-        ]
+        near = [other for other in found if _may_be(other, play, cards)]
         match = min(near, key=lambda p: abs(p.tick - play.tick), default=None)
         if match:
             found.remove(match)
         if cut is not None and play.tick >= cut:
             continue
         faults = _faults(play, match, match.open or Open()) if match else ["not found"]
-        if match and faults == ["point"] and _does_the_same(engine, played, play, match):
+        if faults and _does_the_same(engine, played, play, match):
             result.elsewhere += 1
         elif faults or not match:
             result.wrong.append((play.card, " and ".join(faults), bool(match and match.uncertain)))
@@ -129,7 +138,7 @@ def measure(
     for recipe in recipes:
         script, files = record(engine, cards, recipe)
         (source,) = sources.find([save(files, folder, frames_alone)])
-        compare(engine, script, build(sources.read(source)[0], cards).script, result)
+        compare(engine, cards, script, build(sources.read(source)[0], cards).script, result)
     return result
 
 
@@ -143,7 +152,7 @@ def report(result: Result, battles: Sequence[Battle]) -> None:
     print(f"with a difference: {[b.name for b in battles if b.first_difference] or 'none'}")
     print(
         f"plays before the cut: {result.plays}; right: {result.right}; among the open values: {result.left_open}; "
-        f"on another point that does the same: {result.elsewhere}; wrong: {len(result.wrong)}"
+        f"another that does the same: {result.elsewhere}; wrong: {len(result.wrong)}"
     )
     rows = [(*key, count) for key, count in sorted(Counter(result.wrong).items())]
     print(tabulate(rows, ["card", "wrong", "marked", "plays"]))

@@ -38,6 +38,7 @@ class Unit(Struct, frozen=True, kw_only=True):
     hp: list[int]  # by level; 0 where it has no such level
     deploy_ticks: int
     speed: int  # native units a tick
+    step: int = 0  # of a tick on which it moves; above its speed if it pauses between steps, as a Giant does
     lifetime_ticks: int
     flying: bool
     radius: int = 0

@@ -18,7 +18,7 @@ SHORTEST_STEP = 15  # a tick; rounding blurs anything slower
 STEADY = 0.1  # how far a clock's rate after two frames may be from its rate before them
 WHOLE_TICKS = 0.2  # how far from a whole number of ticks a clock's advance may be
 SURE = 3  # the weight of a clock that a push or a pause cannot upset, where a walker's is 1
-RELIABLE = 0.99  # the share of rows whose earlier place must be that of the row before, to be believed
+RELIABLE = 0.95  # the share of rows whose earlier place must be that of the row before, to be believed
 LONGEST_RUN = 3  # late frames in a row
 # What the clocks say of the ticks between two frames, against the labels.
 FEWER, AS_LABELLED, MORE, UNKNOWN = -1, 0, 1, 2
@@ -45,6 +45,8 @@ def late_frames(table: Table, elixir: Ints) -> tuple[Mask, Mask]:
     # Where no clock ran before it, only the way out shows it. Units that pause look the same; elixir never does.
     way_out = (verdict[:-2] == UNKNOWN) & (verdict[1:-1] == FEWER) & (verdict[2:] == AS_LABELLED)
     late[:-1] |= way_out & (by_elixir[1:-1, 0] > 0)
+    # A walker that pauses on the tick that is skipped hides the way in, and the elixir still shows it.
+    late[:-1] |= (by_elixir[:-2, MORE - FEWER] > 0) & (by_elixir[1:-1, 0] > 0) & (verdict[1:-1] == FEWER)
     if not lapses(table, table.entities)[0]:
         return late, np.zeros_like(late)
     before_gap = np.diff(table.ticks, append=table.ticks[-1]) > 1

@@ -129,6 +129,7 @@ def _units(
             hp=hp[name],
             deploy_ticks=ticks(record.get("deploy_time_ms")),
             speed=record.get("speed") or 0,
+            step=_step(record),
             lifetime_ticks=ticks(record.get("lifetime_ms")),
             flying=bool(record.get("flying_height")),
             radius=record.get("collision_radius_milli") or 0,
@@ -137,6 +138,11 @@ def _units(
         )
         for name, record in records.items()
     ]
+
+
+def _step(unit: Json) -> int:
+    moves = unit.get("stop_movement_after_ms") or 1
+    return int((unit.get("speed") or 0) * (moves + (unit.get("wait_ms") or 0)) // moves)
 
 
 def _layout(row: Json) -> Layout:
