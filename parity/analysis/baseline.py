@@ -57,6 +57,7 @@ class Line(Struct, omit_defaults=True, kw_only=True):
     forfeits: int = 0
     recorded: int  # unit-ticks without towers
     unobserved: int | None = None  # the engine's that are excused; None where the file does not say
+    noise: int = 0
     cards: dict[str, Figures]
     # By count, the wrong stretches of each of `cards`, with commas between. Empty in a line of totals alone.
     shortfalls: dict[str, str] = {}
@@ -113,6 +114,7 @@ def line_of(battle: Battle, pairing: Pairing, verdicts: Verdicts | None = None) 
         forfeits=battle.forfeits or 0,
         recorded=tally.no_towers["recorded"],
         unobserved=tally.unobserved,
+        noise=battle.noise,
         cards={card: _figures(counts) for card, counts in sorted(cards.items())},
         settled=settled_values(battle.plays),
         shortfalls={

@@ -93,6 +93,7 @@ class RunResult(SavedRun):
             {
                 "origin": g.origin,
                 "client": g.client,
+                "recordings": g.name,
                 "battles": len(g.battles),
                 **(g.total(chosen, "all" if towers else "no_towers") or dict.fromkeys(TOTAL_COUNTS, 0)),
                 **_covering(g.coverage(chosen)),
@@ -100,7 +101,7 @@ class RunResult(SavedRun):
             }
             for g in populations(self.run, unscored=True)
         )
-        return _frame(rows, [*PLACE, "battles", *TOTAL_COUNTS, *COVERAGE, "failed"])
+        return _frame(rows, [*PLACE, "battles", *TOTAL_COUNTS, *COVERAGE, "failed", "recordings"])
 
     def battles(self, pairing: Pairing | None = None) -> "DataFrame":
         """Without towers, one row for each battle, scored or not."""
@@ -125,11 +126,11 @@ class RunResult(SavedRun):
         """One row for each card of each origin and client."""
         groups, chosen = populations(self.run), pairing or self.run.pairing
         rows = (
-            {"origin": g.origin, "client": g.client, "card": card, **counts}
+            {"origin": g.origin, "client": g.client, "recordings": g.name, "card": card, **counts}
             for g in groups
             for card, counts in g.cards(chosen).items()
         )
-        return _frame(rows, [*PLACE, "card", *COUNT_NAMES])
+        return _frame(rows, [*PLACE, "card", *COUNT_NAMES, "recordings"])
 
     def faults(self) -> "DataFrame":
         """One row for each fault, the one to fix first on top. A run that is not diagnosed has the measured ones."""

@@ -13,6 +13,7 @@ from parity.model.results import Breakdown, Difference, Divergence, PlayRow, Sco
 from parity.model.script import Script
 from parity.model.table import Ints
 from parity.scoring.score import Paired, score_counts
+from parity.scoring.steady import steady_offsets
 
 NO_SCRIPT = Script(source_format="none")
 # Of the differences on one frame, the earlier kind explains the later.
@@ -28,6 +29,7 @@ def score_with_causes(
         case = Case(History(verdicts, paired.tracks), paired.script or NO_SCRIPT, plays, engine_end, failure)
         first = first_scene(case, case.history.differs)
         result.first_difference = _difference(first)
+        result.steady = steady_offsets(verdicts, paired.script or NO_SCRIPT)
         result.set_up = list(_set_up(case))
         result.first_divergence = _first_divergence(first, result.first_difference)
     return result
@@ -109,7 +111,7 @@ def _first_divergence(first: Scene, mistake: Difference) -> Divergence | None:
     history, track = first.history, first.history.tracks.track
     one_sided = history.differs & PRESENCE > 0
     starts, ends = history.stretches_of(one_sided)
-    diverged = ~one_sided & (history.apart > game.FAR)
+    diverged = (history.differs & POSITION > 0) & (history.apart > game.FAR)
     diverged[starts[ends - starts + 1 >= game.PRESENCE_FRAMES]] = True
     rows = np.flatnonzero(diverged)
     if not len(rows):

@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from parity.diagnosis.steady_faults import steady_faults
 from parity.model import game
 from parity.model.findings import EXCUSES, LAST_CAUSES, UNKNOWN, Fault, Measurement, Mistake
 from parity.model.results import Battle
@@ -59,6 +60,11 @@ def _ranked(battles: Sequence[Battle], measured: Sequence[MeasuredFault]) -> lis
     left = [_Placed(battle, mistake) for battle in battles for mistake in battle.mistakes or ()]
     left = [placed for placed in left if placed.mistake.cause not in EXCUSES]
     faults: list[tuple[tuple[float, ...], Fault]] = []
+    for found, until in steady_faults(battles):
+        explained = [p for p in left if p.mistake.tick < until.get(p.battle.name, 0)]
+        left = _without(left, explained)
+        found.mistakes, found.size = len(explained), sum(p.mistake.size for p in explained)
+        faults.append((_rank(found, explained, of_most_cards=True), found))
     for fault in measured:
         explained = [
             p for p in left if p.mistake.cause in EFFECTS[fault.quantity] and {*p.candidates} & {*fault.cards}

@@ -74,11 +74,11 @@ class Moment(NamedTuple):
 class History:
     def __init__(self, verdicts: Verdicts, tracks: Tracks) -> None:
         self.truth, self.engine = verdicts.pairs.truth, verdicts.pairs.engine
-        self.tracks, self.entities = tracks, tracks.entities
+        self.tracks, self.entities, self.tolerance = tracks, tracks.entities, verdicts.pairs.tolerance
         self.ticks: list[int] = self.truth.ticks.tolist()
         marks = {
             PRESENCE: ~verdicts.recorded["both_alive"],
-            POSITION: verdicts.differs("exact", "unit_ticks"),
+            POSITION: verdicts.differs("placed", "unit_ticks"),
         }
         marks |= {BITS[name]: verdicts.differs(s.count, s.over) for name, s in OPTIONAL_SCORED.items()}
         differs = np.add.reduce([marked * np.int32(bit) for bit, marked in marks.items()], dtype=np.int32)

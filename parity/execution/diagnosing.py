@@ -24,6 +24,7 @@ from parity.model.findings import LocalError, Mistake
 from parity.model.results import Battle, Score
 from parity.model.script import Settings
 from parity.scoring.score import play_row
+from parity.scoring.steady import as_if_unrecorded
 from parity.storage.cache import Cache
 from parity.storage.files import write_atomic
 
@@ -31,6 +32,7 @@ CANNOT_BE_CORRECTED = (
     "the engine cannot be corrected, so only each battle's first mistake is known; "
     "if it answered the requests start and advance (docs/engines.md), every later one would be found too"
 )
+NOISY = "its positions are too noisy to correct an engine by, so only its first mistake is known"
 ENGINES_LIMITS = ("card", "adapter", "engine")
 
 
@@ -83,9 +85,10 @@ def _correct(job: CorrectionJob) -> tuple[Found, bytes]:
     scored, whole = int(free.life.truth.ticks[-1]), as_settled(fixture.script, score.plays)
     first = first_mistake(free, whole.until(scored), score)
     only_first = [first] if first else []
-    if job.problem == CANNOT_BE_CORRECTED:
+    if job.problem in (CANNOT_BE_CORRECTED, NOISY):
         return Found(only_first, job.problem if first else None), b""
-    truth, script = fixture.truth.going_on(scored, job.counted), whole.until(job.until)
+    truth = as_if_unrecorded(fixture.truth.going_on(scored, job.counted), score.steady)
+    script = whole.until(job.until)
     start = int(truth.ticks.searchsorted(first.tick if first else scored + 1))
     end = int(truth.ticks.searchsorted(job.until, "right"))
     corrected, plays = Corrected([], first_frame=start, frames=start), score.plays
@@ -147,6 +150,8 @@ def _job(harness: Harness, order: Order) -> CorrectionJob:
     battle, pending, problem = order.battle, order.pending, None
     if not can_be_corrected(harness.engine):
         problem = CANNOT_BE_CORRECTED
+    elif battle.noise:
+        problem = NOISY
     elif battle.failure:
         problem = "the engine failed on it"
     until = order.until or pending.until

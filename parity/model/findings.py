@@ -1,5 +1,7 @@
 """What diagnosis finds: measurements, mistakes and the faults that they add up to."""
 
+from typing import Literal
+
 from msgspec import Struct
 
 UNKNOWN = "unknown"  # in place of a culprit, where nothing tells
@@ -49,6 +51,29 @@ class Mistake(Struct, kw_only=True):
     suspects: list[str] = []  # other cards that could as well be the culprit, such as the other of two bodies
     consequences: int = 0  # later differences that follow from it
     uncorrected: str | None = None  # what of it could not be put right
+
+
+End = Literal["birth", "death"]
+Clock = Literal["tick", "frame"]
+PROOF = 3  # ends, on as many ticks, that show an amount to be steady
+
+
+class Steady(Struct, frozen=True):
+    """A battle's deaths, or its births, that are all off by one amount."""
+
+    end: End
+    longer: int  # how much longer the engine's units live at that end
+    unit: Clock
+    cards: list[str]
+    times: int  # the ticks on which it shows
+    first: int
+    until: int  # the tick of the first difference of another kind
+
+    @property
+    def proved(self) -> bool:
+        """One card's units may all fall to one late hit, or come from one late spawner."""
+        is_early_birth = self.end == "birth" and self.longer > 0
+        return self.times >= PROOF and (len(self.cards) > 1 or is_early_birth)
 
 
 class Fault(Struct, kw_only=True):

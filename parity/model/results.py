@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from parity.model.findings import UNKNOWN, Fault, LocalError, Measurement, Mistake
+from parity.model.findings import UNKNOWN, Fault, LocalError, Measurement, Mistake, Steady
 from parity.model.script import Build, Origin, Settings
 
 FORMAT = "parity-run-1"
@@ -157,6 +157,8 @@ class Score(Struct, kw_only=True):
     first_difference: Difference | None = None
     first_divergence: Divergence | None = None
     set_up: list[Difference] = []  # what differs from the start, once for each kind of unit
+    steady: list[Steady] = []
+    noise: int = 0  # the standard deviation of the recorded positions, where they are noisy
     frames: int = 0
     engine_end: int | None = None
     # The plays that the engine does not carry out; None in a run that did not count them.

@@ -95,12 +95,12 @@ def lapses(table: Table, entities: Sequence[Entity]) -> tuple[int, int]:
 
 def _gaps_of_a_few(missed: Ints, entity: Ints) -> Mask:
     """The gaps that are so long that only a few entities have them, and those again and again."""
-    rows = np.bincount(entity)
+    shares = np.bincount(entity) / max(len(entity), 1)
     for length in np.unique(missed[missed > 1]).tolist():
         long = missed >= length
-        losers = np.unique(entity[long])
-        share, repeats = rows[losers].sum() / len(entity), np.count_nonzero(long) - len(losers)
-        if share < 0.5 and share**repeats < SAME_FEW:
+        losers, gaps = np.unique(entity[long]), np.count_nonzero(long)
+        by_chance = (1 - (1 - shares) ** gaps).sum()  # the entities that as many gaps would fall on
+        if 2 * len(losers) <= by_chance and shares[losers].sum() ** (gaps - len(losers)) < SAME_FEW:
             return np.asarray(long)
     return np.zeros(len(missed), bool)
 

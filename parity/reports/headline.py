@@ -1,10 +1,12 @@
 """The headline that the terminal and the report share: one row for each population, as plain text."""
 
+from parity.model import game
 from parity.model.errors import one_line
-from parity.model.results import Counts, Run
+from parity.model.noise import DEVIATIONS
+from parity.model.results import Counts, Pairing, Run
 from parity.model.wording import count_of
 from parity.reports.coverage import battles_scored
-from parity.reports.population import populations
+from parity.reports.population import NOISY, Population, populations
 from parity.scoring.columns import COLUMNS, percent
 from parity.scoring.horizon import Horizon
 
@@ -44,4 +46,20 @@ def rows(run: Run) -> list[list[str]]:
 
 def extents(run: Run) -> list[str]:
     """For each row, what its figures stand on."""
-    return [f"{group.name}: {group.coverage(run.pairing)}." for group in populations(run, unscored=True)]
+    return [
+        f"{group.name}: {group.coverage(run.pairing)}.{_noise(group, run.pairing)}"
+        for group in populations(run, unscored=True)
+    ]
+
+
+def _noise(group: Population, pairing: Pairing) -> str:
+    if group.kind != NOISY:
+        return ""
+    noise, total = max(battle.noise for battle in group.battles), group.total(pairing)
+    wider = " and ".join(
+        f"{percent(total[f'within_{n}'], total['unit_ticks'])} within {n:,}" for n in (500, game.FAR)
+    )
+    return (
+        f" Its positions are noisy, by about {noise:,} on each axis, so a unit differs only beyond "
+        f"{DEVIATIONS * noise:,}. Read the wider columns: {wider}."
+    )

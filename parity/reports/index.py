@@ -48,7 +48,8 @@ def _lines(report: Published, population: str) -> list[Line]:
     return [
         line
         for line in report.baseline.lines
-        if (name := population_name(line.origin, line.client) + kind_of(line.recorded)) == population
+        if (name := population_name(line.origin, line.client) + kind_of(line.recorded, line.noise))
+        == population
         or name.startswith(f"{population}{ASSUMED}")
     ]
 

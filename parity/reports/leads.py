@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from parity.diagnosis.steady_faults import steady_faults
 from parity.model.findings import EXCUSES, UNKNOWN, Fault
 from parity.model.results import Battle, Difference, Run
 from parity.model.wording import count_of
@@ -59,8 +60,10 @@ def blamed(culprit: str, shown_on: str) -> str:
 def _first_differences(battles: Sequence[Battle]) -> Iterator[Lead]:
     """By culprit and cause: the one that ends most horizons first, then the one that leaves most ticks behind it."""
     groups: dict[tuple[str, str], list[tuple[Battle, Difference]]] = defaultdict(list)
+    listed = [until for _, until in steady_faults(battles)]
     for battle in battles:
-        if first := battle.first_difference:
+        first = battle.first_difference
+        if first and all(first.tick >= until.get(battle.name, 0) for until in listed):
             groups[blamed(first.culprit, first.card), first.cause].append((battle, first))
 
     def rank(key: tuple[str, str]) -> tuple[bool, int, int]:

@@ -1,7 +1,7 @@
 """Groups a run's battles by who made them, and by what they hold. Figures are never added across these groups."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from parity.model.results import PAIRINGS, Battle, Counts, Pairing, Run, add_counts
@@ -9,7 +9,8 @@ from parity.model.script import Origin
 from parity.model.wording import population_name
 from parity.reports.coverage import Coverage
 
-TOWERS_ALONE = ", towers alone"
+TOWERS_ALONE, NOISY = ", towers alone", ", noisy"
+FINER_THAN_NOISE = ("exact", "walk_within_20")
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,12 @@ class Population:
 
     def total(self, pairing: Pairing, part: str = "no_towers", whole_only: bool = False) -> Counts:
         chosen = (battle for battle in self.battles if battle.status == "whole" or not whole_only)
-        return add_counts(getattr(battle.counts[pairing], part) for battle in chosen)
+        return self._added(getattr(battle.counts[pairing], part) for battle in chosen)
+
+    def _added(self, parts: Iterable[Counts]) -> Counts:
+        """A column whose count is left out reads n/a."""
+        unknown = FINER_THAN_NOISE if self.kind == NOISY else ()
+        return {name: count for name, count in add_counts(parts).items() if name not in unknown}
 
     def coverage(self, pairing: Pairing) -> Coverage:
         return Coverage.of([*self.battles, *self.unplayed], pairing)
@@ -41,7 +47,7 @@ class Population:
         for battle in self.battles:
             for card, counts in battle.counts[pairing].cards.items():
                 parts[card].append(counts)
-        totals = {card: add_counts(parts[card]) for card in parts}
+        totals = {card: self._added(parts[card]) for card in parts}
         return dict(
             sorted(totals.items(), key=lambda item: (-misses(item[1]), -item[1]["unit_ticks"], item[0]))
         )
@@ -51,9 +57,11 @@ def misses(counts: Counts) -> int:
     return counts.get("unit_ticks", 0) - counts.get("within_250", 0)
 
 
-def kind_of(recorded: int) -> str:
-    """By its recorded unit-ticks. Towers alone add nothing to a figure without towers, and would vanish in it."""
-    return "" if recorded else TOWERS_ALONE
+def kind_of(recorded: int, noise: int) -> str:
+    """By its recorded unit-ticks. Towers alone would vanish in a figure without towers, and noise would spoil one."""
+    if not recorded:
+        return TOWERS_ALONE
+    return NOISY if noise else ""
 
 
 def populations(run: Run, unscored: bool = False) -> list[Population]:
@@ -63,7 +71,7 @@ def populations(run: Run, unscored: bool = False) -> list[Population]:
     )
     for battle in run.battles:
         if battle.status != "invalid":
-            kind = kind_of(Coverage.of([battle], run.pairing).recorded)
+            kind = kind_of(Coverage.of([battle], run.pairing).recorded, battle.noise)
             scored, unplayed = groups[battle.origin, battle.client, kind]
             (scored if battle.scored else unplayed).append(battle)
     keys = sorted(groups, key=lambda key: (key[0], key[1] or "", key[2]))

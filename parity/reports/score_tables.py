@@ -148,7 +148,7 @@ def _battle_row(battle: Battle, pairing: Pairing) -> dict[str, str]:
         "status": "failed" if battle.failure else battle.status,
         "to tick": number(battle.until),
         "unit-ticks": number(total["unit_ticks"]),
-        "exact": percent(total["exact"], total["unit_ticks"]),
+        "exact": "n/a" if battle.noise else percent(total["exact"], total["unit_ticks"]),
         "≤250": WITHIN_250.show(total),
         "horizon": horizon_share(total),
         "covers": coverage.share,

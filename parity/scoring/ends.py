@@ -13,9 +13,9 @@ from msgspec.structs import replace
 from parity.model import game
 from parity.model.script import Script
 from parity.model.table import Ints, Mask, Table, picked
-from parity.recordings.lapses import UNLIKELY, missed_frames
 from parity.scoring.assign import distance
 
+UNLIKELY = 1e-6  # a use of the lapse that is rarer than this is no chance
 CROWDING = 2  # units come and go in crowds, where a recorder may lose them this many times as readily
 
 
@@ -27,8 +27,8 @@ class Losing(NamedTuple):
 
     @classmethod
     def of(cls, truth: Table) -> "Losing":
-        missed = missed_frames(truth, truth.entities)[~truth.is_tower[truth.entity[:-1]]]
-        lost, gaps = int(missed[missed > 0].sum()) + 1, int(np.count_nonzero(missed > 0)) + 1
+        missed = (np.diff(truth.frame) - 1)[(np.diff(truth.entity) == 0) & ~truth.is_tower[truth.entity[1:]]]
+        lost, gaps = int(missed.sum()) + 1, int(np.count_nonzero(missed)) + 1
         share = lost / (lost + len(missed) + 1)
         return cls(share, max(share, 1 - gaps / lost))
 
@@ -72,7 +72,7 @@ def put_down_by_play(truth: Table, script: Script) -> Mask:
     return played
 
 
-def with_likely_ends(script: Script, truth: Table, engine: Table, partner: Ints) -> Table:
+def with_likely_ends(script: Script, truth: Table, engine: Table, partner: Ints, tolerance: int) -> Table:
     """The truth, in which a life that the engine lengthens beyond chance begins or ends with its rows.
 
     Only ends that agree are weighed: the two units are on one point, and the lapse excuses the whole difference.
@@ -90,7 +90,7 @@ def with_likely_ends(script: Script, truth: Table, engine: Table, partner: Ints)
         apart = distance(*(truth[axis][rows] - picked(engine[axis], mate, 0) for axis in "xy"))
         frame = picked(engine.frame[end_rows(engine)[end]], partner, 0)
         excused = outward * (spans[end] - truth.ticks[frame]) >= 0
-        weighed = np.flatnonzero(by_lapse[end] & (mate >= 0) & (apart <= game.NEAR) & excused)
+        weighed = np.flatnonzero(by_lapse[end] & (mate >= 0) & (apart <= max(game.NEAR, tolerance)) & excused)
         hidden = outward * (frame - truth.frame[rows])[weighed]
         unlikely = weighed[losing.beyond_chance(hidden, seen[weighed])]
         spans[end][unlikely], changed[unlikely] = seen[unlikely], True

@@ -42,6 +42,16 @@ def _deploying(state: Ints) -> Mask:
     return np.asarray((state == game.DEPLOYING) | (state == game.WAITING))
 
 
+def _misplaced(truth: Table, beyond: Mask, tolerance: int) -> Mask:
+    """Where positions are noisy, a stray row or two between right ones is a misreading."""
+    if not tolerance:
+        return beyond
+    starts = run_starts(truth.entity, beyond)
+    lengths = np.diff(starts, append=len(truth))
+    enough = np.minimum(game.PRESENCE_FRAMES, np.diff(truth.bounds)[truth.entity[starts]])
+    return np.asarray(beyond & np.repeat(lengths >= enough, lengths))
+
+
 def judge(pairs: Pairs, engine_end: int | None) -> Verdicts:
     truth, engine, mate, lone_rows = pairs.truth, pairs.engine, pairs.mate, pairs.lone_engine_rows
     both = mate >= 0
@@ -84,7 +94,8 @@ def judge(pairs: Pairs, engine_end: int | None) -> Verdicts:
     )
     flags["walk_within_250"] = flags["walk_ticks"] & flags["within_250"]
     flags["walk_within_20"] = flags["walk_ticks"] & (apart <= game.WALK_TIGHT)
-    flags["agree"] = flags["exact"].copy()
+    flags["placed"] = both & ~_misplaced(truth, both & (apart > pairs.tolerance), pairs.tolerance)
+    flags["agree"] = flags["placed"].copy()
     for scoring in OPTIONAL_SCORED.values():
         flags["agree"] &= flags[scoring.count] | ~flags[scoring.over]
     if engine_end is not None:

@@ -11,13 +11,14 @@ from functools import cached_property
 import numpy as np
 
 from parity.model import game
+from parity.model.noise import noise_reach
 from parity.model.script import Script
 from parity.model.table import NO_TARGET, UNKNOWN_UNIT, Ints, Mask, Table, picked, run_starts
 from parity.scoring.assign import assign_blocks, distance
 from parity.scoring.ends import Losing, with_likely_ends
 from parity.scoring.following import follows, tower_place
 from parity.scoring.handovers import cut_at_handovers
-from parity.scoring.life_pairing import partners
+from parity.scoring.life_pairing import Ties, partners
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +31,11 @@ class Pairs:
     left_out: int = (
         0  # the rows that were taken from the engine's table, as the recording could not show them
     )
+
+    @cached_property
+    def tolerance(self) -> int:
+        """The distance that noise in the recording's positions explains; 0 where it has none."""
+        return self.life.tolerance if self.life else noise_reach(self.truth)
 
     @cached_property
     def _unmated_rows(self) -> Ints:
@@ -149,7 +155,7 @@ def _join_kinds(tables: tuple[Table, Table], kinds: tuple[Ints, Ints]) -> None:
 
 
 def pair_lives(truth: Table, engine: Table, kinds: tuple[Ints, Ints], ties_by_hp: bool = True) -> Pairs:
-    partner = partners(truth, engine, kinds, ties_by_hp)
+    partner = partners(truth, engine, kinds, Ties(ties_by_hp, noise_reach(truth)))
     return Pairs(truth, engine, engine.row_at(partner.take(truth.entity), truth.frame), partner)
 
 
@@ -163,9 +169,13 @@ def pair_ticks(life: Pairs, kinds: tuple[Ints, Ints]) -> Pairs:
         blocks.append((number * len(table.ticks)).take(table.entity) + table.frame)
     unobserved = life.unobserved_rows
     blocks[1][unobserved] = (len(shared) + 1) * len(engine.ticks) + engine.frame[unobserved]
-    mate = assign_blocks(
-        blocks[0], (truth["x"], truth["y"]), blocks[1], (engine["x"], engine["y"]), life.mate
-    )
+    x, y = truth["x"], truth["y"]
+    if life.tolerance:  # noise alone swaps no neighbours
+        mated = picked(engine["x"], life.mate, 0), picked(engine["y"], life.mate, 0)
+        x, y = np.where(
+            (life.mate >= 0) & (distance(x - mated[0], y - mated[1]) <= life.tolerance), mated, (x, y)
+        )
+    mate = assign_blocks(blocks[0], (x, y), blocks[1], (engine["x"], engine["y"]), life.mate)
     return Pairs(truth, engine, mate, np.full(len(truth.entities), -1), life)
 
 
@@ -251,7 +261,9 @@ def pair_battle(script: Script, truth: Table, engine: Table) -> tuple[Pairs, Pai
         if script.across_kinds:
             _join_kinds((truth, engine), kinds)
         life = pair_lives(truth, engine, kinds, script.ties_by_hp)
-        likely = with_likely_ends(script, truth, engine, life.partner) if script.lapse else truth
+        likely = (
+            with_likely_ends(script, truth, engine, life.partner, life.tolerance) if script.lapse else truth
+        )
         if likely is not truth:
             truth = likely
             continue

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from parity.model import game
+from parity.model.noise import position_noise
 from parity.model.results import Breakdown, PlayRow, Score
 from parity.model.row_columns import later_scored
 from parity.model.script import Play, PlayResult, Script
@@ -89,6 +90,7 @@ def score_counts(
             else tally(judge(paired.tick, engine_end), uncertain, refusal),
             "life": life_tally,
         },
+        noise=position_noise(paired.life.truth),
         frames=len(paired.life.truth.ticks),
         engine_end=engine_end,
         forfeits=forfeits(paired.life.truth, paired.life.engine, plays, engine_end),

@@ -51,7 +51,10 @@ def halting(shift):
 
 
 # By rule: the cause that it should name, and a battle whose first difference it decides.
+JITTER = {"x": lambda t: 3500 + 40 * (-1) ** t + t * t % 37}
 RULE_CASES = {
+    "strays_on_foot": ("walking", alone(JITTER, {"y": walk(30, since=40)})),
+    "strays": ("unknown", alone(JITTER | {"state": 2}, {"x": at(40, 3500, 4500), "state": 2})),
     "engine_fails": ("engine-failure", alone({}, {"alive": range(50)}, failure=Breakdown(50, "it crashed"))),
     "unresolved_play": ("gap", alone({"hp": at(50, 1000, 900)}, {}, **GAP)),
     "pellets_by_chance": ("chance", both(duel, at(50, 1000, 760), at(52, 1000, 760), **HUNTER)),

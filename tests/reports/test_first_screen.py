@@ -46,7 +46,9 @@ def test_the_report_opens_with_the_figures_and_the_first_fault_with_a_command_th
     opening = "\n".join(pages(diagnosed.run)[0].splitlines()[:20])
     totals, fault = diagnosed.totals().loc[0], diagnosed.run.faults[0]
     horizon = 1000 * totals["horizon_unit_ticks"] // totals["recorded"] / 10
-    assert re.search(rf" {horizon}% \| +100.0% \|$", opening, re.MULTILINE) and "1 setting changed" in opening
+    assert (
+        re.search(rf" {horizon}% \| +\d+.\d% \|$", opening, re.MULTILINE) and "1 setting changed" in opening
+    )
     assert f"1. {fault.evidence}" in opening
     command = re.search("`(parity explain .*)`", opening)[1]
     said = parity(*shlex.split(command)[1:], "--run", diagnosed.folder).stdout

@@ -3,6 +3,7 @@
 from parity.model.table import Entity
 from parity.reports import headline
 from tests.reports.test_royaleviser import battle_of
+from tests.scoring.test_noise import jittering
 from tests.small import king, table, unit
 
 
@@ -23,3 +24,10 @@ def test_what_is_excused_is_not_covered():
     )
     run, _, _ = battle_of(seen, table([unit(alive=range(80))]))
     assert shown(run, "exact", "covers") == [["100.0%", "75.0%"]]
+
+
+def test_a_noisy_battle_has_its_own_row_with_no_exact_share():
+    run, _, _ = battle_of(table([unit()]), table([unit()]))
+    run.battles.append(battle_of(table([jittering(3500)]), table([unit()]))[1])
+    assert shown(run, "exact", "≤250", "horizon") == [["100.0%"] * 3, ["n/a", "100.0%", "100.0%"]]
+    assert "positions are noisy" in headline.extents(run)[1]

@@ -88,7 +88,7 @@ def drop_battle(random, truth, engine):
 
 def stated(battles, pairing):
     parts = ([battle for battle in battles if battle.scored == wanted] for wanted in (True, False))
-    group = Population("client", None, *parts)
+    group = Population("client", None, "", *parts)
     fractions = {column.title: column.fraction(group.total(pairing)) for column in COLUMNS}
     figures = {title: Fraction(part, whole) for title, (part, whole) in fractions.items() if whole}
     figures["one-sided"] = -figures.get("one-sided", 0)  # the one column in which less is better

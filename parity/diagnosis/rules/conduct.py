@@ -105,6 +105,28 @@ def thrown_in_engine(scene: Scene) -> Verdict | None:
     )
 
 
+def strays(scene: Scene) -> Verdict | None:
+    """Noisy positions show no single step, so the rules that read steps are not asked.
+
+    A unit that falls behind may first show that in its route, while the noise still hides its place.
+    """
+    if not scene.history.tolerance or scene.columns & TARGET:
+        return None
+    astray = next((moment for moment in scene.during(0, 2 * STORY) if moment.differs & POSITION), None)
+    if astray is None:
+        return None
+    apart, tick = round(math.dist(*(body.point for body in astray.bodies))), scene.tick_of(astray)
+    evidence = (
+        f"{scene.name} is {apart:,} from its recorded point by tick {tick}; noise hides where that began"
+    )
+    return Verdict(scene.card, "strays further than the recording's noise explains", evidence)
+
+
+def strays_on_foot(scene: Scene) -> Verdict | None:
+    walks = all(body.state == game.WALKING for body in scene.moment.bodies if body.state != ABSENT)
+    return strays(scene) if walks else None
+
+
 def slides_in_recording(scene: Scene) -> Verdict | None:
     """A recording has no column for a knockback, so one is read from steps that shorten evenly."""
 

@@ -52,6 +52,8 @@ RULES = (
     Rule(("death",), "damage", hits.killed_on_one_side),
     Rule(("death",), "death", hits.goes_alone),
     Rule(("conduct",), "knockback", conduct.thrown_in_engine),
+    Rule(("conduct",), "walking", conduct.strays_on_foot),
+    Rule(("conduct",), UNKNOWN, conduct.strays),
     Rule(("conduct",), "knockback", conduct.slides_in_recording),
     Rule(("conduct",), "status", conduct.stunned_in_engine),
     Rule(("conduct",), "spawn", conduct.deploy_ends_apart),

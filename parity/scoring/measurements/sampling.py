@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from parity.model.noise import position_noise
 from parity.model.script import Script
 from parity.model.table import Table
 from parity.scoring.measurements import attacks, bodies
@@ -13,10 +14,18 @@ from parity.scoring.measurements.quantities import QUANTITIES
 from parity.scoring.measurements.records import Histogram, Samples, Subject
 from parity.scoring.measurements.timeline import Readings, Timeline
 
+LENGTHS = ("step", "range")
+OF_ATTACKS = ("first_hit", "hit_interval", "damage")
+
 
 def sample_battle(script: Script, recorded: Table, engine: Table) -> tuple[Samples, Samples]:
+    """Noisy positions give no lengths, and without a state they do not show who stands and attacks."""
     basis = Basis.of(script, recorded, engine)
-    return sample(recorded, script, basis), sample(engine, script, basis)
+    histograms = sample(recorded, script, basis).histograms
+    if position_noise(recorded):
+        unsure = LENGTHS if "state" in basis.columns else (*LENGTHS, *OF_ATTACKS)
+        histograms = [histogram for histogram in histograms if histogram.subject.quantity not in unsure]
+    return Samples(histograms), sample(engine, script, basis)
 
 
 def sample(table: Table, script: Script, basis: Basis) -> Samples:
