@@ -6,13 +6,12 @@ from collections.abc import Collection, Sequence
 
 from parity.diagnosis.partners import Partners, UnitId
 from parity.diagnosis.slips import Corrected
-from parity.engines.protocol import Correction, NewUnit, Row
+from parity.engines.protocol import NO_ID, Correction, NewUnit, Row
 from parity.engines.session import Session
 from parity.model import game
 from parity.model.script import Script
 from parity.model.table import Table
 
-NO_ID = -1
 TUNNEL = 2 * game.TILE  # one that goes further before it can act was not simply put down
 
 

@@ -1,5 +1,6 @@
 """Plays a script, and on each frame that differs notes how, puts the engine's units right, and goes on."""
 
+import math
 from collections.abc import Sequence
 
 from parity.diagnosis.additions import Additions
@@ -9,6 +10,7 @@ from parity.diagnosis.slips import Answer, Board, Corrected, RecordedRow, Slip, 
 from parity.engines.protocol import Correction, Frame, Row
 from parity.engines.session import Session
 from parity.model import game
+from parity.model.inner import Inner
 from parity.model.script import Script
 from parity.model.table import ABSENT, NO_TARGET, OUTSIDER, Table
 from parity.scoring.following import follows
@@ -16,14 +18,20 @@ from parity.scoring.following import follows
 SPARE_HP = 100_000  # lets a unit live through any one frame
 QUIET = 32  # frames without a correction, after which several are asked for at once
 LONGEST_LEAP = 256
+CORNERS = [(x, y) for x in (500, game.WIDTH - 500) for y in (1500, game.HEIGHT - 1500)]
 Rows = dict[UnitId, Row]
 
 
 def corrected_replay(
-    session: Session, script: Script, truth: Table, first_frame: int = 0, frames: int | None = None
+    session: Session,
+    script: Script,
+    truth: Table,
+    first_frame: int = 0,
+    frames: int | None = None,
+    inner: Inner | None = None,
 ) -> Corrected:
     """The frames before `first_frame` are known to be exact, and are passed over. Only so many `frames` are played."""
-    return _Replay(session, script, truth, frames).run(first_frame)
+    return _Replay(session, script, truth, frames, inner or Inner()).run(first_frame)
 
 
 def _differ(recorded: int, engine: int | None) -> bool:
@@ -31,7 +39,9 @@ def _differ(recorded: int, engine: int | None) -> bool:
 
 
 class _Replay:
-    def __init__(self, session: Session, script: Script, truth: Table, frames: int | None) -> None:
+    def __init__(
+        self, session: Session, script: Script, truth: Table, frames: int | None, inner: Inner
+    ) -> None:
         self._session, self._script, self._truth = session, script, truth
         self._ticks: list[int] = truth.ticks[:frames].tolist()
         self._earliest, self._latest = (ticks.tolist() for ticks in truth.possible_ticks)
@@ -44,8 +54,10 @@ class _Replay:
         self._excused: dict[UnitId, Slip] = {}
         self._revived: set[int] = set()
         self._previous = Frame(0, [])
-        self._result = Corrected(boards_of(truth), timers_set="timers" in session.sets)
-        self._inner = InnerState(self._result.boards, truth)
+        self._result = Corrected(
+            boards_of(truth), timers_set="timers" in session.sets, seen_shots=inner.shots
+        )
+        self._inner = InnerState(self._result.boards, truth, inner.routes)
         self._additions = Additions(session, script, truth, self._partners, self._result)
 
     def run(self, first_frame: int) -> Corrected:
@@ -171,9 +183,17 @@ class _Replay:
                 self._result.retimed.setdefault(one.entity, []).append(frame)
         astray = (slip.recorded for slip in slips if slip.kind in ("birth", "position", "path_n"))
         for one in filter(None, astray) if "nodes" in self._session.sets else ():
-            if (nodes := self._inner.route(frame, one, rows[partners[one.entity]])) is not None:
-                by_unit.setdefault(partners[one.entity], Correction(partners[one.entity])).nodes = nodes
+            row = rows[partners[one.entity]]
+            if (nodes := self._inner.route(frame, one, row)) is not None:
+                by_unit.setdefault(row.id, Correction(row.id)).nodes = nodes
                 self._result.rerouted.setdefault(one.entity, []).append(frame)
+            if "steering" in self._session.sets and (steering := self._inner.steering(frame, one)):
+                correction = by_unit.setdefault(row.id, Correction(row.id))
+                correction.contact, correction.heading = steering.contact, steering.heading
+                if (
+                    correction.nodes is not None or row.route == one.route
+                ):  # else it would lead to another node
+                    correction.segment = steering.segment
         return list(by_unit.values())
 
     def _again(self, frame: int, killed: Sequence[int], spared: Sequence[int]) -> Frame:
@@ -301,7 +321,15 @@ class _Replay:
             self._awaited.add(row.id)
             return None
         self._given_up.add(row.id)
-        return Correction(row.id, hp=0)
+        return self._removal(frame, row)
+
+    def _removal(self, frame: int, row: Row) -> Correction:
+        """An engine that can only kill a unit does so in the emptiest corner, where its death harms nothing."""
+        if "removal" in self._session.sets:
+            return Correction(row.id, remove=True)
+        points = [(one.x, one.y) for one in self._result.boards[frame].values()]
+        x, y = max(CORNERS, key=lambda corner: min((math.dist(corner, p) for p in points), default=0))
+        return Correction(row.id, x, y, hp=0)
 
     def _is_lost(self, entity: int, frame: int) -> bool:
         """Whether it has no partner yet, and may be alive unseen."""

@@ -64,6 +64,7 @@ class _Grouping:
         self._by_kind: dict[tuple[object, str], _Trace] = {}
         # The mistake in which a unit's hp first differed, if that was a tick or so of decay.
         self._decay_shifts: dict[int | None, SlipGroup | None] = {}
+        self._stuck: dict[int | None, _Trace] = {}  # by unit, the last hp that the engine would not have set
 
     def run(self, excuse: Excuse) -> list[SlipGroup]:
         """A slip that is excused joins only a mistake that is, so that it adds to no fault."""
@@ -97,6 +98,9 @@ class _Grouping:
 
     def _remember(self, index: int, slip: Slip, trace: _Trace) -> None:
         self._group_of.append(trace.group)
+        before = self._by_kind.get((slip.entity, "hp"))
+        if before and slip.kind == "hp" and self._persists(before.slip, slip):
+            self._stuck[slip.entity] = trace
         self._latest[_unit(slip)] = self._by_kind[_unit(slip), slip.kind] = trace
         if slip.kind == "spared" and slip.engine:  # it has no partner from here on, but is still aimed at
             self._by_kind[("engine", slip.engine.id), slip.kind] = trace
@@ -158,9 +162,9 @@ class _Grouping:
         for earlier in filter(
             None, (self._by_kind.get((slip.entity, kind)) for kind in (slip.kind, "birth"))
         ):
-            last = last_sighting(self._boards, slip.entity, slip.frame)
-            if earlier.slip.frame == last and persists(earlier.slip, slip, self._truth):
+            if self._persists(earlier.slip, slip):
                 yield earlier.group
+        yield self._left_with_wrong_hp(slip)
         if slip.kind == "hp" and abs(slip.surplus) == 1:  # the fraction of an hp that no column shows
             yield self._decay_shifts.get(slip.entity)
         yield from self._uncorrected(slip)
@@ -172,6 +176,19 @@ class _Grouping:
             yield from self._birth_origins(slip, tick)
         else:
             yield from self._motion_origins(slip, tick)
+
+    def _persists(self, earlier: Slip, slip: Slip) -> bool:
+        last = last_sighting(self._boards, slip.entity, slip.frame)
+        return earlier.frame == last and persists(earlier, slip, self._truth)
+
+    def _left_with_wrong_hp(self, slip: Slip) -> SlipGroup | None:
+        """An hp that the engine would not have set decides when its unit dies, and whether a king is awake."""
+        stuck = self._stuck.get(slip.entity)
+        if stuck is None or stuck.slip.frame < last_sighting(self._boards, slip.entity, slip.frame):
+            return None
+        dies_by_it = slip.kind in DEATHS and slip.surplus * stuck.slip.surplus > 0
+        wakes_by_it = slip.kind == "target" and subject_of(slip, self._truth).card == game.KING
+        return stuck.group if dies_by_it or wakes_by_it else None
 
     def _recent(self, trace: _Trace | None, tick: int) -> SlipGroup | None:
         """The mistake of a slip, if that is lately and the mistake itself is not long past."""

@@ -46,6 +46,8 @@ class Diagnosis:
         self._history = history = self.rows.history
         shots = {slip.frame: slip.shots for slip in corrected.slips}
         self._case = Case(history, script, plays, corrected.engine_end, None, True, corrected.added, shots)
+        for shot in corrected.seen_shots:
+            self._case.seen_shots.setdefault(history.frame_of(shot.tick + 1), []).append(shot)
         may_excuse = script.gaps or self._case.drawing or any(p.uncertain or p.assumed for p in plays)
         groups = group_slips(corrected, truth, self._excuse if may_excuse else lambda slip: None)
         self._begun_late = any(play.tick < history.ticks[0] for play in plays)

@@ -9,6 +9,7 @@ import numpy as np
 
 from parity.engines.protocol import Row, Shot
 from parity.model import game
+from parity.model.inner import SeenShot
 from parity.model.table import ABSENT, NO_TARGET, Mask, Table, stable_order
 
 SlipKind = Literal[
@@ -111,6 +112,7 @@ class Corrected:
     strangers: dict[int, list[Row]] = field(default_factory=dict)
     # The entities that the engine was told to put down, each with the tick from which it can act.
     added: dict[int, int] = field(default_factory=dict)
+    seen_shots: Sequence[SeenShot] = ()  # the recording's, where it holds any
     timers_set: bool = False  # whether the engine takes the attack timers that the recording holds
     # By entity, the frames on which its attack timers, or its route, were set to the recording's.
     retimed: dict[int, list[int]] = field(default_factory=dict)

@@ -20,6 +20,7 @@ SHIFT = (1200, -700)  # by which a unit is moved: farther than it steps, and unl
 HP_TAKEN = 3
 NEARLY = 200  # a unit that is put on a point stands this near to it a tick later
 WALKS_AFTER = 25  # ticks from its play by which a plain troop walks, and has met nothing
+SWERVE = 190  # the hardest that a unit steers round a body
 WATCHED = 60  # ticks in which a route or a timer that is set must show
 
 
@@ -191,6 +192,8 @@ def _trial(name: str, was: Row, row: Row, next_rows: dict[int | str, Row]) -> Co
     if name == "nodes" and walks and row.goal is not None and row.goal >= 0:
         detour = game.ROUTE_COLUMNS * (2 * row.y // game.TILE) + game.ROUTE_COLUMNS // 2
         return Correction(row.id, nodes=[detour, row.goal])
+    if name == "steering" and walks:
+        return Correction(row.id, contact=SWERVE, heading=(0, 256), segment=(0, 256))
     if name == "timers" and not walks and row.target in next_rows and row.target == was.target:
         return Correction(row.id, attack_progress=0, attack_load=WATCHED * game.TICK_MS)
     return None

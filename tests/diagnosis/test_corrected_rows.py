@@ -122,6 +122,21 @@ def test_a_correction_that_the_engine_passes_over_makes_no_further_mistake(diagn
     assert only.on == "Knight"
 
 
+def test_a_death_by_an_hp_that_the_engine_would_not_have_set_is_no_further_mistake(diagnose):
+    weak, sound = (battle((10, 0, "Knight", 3500, 19500), (10, 1, "Pekka", 3500, 21500)) for _ in range(2))
+    weak.plays[0] = replace(weak.plays[0], level=5)
+    (only,) = diagnose(sound, {}, weak, ticks=110, ignored=("hp",), sets=[]).mistakes()
+    assert only.on == "Knight"
+
+
+@pytest.mark.parametrize("sets", [["removal"], []], ids=["removed", "killed"])
+def test_an_extra_unit_goes_without_harming_another(diagnose, sets):
+    recorded = battle((10, 1, "Barbarians", 3500, 14500))
+    played = battle((10, 1, "Barbarians", 3500, 14500), (12, 0, "Golem", 6500, 14500))
+    (only,) = diagnose(recorded, {}, played, ticks=70, sets=sets).mistakes()
+    assert only.card == "Golem"
+
+
 POISONED = battle(
     (10, 0, "Giant", 3500, 9500), (60, 1, "Poison", 3500, 11500), (100, 1, "Skeletons", 14500, 27500)
 )

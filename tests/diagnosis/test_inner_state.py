@@ -16,8 +16,10 @@ from parity.engines.royalesim.worker.snapshot import editing
 from parity.engines.royalesim.worker.steering import offset_behind
 from parity.engines.session import Session
 from parity.fixtures.arming import arms_of
+from parity.model.inner import Inner, Route, SeenShot
+from parity.model.row_columns import STEERING
 from parity.model.table import Table
-from parity.scoring.score import play_row
+from parity.scoring.score import Paired, play_row
 from tests.diagnosis.test_corrected_replay import battle
 from tests.small import table, unit
 
@@ -103,6 +105,47 @@ def test_royalesim_shows_the_route_that_it_was_given(engine, nodes, route):
     giant = engine.advance([], [60]).frames[0].entities[-1]
     after = engine.advance([Correction(giant.id, nodes=nodes)], [60]).frames[0].entities[-1]
     assert giant.path_n > 3 and (after.path_n, after.route, after.goal) == route
+
+
+@pytest.mark.parametrize("held", [True, False])
+def test_a_unit_that_slips_gets_the_steering_that_the_recording_holds(engine, held):
+    truth = engine.play(SIEGE, {}, TICKS[:100], recorder=True).table
+    session = Meddled(engine, SIEGE, 60, "Giant", {"contact": 190, "x": 3700, "y": 15900})
+    slips = corrected_replay(session, SIEGE, truth if held else truth.without(STEERING)).slips
+    assert ({slip.frame for slip in slips} == {61}) == held
+
+
+def test_a_whole_route_is_taken_from_the_recording_and_guessed_only_without_it():
+    truth = table([unit(path_n=4, route=100, goal=208)], range(10))
+    boards, other = boards_of(truth), Row(1, 0, "Knight", 0, 0)
+    held = [Route(0, 9, [64, 100, 137, 173, 208]), Route(20, 29, [100, 135, 171, 208])]
+    assert InnerState(boards, truth, held).route(5, boards[5][0], other) == [100, 137, 173, 208]
+    assert InnerState(boards, truth).route(5, boards[5][0], other) == [100, 136, 172, 208]
+
+
+def test_a_hit_that_the_engine_lacks_is_laid_on_the_card_whose_shot_the_recording_shows(engine, cards):
+    script = battle(
+        (10, 1, "Giant", 3500, 14500), (10, 0, "SpearGoblins", 6500, 11500), (17, 0, "GoblinGang", 500, 9500)
+    )
+    script = msgspec.structs.replace(script, arms=arms_of(cards, script))
+    played = engine.play(script, {}, TICKS[:100], recorder=True)
+    truth = played.table
+    giant = truth.entity == [entity.card for entity in truth.entities].index("Giant")
+    hp = truth["hp"][giant]
+    quiet = next(k for k in range(70, 85) if hp[k - 2] == hp[k + 1])
+    tick = int(truth.frame[giant][quiet])
+    columns = {**truth.columns, "hp": truth["hp"] - 81 * (giant & (truth.frame >= tick))}
+    truth = Table(truth.ticks, truth.entities, truth.entity, truth.frame, columns)
+
+    def culprit(card):
+        shot = SeenShot(tick - 1, 0, card, int(truth["x"][giant][quiet]), int(truth["y"][giant][quiet]))
+        corrected = corrected_replay(
+            Session(engine, script, {}), script, truth, tick, inner=Inner(shots=[shot])
+        )
+        return Diagnosis(corrected, script, truth, list(map(play_row, script.plays)), free).mistakes()[0].card
+
+    free = Paired.of(script, truth, played.table).life
+    assert [culprit(card) for card in ("SpearGoblins", "GoblinGang")] == ["SpearGoblins", "GoblinGang"]
 
 
 def test_a_late_hit_is_still_read_as_late_where_timers_are_set(engine, cards):

@@ -59,6 +59,7 @@ class Case:
     corrected: bool = False
     stand_ins: Collection[int] = ()  # by track
     shots: Mapping[int, Sequence[Projectile]] = field(default_factory=dict)  # in the air before each frame
+    seen_shots: dict[int, list[Projectile]] = field(default_factory=dict)  # the recording's, if it holds any
 
     @cached_property
     def blows(self) -> Blows:
@@ -219,7 +220,11 @@ class Scene:
 
     @property
     def shots(self) -> Sequence[Projectile]:
-        return self.case.shots.get(self.moment.frame, ())
+        """Those of the side that loses more. The engine's stand in for the recording's where that holds none."""
+        recorded, engine = self.now
+        is_recordings = engine is not None and (recorded is None or recorded.lost > engine.lost)
+        held = self.case.seen_shots if is_recordings and self.case.seen_shots else self.case.shots
+        return held.get(self.moment.frame, ())
 
     @cached_property
     def blow(self) -> Blow | None:
@@ -233,7 +238,7 @@ class Scene:
     def dealers(self, change: Change) -> list[Blow]:
         """Who else dealt what it loses in a change."""
         frame = self.history.frame_of(change.tick)
-        shots = self.case.shots.get(frame, ())
+        shots = [*self.case.shots.get(frame, ()), *self.case.seen_shots.get(frame, ())]
         blows = self.case.blows.dealers(self.track, frame, change.lost, shots)
         return [blow for blow in blows if blow.dealer != self.track]
 
