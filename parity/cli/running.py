@@ -130,7 +130,8 @@ def _conclude(result: "RunResult", as_json: bool, data: Any, *closing: str) -> N
         say("Error: no battle could be scored")
     if not result.run.scored() or any(battle.status == "invalid" for battle in result.run.battles):
         sys.exit(UNREADABLE)
-    sys.exit(DIFFERENT if result.run.failed() else 0)
+    failed = any(battle.failure or battle.correction_failure for battle in result.run.battles)
+    sys.exit(DIFFERENT if failed else 0)
 
 
 @click.command(epilog=example("parity report reports/before"))

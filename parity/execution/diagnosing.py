@@ -11,6 +11,7 @@ from parity.diagnosis.corrected_rows import LACKING
 from parity.diagnosis.divergence import first_mistake
 from parity.diagnosis.mistakes import Diagnosis
 from parity.diagnosis.slips import Corrected
+from parity.engines.played import breakdown
 from parity.engines.session import Session, can_be_corrected
 from parity.execution import pairs_file, rows_file, saved
 from parity.execution.corpus import Item, pending_job, reach_past_gaps
@@ -21,7 +22,7 @@ from parity.execution.settling import as_settled
 from parity.fixtures.store import Packed
 from parity.model.errors import EngineError, ParityError, one_line
 from parity.model.findings import LocalError, Mistake
-from parity.model.results import Battle, Score
+from parity.model.results import Battle, Breakdown, Score
 from parity.model.script import Settings
 from parity.scoring.score import play_row
 from parity.scoring.steady import as_if_unrecorded
@@ -65,23 +66,28 @@ class Found(Struct):
     local_error: LocalError | None = None
     card_errors: dict[str, LocalError] = {}
     lasting: bool = False  # whether the same job would give the same again
+    failure: Breakdown | None = None
 
 
 def correct(job: CorrectionJob) -> tuple[Found, bytes]:
     """What is found, and the rows' file. Where the replay fails, the engine lacks all from its first difference on."""
+    failure = None
     try:
         return _correct(job)
     except EngineError as error:
         problem = f"its corrected replay failed: {one_line(error)}"
+        if error.tick is not None:
+            failure = breakdown(error.tick, str(error), "\n".join(getattr(error, "__notes__", ())))
     except ParityError:
         raise
     except Exception as error:  # such as running out of memory, which must not cost the other battles
         problem = f"parity could not correct it ({type(error).__name__}: {one_line(error)})"
-    return _correct(replace(job, problem=problem))
+    found, rows = _correct(replace(job, problem=problem))
+    return structs.replace(found, failure=failure), rows
 
 
 def _correct(job: CorrectionJob) -> tuple[Found, bytes]:
-    fixture, free, score = job.fixture.open(), pairs_file.decode(job.pairs), job.score
+    fixture, free, score = job.fixture.open(with_inner=True), pairs_file.decode(job.pairs), job.score
     scored, whole = int(free.life.truth.ticks[-1]), as_settled(fixture.script, score.plays)
     first = first_mistake(free, whole.until(scored), score)
     only_first = [first] if first else []
@@ -94,7 +100,7 @@ def _correct(job: CorrectionJob) -> tuple[Found, bytes]:
     corrected, plays = Corrected([], first_frame=start, frames=start), score.plays
     if start < end and not job.problem:
         session = Session(engine_for(job.engine), script, job.settings)
-        corrected = corrected_replay(session, script, truth, start, end)
+        corrected = corrected_replay(session, script, truth, start, end, fixture.inner)
         # A play that the free replay refused may be taken on the corrected board.
         plays = [
             structs.replace(
@@ -163,6 +169,7 @@ def _job(harness: Harness, order: Order) -> CorrectionJob:
 
 def _with(battle: Battle, found: Found) -> Battle:
     battle.mistakes, battle.not_corrected = found.mistakes, found.problem
+    battle.correction_failure = found.failure
     battle.local_error, battle.card_errors = found.local_error, found.card_errors
     return battle
 

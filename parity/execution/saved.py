@@ -119,8 +119,9 @@ def load(folder: Path, about: str | None = None) -> SavedRun:
 def refuse_failures(run: Run, consequence: str) -> None:
     """A run from before failures were scored lists one as a battle that the engine left unplayed."""
     for battle in run.battles:
-        if battle.failure or battle.limit == "engine":
-            reason = battle.failure.reason if battle.failure else battle.reason
+        failure = battle.failure or battle.correction_failure
+        if failure or battle.limit == "engine":
+            reason = failure.reason if failure else battle.reason
             raise ParityError(f"{consequence}, since {battle.name} failed: {reason}")
 
 

@@ -206,6 +206,7 @@ class Battle(Score, kw_only=True):
     folder: str | None = None  # in the saved run
     mistakes: list[Mistake] | None = None  # None unless the run was diagnosed
     not_corrected: str | None = None  # why its mistakes are only its first difference, or end early
+    correction_failure: Breakdown | None = None  # in its corrected replay, which leaves its score as it is
     local_error: LocalError | None = None  # None unless it was diagnosed, on an engine that can be corrected
     card_errors: dict[str, LocalError] = {}  # the same, by the card that the rows are of
 

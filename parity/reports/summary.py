@@ -64,6 +64,9 @@ def shortfalls(battles: list[Battle]) -> Iterator[str]:
                     f"{battle.name}: FAILED, with no frame from tick {failure.tick} on: {one_line(failure.reason)}"
                 )
             yield from (f"    {line}" for line in failure.traceback.splitlines())
+        if failure := battle.correction_failure:
+            yield f"{battle.name}: FAILED on tick {failure.tick} of its corrected replay: {one_line(failure.reason)}"
+            yield from (f"    {line}" for line in failure.traceback.splitlines())
     yield from said_once((b.name, one_line(n)) for b in battles for n in b.notes if n.startswith(WARNING))
 
 

@@ -1,5 +1,7 @@
 import json
+import re
 import shlex
+import shutil
 import sys
 from importlib.metadata import EntryPoint
 
@@ -119,3 +121,14 @@ def test_an_engine_table_that_is_too_long_too_short_or_ended():
     assert frames_of(range(9)) == [0, 1, 2, 3, 4]
     assert frames_of(range(3)) == [0, 1, 2]  # the later frames are empty, so their units count as missing
     assert frames_of(range(3), end=2) == [0, 1, 2, 2, 2]
+
+
+def test_a_failure_in_a_corrected_replay_is_shown_with_its_tick_and_fails_the_run(real, here, parity):
+    shutil.copy(ROOT / "tests" / "engines" / "toy.py", here)
+    (here / "wider.py").write_text(
+        "import toy\n\ntoy.SPEEDS['Prince'] = 60\nEngine = toy.FailsWhenCorrected\n"
+    )
+    parity("run", "--engine", "wider:Engine")
+    said = parity("diagnose", "--engine", "wider:Engine", status=1).output
+    assert re.search(r"sample: FAILED on tick \d+ of its corrected replay: no route\n    at path.rs:7", said)
+    assert "failed: no route" in parity("publish", status=2).output
