@@ -1,6 +1,6 @@
 """Records battles as raw captures, splits and scores them on the engine that made them, and counts what comes back.
 
-python -m benchmarks.round_trip [--battles 40] [--seed 2] [--miss 0.18] [--frames-alone]
+python -m benchmarks.round_trip [--battles 40] [--seed 2] [--miss 0.18] [--frames-alone] [--live]
 """
 
 import argparse
@@ -169,8 +169,11 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=2)
     parser.add_argument("--miss", type=float, default=0.18)
     parser.add_argument("--frames-alone", action="store_true", help="with no elixir and no taps")
+    parser.add_argument("--live", action="store_true", help="with no seed")
     args = parser.parse_args()
-    recipes = [Recipe(args.seed, k, miss=args.miss, format="capture") for k in range(args.battles)]
+    recipes = [
+        Recipe(args.seed, k, miss=args.miss, format="capture", live=args.live) for k in range(args.battles)
+    ]
     with tempfile.TemporaryDirectory() as scratch, Engine("royalesim", Path(".parity")) as engine:
         folder = Path(scratch) / "captures"
         folder.mkdir()

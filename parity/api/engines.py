@@ -46,13 +46,14 @@ def record(
     ticks: int = 3600,
     miss: float = 0.0,
     format: Format = "tables",
+    live: bool = False,
     **common: Unpack[Common],
 ) -> list[Path]:
     """Plays seeded legal battles on an engine's own settings, and saves them as recordings of origin `engine`.
 
     >>> api.record("recordings/swarms", battles=4, seed=7)  # doctest: +SKIP
     """
-    recipes = batch.recipes(battles, seed, ticks, miss, format)
+    recipes = batch.recipes(battles, seed, ticks, miss, format, live)
     project, _ = resolve(common)
     folder = project.path(out).absolute()
     if folder.is_relative_to(project.path("recordings").absolute()):

@@ -33,12 +33,23 @@ from parity.cli.shared import DIFFERENT, PATH, common, example, show
     show_default=True,
     help="Plain tables, or a raw capture with its placements log.",
 )
+@click.option(
+    "--live", is_flag=True, help="Leave the seed out of a capture, as one of a live battle lacks it."
+)
 @shared.engine
 @shared.jobs
 @shared.timeout
 @shared.as_json
 def record(
-    out: Path, battles: int, seed: int, ticks: int, miss: float, form: Any, as_json: bool, **options: Any
+    out: Path,
+    battles: int,
+    seed: int,
+    ticks: int,
+    miss: float,
+    form: Any,
+    live: bool,
+    as_json: bool,
+    **options: Any,
 ) -> None:
     """Play seeded legal battles on an engine, and save them as recordings.
 
@@ -49,7 +60,7 @@ def record(
 
     saved = [
         api.Project().workspace.shown(p)
-        for p in api.record(out, battles, seed, ticks, miss, form, **common(options))
+        for p in api.record(out, battles, seed, ticks, miss, form, live, **common(options))
     ]
     show(as_json, {"recordings": saved}, f"{count_of(len(saved), 'engine-made recording')} in {out}")
 

@@ -123,6 +123,7 @@ class Card(Struct, frozen=True, kw_only=True):
     percents: list[int] = []  # by level: what scales its hp and damage
     blows: list[int] = []  # all the damage that it or its units can deal, before scaling
     blow_reach: int = 0  # the farthest from one of its units that they can
+    hastens: bool = False  # it, or something that it brings, can speed a unit up
     anywhere: bool = False  # may be played on the enemy's half
     as_troop: bool = False  # a spell that puts a unit down as a troop card does
 

@@ -131,7 +131,7 @@ class _Line(_State, gc=False):
     towers: list[_Place] = []
     local_side_native: Side | None = None
     client: _Client | None = None
-    # Written by `parity record`; the seed, by its earlier releases.
+    # Written by `parity record`.
     origin: Origin | None = None
     made_by: Build | None = None
     seed: Seed = 0

@@ -12,13 +12,15 @@ from parity.synthetic.recorder import Format, Recipe, record_job
 SHORTEST = 300  # ticks
 
 
-def recipes(battles: int, seed: int, ticks: int, miss: float, format: Format) -> list[Recipe]:
+def recipes(battles: int, seed: int, ticks: int, miss: float, format: Format, live: bool) -> list[Recipe]:
     if not (SHORTEST <= ticks <= limits.TICKS.most and 0 <= miss < 1 and battles > 0):
         raise ParityError(
             f"record takes 1 battle or more, {SHORTEST} to {limits.TICKS.most:,} ticks, "
             "and a share missed from 0 to below 1"
         )
-    return [Recipe(seed, number, ticks, miss, format) for number in range(battles)]
+    if live and format != "capture":
+        raise ParityError("--live goes with --format capture")
+    return [Recipe(seed, number, ticks, miss, format, live) for number in range(battles)]
 
 
 def record_all(harness: Harness, wanted: Sequence[Recipe], folder: Path) -> list[Path]:

@@ -33,6 +33,7 @@ class CaptureFaults:
     late_reads: frozenset[int] = frozenset()  # ticks whose frame holds the next tick's board
     new_keys: dict[int, int] = field(default_factory=dict)  # by entity: the tick on which its key changes
     elixir_rate: int | None = None  # a tick, in a mode that has its own
+    seeded: bool = True  # a live capture does not hold the client's random stream
     results_run_on: bool = False  # the results screen's ticks go on rising, and do not repeat the last
 
 

@@ -32,6 +32,7 @@ class Recipe:
     ticks: int = 3600
     miss: float = 0.0
     format: Format = "tables"
+    live: bool = False  # a capture with no seed
 
     @property
     def name(self) -> str:
@@ -131,6 +132,7 @@ def record(engine: Engine, cards: CardTable, recipe: Recipe) -> tuple[Script, di
     if recipe.format == "capture":
         rng = random.Random(f"{recipe.seed}/{recipe.number}/faults")
         faults = capture_faults.draw(script, played.table, frames, cards, rng)
+        faults = dataclasses.replace(faults, seeded=not recipe.live)
         played = dataclasses.replace(played, effects=capture_faults.real_objects(script, played, cards))
         return script, writers.capture(recipe.name, script, played, frames, cards, faults)
     return script, writers.tables(recipe.name, script, played.table, frames)

@@ -175,6 +175,7 @@ def capture(
         "client": {"content_version": script.client},
         "origin": script.origin,
         "made_by": script.made_by,
+        **({"seed": script.seed} if faults.seeded else {}),
     }
     states = (
         {"tick": tick, "entities": boards[read], "effects": effects[read], "elixir_raw": elixir[read]}

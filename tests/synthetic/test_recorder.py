@@ -33,8 +33,7 @@ def test_recording_is_seeded_labelled_and_replays_on_its_own_build(parity, here,
     assert [(b.origin, b.first_difference, b.frames + b.ticks_unplayed) for b in battles] == [
         ("engine", None, 401)
     ] * 2
-    # The second battle's unlogged side casts a spell that leaves no trace.
-    assert [b.status for b in battles] == ["whole", "whole" if form == "tables" else "prefix"]
+    assert [b.status for b in battles] == ["whole", "whole"]
     assert "nothing here measures closeness to the game" in result.report.read_text(encoding="utf-8")
     parity("conform", result.run.battles[0].source)
     assert (
@@ -87,9 +86,9 @@ def test_a_capture_is_as_unkind_as_a_real_one(engine, cards, monkeypatch):
     assert any(ticks_withheld(play) > 1 for play in tapped if cards.cards[play.card].kind == "troop")
 
 
-def test_a_capture_holds_no_seed_and_its_plays_may_share_a_tick(engine, cards, monkeypatch):
+def test_a_live_capture_holds_no_seed_and_its_plays_may_share_a_tick(engine, cards, monkeypatch):
     monkeypatch.setattr(script_generator, "SHARED_TICK", 1)
-    script, written = record(engine, cards, Recipe(3, 0, 900, 0, "capture"))
+    script, written = record(engine, cards, Recipe(3, 0, 900, 0, "capture", live=True))
     assert b"seed" not in gzip.decompress(next(iter(written.values())))
     assert {a.side - b.side for a, b in itertools.pairwise(script.plays) if a.tick == b.tick} >= {0, 1}
     assert min(map(min, script_generator.elixir_levels(script.plays, 900, cards))) >= 0

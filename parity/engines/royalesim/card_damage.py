@@ -61,6 +61,10 @@ def longest_reach(rows: list[Json]) -> int:
     return sum(max(part, default=0) for part in (ranges, shrapnel, blasts))
 
 
+def hastens(rows: list[Json]) -> bool:
+    return any((record.get("speed_multiplier_raw") or 0) > 100 for record in _records(rows))
+
+
 def spell_hit(row: Json, linked: list[Json]) -> Hit | None:
     """`linked` holds the shots, areas and buffs that the spell's row names."""
     area = row["spell"].get("area_effect_object") or {}

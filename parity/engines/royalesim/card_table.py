@@ -9,7 +9,7 @@ import fnv_c
 import msgspec
 
 from parity.engines.royalesim.card_areas import read_areas
-from parity.engines.royalesim.card_damage import Json, blows, longest_reach, scaled, spell_hit, ticks
+from parity.engines.royalesim.card_damage import Json, blows, hastens, longest_reach, scaled, spell_hit, ticks
 from parity.engines.royalesim.card_weapons import read_kits, read_towers
 from parity.model import game
 from parity.model.cards import Card, CardTable, Layout, Unit
@@ -238,6 +238,7 @@ def _card(row: Json, data: Json, source: CardData, number: int | None) -> Card:
         percents=scaled(100, row),
         blows=blows(rows),
         blow_reach=longest_reach(rows),
+        hastens=hastens(rows),
         reach=spell.get("radius_milli")
         or row.get("area_damage_radius_milli")
         or area.get("radius_milli")
