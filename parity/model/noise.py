@@ -13,6 +13,7 @@ from parity.model import game
 from parity.model.table import Table
 
 ROUNDING = 2  # how far from the line the game's whole numbers alone put a row
+ENOUGH_ROWS, RUN = 2000, 50  # a longer table is sampled, in runs of rows
 FEWEST_ZIGZAGS = 30
 FINEST_GRID = 10  # the game's own positions come closer together than this
 # Of normal errors, in deviations of one axis: the length that a twentieth stay under, and a quarter.
@@ -31,12 +32,12 @@ def noise_reach(table: Table) -> int:
 @lru_cache(1)  # the pairings and the measurements all ask
 def position_noise(table: Table) -> int:
     """The standard deviation of a position on each axis; 0 where positions are the game's own."""
-    units = ~table.is_tower[table.entity]  # a recorder may know the towers' places
-    tick, point = table.ticks[table.frame], table["x"] + 1j * table["y"]
-    span = tick[2:] - tick[:-2]
-    rows = np.flatnonzero(
-        units[2:] & (table.entity[2:] == table.entity[:-2]) & (span <= 4 * game.MAX_FRAME_GAP)
-    )
+    taken = np.flatnonzero(~table.is_tower[table.entity])  # a recorder may know the towers' places
+    if len(taken) > ENOUGH_ROWS:
+        taken = taken[np.arange(len(taken)) // RUN % math.ceil(len(taken) / ENOUGH_ROWS) == 0]
+    entity, tick = table.entity[taken], table.ticks[table.frame[taken]]
+    point, span = table["x"][taken] + 1j * table["y"][taken], tick[2:] - tick[:-2]
+    rows = np.flatnonzero((entity[2:] == entity[:-2]) & (span <= 4 * game.MAX_FRAME_GAP))
     along = (tick[rows + 1] - tick[rows]) / span[rows]
     off = point[rows + 1] - (1 - along) * point[rows] - along * point[rows + 2]
     size = np.abs(off)
@@ -44,7 +45,7 @@ def position_noise(table: Table) -> int:
     if np.count_nonzero(zigzags) < FEWEST_ZIGZAGS:
         return 0
     # Positions that are rounded, as to a pixel, keep that far apart.
-    grid = min(np.diff(np.unique(table[axis][units])).min(initial=game.HEIGHT) for axis in "xy")
+    grid = min(np.diff(np.unique(table[axis][taken])).min(initial=game.HEIGHT) for axis in "xy")
     rounded = grid / math.sqrt(12) if grid >= FINEST_GRID else 0
     # A crowd jostles too, but leaves some rows on the line, and lets some units stand. Noise does neither.
     spread = np.sqrt(1 + along**2 + (1 - along) ** 2)  # a row's neighbours have errors too
