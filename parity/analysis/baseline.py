@@ -9,6 +9,7 @@ import msgspec
 from msgspec import Struct, structs
 
 from parity.analysis import stretch_code
+from parity.analysis.ranking import measured_error
 from parity.analysis.shortfalls import Stretch, shortfalls
 from parity.execution import pairs_file
 from parity.execution.saved import SavedRun, refuse_failures
@@ -16,6 +17,7 @@ from parity.execution.settling import settled_values
 from parity.model import game
 from parity.model.digests import digest
 from parity.model.errors import ParityError, one_line
+from parity.model.findings import EXCUSES, LocalError, Mistake
 from parity.model.privacy import shareable
 from parity.model.results import Battle, Counts, Pairing, Run
 from parity.model.row_columns import FIRST_SCORED, SCORED
@@ -54,6 +56,10 @@ class Line(Struct, omit_defaults=True, kw_only=True):
     horizon: int | None = None  # its ticks; None where the file does not say
     due: int | None = None  # the horizon's, where that is later
     diverges: int | None
+    local_error: LocalError | None = (
+        None  # None where the file does not say, or the engine cannot be corrected
+    )
+    faults: list[str] = []  # each culprit of its mistakes, with the cause
     forfeits: int = 0
     recorded: int  # unit-ticks without towers
     unobserved: int | None = None  # the engine's that are excused; None where the file does not say
@@ -62,6 +68,10 @@ class Line(Struct, omit_defaults=True, kw_only=True):
     # By count, the wrong stretches of each of `cards`, with commas between. Empty in a line of totals alone.
     shortfalls: dict[str, str] = {}
     settled: dict[str, str] = {}  # by play, the value that was taken where the recording leaves one open
+
+    def free_replay(self) -> "Line":
+        """Without what only a corrected replay tells."""
+        return structs.replace(self, local_error=None, faults=[])
 
     def wrong(self) -> dict[str, dict[str, list[Stretch]]]:
         """By count and card."""
@@ -92,6 +102,16 @@ def _figures(counts: Counts) -> Figures:
     return counts["exact"], counts["within_250"], counts["hp_exact"], counts["engine_only"], counts["agree"]
 
 
+def engines_mistakes(battle: Battle) -> list[Mistake]:
+    """The mistakes of its corrected replay, but for those that are the recording's doing."""
+    mistakes = battle.mistakes if battle.local_error else None
+    return [mistake for mistake in mistakes or () if mistake.cause not in EXCUSES]
+
+
+def fault_name(card: str, mistake: Mistake) -> str:
+    return f"{card} {mistake.cause}"
+
+
 def verdicts_of(pairs: Pairs, battle: Battle, scored: Collection[str] = SCORED) -> Verdicts:
     return judge(replace(pairs, truth=pairs.truth.without(set(SCORED) - set(scored))), battle.engine_end)
 
@@ -111,6 +131,8 @@ def line_of(battle: Battle, pairing: Pairing, verdicts: Verdicts | None = None) 
         horizon=horizon.ticks if horizon else None,
         due=horizon.due if horizon and horizon.due != horizon.ticks else None,
         diverges=battle.first_divergence.tick if battle.first_divergence else None,
+        local_error=measured_error(battle),
+        faults=sorted({fault_name(mistake.card, mistake) for mistake in engines_mistakes(battle)}),
         forfeits=battle.forfeits or 0,
         recorded=tally.no_towers["recorded"],
         unobserved=tally.unobserved,
@@ -197,6 +219,8 @@ def read(path: Path) -> Baseline:
         raise ParityError(
             f"{path} holds no battle, so there is nothing to check; `parity check --update` writes it"
         )
+    if set(header.scored) != set(SCORED):  # its local errors are of other columns
+        lines = [line.free_replay() for line in lines]
     return Baseline(header.pairing, lines, header.settings, header.scored)
 
 

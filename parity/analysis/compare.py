@@ -13,11 +13,14 @@ import numpy as np
 from msgspec import Struct, structs
 
 from parity.analysis import ranking
+from parity.analysis.fault_changes import Diagnosed, FaultChange, fault_changes
 from parity.analysis.naming import names_of
 from parity.analysis.ranking import NO_GAIN, Gain, columns_given
 from parity.diagnosis.divergence import score_with_causes
+from parity.execution import rows_file
 from parity.execution.saved import SavedRun
 from parity.model.errors import ParityError
+from parity.model.findings import LocalError
 from parity.model.results import Battle, Counts, Pairing, Score, Signature, Tally, add_counts
 from parity.model.script import Origin
 from parity.scoring.columns import COUNT_NAMES, WITHHELD
@@ -45,8 +48,8 @@ class BattleChange(Struct):
     script_changed: bool
     failure: tuple[int | None, int | None]  # the tick on which each engine failed
     gain: Gain
-    mistakes: tuple[int, int] | None  # in the part where both runs could show them; None if not known
-    not_corrected: str | None  # why a diagnosed run does not know them all
+    local_error: tuple[LocalError, LocalError] | None  # None unless both runs have one, of the same rows
+    not_corrected: str | None  # why they have not, though one was diagnosed
 
 
 class SetChange(Struct):
@@ -57,6 +60,7 @@ class SetChange(Struct):
     up: int
     down: int
     at_the_bar: tuple[int, int]
+    local_error: tuple[LocalError, LocalError] | None
     verdict: Verdict
 
 
@@ -73,8 +77,9 @@ class PopulationChange(Struct):
     cards: dict[str, tuple[Counts, Counts]]
     verdict: Verdict
     gain: Gain
-    mistakes: tuple[int, int] | None
-    diagnosed: int  # the battles that `mistakes` counts
+    local_error: tuple[LocalError, LocalError] | None
+    diagnosed: int  # the battles that `local_error` and `faults` are of
+    faults: list[FaultChange]
     sets: list[SetChange]
 
 
@@ -106,7 +111,7 @@ class Comparison(Struct):
 class _Common:
     """The part of one battle that both runs scored."""
 
-    client: str | None
+    battles: tuple[Battle, Battle]
     set: str
     change: BattleChange
     tallies: tuple[Tally, Tally]
@@ -140,15 +145,40 @@ def _verdict(a: Counts, b: Counts, gain: Gain, fails_later: bool) -> Verdict:
     return "mixed" if len(signs) > 1 else "better" if 1 in signs else "worse"
 
 
+def _cut(run: SavedRun, battle: Battle, until: int) -> Battle:
+    """With the local error of its rows up to a tick."""
+    error = battle.local_error and rows_file.local_error(run.corrected_rows(battle), until)
+    return structs.replace(battle, until=until, local_error=error)
+
+
+def _why_no_error(a: Battle, b: Battle) -> str | None:
+    if a.mistakes is None and b.mistakes is None:
+        return None
+    if why := a.not_corrected or b.not_corrected:
+        return why
+    if a.local_error and b.local_error:
+        return "the runs do not cover the same ticks and columns"
+    return f"{'B' if a.local_error else 'A'} has none; `parity diagnose` gives one, on an engine that can be corrected"
+
+
+def _local_error(battles: Sequence[_Common]) -> tuple[LocalError, LocalError] | None:
+    known = [battle.change.local_error for battle in battles if battle.change.local_error]
+    before, after = (sum((errors[k] for errors in known), LocalError()) for k in (0, 1))
+    return (before, after) if known else None
+
+
 def _common(
     runs: tuple[SavedRun, SavedRun], first: Battle, second: Battle, pairing: Pairing, set_name: str
 ) -> _Common:
     until, columns = min(first.until or 0, second.until or 0), columns_given(first) & columns_given(second)
     a, b = _up_to(runs[0], first, until, columns), _up_to(runs[1], second, until, columns)
     x, y = a.counts[pairing], b.counts[pairing]
-    before, after = ranking.standing(a, pairing), ranking.standing(b, pairing)
-    mistakes = ranking.common_mistakes(first, second, until)
-    gain = ranking.gain(before, after, mistakes)
+    errors = ranking.common_errors(first, second)
+    if first.until != second.until:
+        errors = ranking.common_errors(_cut(runs[0], first, until), _cut(runs[1], second, until))
+    before = ranking.standing(a, pairing, errors[0] if errors else None)
+    after = ranking.standing(b, pairing, errors[1] if errors else None)
+    gain = ranking.gain(before, after)
     verdict = _verdict(x.all, y.all, gain, after.reached > before.reached)
     exact = [counts["agree"] == counts["unit_ticks"] for counts in (x.all, y.all)]
     if exact[0] != exact[1]:
@@ -167,11 +197,11 @@ def _common(
         script_changed=first.script_digest != second.script_digest,
         failure=(failed, fails),
         gain=gain,
-        mistakes=mistakes,
-        not_corrected=second.not_corrected or first.not_corrected,
+        local_error=errors,
+        not_corrected=None if errors else _why_no_error(first, second),
     )
     return _Common(
-        first.client, set_name, change, (x, y), until != first.until or columns != columns_given(first)
+        (first, second), set_name, change, (x, y), until != first.until or columns != columns_given(first)
     )
 
 
@@ -210,15 +240,19 @@ def _set(name: str, battles: Sequence[_Common], dropped: bool) -> SetChange:
         up=sum(change.verdict in UP for change in changes),
         down=sum(change.verdict in DOWN for change in changes),
         at_the_bar=(before, after),
+        local_error=_local_error(battles),
         verdict=_overall(battles, dropped),
     )
 
 
-def _population(battles: Sequence[_Common], dropped: Collection[str]) -> PopulationChange:
+def _population(
+    runs: tuple[SavedRun, SavedRun], battles: Sequence[_Common], dropped: Collection[str]
+) -> PopulationChange:
     """`dropped` are the sets in which B does not play a battle that A plays."""
     changes, tallies = [battle.change for battle in battles], [battle.tallies for battle in battles]
     gain = ranking.total(change.gain for change in changes)
-    known = [change.mistakes for change in changes if change.mistakes]
+    known = [battle.battles for battle in battles if battle.change.local_error]
+    whole = [pair for pair in known if ranking.measured_error(pair[1]) and pair[0].until == pair[1].until]
     cards = sorted({card for pair in tallies for tally in pair for card in tally.cards})
 
     def total(which: int, card: str | None) -> Counts:
@@ -228,7 +262,7 @@ def _population(battles: Sequence[_Common], dropped: Collection[str]) -> Populat
 
     return PopulationChange(
         origin=changes[0].origin,
-        client=battles[0].client,
+        client=battles[0].battles[0].client,
         battles=len(battles),
         draws=len(battles),
         a=total(0, None),
@@ -237,8 +271,9 @@ def _population(battles: Sequence[_Common], dropped: Collection[str]) -> Populat
         cards={card: (total(0, card), total(1, card)) for card in cards},
         verdict=_overall(battles, bool(dropped)),
         gain=gain,
-        mistakes=(sum(a for a, _ in known), sum(b for _, b in known)) if known else None,
+        local_error=_local_error(battles),
         diagnosed=len(known),
+        faults=fault_changes(*(Diagnosed(runs[k].run.faults, [pair[k] for pair in whole]) for k in (0, 1))),
         sets=[
             _set(name, [battle for battle in battles if battle.set == name], name in dropped)
             for name in sorted({battle.set for battle in battles})
@@ -305,7 +340,7 @@ def compare(a: SavedRun, b: SavedRun, pairing: Pairing | None = None) -> Compari
         b=b.run.signature,
         names=names_of(a, b),
         changed=any(change.verdict != "same" for change in changes),
-        populations=[_population(groups[key], dropped[key]) for key in sorted(groups)],
+        populations=[_population((a, b), groups[key], dropped[key]) for key in sorted(groups)],
         battles=changes,
         columns_left_out=sorted(unshared),
         outside=_outside("b", b, a, common) + _outside("a", a, b, common),

@@ -1,31 +1,46 @@
 """The check of a run against a baseline.
 
-No gain makes up for a loss, but for a longer horizon: what a battle loses behind that is listed as a consequence.
+No gain makes up for a loss, but for a fall of the local error with no new fault: what that battle loses in its free
+replay is then chance, and is listed as a consequence.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from msgspec import Struct
 
-from parity.analysis.baseline import FIGURES, NOTHING, Baseline, JudgedBattle, Line, verdicts_of
+from parity.analysis.baseline import (
+    FIGURES,
+    NOTHING,
+    Baseline,
+    JudgedBattle,
+    Line,
+    engines_mistakes,
+    fault_name,
+    verdicts_of,
+)
+from parity.analysis.ranking import fall
 from parity.analysis.shortfalls import EXTRA, HELD, UnitTicks, shortfalls
 from parity.execution.options import assignment
 from parity.execution.saved import SavedRun
-from parity.model import game
+from parity.model.findings import Mistake
 from parity.model.privacy import shareable
 from parity.model.results import Battle
-from parity.model.row_columns import FIRST_SCORED, OPTIONAL_SCORED
+from parity.model.row_columns import OPTIONAL_SCORED
 from parity.model.script import Settings
 from parity.scoring.forfeits import gives_up
 from parity.scoring.horizon import Horizon, horizon_counts, same_birth
-from parity.scoring.metrics import Verdicts, card_counts
+from parity.scoring.metrics import Verdicts
 from parity.scoring.pairing import Pairs
 from parity.storage.cache import Cache
 
 Kind = Literal["loss", "gain", "consequence"]
 
+NO_LOCAL_ERROR = (
+    "only a fall of the local error excuses a loss, and the baseline holds none; "
+    "`parity check --update` writes it, for an engine that can be corrected"
+)
 WORDS = {
     "exact": "exact",
     "within_250": "within-250",
@@ -50,7 +65,7 @@ class Check(Struct):
     unreadable: list[Finding]
     notes: list[str]
     from_cache: int = 0  # how many battles were not played again
-    consequences: list[Finding] = []  # lost behind a horizon that grew; they pass
+    consequences: list[Finding] = []  # lost where the local error fell; they pass
 
 
 @dataclass(frozen=True)
@@ -114,55 +129,53 @@ def _divergence(old: Line, new: Line, battle: Battle) -> tuple[bool, Finding]:
     return later, Finding(battle.name, card, new.diverges, f"{what}; it {was}")
 
 
-def _differed_before(old: Line, life: Verdicts, tick: int) -> bool:
-    """Whether a line of totals alone proves a difference before a tick.
-
-    It does if it diverged by then, or if more of a card's unit-ticks disagreed than are recorded from then on.
-    """
-    agree = FIGURES.index("agree")
-    return (old.diverges is not None and old.diverges < tick) or any(
-        old.cards.get(card, NOTHING)[agree] < counts["recorded"]
-        for card, counts in card_counts(life, tick).items()
-    )
-
-
-def _horizon(old: Line, battle: Battle, pairs: Pairs, scored: Sequence[str]) -> tuple[Kind, Finding] | None:
+def _horizon(old: Line, battle: Battle, pairs: Pairs) -> tuple[Kind, Finding] | None:
     """How the horizon moved, in the columns that the line holds. None if it did not, or that is not known."""
-    held = [HELD[count][0] for count in HELD if count in old.shortfalls] or scored
+    if old.horizon is None:
+        return None
+    held = [HELD[count][0] for count in HELD if count in old.shortfalls]
     life = verdicts_of(pairs, battle, ["y", *held])
     new = Horizon.of(horizon_counts(life, battle.plays, battle.engine_end)[0])
     assert new
-    what = "is now exact" if new.exact_battles else "has a longer horizon"
     tick = None if new.exact_battles else new.ticks
-    if old.horizon is None:
-        # Totals do not say which columns were given, so a withheld one could pass for a mend.
-        whole = all(name in pairs.engine.columns for name in FIRST_SCORED if name in pairs.truth.columns)
-        # Nor do they say whether the difference was an early birth, which dropping the unit would put off.
-        if whole and _differed_before(old, life, new.ticks - game.LIFE_WINDOW * _ends_on_a_birth(life, new)):
-            return "gain", Finding(battle.name, None, tick, f"{what}; it differed earlier")
-        return None
     was = f"it ended on tick {old.horizon}" if old.horizon <= pairs.truth.ticks[-1] else "it was exact"
     if new.ticks < old.horizon:
         return "loss", Finding(battle.name, None, tick, f"has a shorter horizon; {was}")
     if new.ticks == old.horizon or same_birth((old.horizon, old.due or old.horizon), (new.ticks, new.due)):
         return None
+    what = "is now exact" if new.exact_battles else "has a longer horizon"
     return "gain", Finding(battle.name, None, tick, f"{what}; {was}")
 
 
-def _ends_on_a_birth(life: Verdicts, horizon: Horizon) -> bool:
-    truth = life.pairs.truth
-    return bool(((truth.seen_ticks[0] == horizon.ticks) & (life.pairs.mate[truth.bounds[:-1]] < 0)).any())
+def _local_changes(old: Line, battle: Battle, known: Collection[str]) -> Iterator[tuple[Kind, Finding]]:
+    """How a diagnosed battle's local error moved. A fault that is not `known` to the baseline is a loss."""
+    before, after = old.local_error, battle.local_error
+    if not (before and after and (fell := fall(before, after))):
+        return
+    what = f"its local error {'falls' if fell > 0 else 'rises'} from {before.mean:.4f} to {after.mean:.4f}"
+    yield "gain" if fell > 0 else "loss", Finding(battle.name, None, None, what)
+    new: dict[str, Mistake] = {}
+    for mistake in engines_mistakes(battle):
+        if not any(fault_name(card, mistake) in known for card in (mistake.card, *mistake.suspects)):
+            new.setdefault(fault_name(mistake.card, mistake), mistake)
+    for mistake in new.values():
+        yield "loss", Finding(battle.name, mistake.card, mistake.tick, f"has a new fault: {mistake.summary}")
 
 
 def _changes(
-    old: Line, battle: Battle, run: SavedRun, scored: Sequence[str], cache: Cache | None
+    old: Line,
+    battle: Battle,
+    run: SavedRun,
+    scored: Sequence[str],
+    cache: Cache | None,
+    local: Sequence[tuple[Kind, Finding]],
 ) -> Iterator[tuple[Kind, Finding]]:
-    """Each change in one battle, in the columns that the baseline knows."""
+    """Each change in one battle, in the columns that the baseline knows. `local` is from `_local_changes`."""
     if battle.limit == "option":
         yield "gain", Finding(battle.name, None, None, f"plays further: {battle.reason}")
     judged = JudgedBattle(run, battle, scored)
     new = judged.line(cache)
-    if new == old:
+    if new.free_replay() == old.free_replay():
         return
     paired, verdicts = judged.paired, judged.verdicts
     withheld = []
@@ -181,12 +194,16 @@ def _changes(
             withheld, changes = ["target and path_n"], []
     for column in withheld:
         yield "loss", Finding(battle.name, None, None, f"the engine no longer gives {column}")
-    moved = None if withheld else _horizon(old, battle, paired.life, scored)
-    if moved and moved[0] == "gain" and gives_up(old.forfeits, new.forfeits):
-        what = "ends the battle early or leaves out the units of plays, which no longer horizon excuses"
-        moved = "loss", Finding(battle.name, None, battle.engine_end, what)
-    # All is exact before a horizon, so whatever is lost lies behind it.
-    lost: Kind = "consequence" if moved and moved[0] == "gain" else "loss"
+    moved = None if withheld else _horizon(old, battle, paired.life)
+    forfeits = gives_up(old.forfeits, new.forfeits)
+    if forfeits:
+        what = "ends the battle early, or leaves out the units of plays"
+        yield "loss", Finding(battle.name, None, battle.engine_end, what)
+    # A local error is lower for each column and each tick that the engine has begun to give.
+    like_for_like = old.shortfalls.keys() == new.shortfalls.keys() and battle.limit != "option"
+    local = local if like_for_like else []
+    yield from local
+    lost: Kind = "consequence" if {kind for kind, _ in local} == {"gain"} and not forfeits else "loss"
     yield from ((lost, finding) for finding in _by_card(battle.name, changes, gain=False))
     # The recording is the same, so another value means that the engine plays that card otherwise.
     for play, was in old.settled.items():
@@ -236,8 +253,31 @@ def _notes(baseline: Baseline, run: SavedRun) -> Iterator[str]:
             yield f"{name} is n/a, as the baseline is older than that column; `parity check --update` adds it"
 
 
-def check(baseline: Baseline, run: SavedRun, strict: bool, cache: Cache | None = None) -> Check:
-    """The run must have been scored under the baseline's pairing, and no further than its ticks."""
+def to_diagnose(baseline: Baseline, run: SavedRun, cache: Cache) -> list[str]:
+    """The battles whose free replay has changed, and whose line has a local error to hold theirs against."""
+    lines = {line.digest: line for line in baseline.lines if line.local_error}
+    return [
+        battle.name
+        for battle in run.run.scored()
+        if (old := lines.get(battle.recording_digest or ""))
+        and not battle.failure
+        and JudgedBattle(run, battle, baseline.scored).line(cache) != old.free_replay()
+    ]
+
+
+def check(
+    baseline: Baseline,
+    run: SavedRun,
+    strict: bool,
+    cache: Cache | None = None,
+    diagnosed: Sequence[Battle] = (),
+) -> Check:
+    """The run must have been scored under the baseline's pairing, and no further than its ticks.
+
+    `diagnosed` are the battles that `to_diagnose` names, with their mistakes.
+    """
+    corrected = {battle.recording_digest: battle for battle in diagnosed}
+    known = {fault for line in baseline.lines for fault in line.faults}
     battles = run.run.battles
     now = {battle.recording_digest: battle for battle in battles if battle.recording_digest}
     named = {battle.name: battle for battle in battles}
@@ -257,7 +297,8 @@ def check(baseline: Baseline, run: SavedRun, strict: bool, cache: Cache | None =
         elif battle is None or battle.until is None or battle.until < old.until:
             losses.append(_not_played(old, battle, named.get(old.name)))
         else:
-            for kind, finding in _changes(old, battle, run, baseline.scored, cache):
+            local = list(_local_changes(old, corrected.get(old.digest, battle), known))
+            for kind, finding in _changes(old, battle, run, baseline.scored, cache, local):
                 finding.what += "; its script has changed" * (old.script != battle.script_digest)
                 found[kind].append(finding)
     for battle in (b for digest, b in now.items() if digest not in held and not b.failure):
@@ -265,6 +306,8 @@ def check(baseline: Baseline, run: SavedRun, strict: bool, cache: Cache | None =
             gains.append(Finding(battle.name, None, None, "is not in the baseline"))
         else:
             notes.append(f"{battle.name} is not in the baseline, and is {battle.status}: {battle.reason}")
+    if losses and not any(line.local_error for line in baseline.lines):
+        notes.append(NO_LOCAL_ERROR)
     unreadable = [Finding(b.name, None, None, b.reason or "") for b in battles if b.status == "invalid"]
     passed = not losses and not unreadable and not (strict and gains)
     return Check(

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
+from parity.analysis.ranking import fall
 from parity.analysis.search.candidates import CandidateValue, Change, changed, listed
 from parity.analysis.search.lab import Lab
 from parity.analysis.search.menders import Mender
@@ -61,10 +62,9 @@ def _proved(lab: Lab, mender: Mender, tick: int, horizon: int, until: int) -> Re
     before, after = (_survey(lab, change, None if first_only else until) for change in ((), chosen))
     if before is None or after is None or after.horizon < horizon:
         return None
+    is_smaller = fall(before.standing.local_error, after.standing.local_error) > 0
     gone = tick not in {onset.tick for onset in after.mistakes}
-    return (
-        Remedy(list(map(str, chosen)), gone, _horizon(after)) if gone or after.slips < before.slips else None
-    )
+    return Remedy(list(map(str, chosen)), gone, _horizon(after)) if gone or is_smaller else None
 
 
 def _ranked_better(

@@ -24,6 +24,7 @@ from parity.execution.harness import Harness, PendingJob
 from parity.execution.job import Failure, Outcome
 from parity.execution.runner import Selection, select, signature
 from parity.model.errors import ParityError
+from parity.model.findings import LocalError
 from parity.model.results import Battle, Counts, Score, Signature, add_counts
 from parity.model.script import Origin
 
@@ -48,7 +49,7 @@ class Trial(Struct):
     halves: tuple[int, int]
     verdict: str = "same"  # or "better", "worse", or "undecided" where only consequences tell
     horizon: int = 0  # ticks by which the battles' first differences move later, added up
-    mistakes: int | None = None  # how many fewer, where they were counted
+    local_error: float | None = None  # by how much the rows' sizes fall, where that was measured
     unplayed: int = 0  # battles that its figures leave out, since it stopped early or was interrupted
 
 
@@ -63,6 +64,7 @@ class Holdout(Struct):
     gain: int  # and on the other
     battles: tuple[int, int]
     horizon: tuple[int, int] = (0, 0)  # its ticks of horizon on the one and on the other
+    better: tuple[bool, bool] = (False, False)  # whether it ranks above the settings in force on each
 
 
 class Sweep(Struct):
@@ -112,9 +114,7 @@ class _Sweeping:
             self._play_where_they_act(left, followed=menders if plays > MANY_PLAYS else left)
         due = [(c, name) for c in self._played if c not in self._stopped for name in battles]
         self._play(due, "Playing the rest")
-        self._count_mistakes(
-            FEW_PLAYS if plays <= FEW_PLAYS else MOST_CORRECTED if plays <= MANY_PLAYS else 0
-        )
+        self._measure_local_errors(FEW_PLAYS if plays <= FEW_PLAYS else MOST_CORRECTED)
 
     # Sparing plays.
 
@@ -230,11 +230,18 @@ class _Sweeping:
             else:
                 self._played[candidate][name] = self._judged(self._lab.subjects[name].score, outcome.score)
 
-    def _judged(self, before: Score, after: Score) -> _Played:
+    def _judged(
+        self,
+        before: Score,
+        after: Score,
+        errors: tuple[LocalError, LocalError] | tuple[None, None] = (None, None),
+    ) -> _Played:
         pairing = self._harness.options.pairing
         old, new = (self._slim(score) for score in (before, after))
         return _Played(
-            gain=ranking.gain(ranking.standing(before, pairing), ranking.standing(after, pairing)),
+            gain=ranking.gain(
+                ranking.standing(before, pairing, errors[0]), ranking.standing(after, pairing, errors[1])
+            ),
             within_250=new["within_250"] - old["within_250"],
             exact=new["agree"] == new["unit_ticks"],
             distinct=after.engine_rows != before.engine_rows,
@@ -245,34 +252,24 @@ class _Sweeping:
         without_towers = {name: tally.no_towers[name] for name in ("within_250", "recorded")}
         return {name: tally.all[name] for name in KEPT} | without_towers
 
-    def _count_mistakes(self, most: int) -> None:
-        """They decide where the horizons do not. If those are many, the ones with the best consequences are counted."""
-        level = [
-            candidate
-            for candidate in self._ranked()
-            if structs.replace(self._gain(candidate), consequences=0) == NO_GAIN
-            and candidate not in self._stopped
-        ]
-        due: list[tuple[CandidateValue | None, str]] = []
-        for candidate in level if self._lab.has_snapshots else ():
+    def _measure_local_errors(self, most: int) -> None:
+        """Of those that rank first so far, in `most` corrected replays. A winner's is measured in any case."""
+        due: list[tuple[CandidateValue, str]] = []
+        whole = [c for c in self._ranked() if c not in self._stopped and self._lab.can_be_corrected]
+        for candidate in whole:
             more = [(candidate, name) for name, played in self._played[candidate].items() if played.distinct]
-            if len(due) + len(more) > most:
+            is_winner = not due and self._gain(candidate) > NO_GAIN
+            if len(due) + len(more) > most and not is_winner:
                 break
             due += more
-        jobs = {candidate: self._jobs(candidate) for candidate in dict(due) if candidate}
-        pending = {(c, name): jobs[c][name] for c, name in due if c}
-        pending_bases = {(None, name): self._lab.subjects[name].job for _, name in due}
-        battles = self._diagnosed({**pending_bases, **pending})
-        for candidate, name in pending:
-            pair = battles.get((None, name)), battles.get((candidate, name))
-            counts = (
-                pair[0]
-                and pair[1]
-                and ranking.common_mistakes(pair[0], pair[1], pending[candidate, name].until)
-            )
-            if counts:
-                played = self._played[candidate][name]
-                played.gain = structs.replace(played.gain, mistakes=counts[0] - counts[1])
+        jobs = {candidate: self._jobs(candidate) for candidate in dict(due)}
+        pending = {(candidate, name): jobs[candidate][name] for candidate, name in due}
+        bases = {(None, name): self._lab.subjects[name].job for _, name in due}
+        battles = self._diagnosed({**bases, **pending})
+        for candidate, name in due:
+            before, after = battles.get((None, name)), battles.get((candidate, name))
+            if before and after and (errors := ranking.common_errors(before, after)):
+                self._played[candidate][name] = self._judged(before, after, errors)
                 self._counted.add(candidate)
 
     def _diagnosed(self, jobs: Mapping[Any, PendingJob]) -> dict[Any, Battle]:
@@ -310,11 +307,11 @@ class _Sweeping:
         return sorted(tried, key=merit, reverse=True)
 
     def _verdict(self, candidate: CandidateValue) -> str:
-        """Consequences alone decide nothing while the mistakes, which could be counted, are not."""
+        """Consequences alone decide nothing while the local error, which could be measured, is not."""
         gain, played = self._gain(candidate), self._played[candidate].values()
         level = structs.replace(gain, consequences=0) == NO_GAIN and any(one.distinct for one in played)
         partial = len(played) < len(self._lab.subjects)
-        if level and (partial or (self._lab.has_snapshots and candidate not in self._counted)):
+        if level and (partial or (self._lab.can_be_corrected and candidate not in self._counted)):
             return "undecided"
         return "better" if gain > NO_GAIN else "worse" if gain < NO_GAIN else "same"
 
@@ -342,7 +339,7 @@ class _Sweeping:
             ),
             verdict=self._verdict(candidate),
             horizon=gain.horizon,
-            mistakes=gain.mistakes if candidate in self._counted else None,
+            local_error=gain.local_error if candidate in self._counted else None,
             unplayed=unplayed,
         )
 
@@ -354,7 +351,8 @@ class _Sweeping:
         best = max(sorted(ranked), key=lambda candidate: self._gain(candidate, first))
         chosen_on, other = self._gain(best, first), self._gain(best, second)
         sizes, horizons = (len(first), len(second)), (chosen_on.horizon, other.horizon)
-        return Holdout(str(best), chosen_on.consequences, other.consequences, sizes, horizons)
+        better = chosen_on > NO_GAIN, other > NO_GAIN
+        return Holdout(str(best), chosen_on.consequences, other.consequences, sizes, horizons, better)
 
     def result(self, unmeasurable: list[str], complete: bool) -> Sweep:
         lab, ranked, halves = self._lab, self._ranked(), self._lab.halves()

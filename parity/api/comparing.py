@@ -1,6 +1,7 @@
 """Compare, check and bisect."""
 
 import dataclasses
+import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Unpack
@@ -17,7 +18,7 @@ from parity.api.running import run_selection
 from parity.engines import builtin
 from parity.execution.saved import SavedRun
 from parity.model.errors import ParityError
-from parity.model.results import Pairing
+from parity.model.results import Battle, Pairing
 from parity.storage.cache import Cache
 
 
@@ -52,9 +53,16 @@ def check(
         )
     caps = {line.digest: line.until for line in held.lines}
     chosen = dataclasses.replace(selection(common, paths), held=list(caps))
-    run = run_selection(chosen, {**common, "pairing": held.pairing}, caps=caps, vouching=True)
+    common = {**common, "pairing": held.pairing}
+    run = run_selection(chosen, common, caps=caps, vouching=True)
     cache = Cache(project.workspace, options.cache)
-    return structs.replace(gate.check(held, run, strict, cache), from_cache=run.from_cache)
+    diagnosed: list[Battle] = []
+    if changed := gate.to_diagnose(held, run, cache):
+        again = dataclasses.replace(chosen, battles=changed, diagnosed=True)
+        with tempfile.TemporaryDirectory() as scratch:
+            diagnosed = run_selection(again, common, scratch, caps=caps, vouching=True).run.battles
+        project.workspace.mark_latest(run.folder)
+    return structs.replace(gate.check(held, run, strict, cache, diagnosed), from_cache=run.from_cache)
 
 
 def update_baseline(*paths: PathLike, baseline: PathLike | None = None, **common: Unpack[Common]) -> Path:
@@ -68,7 +76,7 @@ def update_baseline(*paths: PathLike, baseline: PathLike | None = None, **common
     path, chosen = project.path(baseline or options.baseline), selection(common, paths)
     baselines.check_destination(path)
     held = baselines.read_to_update(path) if paths and path.exists() else None
-    run = run_selection(chosen, common, vouching=True)
+    run = run_selection(dataclasses.replace(chosen, diagnosed=True), common, vouching=True)
     others = held and baselines.others_than(held, run.run, project.workspace, chosen.paths)
     baselines.save(path, run, Cache(project.workspace, options.cache), others)
     return path
@@ -89,5 +97,5 @@ def bisect(
     """
     project, options = resolve(common)
     specs = [*(builtin.releases.between(releases) if releases else ()), *engines]
-    chosen = selection(common, paths, battles, cards)
+    chosen = dataclasses.replace(selection(common, paths, battles, cards), diagnosed=True)
     return BisectResult(bisection.bisect(project.workspace, options, chosen, specs, scan, project.progress))

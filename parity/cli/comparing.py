@@ -39,8 +39,8 @@ def check(
     """Hold the engine to a committed baseline.
 
     Exits 1 when a unit-tick that was right is now wrong, or when the engine has new extra units, fails,
-    stops giving a column, or plays a battle less far. What a battle loses behind a first difference that
-    now comes later is listed, and passes.
+    stops giving a column, or plays a battle less far. What a battle loses where its local error falls,
+    with no new fault, is listed and passes.
     """
     from parity import api
     from parity.reports import verdicts

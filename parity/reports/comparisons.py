@@ -6,9 +6,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from parity.analysis.bisection import Bisection, ReleaseStep
-from parity.analysis.compare import MIN_DRAWS, BattleChange, Comparison, PopulationChange
+from parity.analysis.compare import MIN_DRAWS, BattleChange, Comparison, PopulationChange, SetChange
+from parity.analysis.fault_changes import CHANGES
 from parity.analysis.naming import MOST_SETTINGS
 from parity.analysis.ranking import NO_GAIN, agreement
+from parity.model.findings import LocalError
 from parity.model.results import Counts
 from parity.model.wording import count_of, population_name
 from parity.reports import markdown as md
@@ -26,10 +28,12 @@ SHARES = {
     "recorded, and equal in every column": ("agree", "recorded"),
 }
 RANKING = (
-    "The horizon is the ticks that are exact before a battle's first difference. Consequences are the "
-    "unit-ticks that agree, less the engine's extra ones, with towers; they decide only where "
-    "horizon and mistakes do not."
+    "The local error decides first, where it is known: how wrong the engine is in one frame from the recorded board. "
+    "Then the horizon, the ticks that are exact before a battle's first difference. Consequences come last: the "
+    "unit-ticks that agree, less the engine's extra ones, with towers."
 )
+SIZES = "local error, summed"
+MOST_FAULTS = 5  # of each kind of change
 LISTED = 20
 
 
@@ -50,13 +54,13 @@ def comparison(result: Comparison) -> str:
     verdicts = Counter(change.verdict for change in result.battles)
     tally = ", ".join(f"{count} {verdict}" for verdict, count in sorted(verdicts.items()))
     moved = [change for change in result.battles if change.verdict != "same" or change.script_changed]
-    diagnosed = any(change.mistakes for change in result.battles)
+    diagnosed = any(change.local_error for change in result.battles)
     rows = [
         [
             text(change.name) + " (engine-made)" * (change.origin == "engine"),
             change.verdict + ", script changed" * change.script_changed,
+            *([_errors(change.local_error)] if diagnosed else []),
             _horizons(change),
-            *([_from_to(change.mistakes)] if diagnosed else []),
             signed(change.gain.consequences),
             _change(*change.no_towers, "within_250"),
             _divergence(*change.divergence),
@@ -64,7 +68,7 @@ def comparison(result: Comparison) -> str:
         ]
         for change in sorted(moved, key=lambda change: change.gain)
     ]
-    headings = ["battle", "verdict", "first difference", *["mistakes"] * diagnosed, "consequences"]
+    headings = ["battle", "verdict", *["local error"] * diagnosed, "first difference", "consequences"]
     headings += ["change within 250", "first divergence", "to tick"]
     outside = [
         [
@@ -95,7 +99,7 @@ def comparison(result: Comparison) -> str:
         f"Only one engine gives {', '.join(result.columns_left_out)}, so that is not compared."
         * bool(result.columns_left_out),
         md.bullets(
-            f"The mistakes of {count_of(count, 'battle')} are not compared: {text(why)}."
+            f"The local error of {count_of(count, 'battle')} is not compared: {text(why)}."
             for why, count in Counter(change.not_corrected for change in result.battles).items()
             if why
         ),
@@ -134,8 +138,26 @@ def _horizons(change: BattleChange) -> str:
     return _divergence(*(None if horizon.exact_battles else horizon.ticks for horizon in (a, b)))
 
 
-def _from_to(counts: tuple[int, int] | None) -> str:
-    return f"{counts[0]} to {counts[1]}" if counts else "n/a"
+def _errors(errors: tuple[LocalError, LocalError] | None) -> str:
+    return " to ".join(f"{error.mean or 0:.4f}" for error in errors) if errors else "n/a"
+
+
+def _set(change: SetChange) -> list[str]:
+    counts, (before, after) = map(number, (change.battles, change.up, change.down)), change.at_the_bar
+    return [text(change.name), change.verdict, *counts, f"{before} to {after}", _errors(change.local_error)]
+
+
+def _faults(group: PopulationChange) -> Iterator[str]:
+    if not group.faults or not group.local_error:
+        return
+    rows, count = [], group.local_error[0].rows
+    for change in CHANGES:
+        own = [one for one in group.faults if one.change == change]
+        for one in own[:MOST_FAULTS]:
+            rows.append([change, *(f"{size / count:.4f}" for size in one.size), text(one.fault.evidence)])
+        if len(own) > MOST_FAULTS:
+            rows.append([change, "", "", f"{len(own) - MOST_FAULTS:,} more, in the JSON"])
+    yield md.table(["fault is", "its local error in A", "in B", "fault"], rows)
 
 
 def _mended(group: PopulationChange) -> str:
@@ -151,9 +173,11 @@ def _mended(group: PopulationChange) -> str:
             b.ticks_past_doubts,
         )
     figures["battles that never differ"] = a.exact_battles, b.exact_battles
-    if group.mistakes:
-        figures[f"mistakes, in {count_of(group.diagnosed, 'battle')}"] = group.mistakes
-    rows = ([title, number(x), number(y), signed(y - x)] for title, (x, y) in figures.items())
+    rows = [[title, number(x), number(y), signed(y - x)] for title, (x, y) in figures.items()]
+    if group.local_error:
+        before, after = (error.mean or 0 for error in group.local_error)
+        title = f"local error, in {count_of(group.diagnosed, 'battle')}"
+        rows.insert(0, [title, f"{before:.4f}", f"{after:.4f}", f"{after - before:+.4f}"])
     return md.table(["what is mended", "A", "B", "change"], rows)
 
 
@@ -170,17 +194,14 @@ def _population(group: PopulationChange) -> Iterator[str]:
     )
     yield _mended(group)
     yield md.table(
-        ["set", "verdict", "battles", "up", "down", "at the bar"],
-        (
-            [
-                text(one.name),
-                one.verdict,
-                *map(number, (one.battles, one.up, one.down)),
-                _from_to(one.at_the_bar),
-            ]
-            for one in group.sets
-        ),
+        ["set", "verdict", "battles", "up", "down", "at the bar", "local error"], map(_set, group.sets)
     )
+    yield from _faults(group)
+    if group.verdict == "better" and group.gain.consequences < 0 and not group.local_error:
+        yield (
+            "**B agrees on fewer unit-ticks.** Only the local error tells whether that is chance or a new fault: "
+            "compare runs of `parity diagnose`."
+        )
     yield "Unit-ticks behind a first difference are its consequences, and a right fix can lose some by chance."
     rows = [
         [title, _share(a, *names), _share(b, *names), _change(a, b, names[0])]
@@ -239,6 +260,7 @@ def _steps(steps: list[ReleaseStep]) -> Iterator[str]:
         keys = list(step.settings_changed)
         return [
             _span(step) + " (plays less)" * bool(step.gain.withheld),
+            signed(round(-step.gain.local_error)),
             signed(step.gain.horizon),
             percent(max(-step.gain.horizon, 0), -horizon),
             signed(step.gain.consequences),
@@ -248,7 +270,15 @@ def _steps(steps: list[ReleaseStep]) -> Iterator[str]:
 
     if losing:
         yield "## Largest steps"
-        headings = ["engine", "horizon", "of the loss", "consequences", "of their loss", "settings changed"]
+        headings = [
+            "engine",
+            SIZES,
+            "horizon",
+            "of its loss",
+            "consequences",
+            "of their loss",
+            "settings changed",
+        ]
         yield md.table(headings, map(row, losing))
 
 
@@ -273,6 +303,7 @@ def bisection(result: Bisection) -> str:
     rows = (
         [
             text(p.spec),
+            signed(round(-p.gain.local_error)),
             signed(p.gain.horizon),
             signed(p.change),
             signed(p.within_250),
@@ -288,7 +319,9 @@ def bisection(result: Bisection) -> str:
         md.bullets(f"{text(spec)} is skipped: {text(why)}" for spec, why in result.skipped.items()),
         *_steps(result.steps),
         "## Each engine played, against the first",
-        md.table(["engine", "horizon", "consequences", "change within 250", "battles that are worse"], rows),
+        md.table(
+            ["engine", SIZES, "horizon", "consequences", "change within 250", "battles that are worse"], rows
+        ),
         RANKING,
         f"## Ledger settings that changed in {text(', '.join(result.suspects))}"
         if result.first_worse

@@ -12,7 +12,7 @@ from parity.model.errors import one_line
 from parity.model.wording import count_of
 from parity.reports import markdown as md
 from parity.reports.commands import command_line, set_options
-from parity.reports.comparisons import LISTED, battles_left_out
+from parity.reports.comparisons import LISTED, RANKING, SIZES, battles_left_out
 from parity.reports.markdown import number, signed, text
 from parity.scoring.columns import percent
 
@@ -123,8 +123,8 @@ def _trials(trials: Sequence[Trial], battles: int) -> str:
         [
             text(t.set),
             t.verdict + f", in {battles - t.unplayed} of {battles} battles" * bool(t.unplayed),
+            "" if t.local_error is None else signed(round(-t.local_error)),
             signed(t.horizon),
-            "" if t.mistakes is None else signed(-t.mistakes),
             signed(t.gain),
             signed(t.within_250),
             f"{t.better} / {t.worse}",
@@ -135,8 +135,8 @@ def _trials(trials: Sequence[Trial], battles: int) -> str:
     headings = [
         "setting",
         "verdict",
+        SIZES,
         "horizon",
-        "mistakes",
         "consequences",
         "≤250",
         "battles better / worse",
@@ -151,12 +151,12 @@ def _luck(result: Sweep, any_better: bool) -> str:
         return "There are too few battles to test a choice on others, so a small gain may be luck." * (
             any_better and result.complete
         )
-    if (held.horizon[0], held.chosen_on) <= (0, 0):
+    if not held.better[0]:
         return f"On the {held.battles[0]} battles set aside for choosing, no setting gains."
     return (
-        f"Chosen on {held.battles[0]} battles, {text(held.set)} gains {signed(held.horizon[0])} ticks of horizon "
-        f"there, and **{signed(held.horizon[1])}** on the other {held.battles[1]}; "
-        f"in consequences, {signed(held.chosen_on)} and {signed(held.gain)}."
+        f"Chosen on {held.battles[0]} battles, {text(held.set)} is **{'better' if held.better[1] else 'no better'}** "
+        f"on the other {held.battles[1]}. It gains {signed(held.horizon[0])} and {signed(held.horizon[1])} ticks of "
+        f"horizon on the two, and {signed(held.chosen_on)} and {signed(held.gain)} in consequences."
     )
 
 
@@ -179,13 +179,12 @@ def sweep(result: Sweep) -> str:
         f"Undecided: {verdicts.count('undecided')}. "
         f"Indistinguishable: {len(result.indistinguishable)}, "
         f"of which {guesses} would replace a guess or hypothesis. Refused: {len(result.refused)}.",
-        "The horizon, in ticks before each battle's first difference, decides first, and then mistakes, where they "
-        "were counted. Consequences come last: agreeing unit-ticks less engine-only ones, with towers. The settings "
+        f"{RANKING} The settings "
         f"in force have {agreement(result.base):,} of {result.base['unit_ticks'] - result.base['engine_only']:,}.",
         f"Stopped early: {stopped}. None of them mends a first difference."
         * (bool(stopped) and result.complete),
-        "An undecided one acts only behind the first differences, and its mistakes were not counted. A sweep with "
-        "narrower `--keys` counts them, and so does `parity fit`." * ("undecided" in verdicts),
+        "An undecided one acts only behind the first differences, and its local error was not measured. A sweep "
+        "with narrower `--keys` measures it, and so does `parity fit`." * ("undecided" in verdicts),
         _luck(result, "better" in verdicts),
         "## Ranking",
         _trials(told[:shown], result.battles),

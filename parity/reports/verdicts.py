@@ -14,7 +14,7 @@ def _finding(finding: Finding) -> str:
 def check(result: Check) -> str:
     lines = [f"LOSS  {_finding(finding)}" for finding in result.losses]
     lines += [f"gain  {_finding(finding)}" for finding in result.gains]
-    lines += [f"after {_finding(finding)}, behind the longer horizon" for finding in result.consequences]
+    lines += [f"after {_finding(finding)}, where the local error fell" for finding in result.consequences]
     lines += [f"note  {one_line(note)}" for note in result.notes]
     if result.from_cache:
         lines.append(f"{count_of(result.from_cache, 'result')} came from the cache.")

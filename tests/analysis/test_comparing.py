@@ -31,6 +31,13 @@ def test_an_engine_that_only_loads_more_cards_changes_nothing_but_the_population
     ]
 
 
+def test_local_errors_are_compared_on_the_ticks_that_both_engines_play(real, adapter):
+    fewer, full = api.diagnose(engine=adapter("FewerCards")), api.diagnose()
+    assert fewer.run.battles[0].local_error.size > full.run.battles[0].local_error.size
+    (change,) = compared(fewer, full).battles
+    assert change.verdict == "same" and change.local_error[0] == change.local_error[1]
+
+
 def test_an_engine_that_ends_battles_early_does_not_come_out_better(real):
     late_fault = {"spawner.DEATH_SPAWN_LAYOUT": "engine_grid_within_radius"}
     result = compared(
@@ -82,6 +89,12 @@ def test_check_passes_and_lists_gains_unless_strict(real, parity):
     parity("check", "--update", "--set", "formation.LAYOUT=engine_grid")
     assert "gain  sample, Skeletons" in parity("check").stdout
     parity("check", "--strict", status=1)
+
+
+def test_check_diagnoses_a_battle_that_has_changed_and_leaves_its_own_run_the_latest(real):
+    api.update_baseline(settings={"formation.LAYOUT": "engine_grid"})
+    assert "its local error falls" in api.check().gains[0].what
+    assert not api.load().run.diagnosed
 
 
 def test_check_scores_a_grown_prefix_to_its_old_tick_and_fails_a_shrunken_one(real, parity, adapter):

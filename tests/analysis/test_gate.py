@@ -7,6 +7,7 @@ from parity.analysis import baseline, gate, stretch_code
 from parity.analysis.shortfalls import HELD
 from parity.execution import pairs_file, saved
 from parity.model.errors import ParityError
+from parity.model.findings import LocalError, Mistake
 from parity.model.results import Battle, Breakdown, PlayRow
 from parity.model.row_columns import SCORED
 from parity.model.script import Script
@@ -31,17 +32,26 @@ def saved_battle(folder, recorded, engine, settings=None, **facts):
     return saved.SavedRun(folder, run)
 
 
+def diagnosed(*sizes, rows=100, **facts):
+    """The facts of a battle with a mistake of each size. By default they are of a Knight's walking."""
+    said = {"card": "Knight", "on": "Knight", "cause": "walking", "evidence": "", "summary": "strays"} | facts
+    mistakes = [Mistake(tick=20, end=20, side=0, track=0, size=size, **said) for size in sizes]
+    return {"mistakes": mistakes, "local_error": LocalError(sum(sizes), rows)}
+
+
 @pytest.fixture
 def checked(tmp_path):
     """Writes a baseline under one engine's units, and checks another's."""
 
-    def check(recorded, before, after, settings=None, totals_only=False, also=(), strict=False):
-        old = saved_battle(tmp_path / "old", recorded, before, settings)
-        new = saved_battle(tmp_path / "new", recorded, after)
+    def check(
+        recorded, before, after, settings=None, totals_only=False, also=(), strict=False, a=None, b=None
+    ):
+        old = saved_battle(tmp_path / "old", recorded, before, settings, **a or {})
+        new = saved_battle(tmp_path / "new", recorded, after, **b or {})
         (tmp_path / "baseline").write_bytes(baseline.encode(old))
         held = baseline.totals_of(old.run) if totals_only else baseline.read(tmp_path / "baseline")
         for line in held.lines if totals_only else ():
-            line.horizon = line.due = None
+            line.horizon = line.due = line.local_error = None
         new.run.battles += also
         return gate.check(held, new, strict)
 
@@ -127,18 +137,49 @@ def test_a_baseline_of_totals_takes_no_withheld_column_for_a_gain(checked):
     assert checked([unit()], silent, silent, totals_only=True, strict=True).passed
 
 
-def test_a_right_fix_passes_and_what_it_loses_behind_the_horizon_is_listed(checked):
-    case = [unit()], [unit(x=off([20]))], [unit(x=off(range(50, 100), 2000))]
-    result = checked(*case)
-    assert result.passed and not checked(*case, strict=True).passed
-    assert (result.gains[0].tick, result.gains[0].what) == (50, "has a longer horizon; it ended on tick 20")
+MENDED = [unit()], [unit(x=off([20]))], [unit(x=off(range(50, 100), 2000))]
+FALLS = {"a": diagnosed(5, 4), "b": diagnosed(4)}
+
+
+def test_a_right_fix_passes_and_what_its_free_replay_loses_is_listed(checked):
+    result = checked(*MENDED, **FALLS)
+    assert result.passed and not checked(*MENDED, **FALLS, strict=True).passed
+    assert [gain.what for gain in result.gains[:2]] == [
+        "its local error falls from 0.0900 to 0.0400",
+        "has a longer horizon; it ended on tick 20",
+    ]
     assert "after b, Knight, tick 50: loses 50 exact, 50 within-250" in verdicts.check(result)
     assert "diverges earlier" in result.consequences[-1].what
 
 
-def test_a_longer_horizon_does_not_excuse_a_forfeit(tmp_path):
-    old = saved_battle(tmp_path / "old", [unit()], [unit(x=off([20]))])
-    new = saved_battle(tmp_path / "new", [unit()], [unit(x=off(range(50, 100), 2000))])
+@pytest.mark.parametrize(
+    ("facts", "said"),
+    [
+        pytest.param({}, "the baseline holds none", id="no local error"),
+        pytest.param({"b": diagnosed(4)}, "the baseline holds none", id="none in the baseline"),
+        pytest.param(FALLS | {"totals_only": True}, "the baseline holds none", id="totals alone"),
+        pytest.param(FALLS | {"b": {}}, "loses 50 exact", id="none now"),
+        pytest.param(FALLS | {"b": diagnosed(9)}, "loses 50 exact", id="level"),
+        pytest.param(FALLS | {"b": diagnosed(10)}, "local error rises", id="risen"),
+        pytest.param(FALLS | {"b": diagnosed(4, rows=60)}, "loses 50 exact", id="of other rows"),
+        pytest.param(
+            FALLS | {"b": diagnosed(4, cause="spawn")}, "Knight, tick 20: has a new fault", id="new fault"
+        ),
+        pytest.param(
+            FALLS | {"a": diagnosed(99) | {"not_corrected": "a crash"}}, "holds none", id="broken off"
+        ),
+    ],
+)
+def test_a_longer_horizon_excuses_nothing_unless_the_local_error_falls_with_no_new_fault(
+    checked, facts, said
+):
+    result = checked(*MENDED, **facts)
+    assert not result.passed and not result.consequences and said in verdicts.check(result)
+
+
+def test_a_fall_of_the_local_error_does_not_excuse_a_forfeit(tmp_path):
+    old = saved_battle(tmp_path / "old", *MENDED[:2], **FALLS["a"])
+    new = saved_battle(tmp_path / "new", *MENDED[::2], **FALLS["b"])
     (tmp_path / "baseline").write_bytes(baseline.encode(old))
     new.run.battles[0].forfeits = 2
     result = gate.check(baseline.read(tmp_path / "baseline"), new, strict=False)
@@ -146,32 +187,15 @@ def test_a_longer_horizon_does_not_excuse_a_forfeit(tmp_path):
 
 
 def test_a_shorter_horizon_fails_whatever_is_gained_behind_it(checked):
-    result = checked([unit()], [unit(x=off(range(50, 100)))], [unit(x=off([20]))])
-    assert losses(result)[-1] == (None, 20, "has a shorter horizon; it ended on tick 50")
+    result = checked([unit()], [unit(x=off(range(50, 100)))], [unit(x=off([20]))], **FALLS)
+    assert losses(result) == [(None, 20, "has a shorter horizon; it ended on tick 50")]
 
 
-def test_a_horizon_that_grows_by_withholding_a_column_excuses_nothing(checked):
-    before, after = [unit(path_n=off([20], x=0))], [unit(path_n=None, x=off([50]))]
-    for totals_only in (False, True):
-        result = checked([unit()], before, after, totals_only=totals_only)
-        assert ("Knight", 50) in [(card, tick) for card, tick, _ in losses(result)]
-        assert not result.consequences
-
-
-@pytest.mark.parametrize("totals_only", [False, True])
-def test_dropping_a_unit_that_was_born_early_is_no_longer_horizon(checked, totals_only):
-    recorded, early = ([king(), unit(alive=range(born, 100))] for born in (30, 25))
-    result = checked(recorded, early, [king()], totals_only=totals_only)
-    assert losses(result) and not result.consequences
-
-
-def test_a_baseline_of_totals_passes_a_horizon_only_where_they_prove_that_it_grew(checked):
-    recorded = [unit("Giant", alive=range(30)), unit()]
-    after = [recorded[0], unit(x=off(range(50, 100)))]
-    assert checked(
-        recorded, [unit("Giant", alive=range(30), x=off([20])), unit()], after, totals_only=True
-    ).passed
-    assert not checked(recorded, [recorded[0], unit(x=off([20]))], after, totals_only=True).passed
+@pytest.mark.parametrize(("before", "after"), [(0, None), (None, 0)], ids=["withheld", "given"])
+def test_a_local_error_of_other_columns_excuses_nothing(checked, before, after):
+    result = checked([unit()], [unit(path_n=before)], [unit(path_n=after, x=off([50]))], **FALLS)
+    assert ("Knight", 50) in [(card, tick) for card, tick, _ in losses(result)]
+    assert not result.consequences
 
 
 def test_stretches_come_back_from_their_text():

@@ -5,11 +5,11 @@ import pytest
 from parity.analysis import bisection, ranking
 from parity.analysis.compare import compare
 from parity.analysis.ranking import NO_GAIN, Gain
-from parity.model.findings import Mistake
+from parity.model.findings import Fault
 from parity.model.results import Breakdown, PlayRow
 from parity.reports import comparisons
 from parity.scoring.horizon import HORIZON_COUNTS
-from tests.analysis.test_gate import off, saved_battle
+from tests.analysis.test_gate import diagnosed, off, saved_battle
 from tests.small import king, scored, unit
 
 SLIP, CHAOS = [unit(x=off([20]))], [unit(x=off(range(50, 100), 2000))]
@@ -33,17 +33,12 @@ def verdict(pair):
     return result.battles[0].verdict
 
 
-def made(*ticks, **facts):
-    said = {"card": "Knight", "on": "Knight", "cause": "walking", "evidence": "", "summary": ""} | facts
-    return [Mistake(tick=tick, end=tick, side=0, track=0, x=0, y=0, **said) for tick in ticks]
-
-
 def test_a_later_first_difference_is_better_however_the_chaos_falls(runs):
     pair = runs(SLIP, CHAOS)
     assert (verdict(pair), verdict(pair[::-1])) == ("better", "worse")
     assert compare(*pair).battles[0].gain == Gain(horizon=30, horizon_past_doubts=30, consequences=-49)
     page = comparisons.comparison(compare(*pair))
-    assert all(words in page for words in ("**B is better**", "later: 20 to 50", "consequences"))
+    assert all(words in page for words in ("**B is better**", "later: 20 to 50", "B agrees on fewer"))
 
 
 def test_a_fix_does_not_make_up_for_a_groundless_end_or_for_dropped_units(tmp_path):
@@ -76,29 +71,49 @@ def test_a_wrong_set_up_does_not_hide_a_fix(runs):
     assert "past doubts, later: 20 to 50" in comparisons.comparison(compare(*pair))
 
 
-def test_a_mended_mistake_that_is_not_the_first_is_better_where_mistakes_are_known(runs):
-    a, b = {"mistakes": made(20, 40)}, {"mistakes": made(20)}
-    assert verdict(runs(SLIP, SLIP_AND_CHAOS, a=a, b=b)) == "better"
-    assert verdict(runs(SLIP, SLIP_AND_CHAOS, a=a)) == "worse"
-    unknown = runs(SLIP, SLIP_AND_CHAOS, a=a, b=b | {"not_corrected": "no snapshot"})
-    assert verdict(unknown) == "worse"
-    assert "are not compared: no snapshot" in comparisons.comparison(compare(*unknown))
-    assert verdict(runs(SLIP, CHAOS, a=b, b={"mistakes": made(50, 60, 70)})) == "better"
+def test_the_local_error_decides_before_the_horizon_and_the_consequences(runs):
+    assert verdict(runs(SLIP, SLIP_AND_CHAOS, a=diagnosed(5, 4), b=diagnosed(5))) == "better"
+    pair = runs(SLIP, CHAOS, a=diagnosed(5), b=diagnosed(500))
+    assert verdict(pair) == "worse" and "0.0500 to 5.0000" in comparisons.comparison(compare(*pair))
 
 
 @pytest.mark.parametrize(
-    "facts",
+    ("a", "b", "why"),
     [
-        {"mistakes": made(20) + made(30, cause="battle-end")},
-        {"mistakes": made(20) + made(30, uncorrected="a unit that it never made")},
-        {"mistakes": made(20), "failure": Breakdown(30, "panic")},
-        {"mistakes": made(20), "until": 30},
+        (diagnosed(9), {}, "B has none"),
+        ({"mistakes": diagnosed(9)["mistakes"]}, diagnosed(1), "A has none"),
+        (diagnosed(900) | {"not_corrected": "it crashed"}, diagnosed(1), "it crashed"),
+        (diagnosed(9), diagnosed(1, rows=50), "the runs do not cover the same"),
     ],
-    ids=["ends", "drops", "fails", "stops"],
+    ids=["plain", "older", "broken off", "other rows"],
 )
-def test_an_engine_that_plays_less_does_not_make_fewer_mistakes(runs, facts):
-    pair = runs(SLIP, SLIP, a={"mistakes": made(20, 40, 60, 80)}, b=facts)
-    assert verdict(pair) in ("same", "worse")
+def test_a_local_error_that_is_not_like_for_like_decides_nothing(runs, a, b, why):
+    pair = runs(SLIP, SLIP_AND_CHAOS, a=a, b=b)
+    assert verdict(pair) == "worse" and f"is not compared: {why}" in comparisons.comparison(compare(*pair))
+
+
+def test_faults_are_gone_smaller_larger_or_new_however_each_run_groups_their_mistakes(runs):
+    def facts(sizes):
+        mistakes = [diagnosed(size, card=card)["mistakes"][0] for card, size in sizes.items()]
+        return diagnosed(*sizes.values()) | {"mistakes": mistakes}
+
+    def faults(*groups):
+        said = {"cause": "walking", "summary": "strays", "battles": ["b"], "evidence": ""}
+        return [Fault(cards=cards.split(), **said) for cards in groups]
+
+    a = facts({"Bats": 1, "Giant": 8, "Hog": 2, "Miner": 1, "Ram": 1, "Witch": 1})
+    b = facts({"Giant": 3, "Hog": 4, "Knight": 5, "Miner": 1, "Ram": 1, "Witch": 1})
+    before, after = runs(SLIP, SLIP, a=a, b=b)
+    before.run.faults = faults("Bats", "Giant", "Hog", "Miner Ram Witch")
+    after.run.faults = faults("Giant", "Hog", "Knight", "Miner", "Ram", "Witch")
+    result = compare(before, after)
+    assert [(one.change, *one.fault.cards, one.size) for one in result.populations[0].faults] == [
+        ("gone", "Bats", (1, 0)),
+        ("smaller", "Giant", (8, 3)),
+        ("larger", "Hog", (2, 4)),
+        ("new", "Knight", (0, 5)),
+    ]
+    assert "| gone " in comparisons.comparison(result)
 
 
 def test_a_longer_horizon_does_not_make_up_for_a_failure_or_a_shorter_battle(runs):

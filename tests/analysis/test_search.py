@@ -7,6 +7,7 @@ import random
 import numpy as np
 import pytest
 
+from parity.analysis.ranking import standing
 from parity.analysis.search.bench import Bench
 from parity.analysis.search.boards import frame_sums
 from parity.analysis.search.candidates import AS_GIVEN, CandidateValue, changed, listed, parse_given
@@ -14,7 +15,7 @@ from parity.analysis.search.climb import improves
 from parity.analysis.search.groups import acting, groups_of, joined, masked
 from parity.analysis.search.lab import waves
 from parity.analysis.search.menders import find_menders
-from parity.analysis.search.tasks import Onset, Surveyed
+from parity.analysis.search.tasks import Surveyed
 from parity.engines.protocol import Setting
 from parity.engines.royalesim.worker import build
 from parity.engines.royalesim.worker.notes import Notes
@@ -22,6 +23,7 @@ from parity.engines.royalesim.worker.splices import Splices, fields_under
 from parity.execution.job_engine import RequiredEngine, lent
 from parity.model.errors import ParityError
 from parity.model.script import Play, Script
+from tests.small import scored, unit
 
 
 def singles(count):
@@ -100,25 +102,13 @@ def test_bad_values_are_refused(patterns, text, complaint):
         listed({"a.B": Setting(1)}, patterns, parse_given(patterns, text))
 
 
-def battles(*each):
-    return {
-        str(k): Surveyed(horizon, [Onset(horizon + n, "") for n in range(mistakes)], slips, [], 0, 0)
-        for k, (horizon, mistakes, slips) in enumerate(each)
-    }
+def test_nothing_makes_up_for_a_battle_on_which_the_engine_fails():
+    def survey(engine):
+        return Surveyed(0, [], standing(scored([unit()], [engine]), "tick"), [], 0, 0)
 
-
-@pytest.mark.parametrize(
-    ("after", "better"),
-    [
-        pytest.param([(90, 1, 10), (100, 2, 20)], True, id="fewer mistakes, at the cost of a horizon"),
-        pytest.param([(300, 4, 40), (100, 3, 30)], True, id="a horizon much longer, and none shorter"),
-        pytest.param([(101, 4, 40), (100, 3, 30)], False, id="a mistake put off by a tick"),
-        pytest.param([(50, 1, 900), (100, 3, 30)], False, id="fewer mistakes by ending early"),
-        pytest.param([(900, 0, 0)], False, id="the engine fails on a battle"),
-    ],
-)
-def test_what_counts_as_better(after, better):
-    assert improves(battles((100, 3, 30), (100, 3, 30)), battles(*after)) is better
+    wrong, right = survey(unit(x=1)), survey(unit())
+    assert improves({"a": wrong, "b": wrong}, {"a": right, "b": wrong})
+    assert not improves({"a": wrong, "b": wrong}, {"a": right})
 
 
 def test_spliced_settings_are_those_of_a_battle_made_under_them():

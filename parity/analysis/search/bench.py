@@ -16,6 +16,7 @@ from parity.engines.protocol import Correction
 from parity.engines.session import Step, can_be_corrected
 from parity.execution.job_engine import RequiredEngine, engine_for
 from parity.model.errors import EngineError, EngineRefusal
+from parity.model.results import PlayRow
 from parity.model.script import Script, Settings
 from parity.model.table import Table
 
@@ -58,9 +59,10 @@ class Bench:
         given: Settings,
         chosen: Change,
         group_test: GroupTest = acting,
+        plays: Sequence[PlayRow] = (),
     ) -> None:
         self._required, self.script, self.truth, self.acting = required, script, truth, group_test
-        self.given, self.chosen = given, chosen
+        self.given, self.chosen, self.plays = given, chosen, plays
         self.ticks: list[int] = truth.ticks.tolist()
         self.has_snapshots = has_snapshots(self.engine)
         self.corrections: dict[int, list[Correction]] = {}

@@ -1,4 +1,4 @@
-"""Searches for the settings that remove the most mistakes.
+"""Searches for the settings that rank best.
 
 Each round, the mistakes nominate their menders and vote. The winners are taken if a plain replay from tick 0
 bears them out. Going back on a choice is a candidate like any other, so every choice stays open to revision.
@@ -8,6 +8,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from parity.analysis import ranking
+from parity.analysis.ranking import NO_GAIN
 from parity.analysis.search.candidates import AS_GIVEN, CandidateValue, Change, changed, in_force
 from parity.analysis.search.groups import joined
 from parity.analysis.search.lab import Lab, waves
@@ -17,7 +19,6 @@ from parity.analysis.search.tasks import Nominate, Screen, Surveyed, TakeSurvey
 Surveys = dict[str, Surveyed]
 AT_A_TIME = 3  # mistakes of one battle that a round searches; many of the later ones go with them
 FIRST_VOTES = 2  # a first mistake's weight, since nothing that went wrong earlier can mislead it
-LASTING = 10  # ticks by which a horizon must grow to count for more than a mistake put off
 MOST_REPAIRS = 3  # changes that may follow one which spoils another battle, to put that right
 DEEP_LATER = 3  # of a battle's later mistakes, how many get a deep search
 
@@ -28,20 +29,10 @@ class Spot(NamedTuple):
 
 
 def improves(old: Surveys, new: Surveys) -> bool:
-    """Fewer mistakes, or else fewer slips, or else longer horizons; or only longer horizons, with none shorter.
-
-    What is not played can make no mistake, so fewer of them count only if no more slips come with them.
-    """
+    """By the one order. A battle on which the engine fails has no survey, and nothing makes up for that."""
     if not old.keys() <= new.keys():
         return False
-    longer = [new[name].horizon - old[name].horizon for name in old]
-    fewer = sum(len(old[name].mistakes) - len(new[name].mistakes) for name in old)
-    slips = sum(old[name].slips - new[name].slips for name in old)
-    fewer = fewer if slips >= 0 else min(fewer, 0)
-    agreeing = sum(new[name].agreement - old[name].agreement for name in old)
-    return (fewer, slips, sum(longer), agreeing) > (0, 0, 0, 0) or (
-        min(longer) >= 0 and max(longer) > LASTING
-    )
+    return ranking.total(ranking.gain(old[name].standing, new[name].standing) for name in old) > NO_GAIN
 
 
 class Climb:

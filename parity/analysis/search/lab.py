@@ -11,6 +11,7 @@ from parity.analysis.search.candidates import CandidateValue, Change, as_setting
 from parity.analysis.search.groups import acting
 from parity.analysis.search.spare import Spare
 from parity.analysis.search.tasks import A, Task
+from parity.engines.session import can_be_corrected
 from parity.execution.corpus import Corpus, Item, pending_job
 from parity.execution.harness import Harness, PendingJob
 from parity.execution.job import Failure
@@ -57,7 +58,7 @@ def _do(job: _Job) -> Any:
     try:
         with Spare(job.engine) if job.with_spare else contextlib.nullcontext() as spare:
             group_test = spare.acting if spare else acting
-            return job.task.do(Bench(job.engine, script, truth, job.given, job.chosen, group_test))
+            return job.task.do(Bench(job.engine, script, truth, job.given, job.chosen, group_test, job.plays))
     except EngineError as error:
         return Lost(str(error))
 
@@ -116,6 +117,10 @@ class Lab:
     @property
     def has_snapshots(self) -> bool:
         return has_snapshots(self.harness.engine)
+
+    @property
+    def can_be_corrected(self) -> bool:
+        return can_be_corrected(self.harness.engine)
 
     def leave_out(self, battle: str, why: str) -> None:
         self.left_out[battle] = why

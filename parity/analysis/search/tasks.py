@@ -1,22 +1,26 @@
 """The questions that a search asks of one battle. Each is a job, and its answer is cached."""
 
 import bisect
-from collections import Counter
+from collections.abc import Sequence
 from typing import Any, ClassVar, Generic, TypeVar
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
-from parity.analysis.ranking import agreement
+from parity.analysis.ranking import Standing, standing
 from parity.analysis.search import effects
 from parity.analysis.search.bench import Bench, Corrections, corrections_of
 from parity.analysis.search.candidates import CandidateValue, Change
 from parity.analysis.search.effects import Consequence
 from parity.analysis.search.menders import Nominees, find_menders
 from parity.diagnosis.corrected_replay import corrected_replay
-from parity.diagnosis.grouping import group_slips
+from parity.diagnosis.mistakes import Diagnosis
+from parity.diagnosis.slips import Corrected
 from parity.engines.session import Session
 from parity.model.digests import digest_of
-from parity.scoring.score import Paired, score_counts
+from parity.model.findings import Mistake
+from parity.model.results import PlayRow
+from parity.model.script import PlayResult
+from parity.scoring.score import Paired, play_row, score_counts
 
 A = TypeVar("A")
 
@@ -30,7 +34,7 @@ class Task(Struct, Generic[A], frozen=True, tag=True):
 
 class Onset(Struct, frozen=True):
     tick: int
-    look: str  # a digest of its first slip
+    look: str  # a digest of its evidence
     count: int = 1  # of the mistakes that begin on this tick, which are searched as one
 
 
@@ -39,11 +43,10 @@ class Surveyed(Struct, frozen=True):
 
     horizon: int  # the tick of its first difference in a plain replay; one past its end if it is exact
     mistakes: list[Onset]
-    slips: int
+    standing: Standing
     corrections: Corrections
     exact: int  # unit-ticks, without towers
     unit_ticks: int
-    agreement: int = 0
 
     @property
     def count(self) -> int:
@@ -60,33 +63,47 @@ class TakeSurvey(Task[Surveyed], frozen=True):
     def do(self, bench: Bench) -> Surveyed:
         played = bench.engine.play(bench.script, bench.settings(), bench.truth.ticks)
         paired = Paired.of(bench.script, bench.truth, played.table)
-        tally = score_counts(paired, [], played.end, None).counts["tick"]
-        counts = tally.no_towers
-        horizon, figures = (
-            counts["horizon_ticks"],
-            (counts["exact"], counts["unit_ticks"], agreement(tally.all)),
-        )
-        if counts["horizon_exact_battles"]:
-            return Surveyed(horizon, [], 0, [], *figures)
-        first = min(bisect.bisect_left(bench.ticks, horizon), len(bench.ticks) - 1)
-        horizon = bench.ticks[first]
+        score = score_counts(paired, _play_rows(bench, played.plays), played.end, None)
+        counts = score.counts["tick"].no_towers
+        horizon, figures = counts["horizon_ticks"], (counts["exact"], counts["unit_ticks"])
+        is_exact, first = counts["horizon_exact_battles"], bisect.bisect_left(bench.ticks, horizon)
+        if not is_exact:
+            first = min(first, len(bench.ticks) - 1)
+            horizon = bench.ticks[first]
         if self.first_only or not bench.has_snapshots:
-            return Surveyed(horizon, [Onset(horizon, "")], 0, [], *figures)
-        session = Session(bench.engine, bench.script, bench.settings())
-        truth = bench.truth if self.until is None else bench.truth.until(max(self.until, horizon))
-        corrected = corrected_replay(session, bench.script, truth, first)
-        looks, counts_on = {horizon: ""}, Counter[int]()
-        for slip in (group.slips[0] for group in group_slips(corrected, truth)):
-            row = slip.engine and (slip.engine.x, slip.engine.y, slip.engine.hp)
-            tick = bench.ticks[max(slip.frame, first)]
-            looks[tick] = digest_of(slip.kind, slip.entity, row)[:8]
-            counts_on[tick] += 1
-        # A battle that the engine ends early, or units that it lacks, would else spare it their mistakes.
-        unplayed = sum(tick > (corrected.engine_end or tick) for tick in truth.ticks.tolist())
-        unmade = sum(len(corrected.added.keys() & board) for board in corrected.boards)
-        slips = len(corrected.slips) + sum(map(len, corrected.lacking.values())) + unmade + unplayed
-        onsets = [Onset(tick, looks[tick], counts_on[tick] or 1) for tick in sorted(looks)]
-        return Surveyed(horizon, onsets, slips, corrections_of(session.steps), *figures)
+            return Surveyed(
+                horizon, [] if is_exact else [Onset(horizon, "")], standing(score, "tick"), [], *figures
+            )
+        end = len(bench.ticks) if self.until is None else bisect.bisect(bench.ticks, max(self.until, horizon))
+        corrected, plays, corrections = (
+            Corrected([], first_frame=first, frames=first),
+            score.plays,
+            Corrections(),
+        )
+        if not is_exact:
+            session = Session(bench.engine, bench.script, bench.settings())
+            corrected = corrected_replay(session, bench.script, bench.truth, first, end)
+            plays, corrections = _play_rows(bench, session.plays), corrections_of(session.steps)
+        diagnosis = Diagnosis(corrected, bench.script, bench.truth, plays, paired.life)
+        onsets = [] if is_exact else _onsets(diagnosis.mistakes(), horizon)
+        return Surveyed(
+            horizon, onsets, standing(score, "tick", diagnosis.local_error()), corrections, *figures
+        )
+
+
+def _play_rows(bench: Bench, results: Sequence[PlayResult]) -> list[PlayRow]:
+    """Each is as much in doubt as it was under the settings in force."""
+    return [
+        structs.replace(play_row(play, result), uncertain=row.uncertain, doubted=row.doubted)
+        for play, row, result in zip(bench.script.plays, bench.plays, results, strict=False)
+    ]
+
+
+def _onsets(mistakes: Sequence[Mistake], horizon: int) -> list[Onset]:
+    evidence: dict[int, list[str]] = {horizon: []}
+    for mistake in mistakes:
+        evidence.setdefault(max(mistake.tick, horizon), []).append(mistake.evidence)
+    return [Onset(tick, digest_of(said)[:8], len(said) or 1) for tick, said in sorted(evidence.items())]
 
 
 class Nominate(Task[list[Nominees]], frozen=True):
