@@ -13,6 +13,7 @@ from parity.api.frames import BisectResult, CompareResult, RunResult, SweepResul
 from parity.api.inspecting import explain, view
 from parity.api.project import Project
 from parity.api.publishing import publish, report
+from parity.api.querying import query
 from parity.api.running import build, census, fetch, load, run
 from parity.model.errors import ParityError
 
@@ -39,6 +40,7 @@ __all__ = [
     "load",
     "mend",
     "publish",
+    "query",
     "record",
     "report",
     "run",

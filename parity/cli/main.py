@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 import parity
-from parity.cli import comparing, engines, fitting, inspecting, running
+from parity.cli import comparing, engines, fitting, inspecting, querying, running
 from parity.cli.shared import UNREADABLE, example, say
 from parity.model.errors import ParityError, one_line
 
@@ -40,6 +40,7 @@ class _Commands(click.Group):
     commands=[
         *running.COMMANDS,
         *inspecting.COMMANDS,
+        querying.query,
         *comparing.COMMANDS,
         *fitting.COMMANDS,
         *engines.COMMANDS,

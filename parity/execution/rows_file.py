@@ -8,6 +8,8 @@ import numpy as np
 
 from parity.diagnosis.history import PRESENCE
 from parity.diagnosis.mistakes import NO_MISTAKE, Diagnosis
+from parity.diagnosis.situations.moves import DEEDS, Moves
+from parity.diagnosis.situations.situation import SITUATION, SituationColumn, Texts
 from parity.execution import pairs_file
 from parity.execution.pairs_file import ENGINE, RECORDED
 from parity.model.digests import compact_json
@@ -18,69 +20,102 @@ from parity.scoring.pairing import Pairs
 from parity.storage import parquet
 
 NAME = "rows.parquet"
+INTEGER, NUMBER, TEXT = "INTEGER", "DOUBLE", "VARCHAR"  # as SQL names them
+EVENT_BITS = "event_bits"  # of the events on a row, from which `parity query` makes its table of them
 
 
 @dataclass(frozen=True)
 class CorrectedColumn:
     name: str
     meaning: str
-    values: Callable[[Diagnosis], Any]  # as an Arrow array, by the rows of its history
+    values: Callable[[Diagnosis, Moves], Any]  # by the rows of their history
+    type: str = INTEGER
+
+    def array(self, diagnosis: Diagnosis, moves: Moves) -> Any:
+        values = self.values(diagnosis, moves)
+        if self.type == TEXT:
+            return parquet.text_array(*values)
+        return parquet.float_array(values) if self.type == NUMBER else parquet.int_array(values)
 
 
-def _track(diagnosis: Diagnosis) -> Ints:
-    return diagnosis.rows.history.tracks.track
+def _side(diagnosis: Diagnosis, moves: Moves) -> Ints:
+    sides = np.array([entity.side for entity in moves.history.entities], np.int32)
+    return sides.take(moves.history.tracks.track)
 
 
-def _tick(diagnosis: Diagnosis) -> Any:
-    history = diagnosis.rows.history
-    return parquet.int_array(history.truth.ticks[history.tracks.frame])
+def _card(diagnosis: Diagnosis, moves: Moves) -> Texts:
+    return Texts([entity.card for entity in moves.history.entities], moves.history.tracks.track)
 
 
-def _side(diagnosis: Diagnosis) -> Any:
-    sides = np.array([entity.side for entity in diagnosis.rows.history.entities], np.int32)
-    return parquet.int_array(sides[_track(diagnosis)])
+def _distance(diagnosis: Diagnosis, moves: Moves) -> Ints:
+    return np.where(moves.history.differs & PRESENCE, ABSENT, moves.history.apart)
 
 
-def _card(diagnosis: Diagnosis) -> Any:
-    return parquet.text_array([entity.card for entity in diagnosis.rows.history.entities], _track(diagnosis))
+def _mistake(diagnosis: Diagnosis, moves: Moves) -> Ints:
+    return np.where(diagnosis.holder == NO_MISTAKE, ABSENT, diagnosis.holder + 1)
 
 
-def _distance(diagnosis: Diagnosis) -> Any:
-    history = diagnosis.rows.history
-    return parquet.int_array(np.where(history.differs & PRESENCE, ABSENT, history.apart))
+def _of_situation(column: SituationColumn) -> CorrectedColumn:
+    kind = TEXT if column.text else INTEGER
+    return CorrectedColumn(column.name, column.meaning, lambda _, moves: moves.situation(column), kind)
 
 
-def _mistake(diagnosis: Diagnosis) -> Any:
-    return parquet.int_array(np.where(diagnosis.holder == NO_MISTAKE, ABSENT, diagnosis.holder + 1))
+def _of_each(
+    name: str, meaning: str, values: Callable[[Moves, int], Any], kind: str = INTEGER
+) -> tuple[CorrectedColumn, ...]:
+    return (
+        CorrectedColumn(RECORDED + name, meaning, lambda _, moves: values(moves, 0), kind),
+        CorrectedColumn(ENGINE + name, meaning, lambda _, moves: values(moves, 1), kind),
+    )
 
 
-# After these come the two tables' own columns, as `recorded_*` and `engine_*`.
-DECLARED = (
-    CorrectedColumn("tick", "of the recorded frame", _tick),
+ROW = (
     CorrectedColumn(
-        "track", "the unit: its `recorded_id`, or a later number", lambda d: parquet.int_array(_track(d))
+        "tick", "of the recorded frame", lambda _, m: m.history.truth.ticks[m.history.tracks.frame]
+    ),
+    CorrectedColumn(
+        "track", "the unit: its `recorded_id`, or a later number", lambda _, m: m.history.tracks.track
     ),
     CorrectedColumn("side", "0 or 1", _side),
-    CorrectedColumn("card", "the card that was played to put it there", _card),
+    CorrectedColumn("card", "the card that was played to put it there", _card, TEXT),
     CorrectedColumn("distance", "between the two rows; null where one side lacks the unit", _distance),
     CorrectedColumn(
-        "size", "how wrong the row is; 0 where it is right or excused", lambda d: parquet.float_array(d.sizes)
+        "differs", "in what, as in 'hp position'; null in nothing", lambda _, m: m.differs(), TEXT
+    ),
+    CorrectedColumn(
+        "size", "how wrong the row is; 0 where it is right or excused", lambda d, _: d.sizes, NUMBER
     ),
     CorrectedColumn("mistake", "the number of the mistake that holds it, from 1", _mistake),
     CorrectedColumn(
-        "excused",
-        "that mistake's cause, where it is no fault",
-        lambda d: parquet.text_array(d.excuses, d.holder),
+        "excused", "that mistake's cause, where it is no fault", lambda d, _: (d.excuses, d.holder), TEXT
     ),
+    CorrectedColumn(
+        "elapsed", "ticks since its recorded row before; null on its first", lambda _, m: m.elapsed
+    ),
+    CorrectedColumn("hit_by", "the card that hit it, or whose hit differs", lambda _, m: m.hit_by(), TEXT),
+    CorrectedColumn("dealer", "that unit's `track`; null for a spell", lambda _, m: m.dealer()),
 )
+BEFORE = tuple(map(_of_situation, SITUATION))
+MOVES = (
+    *_of_each("did", ", ".join(DEEDS), lambda moves, source: moves.did[source], TEXT),
+    *_of_each("next", "the same, on its next frame", Moves.did_next, TEXT),
+    *_of_each("step", "how far it moved in a tick", Moves.step),
+    *_of_each("heading", "of that step, in degrees: 0 along x, 90 along y", Moves.heading),
+    *_of_each("lost", "the hp and shield that it lost", lambda moves, source: moves.lost[source]),
+    *_of_each("target_card", "its target's card, or none", Moves.target_card, TEXT),
+)
+# After these come the two tables' own columns, as `recorded_*` and `engine_*`.
+DECLARED = (*ROW, *BEFORE, *MOVES)
 
 
 def encode(diagnosis: Diagnosis) -> bytes:
-    history = diagnosis.rows.history
+    moves = Moves(diagnosis._case)
+    history = moves.history
     arrays = {
-        **{column.name: column.values(diagnosis) for column in DECLARED},
+        **{column.name: column.array(diagnosis, moves) for column in DECLARED},
         **parquet.table_arrays(history.truth, history.tracks.recorded_rows, RECORDED),
         **parquet.table_arrays(history.engine, history.tracks.engine_rows, ENGINE),
+        EVENT_BITS: parquet.int_array(moves.events()),
     }
     return parquet.write(arrays, {"format": FORMAT, "ticks": compact_json(history.ticks)})
 

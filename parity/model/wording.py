@@ -15,3 +15,7 @@ def population_name(origin: Origin, client: str | None) -> str:
     if origin == "engine":
         return f"Engine-made, on {one_line(client or 'an unnamed engine', 60)}"
     return f"The game, client {one_line(client, 60) if client else f'not stated{ASSUMED}16.402'}"
+
+
+def sql_text(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
