@@ -272,15 +272,17 @@ def settle(player: Player, script: Script, truth: Table) -> Settled:
 def _ruled_out(script: Script, wrong: Mapping[Play, int], horizon: int) -> Play | None:
     """The one open play whose effect holds the first difference, if all that it may have been was tried.
 
-    Its ticks are listed in full, and so are the casts of a spell that the frames show well. Levels and tiles are
-    only the likeliest few, and two plays are not tried together.
+    Its ticks are listed in full, and so are the casts and levels of a spell that the frames show well. Other
+    levels and tiles are only the likeliest few, and two plays are not tried together.
     """
     suspects = [play for play, tick in wrong.items() if tick == horizon and _open_values(play)]
     if len(suspects) != 1 or script.lapse:
         return None
     play, other = suspects[0], suspects[0].open or Open()
-    all_tried = other.complete and not other.levels and horizon >= _earliest(play)
-    return play if all_tried or _open_values(play) == ("tick",) else None
+    if other.levels and not (other.all_levels and len(_variants(play, other)) < MOST_TRIALS - 1):
+        return None
+    all_tried = other.complete and horizon >= _earliest(play)
+    return play if all_tried or {*_open_values(play)} <= {"tick", "level"} else None
 
 
 def _open_values(play: Play) -> tuple[OpenValue, ...]:

@@ -49,6 +49,7 @@ class Open(Struct, frozen=True, omit_defaults=True):
     casts: tuple[OtherCast, ...] = ()
     matters_to: tuple[str, ...] = ()  # the cards whose units those casts treat differently
     complete: bool = False  # the frames leave no cast but these
+    all_levels: bool = False  # the damage leaves no level but these
 
 
 class Play(Struct, frozen=True, kw_only=True):

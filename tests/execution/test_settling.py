@@ -101,6 +101,7 @@ OTHER_OPEN = replace(GIANT, open=Open(ticks=(21,)))  # under the Zap too, so tha
         ({"level": 14, "tick": 59}, OPEN_TICK, OTHER_OPEN, False),
         ({"level": 14}, OPEN_TILE, GIANT, False),
         ({"level": 14}, OPEN_LEVEL, GIANT, True),
+        ({"level": 14}, replace(OPEN_LEVEL, all_levels=True), GIANT, False),
         ({"tick": 59}, OPEN_TICK, GIANT, False),
         ({"tick": 59}, OPEN_TICK, OTHER_OPEN, True),
         ({"tick": 59}, OPEN_LEVEL, GIANT, False),

@@ -5,9 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from parity.model.errors import RecordingError
 from parity.model.noise import position_noise
 from parity.model.script import Script
-from tests.fixtures.captured import at
+from tests.fixtures.captured import at, split  # noqa: F401
 from tests.small import life, scored, tick, unit
 
 RNG = np.random.default_rng
@@ -63,3 +64,13 @@ def test_noise_swaps_no_neighbours_and_hides_no_larger_error():
 
 def test_the_engines_own_jitter_is_no_noise():
     assert scored([unit()], [jittering(3500)]).first_difference.tick == 0
+
+
+def test_a_noisy_capture_is_refused_by_name(split):  # noqa: F811
+    def shaken(state):
+        for entity in state["entities"]:
+            entity["x"] += int(RNG(state["tick"]).normal(0, 50)) * (entity["card_id"] > 0)
+            entity["y"] += int(RNG(state["tick"] + 999).normal(0, 50)) * (entity["card_id"] > 0)
+
+    with pytest.raises(RecordingError, match="positions are noisy"):
+        split([at("Knight", tick=20)], edit=shaken, ticks=150)
