@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from parity.diagnosis.history import BITS, PRESENCE, History
+from parity.diagnosis.history import BITS, POSITION, PRESENCE, History
 from parity.diagnosis.partners import UnitId
 from parity.diagnosis.slips import Answer, Corrected, Slip
 from parity.model.row_columns import COLUMNS, OPTIONAL_SCORED
@@ -24,6 +24,7 @@ Sizes = NDArray[np.float64]
 FARTHEST = 15  # the limit for a distance, which is the arena's length
 LIMITS = dict.fromkeys(OPTIONAL_SCORED, 1) | {"hp": 8, "shield": 4}
 LACKING = FARTHEST + sum(LIMITS.values()) + 1
+PARTS = (POSITION | PRESENCE, *BITS.values())  # of a row's size; each may be another mistake's
 GRAIN = 256  # a size is a multiple of one over this, so that sums are exact in any order
 
 
@@ -33,8 +34,8 @@ class CorrectedRows:
 
     history: History
     pairs: Pairs
-    difference: Sizes  # of the values that the engine gives, or of a row that one side lacks
-    withheld: Sizes  # of those that it does not give
+    differences: Sizes  # for each of `PARTS`, what the values that the engine gives add to a row's size
+    withheld: Sizes  # and what those add that it does not give
     strangers: dict[
         tuple[int, UnitId], int
     ]  # by frame and id, the track of each engine row that has no partner
@@ -134,7 +135,7 @@ def _by_track(
 
 def _sizes(history: History, verdicts: Verdicts) -> tuple[Sizes, Sizes]:
     both = history.differs & PRESENCE == 0
-    difference = np.where(both, np.minimum(np.log2(1 + history.apart), FARTHEST), LACKING)
+    differences = [np.where(both, np.minimum(np.log2(1 + history.apart), FARTHEST), LACKING)]
     withheld = np.zeros(len(both))
     for name, scoring in OPTIONAL_SCORED.items():
         recorded, engine = (history.column(source, name).astype(np.int64) for source in (0, 1))
@@ -144,5 +145,7 @@ def _sizes(history: History, verdicts: Verdicts) -> tuple[Sizes, Sizes]:
         wrong = history.differs & BITS[name] > 0
         lacks = both & (lacks | (wrong & (engine == ABSENT)))
         withheld += lacks * LIMITS[name]
-        difference += (wrong & ~lacks) * np.clip(np.log2(1 + np.abs(recorded - engine)), 1, LIMITS[name])
-    return np.round(difference * GRAIN) / GRAIN, withheld
+        differences.append(
+            (wrong & ~lacks) * np.clip(np.log2(1 + np.abs(recorded - engine)), 1, LIMITS[name])
+        )
+    return np.round(np.array(differences) * GRAIN) / GRAIN, withheld

@@ -66,9 +66,7 @@ def _ranked(battles: Sequence[Battle], measured: Sequence[MeasuredFault]) -> lis
         found.mistakes, found.size = len(explained), sum(p.mistake.size for p in explained)
         faults.append((_rank(found, explained, of_most_cards=True), found))
     for fault in measured:
-        explained = [
-            p for p in left if p.mistake.cause in EFFECTS[fault.quantity] and {*p.candidates} & {*fault.cards}
-        ]
+        explained = [p for p in left if _explains(fault, p)]
         left = _without(left, explained)
         # A corrected replay would have met a real one.
         corrected = all(
@@ -87,6 +85,13 @@ def _ranked(battles: Sequence[Battle], measured: Sequence[MeasuredFault]) -> lis
             found = _fault(cards, taken)
             faults.append((_rank(found, taken, of_most_cards=False), found))
     return [fault for _, fault in sorted(faults, key=lambda pair: pair[0])]
+
+
+def _explains(fault: MeasuredFault, placed: _Placed) -> bool:
+    """A wrong step does not explain a mistake that points to another quantity, such as a charge."""
+    mistake = placed.mistake
+    fits = mistake.cause in EFFECTS[fault.quantity] and mistake.quantity in (None, fault.quantity)
+    return fits and bool({*placed.candidates} & {*fault.cards})
 
 
 def _rank(fault: Fault, placed: Sequence[_Placed], of_most_cards: bool) -> tuple[float, ...]:

@@ -60,6 +60,8 @@ class _Grouping:
         self._timers = Timers(self._slips, corrected, truth)
         self._spawners = Spawners(corrected, truth, self._ticks)
         self._group_of: list[SlipGroup] = []
+        # The ids of the slips that persist, which explain no other slip of their unit.
+        self._persisting: set[int] = set()
         self._latest: dict[object, _Trace] = {}
         self._by_kind: dict[tuple[object, str], _Trace] = {}
         # The mistake in which a unit's hp first differed, if that was a tick or so of decay.
@@ -156,14 +158,12 @@ class _Grouping:
     def _origins(self, index: int, slip: Slip, tick: int) -> Iterator[SlipGroup | None]:
         if index in self._timers.undoes:
             yield self._group_of[self._timers.undoes[index]]
+        if passed_over := self._passed_over(slip):
+            self._persisting.add(id(slip))
+            yield passed_over
         own = self._latest.get(_unit(slip))
-        if own and own.slip.frame == slip.frame:
+        if own and own.slip.frame == slip.frame and id(own.slip) not in self._persisting:
             yield own.group
-        for earlier in filter(
-            None, (self._by_kind.get((slip.entity, kind)) for kind in (slip.kind, "birth"))
-        ):
-            if self._persists(earlier.slip, slip):
-                yield earlier.group
         yield self._left_with_wrong_hp(slip)
         if slip.kind == "hp" and abs(slip.surplus) == 1:  # the fraction of an hp that no column shows
             yield self._decay_shifts.get(slip.entity)
@@ -189,6 +189,16 @@ class _Grouping:
         dies_by_it = slip.kind in DEATHS and slip.surplus * stuck.slip.surplus > 0
         wakes_by_it = slip.kind == "target" and subject_of(slip, self._truth).card == game.KING
         return stuck.group if dies_by_it or wakes_by_it else None
+
+    def _passed_over(self, slip: Slip) -> SlipGroup | None:
+        """The mistake of a difference that is there again just as it was corrected."""
+        traces = (self._by_kind.get((slip.entity, kind)) for kind in (slip.kind, "birth"))
+        for earlier in (trace for trace in traces if trace and self._persists(trace.slip, slip)):
+            # A wrong rule may pick the same target on each frame too, so it must be what the mistake began with.
+            first = earlier.group.slips[0]
+            if slip.kind != "target" or (first.entity == slip.entity and persists(first, slip, self._truth)):
+                return earlier.group
+        return None
 
     def _recent(self, trace: _Trace | None, tick: int) -> SlipGroup | None:
         """The mistake of a slip, if that is lately and the mistake itself is not long past."""
@@ -286,7 +296,12 @@ class _Grouping:
         own = self._latest.get(slip.entity)
         pushed = step and shared_state(slip) == game.ATTACKING
         unhindered = step and shared_state(slip) is not None and not slip.engine.buffs
-        if own and not pushed and not (unhindered and own.slip.kind == "hp"):
+        if (
+            own
+            and id(own.slip) not in self._persisting
+            and not pushed
+            and not (unhindered and own.slip.kind == "hp")
+        ):
             yield self._recent(own, tick)
         yield from self._misled_by_target(slip, tick, pushed)
         if step:

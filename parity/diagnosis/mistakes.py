@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from msgspec.structs import replace
 
-from parity.diagnosis.corrected_rows import LACKING, CorrectedRows, Sizes
+from parity.diagnosis.corrected_rows import LACKING, PARTS, CorrectedRows, Sizes
 from parity.diagnosis.grouping import INEXCUSABLE, group_slips
 from parity.diagnosis.history import BITS, CONDUCT, POSITION, PRESENCE
 from parity.diagnosis.rules.excuses import is_wrong_amount
@@ -18,12 +18,17 @@ from parity.diagnosis.slips import Corrected, Slip
 from parity.model.findings import EXCUSES, UNKNOWN, LocalError, Mistake
 from parity.model.results import PlayRow
 from parity.model.script import Script
-from parity.model.table import Table
+from parity.model.table import Ints, Table
 from parity.scoring.pairing import Pairs
 
 NO_MISTAKE = -1
 ONE_SIDED = ("missing", "extra", "killed", "spared")
 KIND_BITS = {"position": POSITION, "birth": POSITION} | BITS | dict.fromkeys(ONE_SIDED, PRESENCE)
+# The parts of a row's size that each kind of slip accounts for.
+KIND_PARTS = {
+    kind: [k for k, part in enumerate(PARTS) if part & bits]
+    for kind, bits in (KIND_BITS | {"hp": ~(CONDUCT | PRESENCE), "birth": ~0}).items()
+}
 
 
 class Diagnosis:
@@ -52,8 +57,7 @@ class Diagnosis:
         groups = group_slips(corrected, truth, self._excuse if may_excuse else lambda slip: None)
         self._begun_late = any(play.tick < history.ticks[0] for play in plays)
         self._groups = self._with_ends_joined(groups)
-        # For each row, the place among the mistakes of the one that holds it.
-        self.holder = np.full(len(history.differs), NO_MISTAKE)
+        self._holders = np.full((len(PARTS), len(history.differs)), NO_MISTAKE)  # of each part of each row
         self._stand_in = np.zeros(len(history.differs), bool)
         for number, group in enumerate(self._groups):
             self._hold(number, group)
@@ -105,11 +109,13 @@ class Diagnosis:
                 rest = slice(row, history.bounds[history.tracks.track[row] + 1])
                 self._stand_in[rest] |= slip.kind == "missing" and slip.entity in self._corrected.added
                 one_sided = np.logical_and.accumulate(history.differs[rest] & PRESENCE > 0)
-                self.holder[rest][one_sided | self._stand_in[rest]] = number
-            elif self.holder[row] == NO_MISTAKE:
-                self.holder[row] = number
+                self._holders[0, rest][one_sided | self._stand_in[rest]] = number
+            else:
+                for part in KIND_PARTS[slip.kind]:
+                    if self._holders[part, row] == NO_MISTAKE:
+                        self._holders[part, row] = number
         if self._is_the_end(group):
-            self.holder[history.tracks.frame >= group.slips[0].frame] = number
+            self._holders[:, history.tracks.frame >= group.slips[0].frame] = number
 
     def _place_of(self, first: Mistake | None) -> tuple[int, Mistake] | None:
         """The first mistake, with the place of the group that begins with it."""
@@ -125,19 +131,24 @@ class Diagnosis:
         return [group.excuse for group in self._groups]
 
     @cached_property
+    def holder(self) -> Ints:
+        """For each row, the place among the mistakes of the one that holds most of it."""
+        part = np.where(self._holders == NO_MISTAKE, -1, self._held).argmax(axis=0)
+        return np.asarray(self._holders[part, np.arange(len(part))])
+
+    @cached_property
     def _held(self) -> Sizes:
-        """What each row adds to its mistake. A stand-in is our doing, so the engine still lacks that unit."""
-        counts = np.array([not cause for cause in self.excuses] + [False])[self.holder]
-        return np.asarray(
-            counts * np.where(self._stand_in, LACKING - self.rows.withheld, self.rows.difference)
-        )
+        """What each part of each row adds to its mistake. A stand-in is our doing, so the engine lacks that unit."""
+        parts = self.rows.differences * ~self._stand_in
+        parts[0] += self._stand_in * (LACKING - self.rows.withheld)
+        return np.asarray(parts * np.array([not cause for cause in self.excuses] + [False])[self._holders])
 
     @cached_property
     def sizes(self) -> Sizes:
         """By row. Those past the last frame that the engine plays are rows that it lacks, unless it rightly ended."""
         corrected = self._corrected
         unplayed = (self._history.tracks.frame >= corrected.frames) & (corrected.engine_end is None)
-        return np.where(unplayed, LACKING, self._held + self.rows.withheld)
+        return np.where(unplayed, LACKING, self._held.sum(axis=0) + self.rows.withheld)
 
     def local_error(self) -> LocalError:
         return LocalError(float(self.sizes.sum()), len(self._history.truth))
@@ -153,7 +164,7 @@ class Diagnosis:
         return dict(sorted(errors.items()))
 
     def mistakes(self) -> list[Mistake]:
-        sizes = np.bincount(self.holder + 1, self._held, len(self._groups) + 1)[1:].tolist()
+        sizes = np.bincount(self._holders.ravel() + 1, self._held.ravel(), len(self._groups) + 1)[1:].tolist()
         return [replace(self._mistake(k, group), size=sizes[k]) for k, group in enumerate(self._groups)]
 
     def _mistake(self, number: int, group: SlipGroup) -> Mistake:

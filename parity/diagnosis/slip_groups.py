@@ -71,7 +71,8 @@ def persists(earlier: Slip, later: Slip, truth: Table) -> bool:
     if later.kind == "hp":
         return earlier.surplus == later.surplus and not is_wear(later, truth)
     if later.kind == "target":
-        return earlier.engine_target == later.engine_target and earlier.kind in ("target", "birth")
+        wrong = earlier.recorded is not None and earlier.recorded.target != earlier.engine_target
+        return wrong and earlier.engine_target == later.engine_target
     if later.kind != "position" or abs(later.offset - earlier.offset) > abs(later.offset) / 4:
         return False
     # A wrong pace leaves the same offset on each frame too, but only on a walker, and none longer than a step.

@@ -200,7 +200,7 @@ def other_target(scene: Scene) -> Verdict | None:
         return None
     evidence, aims = f"{scene.name} {_targets(scene)}", _aims(scene)
     # A princess tower meets every card, so one that it alone treats otherwise is the likelier culprit.
-    if scene.card == game.PRINCESS and aims:
+    if scene.card == game.PRINCESS and aims and aims[0] not in game.TOWER_CARDS:
         return Verdict(aims[0], "is picked as a target at another time", evidence, [scene.card, *aims])
     return Verdict(scene.card, "picks another target, or at another time", evidence, aims)
 
@@ -228,14 +228,13 @@ def no_route_yet(scene: Scene) -> Verdict | None:
 
 def doubles_its_pace(scene: Scene) -> Verdict | None:
     """A slow to half pace also ends in a doubling, but at the unit's own pace."""
-    own, (recorded, engine) = scene.own_pace or 0, scene.steps
+    own, (recorded, engine) = scene.own_pace or math.inf, scene.steps
     slow, fast = sorted(scene.steps)
-    if not (slow and _unlike(fast, own) and (not _unlike(fast, 2 * slow) or not _unlike(recorded, 2 * own))):
-        return None
-    if not _unlike(slow, fast):
+    doubled = not _unlike(fast, 2 * slow) or not _unlike(recorded, 2 * own)
+    if not (doubled and slow and _unlike(slow, fast) and fast > own and _unlike(fast, own)):
         return None
     evidence = _difference(scene, f"only {SOURCE_NAMES[engine > recorded]} has it at a charge's double pace")
-    return Verdict(scene.card, "charges at another time", evidence)
+    return Verdict(scene.card, "charges at another time", evidence, quantity="charge")
 
 
 def buffed_pace(scene: Scene) -> Verdict | None:

@@ -6,7 +6,7 @@ the level is what is not known.
 
 import math
 
-from parity.diagnosis.history import PRESENCE
+from parity.diagnosis.history import HP, PRESENCE
 from parity.diagnosis.rules.plays import reaches, which
 from parity.diagnosis.rules.scene import ENGINE, JUST_NOW, PAUSE, RECORDED, SOURCES, STORY, Scene, Verdict
 from parity.diagnosis.threats import CAST_TICKS, JITTER, Threat
@@ -20,21 +20,32 @@ SCATTER = 6 * game.TILE  # the farthest that scattered units come down from one 
 
 
 def is_wrong_amount(scene: Scene) -> bool:
-    """Whether the engine takes hp from the unit that no whole hits add up to, or a hit is of another size."""
-    recorded, engine = scene.now
-    if scene.aspect != "hp" or not recorded or not engine or not engine.is_hit:
+    """Whether the engine takes hp from the unit that no whole hits add up to, where the recording does not."""
+    if scene.aspect != "hp":
         return False
-    whole = [
-        all(b.exact for b in blows) if (blows := scene.dealers(c)) else not c.is_hit
-        for c in (recorded, engine)
-    ]
-    return whole[RECORDED] and not whole[ENGINE] and bool(scene.dealers(engine))
+    recorded, engine = scene.now
+    if not recorded or not engine or not engine.is_hit or all(blow.exact for blow in scene.dealers(engine)):
+        return False
+    explained = scene.dealers(recorded)
+    if recorded.is_hit and not (explained and all(blow.exact for blow in explained)):
+        return False
+    # In the engine alone, any foe may have hit it.
+    fighters = scene.case.blows.fighters
+    foes = (fighters[other.track] for other in scene.others if scene.is_foe(other) and other.recorded)
+    return all(
+        abs(engine.lost - recorded.lost) not in w.amounts + w.on_towers for foe in foes for w in foe.weapons
+    )
 
 
 def unresolved_play(scene: Scene) -> Verdict | None:
     gap = scene.case.gaps.get(scene.row)
-    as_played = scene.aspect == "birth" and scene.just_played and not scene.columns & PRESENCE
-    if gap is None or as_played or is_wrong_amount(scene):
+    if gap is None:
+        return None
+    # A play's units may be pulled a little as they appear, but they are put down as ever.
+    pulled = scene.columns & (PRESENCE | HP) == 0 and scene.history.apart[scene.row] <= game.PUSH
+    if (
+        scene.aspect == "birth" and scene.just_played and not (pulled or scene.columns & PRESENCE)
+    ) or is_wrong_amount(scene):
         return None
     evidence = f"{scene.name} differs where a play that is not known can have touched it: {gap.reason}"
     return Verdict(UNKNOWN, UNRESOLVED, evidence)

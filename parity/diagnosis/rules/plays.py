@@ -10,7 +10,7 @@ from parity.model.findings import UNKNOWN
 from parity.model.results import PlayRow
 from parity.model.table import ABSENT, OUTSIDER
 
-SPELL_REACH = 5000
+SPELL_REACH = 7000  # the widest area, and the radius of a unit at its edge
 ROLL_WIDTH, ROLL_LENGTH = 2500, 11_000
 LONGEST_LIFE = 1200  # ticks that a building stands
 UNSEEN = "goes wrong before the frames begin"
