@@ -10,7 +10,7 @@ from parity.cli.main import cli
 from parity.storage.own_code import PACKAGE
 
 LAYERS = [
-    "model", "storage", "engines", "recordings", "fixtures", "scoring", "diagnosis", "execution", "synthetic",
+    "model", "storage", "engines", "recordings", "hits", "fixtures", "scoring", "diagnosis", "execution", "synthetic",
     "analysis", "bundles", "reports", "api", "cli",
 ]  # fmt: skip
 SOURCES = [path for path in PACKAGE.rglob("*.*") if "__pycache__" not in path.parts]

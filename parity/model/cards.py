@@ -121,8 +121,6 @@ class Card(Struct, frozen=True, kw_only=True):
     reach: int = 0  # of a spell
     levels: tuple[int, int] = (1, game.MAX_LEVEL)  # the lowest and the highest that it can have
     percents: list[int] = []  # by level: what scales its hp and damage
-    blows: list[int] = []  # all the damage that it or its units can deal, before scaling
-    blow_reach: int = 0  # the farthest from one of its units that they can
     hastens: bool = False  # it, or something that it brings, can speed a unit up
     anywhere: bool = False  # may be played on the enemy's half
     as_troop: bool = False  # a spell that puts a unit down as a troop card does
@@ -138,7 +136,6 @@ class CardTable(Struct, frozen=True, dict=True):
     families: dict[str, int]  # of every unit in the table
     tower_hp: dict[str, list[int]]  # by level
     tower_troops: dict[str, list[int]] = {}  # full hp by level
-    tower_blows: list[int] = []  # by level, of a princess or a king
     kits: dict[str, dict[Form, Kit]] = {}  # by card
     towers: dict[str, Fighter] = {}  # and tower troops
 

@@ -12,7 +12,7 @@ from parity.diagnosis.corrected_replay import corrected_replay
 from parity.diagnosis.mistakes import Diagnosis
 from parity.engines.client import Engine
 from parity.engines.session import Session
-from parity.fixtures.arming import arms_of
+from parity.hits.arming import arms_of
 from parity.model.script import Play, Script
 from parity.scoring.score import play_row
 from tests.conftest import ROOT

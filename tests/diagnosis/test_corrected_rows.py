@@ -12,7 +12,7 @@ from parity.diagnosis.corrected_rows import LACKING
 from parity.diagnosis.mistakes import Diagnosis
 from parity.engines.session import Session
 from parity.execution import rows_file
-from parity.fixtures.arming import arms_of
+from parity.hits.arming import arms_of
 from parity.model.findings import EXCUSES
 from parity.model.script import Play, Script, Stop
 from parity.scoring.score import play_row

@@ -15,7 +15,7 @@ from parity.engines.royalesim.worker.adapter import RoyaleSim
 from parity.engines.royalesim.worker.snapshot import editing
 from parity.engines.royalesim.worker.steering import offset_behind
 from parity.engines.session import Session
-from parity.fixtures.arming import arms_of
+from parity.hits.arming import arms_of
 from parity.model.inner import Inner, Route, SeenShot
 from parity.model.row_columns import STEERING
 from parity.model.table import Table

@@ -9,7 +9,8 @@ import math
 from parity.diagnosis.history import HP, PRESENCE
 from parity.diagnosis.rules.plays import reaches, which
 from parity.diagnosis.rules.scene import ENGINE, JUST_NOW, PAUSE, RECORDED, SOURCES, STORY, Scene, Verdict
-from parity.diagnosis.threats import CAST_TICKS, JITTER, Threat
+from parity.hits.reach import CAST_TICKS
+from parity.hits.threats import JITTER, Threat
 from parity.model import game
 from parity.model.findings import UNKNOWN
 from parity.model.results import Effect, PlayRow

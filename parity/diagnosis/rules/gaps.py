@@ -10,9 +10,9 @@ from collections.abc import Collection, Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from parity.diagnosis.blows import Blows
 from parity.diagnosis.history import HP, PRESENCE, History
-from parity.diagnosis.threats import CAST_TICKS, LINGER
+from parity.hits.blows import Blows
+from parity.hits.reach import CAST_TICKS, LINGER
 from parity.model import game
 from parity.model.script import Script, Stop
 from parity.model.table import ABSENT, Ints, Mask

@@ -1,6 +1,5 @@
 """Causes of a difference in hp, or in when a unit dies. In the rules, "it" is the unit that differs."""
 
-from parity.diagnosis.blows import Blow
 from parity.diagnosis.history import COLUMN_NAMES, HP, SHIELD
 from parity.diagnosis.rules.culprits import brought_by
 from parity.diagnosis.rules.paces import STEADY
@@ -14,6 +13,7 @@ from parity.diagnosis.rules.scene import (
     Scene,
     Verdict,
 )
+from parity.hits.blows import Blow
 from parity.model import game
 from parity.model.findings import UNKNOWN
 

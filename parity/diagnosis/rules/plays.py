@@ -4,7 +4,7 @@ import math
 
 from parity.diagnosis.history import HP
 from parity.diagnosis.rules.scene import ENGINE, RECORDED, SIGHT, SOURCE_NAMES, Scene, Verdict
-from parity.diagnosis.threats import CAST_TICKS
+from parity.hits.reach import CAST_TICKS
 from parity.model import game
 from parity.model.findings import UNKNOWN
 from parity.model.results import PlayRow

@@ -7,11 +7,11 @@ from functools import cached_property
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
-from parity.diagnosis.blows import Blow, Blows
 from parity.diagnosis.history import CONDUCT, POSITION, PRESENCE, Body, History, Moment
 from parity.diagnosis.rules.gaps import touched_rows
 from parity.diagnosis.rules.paces import own_pace
-from parity.diagnosis.threats import Projectile
+from parity.hits.blows import Blow, Blows
+from parity.hits.threats import Projectile
 from parity.model import game
 from parity.model.arms import SideEffect, kit_key
 from parity.model.results import Breakdown, PlayRow

@@ -26,14 +26,14 @@ def scaled(base: int | None, row: Json) -> list[int]:
     ]
 
 
-def _records(value: Any) -> Iterator[Json]:
+def records_in(value: Any) -> Iterator[Json]:
     """A record, and all those that it holds."""
     if isinstance(value, dict):
         yield value
         value = [item for key, item in value.items() if key not in NOT_FACTS]
     for item in value if isinstance(value, list) else ():
         if isinstance(item, dict | list):
-            yield from _records(item)
+            yield from records_in(item)
 
 
 def pulse(buff: Json, rate: str = "damage_per_second") -> int:
@@ -44,7 +44,7 @@ def pulse(buff: Json, rate: str = "damage_per_second") -> int:
 def blows(rows: list[Json]) -> list[int]:
     """Every amount of damage that the rows name, before its level scales it."""
     amounts = set()
-    for record in _records(rows):
+    for record in records_in(rows):
         for key, value in record.items():
             if value and "damage" in key and not any(part in key for part in NOT_AMOUNTS):
                 values = [pulse(record)] if key == "damage_per_second" else value
@@ -54,7 +54,7 @@ def blows(rows: list[Json]) -> list[int]:
 
 def longest_reach(rows: list[Json]) -> int:
     """The longest range that the rows name, and the shrapnel and the widest blast beyond it."""
-    lengths = [(key, v) for record in _records(rows) for key, v in record.items() if type(v) is int]
+    lengths = [(key, v) for record in records_in(rows) for key, v in record.items() if type(v) is int]
     ranges = [v for key, v in lengths if key.endswith("range_milli") and "sight" not in key]
     shrapnel = [v for key, v in lengths if key == "projectile_range_milli"]
     blasts = [v for key, v in lengths if key.endswith("radius_milli")]
@@ -68,7 +68,7 @@ def hastens(rows: list[Json]) -> bool:
 def spell_hit(row: Json, linked: list[Json]) -> Hit | None:
     """`linked` holds the shots, areas and buffs that the spell's row names."""
     area = row["spell"].get("area_effect_object") or {}
-    records = list(_records([row["spell"], row.get("projectile"), linked]))
+    records = list(records_in([row["spell"], row.get("projectile"), linked]))
     pulses = [record for record in records if (record.get("damage_per_second") or 0) > 0]
     dealers = pulses or [record for record in records if record.get("damage")]
     if not dealers or area.get("only_own_troops"):

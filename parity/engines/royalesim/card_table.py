@@ -9,7 +9,7 @@ import fnv_c
 import msgspec
 
 from parity.engines.royalesim.card_areas import read_areas
-from parity.engines.royalesim.card_damage import Json, blows, hastens, longest_reach, scaled, spell_hit, ticks
+from parity.engines.royalesim.card_damage import Json, hastens, scaled, spell_hit, ticks
 from parity.engines.royalesim.card_weapons import read_kits, read_towers
 from parity.model import game
 from parity.model.cards import Card, CardTable, Layout, Unit
@@ -33,6 +33,7 @@ NOT_SPAWNS = {
     "cloned_version",
     "level_scaling",
 }
+NOT_OWN = {"ignore_buffs", "IgnoreBuff", "multipliers"}  # fields that name what other cards bring
 
 
 class CardData(msgspec.Struct):
@@ -54,16 +55,13 @@ def read_card_table(source: CardData) -> CardTable:
     ids = {name: int(number) for number, name in listed.items()}
     cards = {row["name"]: _card(row, data, source, ids.get(row["name"])) for row in data["cards"]}
     tower_hp = {name: [hp[k] for hp in source.tower_hp] for k, name in enumerate(game.TOWER_CARDS)}
-    princess = next(row for row in data["towers"] if row["name"] == game.PRINCESS)
     return CardTable(
         hash=f"{fnv_c.fnv1a_64(source.text.encode()):016x}",
         cards=cards,
         families={name: unit["hitpoints"] for name, unit in data["units"].items() if unit.get("hitpoints")},
         tower_hp=tower_hp,
         tower_troops=source.tower_troops,
-        # A tower's damage grows with its level as its hp does.
-        tower_blows=[princess["damage"] * hp // princess["hitpoints"] for hp in tower_hp[game.PRINCESS]],
-        kits=read_kits(data, cards),
+        kits=read_kits(data, cards, lambda row: _linked_records(row, data)),
         towers=read_towers(data, list(source.tower_troops)),
     )
 
@@ -93,6 +91,12 @@ def _reachable(rows: list[Json], data: Json, skipped: set[str] = NOT_SPAWNS) -> 
         found |= dict.fromkeys(more)
         pending += dict.fromkeys(more)
     return list(found)
+
+
+def _linked_records(row: Json, data: Json) -> list[Json]:
+    """A card's row, and the records of all that it can bring onto the board."""
+    named = _reachable([row], data, NOT_SPAWNS | NOT_OWN)
+    return [row, *(data[table][name] for name in named for table in LINKED if name in data[table])]
 
 
 def _units(
@@ -193,9 +197,6 @@ def _card(row: Json, data: Json, source: CardData, number: int | None) -> Card:
     pulses = area.get("buff") and ticks(area.get("hit_speed_ms")) > 1
     is_spell = row["kind"] == "spell"
     ability: Json = next((r["ability"] for r in (*heroes, row) if r.get("ability")), {})
-    rows = [row, *evolved, *heroes]
-    named = _reachable(rows, data, NOT_SPAWNS | {"ignore_buffs"})
-    rows += [data[table][n] for n in named for table in LINKED if n in data[table]]
     areas = data["area_effect_objects"]
     as_troop = bool(spell.get("summon") and units)
     rarity = data["rarities"].get(row.get("rarity"), {"relative_level": 0, "level_count": game.MAX_LEVEL})
@@ -236,9 +237,7 @@ def _card(row: Json, data: Json, source: CardData, number: int | None) -> Card:
         },
         levels=(rarity["relative_level"] + 1, rarity["relative_level"] + rarity["level_count"]),
         percents=scaled(100, row),
-        blows=blows(rows),
-        blow_reach=longest_reach(rows),
-        hastens=hastens(rows),
+        hastens=any(hastens(_linked_records(form, data)) for form in (row, *evolved, *heroes)),
         reach=spell.get("radius_milli")
         or row.get("area_damage_radius_milli")
         or area.get("radius_milli")

@@ -1,12 +1,12 @@
 """Reads from royalesim's card data how each unit deals its damage."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from msgspec.structs import replace
 
-from parity.engines.royalesim.card_damage import Json, blows, longest_reach, ticks
+from parity.engines.royalesim.card_damage import Json, blows, longest_reach, records_in, ticks
 from parity.model import game
 from parity.model.arms import Fighter, Kit, SideEffect, Trigger, Weapon
 from parity.model.cards import Card
@@ -22,15 +22,17 @@ SIDE_EFFECTS: dict[SideEffect, str] = {
 }
 
 
-def read_kits(data: Json, cards: dict[str, Card]) -> dict[str, dict[Form, Kit]]:
-    """The kit of each form of each card."""
+def read_kits(
+    data: Json, cards: dict[str, Card], linked: Callable[[Json], list[Json]]
+) -> dict[str, dict[Form, Kit]]:
+    """The kit of each form of each card. `linked` gives a row with all the records that it leads to."""
     kits: dict[str, dict[Form, Kit]] = {}
     plain = {row["name"]: row for row in data["cards"]}
     tables: dict[Form, str] = {"base": "cards", "ev1": "evolutions", "hero": "hero_forms"}
     for form, table in tables.items():
         for row in data.get(table) or []:
             if card := cards.get(row.get("form_of") or row["name"]):
-                kits.setdefault(card.name, {})[form] = _kit(row, plain[card.name], card, data)
+                kits.setdefault(card.name, {})[form] = _kit(row, plain[card.name], card, data, linked(row))
     return kits
 
 
@@ -39,7 +41,7 @@ def read_towers(data: Json, troops: list[str]) -> dict[str, Fighter]:
     return {row["name"]: _fighter(row, data) for row in rows}
 
 
-def _kit(row: Json, plain: Json, card: Card, data: Json) -> Kit:
+def _kit(row: Json, plain: Json, card: Card, data: Json, linked: list[Json]) -> Kit:
     records = {unit.name: data["units"].get(unit.name, {}) for unit in card.units}
     if main := row.get("summon_character"):
         # A card's row repeats its main unit's, and adds what the play and the form bring.
@@ -51,25 +53,19 @@ def _kit(row: Json, plain: Json, card: Card, data: Json) -> Kit:
     spawners = [record.get("spawner") or {} for record in records.values()]
     riders = {spawner["character"] for spawner in spawners if spawner.get("attach")}
     fighters = {name: replace(_fighter(r, data), rides=name in riders) for name, r in records.items()}
-    words = " ".join(_words([row, *records.values()], data, set()))
+    named = {a for fighter in fighters.values() for w in fighter.weapons for a in (*w.amounts, *w.on_towers)}
+    if fighters and (others := tuple(amount for amount in blows(linked) if amount not in named)):
+        first, fighter = next(iter(fighters.items()))
+        special = Weapon("special", others, reach=longest_reach(linked))
+        fighters[first] = replace(fighter, weapons=(*fighter.weapons, special))
+    fields = (
+        str(value) if key == "kind" else key
+        for record in records_in(linked)
+        for key, value in record.items()
+        if value and not key.lower().startswith(("ignore", "no_"))
+    )
+    words = " ".join(fields)
     return Kit(fighters, side_effects=tuple(e for e, sign in SIDE_EFFECTS.items() if re.search(sign, words)))
-
-
-def _words(value: Any, data: Json, followed: set[str]) -> Iterator[str]:
-    """The names of the fields that a record sets, and its kinds, with those of the areas and shots that it names."""
-    if isinstance(value, list):
-        for part in value:
-            yield from _words(part, data, followed)
-    elif isinstance(value, dict):
-        for key, part in value.items():
-            if part and key != "raw" and not key.startswith(("ignore_", "no_")):
-                yield str(part) if key == "kind" else key
-                yield from _words(part, data, followed)
-    elif isinstance(value, str) and value not in followed:
-        followed.add(value)
-        yield from _words(
-            [data[table].get(value) for table in ("projectiles", "area_effect_objects")], data, followed
-        )
 
 
 def _fighter(unit: Json, data: Json) -> Fighter:

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from parity.diagnosis.blows import Blow, Blows
-from parity.diagnosis.threats import Manner
+from parity.hits.blows import Blow, Blows
+from parity.hits.threats import Manner
 from parity.model.arms import Arms
 from parity.model.errors import one_line
 from parity.model.script import Play

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from parity.diagnosis.threats import (
+from parity.hits.threats import (
     CHASE,
     DUE,
     JITTER,

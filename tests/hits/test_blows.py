@@ -1,9 +1,9 @@
 import msgspec
 import pytest
 
-from parity.diagnosis.blows import Blows
 from parity.engines.protocol import Shot
-from parity.fixtures.arming import arms_of
+from parity.hits.arming import arms_of
+from parity.hits.blows import Blows
 from parity.model import game
 from parity.model.script import Open, Play, Script
 from tests.small import table, unit

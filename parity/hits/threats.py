@@ -7,8 +7,8 @@ from typing import Literal, NamedTuple, Protocol
 
 import numpy as np
 
-from parity.diagnosis.fighters import ANY_SPELL, fighters_of
-from parity.fixtures.losses import DRIFT
+from parity.hits.fighters import ANY_SPELL, fighters_of
+from parity.hits.reach import CAST_TICKS, DRIFT, LINGER, Reach
 from parity.model import game
 from parity.model.arms import Arms, Weapon, kit_key
 from parity.model.script import Play
@@ -26,8 +26,6 @@ DUE = 0  # its moment had come
 POSSIBLE = 2  # it was in reach, and nothing tells its moment
 UNLIKELY = 4  # it was in reach, and something speaks against it
 
-LINGER = 90  # ticks after which no shot or bomb of a unit still lands
-CAST_TICKS = 220  # likewise of a spell
 STEP = 150  # the most that a walker and its attacker part in a tick
 MARGIN = 300  # on every length, for pushes and for where a shot starts
 CHASE = 1500  # how far beyond its reach an attack that has begun still lands
@@ -89,6 +87,7 @@ class Threats:
         self.tick, self.x, self.y, self.hp, self.max_hp, self.target = map(
             one_by_one, (ticks, *(table[name] for name in ("x", "y", "hp", "max_hp", "target")))
         )
+        self._reach = Reach(table, self.fighters)
         self.ticks: list[int] = table.ticks.tolist()
         self.bounds: list[int] = table.bounds.tolist()
         self._born, self._last = table.seen_ticks[0], table.possible_ticks[1]
@@ -163,7 +162,7 @@ class Threats:
         side, found = self.entities[victim.entity].side, []
         flying = self.fighters[victim.entity].flying
         shots = [shot for shot in shots if shot.side != side]
-        for foe in self.present(1 - side, victim.after - LINGER, victim.by):
+        for foe in self._reach.foes(side, victim.point, victim.by, victim.by - victim.after, STEP).tolist():
             for weapon in self.fighters[foe].weapons:
                 if (weapon.air if flying else weapon.ground) and (how := self._how(foe, weapon, victim)):
                     doubt, manner = how
