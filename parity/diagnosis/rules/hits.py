@@ -2,7 +2,6 @@
 
 from parity.diagnosis.history import COLUMN_NAMES, HP, SHIELD
 from parity.diagnosis.rules.culprits import brought_by
-from parity.diagnosis.rules.paces import STEADY
 from parity.diagnosis.rules.scene import (
     ENGINE,
     JUST_NOW,
@@ -84,12 +83,14 @@ def healed(scene: Scene) -> Verdict | None:
 
 
 def drains_otherwise(scene: Scene) -> Verdict | None:
-    """It loses hp on every frame in one table, and to no foe: as a lifetime runs, or a fuse burns."""
+    """It loses hp on every frame in one table, and to no foe: a little as its lifetime runs, or more to a fuse."""
     (recorded, engine), now = _losses(scene), scene.now[RECORDED]
-    slight = now and abs(recorded - engine) <= game.FASTEST_DECAY * now.elapsed
-    near = [scene.changes(source, -JUST_NOW, 2 * JUST_NOW) for source in SOURCES]
-    losing = max(sum(change.lost > 0 for change in changes) for changes in near)
-    if not (losing > 1 if slight else losing >= STEADY and not _foes_blow(scene)):
+    if not now or scene.entity.is_tower:
+        return None
+    slight = abs(recorded - engine) <= game.FASTEST_DECAY * now.elapsed
+    burns = scene.case.blows.fighters[scene.track].fuse and not _foes_blow(scene)
+    near = (scene.changes(source, -JUST_NOW, 2 * JUST_NOW) for source in SOURCES)
+    if not (slight or burns) or all(sum(change.lost > 0 for change in changes) < 2 for changes in near):
         return None
     evidence = f"{_other_loss(scene)}, as its lifetime runs"
     return Verdict(scene.card, "decays at another rate", evidence, quantity="lifetime")
