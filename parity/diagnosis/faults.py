@@ -46,25 +46,30 @@ class _Placed(NamedTuple):
 def faults_of(
     battles: Sequence[Battle], pooled: Mapping[Origin, PooledSamples]
 ) -> tuple[list[Measurement], list[Fault]]:
-    """The game's battles come first, and are never added to engine-made ones."""
+    """The game's battles come first, and are never added to engine-made ones. Each mistake is told its fault."""
     measurements, faults = [], []
     for origin in sorted({battle.origin for battle in battles}):
         chosen = [battle for battle in battles if battle.origin == origin]
         measured = pooled.get(origin, PooledSamples()).measurements()
         measurements += measured
-        faults += _ranked(chosen, findings(measured))
+        for fault, placed in _ranked(chosen, findings(measured)):
+            faults.append(fault)
+            for one in placed:
+                one.mistake.fault = len(faults)
     return measurements, faults
 
 
-def _ranked(battles: Sequence[Battle], measured: Sequence[MeasuredFault]) -> list[Fault]:
+def _ranked(
+    battles: Sequence[Battle], measured: Sequence[MeasuredFault]
+) -> list[tuple[Fault, list[_Placed]]]:
     left = [_Placed(battle, mistake) for battle in battles for mistake in battle.mistakes or ()]
     left = [placed for placed in left if placed.mistake.cause not in EXCUSES]
-    faults: list[tuple[tuple[float, ...], Fault]] = []
+    faults: list[tuple[tuple[float, ...], Fault, list[_Placed]]] = []
     for found, until in steady_faults(battles):
         explained = [p for p in left if p.mistake.tick < until.get(p.battle.name, 0)]
         left = _without(left, explained)
         found.mistakes, found.size = len(explained), sum(p.mistake.size for p in explained)
-        faults.append((_rank(found, explained, of_most_cards=True), found))
+        faults.append((_rank(found, explained, of_most_cards=True), found, explained))
     for fault in measured:
         explained = [p for p in left if _explains(fault, p)]
         left = _without(left, explained)
@@ -75,7 +80,7 @@ def _ranked(battles: Sequence[Battle], measured: Sequence[MeasuredFault]) -> lis
         if explained or not corrected:
             found = _measured_fault(fault, explained, battles)
             of_most_cards = len(fault.cards) > 2 and 2 * len(fault.cards) > fault.cards_measured
-            faults.append((_rank(found, explained, of_most_cards), found))
+            faults.append((_rank(found, explained, of_most_cards), found, explained))
     played = {play.card for battle in battles for play in battle.plays}
     kinds: dict[tuple[str, str], list[_Placed]] = defaultdict(list)
     for placed in left:
@@ -83,8 +88,8 @@ def _ranked(battles: Sequence[Battle], measured: Sequence[MeasuredFault]) -> lis
     for kind in kinds.values():
         for cards, taken in _shared(_by_culprit(kind), max(WIDESPREAD, WIDESPREAD_SHARE * len(played))):
             found = _fault(cards, taken)
-            faults.append((_rank(found, taken, of_most_cards=False), found))
-    return [fault for _, fault in sorted(faults, key=lambda pair: pair[0])]
+            faults.append((_rank(found, taken, of_most_cards=False), found, taken))
+    return [(fault, placed) for _, fault, placed in sorted(faults, key=lambda ranked: ranked[0])]
 
 
 def _explains(fault: MeasuredFault, placed: _Placed) -> bool:

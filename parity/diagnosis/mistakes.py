@@ -50,10 +50,10 @@ class Diagnosis:
         self.rows, self._corrected = CorrectedRows.of(corrected, truth, free), corrected
         self._history = history = self.rows.history
         shots = {slip.frame: slip.shots for slip in corrected.slips}
-        self._case = Case(history, script, plays, corrected.engine_end, None, True, corrected.added, shots)
+        self.case = Case(history, script, plays, corrected.engine_end, None, True, corrected.added, shots)
         for shot in corrected.seen_shots:
-            self._case.seen_shots.setdefault(history.frame_of(shot.tick + 1), []).append(shot)
-        may_excuse = script.gaps or self._case.drawing or any(p.uncertain or p.assumed for p in plays)
+            self.case.seen_shots.setdefault(history.frame_of(shot.tick + 1), []).append(shot)
+        may_excuse = script.gaps or self.case.drawing or any(p.uncertain or p.assumed for p in plays)
         groups = group_slips(corrected, truth, self._excuse if may_excuse else lambda slip: None)
         self._begun_late = any(play.tick < history.ticks[0] for play in plays)
         self._groups = self._with_ends_joined(groups)
@@ -73,7 +73,7 @@ class Diagnosis:
         if slip.kind not in ("hp", "birth") and not differs & PRESENCE:
             differs &= CONDUCT
         return Scene(
-            self._case, row, differs if slip.kind == "birth" and differs else differs | KIND_BITS[slip.kind]
+            self.case, row, differs if slip.kind == "birth" and differs else differs | KIND_BITS[slip.kind]
         )
 
     def _excuse(self, slip: Slip) -> str | None:
@@ -187,7 +187,7 @@ class Diagnosis:
         history, corrected, slips = self._history, self._corrected, (*group.slips, *group.consequences)
         for slip in slips:
             if slip.kind in ("missing", "killed") and slip.entity is not None:
-                name, last = self._case.name(slip.entity), int(history.truth.seen_ticks[1][slip.entity])
+                name, last = self.case.name(slip.entity), int(history.truth.seen_ticks[1][slip.entity])
                 if slip.entity in corrected.lacking.get(history.frame_of(last), ()):
                     return f"the engine lacks the recorded {name} from tick {history.ticks[slip.frame]} to {last}"
                 if slip.kind == "missing" and slip.entity in corrected.added:

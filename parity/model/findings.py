@@ -48,6 +48,7 @@ class Mistake(Struct, kw_only=True):
     lag: int | None = None  # the ticks by which the engine is late, where this one mistake shows it
     general: bool = False  # its summary tells of a situation that any card may meet
     size: float = 0  # of the corrected rows that it holds, with those of its consequences
+    fault: int | None = None  # the number of its fault in the run, from 1; None for one that is no fault
     suspects: list[str] = []  # other cards that could as well be the culprit, such as the other of two bodies
     consequences: int = 0  # later differences that follow from it
     uncorrected: str | None = None  # what of it could not be put right

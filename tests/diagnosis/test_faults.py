@@ -56,6 +56,7 @@ def test_faults_rank_by_the_size_that_they_hold_and_the_battles_that_they_are_in
         (["Log"], 90),
         (["Valkyrie"], 2),
     ]
+    assert [found.fault for found in first] == [3, 2, 1]
 
 
 @pytest.mark.parametrize(

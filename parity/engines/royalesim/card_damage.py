@@ -62,7 +62,7 @@ def longest_reach(rows: list[Json]) -> int:
 
 
 def hastens(rows: list[Json]) -> bool:
-    return any((record.get("speed_multiplier_raw") or 0) > 100 for record in _records(rows))
+    return any((record.get("speed_multiplier_raw") or 0) > 100 for record in records_in(rows))
 
 
 def spell_hit(row: Json, linked: list[Json]) -> Hit | None:
