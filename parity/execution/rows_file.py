@@ -109,7 +109,7 @@ DECLARED = (*ROW, *BEFORE, *MOVES)
 
 
 def encode(diagnosis: Diagnosis) -> bytes:
-    moves = Moves(diagnosis._case)
+    moves = Moves(diagnosis.case)
     history = moves.history
     arrays = {
         **{column.name: column.array(diagnosis, moves) for column in DECLARED},

@@ -99,7 +99,13 @@ class Blows:
             blows = _explain(threats, more - min(less, 0), decay)
             return blows[0]._replace(fault=fault) if blows else None
         gap = more - less
-        blow = _difference(shared, _explain(threats, more, decay), fault) or _whole(threats, gap, fault)
+        beyond = _explain(threats, more, decay)
+        sure = [blows for blows in (shared, beyond) if blows and all(blow.exact for blow in blows)]
+        blow = _difference(shared, beyond, fault) if len(sure) == 2 else _whole(threats, gap, fault)
+        # Where one loss alone is just what the cards deal, the other is taken for the same blows at another size.
+        if not blow and sure and more <= WIDEST_MISFIT * less:
+            blow = _resized(sure[0])
+        blow = blow or _difference(shared, beyond, fault)
         volleys = (t for t in threats if blow and t.pellets > 1 and t.dealer == blow.dealer)
         if blow and any(amount and gap % amount == 0 for threat in volleys for amount in threat.amounts):
             return blow._replace(fault=fault)  # a pellet more or less is no hit of another size

@@ -136,6 +136,7 @@ def test_a_shot_tells_apart_two_that_deal_the_same(battle):
         (202, 0, "Knight", "missing"),
         (202, 311, game.PRINCESS, "extra"),
         (202, 230, "Knight", "size"),
+        (109, 190, game.PRINCESS, "size"),
         (0, None, "Knight", "extra"),
         (None, 0, "Knight", "missing"),
     ],
