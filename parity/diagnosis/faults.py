@@ -31,6 +31,7 @@ EFFECTS = {
 # One kind of mistake is no card's own once this many cards make it, and this share of those played.
 WIDESPREAD, WIDESPREAD_SHARE = 8, 0.25
 ALIKE = 3  # cards, from which one ratio or one lag is no coincidence
+OFF_BEAT = "lands hits at other times"
 NAMED = 3  # cards that a fault's words list
 
 
@@ -82,14 +83,26 @@ def _ranked(
             of_most_cards = len(fault.cards) > 2 and 2 * len(fault.cards) > fault.cards_measured
             faults.append((_rank(found, explained, of_most_cards), found, explained))
     played = {play.card for battle in battles for play in battle.plays}
+    for cards, taken in _kinds(left, max(WIDESPREAD, WIDESPREAD_SHARE * len(played))):
+        found = _fault(cards, taken)
+        faults.append((_rank(found, taken, of_most_cards=False), found, taken))
+    return [(fault, placed) for _, fault, placed in sorted(faults, key=lambda ranked: ranked[0])]
+
+
+def _kinds(left: list[_Placed], widespread: float) -> Iterator[tuple[list[str], list[_Placed]]]:
+    """The mistakes that say the same, by their culprits.
+
+    A card that hits at another pace lands hits early, late, and on one side only. Those are one thing.
+    """
+    off_beat = {m.card for _, m in left if m.quantity == "hit_interval"}
     kinds: dict[tuple[str, str], list[_Placed]] = defaultdict(list)
     for placed in left:
-        kinds[placed.mistake.cause, placed.mistake.summary].append(placed)
+        m = placed.mistake
+        of_its_hits = m.cause in ("attack-timing", "damage") and m.quantity in (None, "hit_interval")
+        paced = m.card in off_beat and of_its_hits and " hits " in m.summary
+        kinds[("attack-timing", OFF_BEAT) if paced else (m.cause, m.summary)].append(placed)
     for kind in kinds.values():
-        for cards, taken in _shared(_by_culprit(kind), max(WIDESPREAD, WIDESPREAD_SHARE * len(played))):
-            found = _fault(cards, taken)
-            faults.append((_rank(found, taken, of_most_cards=False), found, taken))
-    return [(fault, placed) for _, fault, placed in sorted(faults, key=lambda ranked: ranked[0])]
+        yield from _shared(_by_culprit(kind), widespread)
 
 
 def _explains(fault: MeasuredFault, placed: _Placed) -> bool:
@@ -203,10 +216,10 @@ def _weight(card: str, placed: Sequence[_Placed]) -> tuple[bool, float, int]:
 
 
 def _quantity(placed: Sequence[_Placed]) -> tuple[str | None, float | None]:
-    """The one that a third or more of the mistakes point to, and their middle ratio."""
+    """The one that a fifth or more of the mistakes point to, and their middle ratio."""
     votes = Counter(p.mistake.quantity for p in placed if p.mistake.quantity)
     for quantity, count in votes.most_common(1):
-        if 3 * count >= len(placed):
+        if 5 * count >= len(placed):
             ratios = [p.mistake.ratio for p in placed if p.mistake.quantity == quantity and p.mistake.ratio]
             return quantity, statistics.median_low(ratios) if ratios else None
     return None, None
@@ -233,6 +246,8 @@ def _subject(cards: list[str], placed: Sequence[_Placed]) -> str:
 def _fault(cards: list[str], placed: Sequence[_Placed]) -> Fault:
     first = min(placed, key=lambda p: (p.mistake.card not in cards, _earliness(p)))
     who, cause, summary = _subject(cards, placed), first.mistake.cause, first.mistake.summary
+    if any(p.mistake.summary != summary for p in placed):
+        cause, summary = "attack-timing", OFF_BEAT
     starts = _first_ticks(placed)
     extent = f"{count_of(len(placed), 'mistake')} in {count_of(len(starts), 'battle')}"
     quantity, ratio = _quantity(placed)

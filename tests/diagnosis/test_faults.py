@@ -80,6 +80,13 @@ def test_the_same_slip_in_three_cards_is_one_fault(more, faults):
     )
 
 
+def test_the_early_and_the_late_hits_of_a_card_that_hits_at_another_pace_are_one_fault():
+    made = [mistake(k, "Monk", "attack-timing", quantity="hit_interval") for k in range(2)]
+    made[0].summary, made[1].summary = "lands hits early", "lands hits late"
+    (fault,) = ranked(made)
+    assert (fault.summary, fault.quantity) == ("lands hits at other times", "hit_interval")
+
+
 def test_two_things_that_one_card_does_are_two_faults():
     assert len(ranked([mistake(1, "Hog", "walking"), mistake(2, "Hog", "targeting")])) == 2
 

@@ -43,14 +43,16 @@ def _by_dealer(scene: Scene, summary: str, evidence: str) -> Verdict:
 
 
 def _mistimed(scene: Scene, lag: int | None, late: bool, evidence: str) -> Verdict:
-    """A hit that is mistimed long after its dealer began to attack points to the dealer's pace."""
+    """A hit that is mistimed well after its dealer's first was due points to the dealer's pace."""
     verdict = _by_dealer(scene, "lands {} " + ("late" if late else "early"), evidence)._replace(lag=lag)
     blow = _foes_blow(scene)
-    if blow and blow.dealer is not None and blow.manner in ("attack", "splash"):
-        lately = scene.history.span(blow.dealer, scene.tick - FIRST_HIT, scene.tick - 1)
-        if lately and all(m.recorded and m.recorded.state == game.ATTACKING for m in lately):
-            return verdict._replace(quantity="hit_interval")
-    return verdict
+    if not blow or blow.dealer is None or blow.manner not in ("attack", "splash"):
+        return verdict
+    attack = scene.case.blows.fighters[blow.dealer].weapons[0]
+    first_hit = attack.delay + attack.period // 2 + (attack.reach // attack.speed if attack.speed else 0)
+    lately = scene.history.span(blow.dealer, scene.tick - (first_hit or FIRST_HIT), scene.tick - 1)
+    fighting = lately and all(m.recorded and m.recorded.state == game.ATTACKING for m in lately)
+    return verdict._replace(quantity="hit_interval") if fighting else verdict
 
 
 def _other_loss(scene: Scene) -> str:
