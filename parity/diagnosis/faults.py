@@ -216,10 +216,10 @@ def _weight(card: str, placed: Sequence[_Placed]) -> tuple[bool, float, int]:
 
 
 def _quantity(placed: Sequence[_Placed]) -> tuple[str | None, float | None]:
-    """The one that a fifth or more of the mistakes point to, and their middle ratio."""
+    """The one that a third or more of the mistakes point to, and their middle ratio."""
     votes = Counter(p.mistake.quantity for p in placed if p.mistake.quantity)
     for quantity, count in votes.most_common(1):
-        if 5 * count >= len(placed):
+        if 3 * count >= len(placed):
             ratios = [p.mistake.ratio for p in placed if p.mistake.quantity == quantity and p.mistake.ratio]
             return quantity, statistics.median_low(ratios) if ratios else None
     return None, None
@@ -246,11 +246,11 @@ def _subject(cards: list[str], placed: Sequence[_Placed]) -> str:
 def _fault(cards: list[str], placed: Sequence[_Placed]) -> Fault:
     first = min(placed, key=lambda p: (p.mistake.card not in cards, _earliness(p)))
     who, cause, summary = _subject(cards, placed), first.mistake.cause, first.mistake.summary
+    quantity, ratio = _quantity(placed)
     if any(p.mistake.summary != summary for p in placed):
-        cause, summary = "attack-timing", OFF_BEAT
+        cause, summary, quantity = "attack-timing", OFF_BEAT, "hit_interval"
     starts = _first_ticks(placed)
     extent = f"{count_of(len(placed), 'mistake')} in {count_of(len(starts), 'battle')}"
-    quantity, ratio = _quantity(placed)
     return Fault(
         cards=cards,
         cause=cause,

@@ -48,12 +48,22 @@ class Fighter(Struct, frozen=True, omit_defaults=True):
     rides: bool = False  # it ends with the unit that carries it
 
 
+class Sway(Struct, frozen=True, omit_defaults=True):
+    """The circle in which a spell changes how units move."""
+
+    radius: Figure
+    lasts: Figure  # from the cast until it has let the last of them go
+    own: bool = False  # it acts on its caster's units
+    pulls: bool = False  # else it changes their pace
+
+
 class Kit(Struct, frozen=True, omit_defaults=True):
     """One form of a card. In a card table its figures are those before a level scales them."""
 
     fighters: dict[str, Fighter] = {}  # by unit, the card's main one first
     spells: tuple[Weapon, ...] = ()
     side_effects: tuple[SideEffect, ...] = ()
+    sways: tuple[Sway, ...] = ()
 
 
 class Arms(Struct, frozen=True):

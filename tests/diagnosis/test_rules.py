@@ -5,7 +5,7 @@ import pytest
 from parity.diagnosis.rules.judge import RULES, first_rule, judge
 from parity.diagnosis.rules.scene import Scene
 from parity.model import game
-from parity.model.arms import Fighter, Kit, Weapon
+from parity.model.arms import Fighter, Kit, Sway, Weapon
 from parity.model.results import Breakdown, PlayRow
 from parity.model.script import Stop
 from tests.diagnosis.scenes import armed, at, duel, every, first_of, stepping, walk
@@ -43,6 +43,13 @@ POISON = {
     "arms": armed(Poison=Kit(spells=(Weapon("cast", (90,), splash=3500, lasts=160),))),
 }
 GAP = {"gaps": [Stop(20, "elixir fell")]}
+
+
+def spell(card, own=False, pulls=False):
+    return {
+        "plays": [play(card, 30, int(not own))],
+        "arms": armed(**{card: Kit(sways=(Sway(3000, 100, own, pulls),))}),
+    }
 
 
 def halting(shift):
@@ -120,6 +127,19 @@ RULE_CASES = {
     "other_target": ("targeting", both(lambda k: duel(1000, target=at(k, -1, 0)), 20, 30)),
     "attacks_alone": ("attack-timing", alone({}, {"y": walk(0, since=40), "state": at(41, 1, 2)})),
     "doubles_its_pace": ("walking", alone({"y": walk(120, since=40)}, {})),
+    "swayed_by_a_spell": (
+        "status",
+        alone({"y": walk(78, since=30)}, {"y": walk(81, since=30)}, **spell("Rage", own=True)),
+    ),
+    "pulled_against_bodies": (
+        "contact",
+        both(
+            lambda x: [unit(x=at(40, 3500, x)), unit("Giant", x=4400)],
+            3500,
+            3470,
+            **spell("Tornado", pulls=True),
+        ),
+    ),
     "buffed_pace": ("status", alone({"y": walk(42, since=40)}, {})),
     "other_goal": (
         "targeting",

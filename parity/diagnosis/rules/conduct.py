@@ -5,7 +5,7 @@ import math
 from itertools import pairwise
 
 from parity.diagnosis.history import PATH, POSITION, TARGET, Moment
-from parity.diagnosis.rules.culprits import brought_by
+from parity.diagnosis.rules.culprits import brought_by, swaying
 from parity.diagnosis.rules.paces import WOBBLE
 from parity.diagnosis.rules.scene import (
     ENGINE,
@@ -235,6 +235,28 @@ def doubles_its_pace(scene: Scene) -> Verdict | None:
         return None
     evidence = _difference(scene, f"only {SOURCE_NAMES[engine > recorded]} has it at a charge's double pace")
     return Verdict(scene.card, "charges at another time", evidence, quantity="charge")
+
+
+def pulled_against_bodies(scene: Scene) -> Verdict | None:
+    card, sway = swaying(scene) or (None, None)
+    others = _within(scene, TOUCHING)
+    if not (card and sway and sway.pulls and scene.moved and others):
+        return None
+    reason = f"{card} pulls it against {scene.case.name(others[0].track)}"
+    return Verdict(card, "pulls units together otherwise", _difference(scene, reason))
+
+
+def swayed_by_a_spell(scene: Scene) -> Verdict | None:
+    """A pull may move it any way. A rage or a slow changes only the length of its step."""
+    card, sway = swaying(scene) or (None, None)
+    if not (card and sway and scene.moved):
+        return None
+    if sway.pulls:
+        return Verdict(card, "pulls units otherwise", _difference(scene, f"it is in {card}'s pull"))
+    recorded, engine = scene.steps
+    if abs(recorded - engine) < 1 or (_turn(scene) or 0) > SAME_WAY:
+        return None
+    return Verdict(card, HOLDS, _difference(scene, f"it is in {card}'s circle, or has just been"))
 
 
 def buffed_pace(scene: Scene) -> Verdict | None:

@@ -2,10 +2,14 @@
 
 import math
 
+from parity.diagnosis.history import POSITION
 from parity.diagnosis.rules.plays import reaches
-from parity.diagnosis.rules.scene import JUST_NOW, SIGHT, SOURCES, STORY, Scene, Verdict
-from parity.model.arms import SideEffect
+from parity.diagnosis.rules.scene import JUST_NOW, PAUSE, SIGHT, SOURCES, STORY, Scene, Verdict
+from parity.model.arms import SideEffect, Sway, kit_key
 from parity.model.findings import UNKNOWN
+
+EDGE = 1500  # beyond a spell's circle: a unit's radius, and what the engine's circle may be too wide by
+HELD = 25  # ticks for which a spell keeps its hold on a unit that has left its circle
 
 
 def brought_by(scene: Scene, effect: SideEffect, summary: str, evidence: str) -> Verdict:
@@ -34,3 +38,19 @@ def _hitters(scene: Scene, ticks: int) -> list[tuple[int, str]]:
     hits = [change for source in SOURCES for change in scene.changes(source, -ticks, 1) if change.is_hit]
     hits.sort(key=lambda hit: -hit.tick)
     return [(1 - scene.entity.side, blow.card) for hit in hits for blow in scene.dealers(hit)]
+
+
+def swaying(scene: Scene) -> tuple[str, Sway] | None:
+    """The latest spell that changes how the unit moves just now, unless its steps were wrong before that was cast."""
+    script = scene.case.script
+    for play in reversed(script.plays if script.arms else []):
+        kit = script.arms and script.arms.kits.get(kit_key(play.card, play.form, play.level))
+        since = scene.tick - play.tick
+        for sway in kit.sways if kit and play.kind != "ability" else ():
+            if (play.side == scene.entity.side) != sway.own or not 0 <= since <= sway.lasts + PAUSE:
+                continue
+            points = (body.point for moment in scene.during(-HELD, 0) for body in moment.bodies)
+            inside = any(math.dist(point, (play.x, play.y)) <= sway.radius + EDGE for point in points)
+            if inside and not any(m.differs & POSITION for m in scene.during(-since - PAUSE, -since - 1)):
+                return play.card, sway
+    return None

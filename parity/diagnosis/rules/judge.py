@@ -63,6 +63,8 @@ RULES = (
     Rule(("conduct",), "attack-timing", conduct.attacks_alone),
     Rule(("conduct",), "walking", conduct.no_route_yet),
     Rule(("conduct",), "walking", conduct.doubles_its_pace),
+    Rule(("conduct",), "contact", conduct.pulled_against_bodies),
+    Rule(("conduct",), "status", conduct.swayed_by_a_spell),
     Rule(("conduct",), "status", conduct.buffed_pace),
     Rule(("conduct",), "walking", conduct.other_pace),
     Rule(("conduct",), "targeting", conduct.other_goal),
