@@ -7,6 +7,7 @@ timer, that stays a tick behind. Each of its hits then slips, and all of them be
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from parity.diagnosis.slip_groups import (
     BIRTHS,
@@ -306,6 +307,17 @@ class _Grouping:
         yield from self._misled_by_target(slip, tick, pushed)
         if step:
             yield from self._jostled(slip, tick)
+            yield self._out_of_stride(slip)
+
+    def _out_of_stride(self, slip: Slip) -> SlipGroup | None:
+        """A Giant halts between strides, by a clock that no column shows. Once slowed wrongly, it halts out of step."""
+        earlier = self._by_kind.get((slip.entity, "position"))
+        if not earlier or shared_state(slip) != game.WALKING or abs(slip.offset) < 2 * game.WALK_TIGHT:
+            return None
+        near = self._boards[max(slip.frame - SETTLING, 0) : slip.frame + SETTLING]
+        rows = [board[slip.entity] for board in near if slip.entity in board]
+        halts = [(a.x, a.y) == (b.x, b.y) for a, b in pairwise(rows) if a.state == b.state == game.WALKING]
+        return earlier.group if any(halts) and not all(halts) else None
 
     def _added_amiss(self, slip: Slip, entity: int, tick: int) -> SlipGroup | None:
         """An added unit may set off otherwise. Bodies also push in the order of their making, which nothing shows."""

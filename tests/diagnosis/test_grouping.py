@@ -251,3 +251,11 @@ def test_a_troop_that_decays_at_another_rate_makes_one_mistake():
     for tick in range(10, 50, 4):
         walk.slip(tick, "hp", "Knight", hp=999)
     assert walk.spans() == [(10, 46)]
+
+
+@pytest.mark.parametrize(("halts", "mistakes"), [(True, 1), (False, 2)])
+def test_a_unit_that_halts_between_strides_halts_out_of_step_once_it_was_slowed_wrongly(halts, mistakes):
+    walk = Replay(unit("Giant", y=lambda t: 8000 + 50 * sum(k % 12 > 1 or not halts for k in range(t))))
+    walk.slip(10, "position", "Giant")
+    walk.slip(150, "position", "Giant", x=3550)
+    assert len(walk.spans()) == mistakes

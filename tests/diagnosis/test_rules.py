@@ -3,7 +3,6 @@
 import pytest
 
 from parity.diagnosis.rules.judge import RULES, first_rule, judge
-from parity.diagnosis.rules.scene import Scene
 from parity.model import game
 from parity.model.arms import Fighter, Kit, Sway, Weapon
 from parity.model.results import Breakdown, PlayRow
@@ -50,11 +49,6 @@ def spell(card, own=False, pulls=False):
         "plays": [play(card, 30, int(not own))],
         "arms": armed(**{card: Kit(sways=(Sway(3000, 100, own, pulls),))}),
     }
-
-
-def halting(shift):
-    """It stands for two ticks in every twelve. From tick 30 on, its clock is shifted."""
-    return [unit("Giant", y=stepping(lambda t: 50 * ((t - shift * (t > 30)) % 12 > 1)))]
 
 
 # By rule: the cause that it should name, and a battle whose first difference it decides.
@@ -156,8 +150,7 @@ RULE_CASES = {
 
 
 def test_every_rule_has_a_case():
-    later = {"stride_shifted"}  # it explains no first difference, and has a test of its own
-    assert {*RULE_CASES, *later} == {rule.sign.__name__ for rule in RULES}
+    assert set(RULE_CASES) == {rule.sign.__name__ for rule in RULES}
 
 
 @pytest.mark.parametrize("name", RULE_CASES)
@@ -165,13 +158,6 @@ def test_a_rule_names_its_cause(name):
     cause, (recorded, engine, options) = RULE_CASES[name]
     rule, _ = first_rule(first_of(recorded, engine, **options), RULES)
     assert (rule.sign.__name__, rule.cause) == (name, cause)
-
-
-@pytest.mark.parametrize(("gaps", "cause"), [(GAP, "gap"), ({}, "walking")])
-def test_a_unit_that_a_gap_has_slowed_halts_out_of_step_for_good(gaps, cause):
-    case = first_of(halting(5), halting(0), range(400), **gaps).case
-    row = case.history.rows(0, 380, 380).start
-    assert judge(Scene(case, row, case.history.bits[row])).cause == cause
 
 
 @pytest.mark.parametrize(("pace", "named"), [(30, "status"), (78, "status"), (120, "walking")])

@@ -8,14 +8,13 @@ import math
 
 from parity.diagnosis.history import HP, PRESENCE
 from parity.diagnosis.rules.plays import reaches, which
-from parity.diagnosis.rules.scene import ENGINE, JUST_NOW, PAUSE, RECORDED, SOURCES, STORY, Scene, Verdict
+from parity.diagnosis.rules.scene import ENGINE, JUST_NOW, RECORDED, SOURCES, STORY, Scene, Verdict
 from parity.hits.reach import CAST_TICKS
 from parity.hits.threats import JITTER, Threat
 from parity.model import game
 from parity.model.findings import UNKNOWN
 from parity.model.results import Effect, PlayRow
 
-UNRESOLVED = "is played, and the recording does not say what"
 NUDGED = game.TILE // 2  # a new unit that is further off than this was not merely pushed a tick sooner
 SCATTER = 6 * game.TILE  # the farthest that scattered units come down from one that they push or draw
 
@@ -49,17 +48,7 @@ def unresolved_play(scene: Scene) -> Verdict | None:
     ) or is_wrong_amount(scene):
         return None
     evidence = f"{scene.name} differs where a play that is not known can have touched it: {gap.reason}"
-    return Verdict(UNKNOWN, UNRESOLVED, evidence)
-
-
-def stride_shifted(scene: Scene) -> Verdict | None:
-    """A Giant halts between strides, by a clock that no column shows. One that a gap has slowed halts out of step."""
-    earlier = (scene.case.gaps.get(row) for row in range(scene.history.bounds[scene.track], scene.row))
-    gap = next(filter(None, earlier), None) if scene.case.gaps else None
-    walks = (change for source in SOURCES for change in scene.changes(source, -PAUSE, PAUSE))
-    if gap and any(not c.step and c.before.state == c.after.state == game.WALKING for c in walks):
-        return Verdict(UNKNOWN, UNRESOLVED, f"{scene.name} halts out of step since {gap.reason}")
-    return None
+    return Verdict(UNKNOWN, "is played, and the recording does not say what", evidence)
 
 
 def pellets_by_chance(scene: Scene) -> Verdict | None:

@@ -89,7 +89,7 @@ def drains_otherwise(scene: Scene) -> Verdict | None:
     (recorded, engine), now = _losses(scene), scene.now[RECORDED]
     if not now or scene.entity.is_tower:
         return None
-    slight = abs(recorded - engine) <= game.FASTEST_DECAY * now.elapsed
+    slight = abs(recorded - engine) <= game.FASTEST_DECAY * now.elapsed and not now.is_hit
     burns = scene.case.blows.fighters[scene.track].fuse and not _foes_blow(scene)
     near = (scene.changes(source, -JUST_NOW, 2 * JUST_NOW) for source in SOURCES)
     if not (slight or burns) or all(sum(change.lost > 0 for change in changes) < 2 for changes in near):

@@ -26,7 +26,6 @@ RULES = (
     Rule(ANY, UNKNOWN, plays.value_withheld),
     Rule(ANY, "refused-play", plays.play_refused),
     Rule(ANY, "gap", excuses.unresolved_play),
-    Rule(("conduct",), "gap", excuses.stride_shifted),
     Rule(("hp", "death"), "chance", excuses.pellets_by_chance),
     Rule(ANY, "chance", excuses.scattered_by_chance),
     Rule(ANY, "uncertain-play", excuses.play_uncertain),
