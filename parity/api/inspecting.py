@@ -15,6 +15,7 @@ from parity.recordings import sources
 from parity.reports import explanation
 from parity.reports.commands import about, command_line
 from parity.reports.explanation import Explanation, Focus
+from parity.reports.replays import Replay, corrected_replay_of
 from parity.storage.files import check_output, safe_name, write_atomic
 
 NAMED_BATTLES = 3
@@ -113,6 +114,7 @@ def view(
     check_output(page, viewer.MARKER)
     check_output(trace, royaleviser.MARKER)
     paired = saved.pairs(found)
-    write_atomic(page, viewer.render(saved.run, found, paired, saved.script(found)).encode())
+    free, corrected = Replay.free(found, paired.life), corrected_replay_of(saved, found)
+    write_atomic(page, viewer.render(saved.run, free, corrected, saved.script(found)).encode())
     write_atomic(trace, royaleviser.render(found, paired))
     return page, trace

@@ -13,6 +13,7 @@ from parity.model.results import Battle, Breakdown, Difference, Divergence, Play
 from parity.model.wording import count_of, population_name
 from parity.reports.commands import play_alone
 from parity.reports.measurement_rows import differing
+from parity.reports.replays import Replay, corrected_replay_of
 from parity.reports.unit_rows import UnitRows, UnitWindow
 
 MOST_UNITS = 3  # whose rows are shown for a tick on which nothing begins
@@ -51,19 +52,22 @@ class Explanation(Struct):
     tick: int | None = None  # that was asked about, or on which the chosen mistake begins
     chosen_mistakes: list[int] = []  # by number, from 1
     units: dict[str, str] = {}  # by `#` and track: which unit a name with a number means
+    corrected: bool = False  # the engine's rows are corrected rows, and not those of the free replay
+    unshown: list[int] = []  # the chosen mistakes for which the run holds no rows of the engine's
 
 
 def explain(saved: SavedRun, battle: Battle, root: Path, focus: Focus) -> Explanation:
     """`root` is the project's folder, from which the run names its recordings."""
     run = saved.run
     tick, mistakes = _choose(battle, focus)
-    rows = UnitRows(saved.pairs(battle), battle.engine_end)
+    replay = _replay_for(saved, battle, tick, mistakes)
+    rows = UnitRows(replay)
     if tick is None:
         first = battle.first_difference
         windows, last = _first_windows(battle, rows), first.tick if first else -1
         plays = [play for play in battle.plays if play.tick <= last]
     else:
-        windows = _chosen_windows(battle, rows, tick, mistakes)
+        windows = _chosen_windows(battle, replay, tick, mistakes)
         plays = [play for play in battle.plays if play.tick <= tick][-RECENT_PLAYS:]
     shown = _without_repeats(windows)
     return Explanation(
@@ -85,6 +89,8 @@ def explain(saved: SavedRun, battle: Battle, root: Path, focus: Focus) -> Explan
         tick=tick,
         chosen_mistakes=mistakes,
         units=rows.legend(shown),
+        corrected=replay.corrected,
+        unshown=[k for k in mistakes if not replay.shows((battle.mistakes or [])[k - 1])],
     )
 
 
@@ -101,9 +107,21 @@ def _choose(battle: Battle, focus: Focus) -> tuple[int | None, list[int]]:
         return None, []
     mistakes = list(enumerate(battle.mistakes or (), 1))
     chosen = [k for k, m in mistakes if m.tick == tick] or [k for k, m in mistakes if m.tick < tick <= m.end]
-    if not chosen and not 0 <= tick <= (battle.until or 0):
-        raise ParityError(f"{battle.name} is scored up to tick {battle.until}, so it has no tick {tick}")
     return tick, chosen
+
+
+def _replay_for(saved: SavedRun, battle: Battle, tick: int | None, mistakes: Sequence[int]) -> Replay:
+    """The corrected one for a mistake, or for a tick past the end of the score; else the free one."""
+    scored = tick is None or 0 <= tick <= (battle.until or 0)
+    corrected = corrected_replay_of(saved, battle) if mistakes or not scored else None
+    if corrected and 0 <= (tick or 0) <= corrected.until:
+        return corrected
+    if not scored and not mistakes:
+        reach = (
+            f"diagnosed up to tick {corrected.until}" if corrected else f"scored up to tick {battle.until}"
+        )
+        raise ParityError(f"{battle.name} is {reach}, so it has no tick {tick}")
+    return Replay.free(battle, saved.pairs(battle).life)
 
 
 def _first_windows(battle: Battle, rows: UnitRows) -> Iterator[UnitWindow]:
@@ -113,26 +131,24 @@ def _first_windows(battle: Battle, rows: UnitRows) -> Iterator[UnitWindow]:
         yield rows.window(far.track, far.onset, DRIFTS)
 
 
-def has_drifted(first: Difference | None, mistake: Mistake) -> bool:
-    """The saved rows are the free replay's, which is the corrected one only up to the first difference."""
-    return not first or mistake.tick > first.tick
-
-
 def _chosen_windows(
-    battle: Battle, rows: UnitRows, tick: int, mistakes: Sequence[int]
+    battle: Battle, replay: Replay, tick: int, mistakes: Sequence[int]
 ) -> Iterator[UnitWindow]:
-    first = battle.first_difference
-    if first and first.tick == tick and not mistakes:
+    first, rows = battle.first_difference, UnitRows(replay)
+    at = rows.recorded_tick(tick)
+    for number in mistakes:
+        mistake = (battle.mistakes or [])[number - 1]
+        recorded_only = not replay.shows(mistake)
+        parties = replay.parties(mistake)
+        for track in parties[:1]:
+            yield rows.window(track, at, f"on which mistake {number} shows", recorded_only)
+        for track in parties[1:] if len(mistakes) == 1 else ():
+            yield rows.window(track, at, "which has a part in it", recorded_only)
+    if mistakes:
+        return
+    if first and first.tick == tick:
         yield rows.window(first.track, tick, BEGINS)
-    for mistake in ((battle.mistakes or [])[number - 1] for number in mistakes):
-        drifted = has_drifted(first, mistake)
-        track = mistake.track
-        if track is None and not drifted:
-            track = rows.extra_unit(mistake.side, mistake.on, mistake.tick)
-        if track is not None and mistake.tick <= (battle.until or 0):
-            yield rows.window(track, mistake.tick, "around the mistake", recorded_only=drifted)
-    if not mistakes and not (first and first.tick == tick):
-        at = rows.recorded_tick(tick)
+    else:
         for track in rows.differing(at)[:MOST_UNITS]:
             yield rows.window(track, at, f"which differs on tick {at}")
 

@@ -6,22 +6,30 @@ from tabulate import tabulate
 
 from parity.model import game
 from parity.model.errors import one_line
-from parity.model.findings import Mistake
+from parity.model.findings import EXCUSES, Mistake
 from parity.model.results import Difference, Divergence
 from parity.model.row_columns import later_scored
 from parity.model.wording import count_of
 from parity.reports import measurement_rows
-from parity.reports.explanation import Explanation, has_drifted, play_remarks
-from parity.reports.unit_rows import STATES, Cells, UnitWindow
+from parity.reports.explanation import Explanation, play_remarks
+from parity.reports.replays import NO_CORRECTED_ROWS
+from parity.reports.unit_rows import STATES, Cells, UnitWindow, WindowRow
 
 LISTED = 12  # mistakes
 NEARBY = 5  # the same, around a tick
 NAME_WIDTH = 48
 EFFECTS = ("stun", "knockback", "buffs")
-DRIFTED = (
-    "  This evidence is from the corrected replay. The engine's saved rows are of the free one, which has parted from "
-    "the recording by then, so they do not show this mistake."
-)
+# After the position, by the name of each cell. Later scored columns follow.
+TITLES = {
+    "step": "step",
+    "heading": "heading",
+    "hp": "hp",
+    "target": "target",
+    "target_distance": "to target",
+    "path_n": "path",
+    "state": "state",
+}
+FROM_RECORDED_BOARD = "Each row of the engine's is what it did from the recorded board of the frame before."
 
 
 def render(story: Explanation) -> str:
@@ -31,6 +39,7 @@ def render(story: Explanation) -> str:
             f"{story.battle}. {story.recorded_by}. Played on {story.engine}, build {story.engine_build}."
         ),
         "\n".join(" " * (len(line) - len(line.lstrip())) + one_line(line) for line in findings).rstrip(),
+        FROM_RECORDED_BOARD if story.corrected and story.windows else "",
         *(_window(window, story.units) for window in story.windows),
         "\n".join(f"{number} is {one_line(words)}." for number, words in story.units.items()),
         _plays(story),
@@ -92,15 +101,17 @@ def _chosen_findings(story: Explanation, tick: int) -> Iterator[str]:
     if first and is_first:
         yield from _first_difference(first, story.units)
     for number in story.chosen_mistakes:
-        mistake = mistakes[number - 1]
-        yield from _mistake(mistake, f"Mistake {number} of {len(mistakes)}")
-        yield from [DRIFTED, ""] if has_drifted(first, mistake) else [""]
+        yield from _mistake(mistakes[number - 1], f"Mistake {number} of {len(mistakes)}")
+        yield ""
+    if story.unshown:
+        yield NO_CORRECTED_ROWS
     if is_first or story.chosen_mistakes:
         return
     if story.mistakes is not None:
         yield f"No mistake begins on {_when(tick)}."
     if story.windows:
-        yield f"What differs on {_when(tick)} in the free replay follows, the furthest apart first."
+        replay = "corrected" if story.corrected else "free"
+        yield f"What differs on {_when(tick)} in the {replay} replay follows, the furthest apart first."
     else:
         yield f"Every recorded column agrees on {_when(tick)}."
 
@@ -111,6 +122,8 @@ def _mistake(mistake: Mistake, title: str) -> Iterator[str]:
     others = f" (or {', '.join(mistake.suspects)})" * bool(mistake.suspects)
     yield f"{title}: {_when(mistake.tick)}{until}, on side {mistake.side}'s {mistake.on}{place}"
     yield f"  Cause: {mistake.cause}. Culprit: {mistake.card}{others}. {mistake.evidence}."
+    if mistake.cause in EXCUSES:
+        yield "  It is no fault of the engine."
     if mistake.consequences:
         yield f"  Later differences that follow from it: {mistake.consequences:,}."
     if mistake.uncorrected:
@@ -122,40 +135,51 @@ def _table(title: str, headings: Sequence[str], rows: Sequence[Sequence[object]]
 
 
 def _window(window: UnitWindow, units: Mapping[str, str]) -> str:
-    """A column that neither table gives is left out."""
-    given = {
-        k
-        for r in window.rows
-        for part in (r.recorded, r.engine)
-        for k, v in (part or {}).items()
-        if v is not None
+    """A column that neither table gives is left out. Rows that read alike stand once."""
+    parts = [part for row in window.rows for part in (row.recorded, row.engine) if part]
+    given = {name for part in parts for name, value in part.items() if value is not None}
+    recorded_given = {
+        name for row in window.rows for name, value in (row.recorded or {}).items() if value is not None
     }
-    columns = [name for name in ("hp", "target", "path_n", "state", *later_scored(given)) if name in given]
-    titles = [name.removesuffix("_n") for name in columns]
-
-    def cell(part: Cells, name: str) -> str:
-        if (value := part[name]) is None:
-            return "n/a"
-        if name == "target":
-            return _name(value, part["target_track"], units)
-        return STATES.get(int(value), str(value)) if name == "state" else str(value)
+    columns = [*(name for name in TITLES if name in given), *later_scored(recorded_given)]
 
     def cells(part: Cells | None) -> list[str]:
         if part is None:
             return ["absent", *[""] * len(columns)]
-        return [f"{part['x']}, {part['y']}", *(cell(part, name) for name in columns)]
+        return [f"{part['x']}, {part['y']}", *(_cell(part, name, units) for name in columns)]
 
-    headings, rows = ["tick", "recorded", *titles], []
+    lines = []
     for row in window.rows:
-        rows.append([f"{row.tick}{' *' * (row.tick == window.tick)}", *cells(row.recorded)])
-        if not window.recorded_only:
-            effects = [f"{name} {row.engine[name]}" for name in EFFECTS if row.engine and row.engine[name]]
-            differs = [f"{row.apart} apart" if name == "position" else name for name in row.differs]
-            said = ", ".join(differs) + f" (engine: {', '.join(effects)})" * bool(effects)
-            rows[-1] += ["|", *cells(row.engine), said.strip()]
-    headings += [] if window.recorded_only else ["|", "engine", *titles, "differs"]
-    title = f"Side {window.side}'s {_name(window.unit, window.track, units)}, {window.shows}"
-    return _table(title + ", as recorded" * window.recorded_only, headings, rows)
+        tick, recorded, engine = (
+            f"{row.tick}{' *' * (row.tick == window.tick)}",
+            *map(cells, (row.recorded, row.engine)),
+        )
+        if window.recorded_only:
+            lines.append([tick, "recorded", *recorded, ""])
+        elif recorded == engine:
+            lines.append([tick, "both", *recorded, _remarks(row)])
+        else:
+            lines += [[tick, "recorded", *recorded, ""], ["", "engine", *engine, _remarks(row)]]
+    headings = ["tick", "row", "position", *(TITLES.get(name, name) for name in columns), "differs"]
+    return _table(
+        f"Side {window.side}'s {_name(window.unit, window.track, units)}, {window.shows}", headings, lines
+    )
+
+
+def _cell(part: Cells, name: str, units: Mapping[str, str]) -> str:
+    if (value := part[name]) is None:
+        return "-" if name in ("step", "heading", "target_distance") else "n/a"
+    if name == "target":
+        return _name(value, part["target_track"], units)
+    if name == "state":
+        return STATES.get(int(value), str(value))
+    return str(value)
+
+
+def _remarks(row: WindowRow) -> str:
+    effects = [f"{name} {row.engine[name]}" for name in EFFECTS if row.engine and row.engine[name]]
+    differs = [f"{row.apart} apart" if name == "position" else name for name in row.differs]
+    return (", ".join(differs) + f" (engine: {', '.join(effects)})" * bool(effects)).strip()
 
 
 def _plays(story: Explanation) -> str:

@@ -1,5 +1,6 @@
-"""One unit's rows around a tick, from the recording and from the engine's free replay."""
+"""One unit's rows around a tick, from the recording and from one of the engine's replays."""
 
+import math
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Sequence
@@ -7,12 +8,12 @@ from collections.abc import Sequence
 import numpy as np
 from msgspec import Struct
 
-from parity.diagnosis.history import COLUMN_NAMES, PRESENCE, History, Moment
+from parity.diagnosis.history import COLUMN_NAMES, PRESENCE, Body, Moment
 from parity.diagnosis.rules.scene import ENGINE, RECORDED
 from parity.model import game
 from parity.model.row_columns import later_scored
 from parity.model.table import ABSENT
-from parity.scoring.score import Paired
+from parity.reports.replays import Replay
 
 BEFORE, AFTER = 3, 5  # frames shown around a tick
 STATES = {
@@ -26,7 +27,7 @@ STATES = {
     game.WAITING: "waiting",
 }
 
-Cells = dict[str, int | str | None]
+Cells = dict[str, int | float | str | None]
 
 
 class WindowRow(Struct):
@@ -48,13 +49,13 @@ class UnitWindow(Struct):
 
 
 class UnitRows:
-    def __init__(self, paired: Paired, engine_end: int | None) -> None:
-        self._history = History(paired.life_verdicts(engine_end), paired.tracks)
+    def __init__(self, replay: Replay) -> None:
+        self._replay, self._history = replay, replay.history
 
     def window(self, track: int, tick: int, shows: str, recorded_only: bool = False) -> UnitWindow:
         history, at = self._history, bisect_left(self._history.ticks, tick)
         ticks = history.ticks[max(at - BEFORE, 0) : at + AFTER + 1]
-        moments = history.span(track, ticks[0], ticks[-1])
+        moments = history.span(track, ticks[0], min(ticks[-1], self._replay.until))
         rows = [
             self._row(moment, recorded_only) for moment in moments if moment.recorded or not recorded_only
         ]
@@ -80,10 +81,31 @@ class UnitRows:
             name: history.value(moment, source, name) for name in later_scored(history.truth.columns)
         }
         cells: Cells = {name: None if value == ABSENT else value for name, value in values.items()}
+        cells["step"], cells["heading"] = self._move(moment, source, body)
+        target = self._body(body.target, moment.frame, source) if body.target >= 0 else None
         return cells | {
+            "target_distance": target and int(math.dist(body.point, target.point)),
             "target": None if body.target == ABSENT else history.label(body.target),
             "target_track": body.target if body.target >= 0 else None,
         }
+
+    def _body(self, track: int, frame: int, source: int) -> Body | None:
+        tick = self._history.ticks[frame]
+        return next((moment.on(source) for moment in self._history.span(track, tick, tick)), None)
+
+    def _move(self, moment: Moment, source: int, body: Body) -> tuple[float | None, int | None]:
+        """Since the frame before: the distance in a tick, and its direction in degrees from +x towards +y."""
+        if not moment.frame:
+            return None, None
+        ticks, frame = self._history.ticks, moment.frame
+        before = self._body(moment.track, frame - 1, source)
+        if self._replay.corrected:  # the engine was put back on the recorded board in between
+            before = self._body(moment.track, frame - 1, RECORDED) or before
+        if before is None:
+            return None, None
+        across, along = body.x - before.x, body.y - before.y
+        step = math.hypot(across, along) / (ticks[frame] - ticks[frame - 1])
+        return round(step, 1), round(math.degrees(math.atan2(along, across))) % 360 if step else None
 
     def recorded_tick(self, tick: int) -> int:
         """The first frame from a tick on, or the last of all."""
@@ -96,18 +118,6 @@ class UnitRows:
         rows = np.flatnonzero((history.tracks.frame == history.ticks.index(tick)) & (history.differs > 0))
         order = np.lexsort((-history.apart[rows], history.differs[rows] & PRESENCE == 0))
         return list(history.tracks.track[rows[order]].tolist())
-
-    def extra_unit(self, side: int, card: str, tick: int) -> int | None:
-        """The track of a card's unit that the engine alone has on a recorded tick."""
-        history = self._history
-        for track, row in history.rows_on(history.ticks.index(tick)).items():
-            moment = history.moment(row)
-            if not moment.recorded and (history.entities[track].side, history.entities[track].card) == (
-                side,
-                card,
-            ):
-                return track
-        return None
 
     def legend(self, windows: Sequence[UnitWindow]) -> dict[str, str]:
         """Describes each unit that the windows name, where the battle has others of its side and name."""

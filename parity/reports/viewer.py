@@ -1,13 +1,13 @@
 """One battle as one HTML page, which needs no server and no network.
 
 The page carries its tables as one gzip stream: a line of JSON, then lists of integers in the order that
-`templates/battle.js` reads them. Rows are the unit-ticks of the for-life pairing, by track and frame.
+`templates/battle.js` reads them. Each replay's rows are its unit-ticks, by track and frame.
 """
 
 import base64
 import hashlib
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from importlib import resources
 from typing import Any
 
@@ -21,7 +21,7 @@ from parity.execution.options import assignment
 from parity.model import game
 from parity.model.digests import compact_json
 from parity.model.errors import one_line
-from parity.model.findings import UNKNOWN
+from parity.model.findings import EXCUSES, UNKNOWN
 from parity.model.privacy import shareable
 from parity.model.results import CAUSES, Battle, Run
 from parity.model.row_columns import COLUMNS
@@ -29,10 +29,9 @@ from parity.model.script import Script
 from parity.model.table import ABSENT, Entity, Ints, Mask, Table, picked, run_starts
 from parity.model.wording import count_of, population_name
 from parity.reports.explanation import play_remarks
+from parity.reports.replays import NO_CORRECTED_ROWS, Replay
 from parity.reports.unit_rows import STATES
 from parity.scoring.columns import WITHIN_250
-from parity.scoring.metrics import judge
-from parity.scoring.score import Paired
 from parity.scoring.tracks import targets_as_tracks
 
 MARKER = b'<meta name="generator" content="replay-parity viewer">'
@@ -48,10 +47,9 @@ KEPT_MISTAKES = 200  # whose own frames it keeps; an engine far from the game er
 POSITIONS = ("x", "y")
 
 
-def render(run: Run, battle: Battle, paired: Paired, script: Script) -> str:
-    run, battle = shareable(structs.replace(run, battles=[])), shareable(battle)
-    history = History(judge(paired.life, battle.engine_end), paired.tracks)
-    stride, packed = _pack(battle, history, script)
+def render(run: Run, free: Replay, corrected: Replay | None, script: Script) -> str:
+    run, battle = shareable(structs.replace(run, battles=[])), shareable(free.battle)
+    stride, packed = _pack(battle, [free, corrected] if corrected else [free], script)
     style = _source("viewer.css")
     code = "\n".join(map(_source, SCRIPTS))
     environment = jinja2.Environment(
@@ -66,6 +64,8 @@ def render(run: Run, battle: Battle, paired: Paired, script: Script) -> str:
         script_hash=_hash(code),
         packed=base64.b64encode(packed).decode(),
         stride=stride,
+        corrected=corrected,
+        unscored=script.tracked is not None or free.pairs.excused > 0,
         count_of=count_of,
         run=run,
         battle=battle,
@@ -84,18 +84,22 @@ def _hash(source: str) -> str:
     return "sha256-" + base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()
 
 
-def _pack(battle: Battle, history: History, script: Script) -> tuple[int, bytes]:
+def _pack(battle: Battle, replays: Sequence[Replay], script: Script) -> tuple[int, bytes]:
     """The stream, and the stride between frames that fits it in the budget.
 
     A jostling swarm does not compress much below two bytes a row, so the largest battles lose frames.
     What remains is exact, and the graph and the deaths still come from every frame.
     """
-    head = compact_json(_facts(battle, history) | {"deaths": list(_deaths(battle, history, script))}) + b"\n"
-    whole = [np.diff(values, prepend=0) for values in (history.truth.ticks, *_series(history))]
+    head = compact_json(_facts(battle, replays, script)) + b"\n"
+    ticks = replays[-1].pairs.truth.ticks  # the corrected replay may go on where the free one ends
+    ticks = ticks[ticks <= replays[-1].until]
+    series = [values[: len(ticks)] for replay in replays for values in _series(replay)]
+    whole = [np.diff(values, prepend=0) for values in (ticks, *series)]
     stride = 1
     while True:
-        shown = _shown(battle, history.truth.ticks, stride)
-        packed = _gzip(head, [*whole, shown.astype(np.int8), *_rows(history, shown)])
+        shown = _shown(battle, ticks, stride)
+        rows = (values for replay in replays for values in _rows(replay.history, shown))
+        packed = _gzip(head, [*whole, shown.astype(np.int8), *rows])
         if len(packed) <= BUDGET or stride >= len(shown):
             return stride, packed
         stride = min(max(stride + 1, stride * len(packed) // BUDGET), len(shown))
@@ -118,14 +122,32 @@ def _column_names(table: Table) -> list[str]:
     return [name for name in COLUMNS if name in table.columns]
 
 
-def _facts(battle: Battle, history: History) -> dict[str, Any]:
-    """All that is not a list of integers."""
+def _replay_facts(replay: Replay) -> dict[str, Any]:
+    history = replay.history
     # A recording seldom gives a unit's size or kind, so its partner's stands in.
     radius = np.zeros(len(history.entities), np.int32)
     building = np.zeros(len(history.entities), bool)
     for table, track_of in _tables(history):
         np.maximum.at(radius, track_of[table.entity], table["radius"])
         building[track_of] |= np.array([e.kind == "building" or e.is_tower for e in table.entities], bool)
+    return {
+        "until": replay.until,
+        "recordedTracks": len(history.truth.entities),
+        "columnNames": [_column_names(history.truth), _column_names(history.engine)],
+        "tracks": [
+            (entity.side, _name(entity), one_line(entity.label, 60), entity.is_tower, square, size)
+            for entity, square, size in zip(history.entities, building.tolist(), radius.tolist(), strict=True)
+        ],
+    }
+
+
+def _facts(battle: Battle, replays: Sequence[Replay], script: Script) -> dict[str, Any]:
+    """All that is not a list of integers."""
+    last = replays[-1]
+    mistakes = [
+        structs.asdict(mistake) | {"parties": last.parties(mistake)} for mistake in battle.mistakes or ()
+    ]
+    plays = [play for play in battle.plays if play.tick <= last.until]
     return {
         "game": {
             "tickMs": game.TICK_MS,
@@ -142,27 +164,25 @@ def _facts(battle: Battle, history: History) -> dict[str, Any]:
         "meanings": COLUMNS,
         "causes": CAUSES,
         "bits": {name: bit for bit, name in COLUMN_NAMES.items()},
-        "columns": [_column_names(history.truth), _column_names(history.engine)],
-        "tracks": [
-            (entity.side, _name(entity), one_line(entity.label, 60), entity.is_tower, square, size)
-            for entity, square, size in zip(history.entities, building.tolist(), radius.tolist(), strict=True)
-        ],
-        "plays": [
-            (p.tick, p.side, one_line(p.card, 60), p.kind, p.x, p.y, play_remarks(p)) for p in battle.plays
-        ],
+        "excuses": list(EXCUSES),
+        "noCorrectedRows": NO_CORRECTED_ROWS.replace("`", ""),
+        "replays": list(map(_replay_facts, replays)),
+        "deaths": list(_deaths(battle, replays, script)),
+        "plays": [(p.tick, p.side, one_line(p.card, 60), p.kind, p.x, p.y, play_remarks(p)) for p in plays],
         "difference": battle.first_difference,
         "divergence": battle.first_divergence,
-        "mistakes": battle.mistakes,
+        "mistakes": None if battle.mistakes is None else mistakes,
         "unknown": UNKNOWN,
         "engineEnd": battle.engine_end,
     }
 
 
-def _series(history: History) -> Iterator[Ints]:
-    """For each frame: the worst and the mean error, then each table's units and tower hp by side.
+def _series(replay: Replay) -> Iterator[Ints]:
+    """For each frame: the worst and the mean error, the engine's unscored units, then each table's units and tower hp.
 
-    Towers are in neither the error nor the units. A figure that the table does not give is `ABSENT`.
+    The last two are by side. Towers are in neither the error nor the units. A figure that is not given is `ABSENT`.
     """
+    history, unscored = replay.history, replay.pairs.unobserved_rows
     tracks, frames = history.tracks, len(history.ticks)
     tower = np.array([entity.is_tower for entity in history.entities], bool)
     both = (tracks.recorded_rows >= 0) & (tracks.engine_rows >= 0) & ~tower[tracks.track]
@@ -172,29 +192,34 @@ def _series(history: History) -> Iterator[Ints]:
     yield worst
     total = np.bincount(frame, apart, frames).astype(np.int64)
     yield total // np.maximum(np.bincount(frame, minlength=frames), 1)
-    for table in (history.truth, history.engine):
+    yield np.bincount(history.engine.frame[unscored], minlength=frames)
+    for table, rows in ((history.truth, tracks.recorded_rows), (history.engine, tracks.engine_rows)):
+        scored = np.zeros(len(table), bool)
+        scored[rows[rows >= 0]] = True
         sides = np.array([entity.side for entity in table.entities], np.int8)[table.entity]
         for side in (0, 1):
             towers = (sides == side) & table.is_tower[table.entity]
-            yield np.bincount(table.frame[(sides == side) & ~towers], minlength=frames)
+            yield np.bincount(table.frame[(sides == side) & ~towers & scored], minlength=frames)
             at, hp = table.frame[towers], table["hp"][towers]
             standing = np.bincount(at, np.maximum(hp, 0), frames).astype(np.int64)
             standing[at[hp == ABSENT]] = ABSENT
             yield standing if (hp != ABSENT).any() else np.full(frames, ABSENT, np.int64)
 
 
-def _deaths(battle: Battle, history: History, script: Script) -> Iterator[dict[str, Any]]:
-    """Those of the recording, then the engine's. Its units do not die by its failing or ending the battle."""
+def _deaths(battle: Battle, replays: Sequence[Replay], script: Script) -> Iterator[dict[str, Any]]:
+    """Those of the recording, then the free replay's, whose units do not die by its failing or ending the battle."""
     refused = {(row.tick, row.side, row.card) for row in battle.plays if row.refused}
     accepted = [play for play in script.plays if (play.tick, play.side, play.card) not in refused]
     stopped = battle.failure or battle.engine_end is not None
-    last_played = history.engine.seen_ticks[1].max(initial=-1) if stopped else None
-    sources = zip(_tables(history), (script.plays, accepted), (None, last_played), strict=True)
-    for source, ((table, track_of), plays, last_tick) in enumerate(sources):
+    free = replays[0].history
+    last_played = free.engine.seen_ticks[1].max(initial=-1) if stopped else replays[0].until
+    sources = ((replays[-1].history, script.plays, replays[-1].until), (free, accepted, last_played))
+    for source, (history, plays, last_tick) in enumerate(sources):
+        table, track_of = _tables(history)[source]
         names = [f"{_name(history.entities[track])} #{track}" for track in track_of.tolist()]
         hp = table["hp"]
         for death in deaths_of(table, plays, script.arms):
-            if last_tick is None or death.tick <= last_tick:
+            if death.tick <= last_tick:
                 yield {
                     "source": source,
                     "track": int(track_of[death.entity]),
@@ -208,10 +233,11 @@ def _deaths(battle: Battle, history: History, script: Script) -> Iterator[dict[s
 
 
 def _shown(battle: Battle, ticks: Ints, stride: int) -> Mask:
-    """Every stride-th frame, the last, each early mistake's, and those around the first findings."""
+    """Every stride-th frame, the last, each early mistake's and the one before, and those around the first findings."""
     shown = np.zeros(len(ticks), bool)
     shown[::stride] = shown[-1:] = True
-    shown[np.isin(ticks, [mistake.tick for mistake in (battle.mistakes or [])[:KEPT_MISTAKES]])] = True
+    begins = np.isin(ticks, [mistake.tick for mistake in (battle.mistakes or [])[:KEPT_MISTAKES]])
+    shown |= begins | np.append(begins[1:], False)
     findings = [battle.first_difference.tick] if battle.first_difference else []
     if far := battle.first_divergence:
         findings += [far.tick, far.onset]
@@ -223,7 +249,7 @@ def _shown(battle: Battle, ticks: Ints, stride: int) -> Mask:
 def _rows(history: History, shown: Mask) -> Iterator[Ints]:
     """The unit-ticks on the shown frames. An engine's value that repeats the recording's is only flagged."""
     tracks = history.tracks
-    kept = shown[tracks.frame]
+    kept = np.isin(tracks.frame, np.flatnonzero(shown))
     track, frame, recorded_rows, engine_rows = (
         a[kept] for a in (tracks.track, tracks.frame, tracks.recorded_rows, tracks.engine_rows)
     )

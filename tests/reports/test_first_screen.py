@@ -153,18 +153,16 @@ def test_each_command_ends_with_the_next_and_keeps_the_options(recorded, parity)
     assert parity("run", recorded / "seed5-001").stdout.endswith("parity view seed5-001\n")
 
 
-def test_a_later_mistake_shows_its_own_evidence_and_no_drifted_row(diagnosed, parity):
+def test_a_later_mistake_shows_the_engines_step_from_the_recorded_board(diagnosed, parity):
     (battle,) = diagnosed.run.battles
-    first = api.explain(battle.name, diagnosed.folder, mistake=1).windows[0]
-    assert not first.recorded_only and any(row.differs for row in first.rows)
-    number, later = [(k, m) for k, m in enumerate(battle.mistakes, 1) if m.track is not None][-1]
+    number, later = [(k, m) for k, m in enumerate(battle.mistakes, 1) if m.quantity == "step"][-1]
     assert later.tick > battle.first_difference.tick
-    (window,) = api.explain(battle.name, diagnosed.folder, mistake=number).windows
-    assert window.recorded_only and all(row.engine is None and not row.differs for row in window.rows)
-    at = next(row.recorded for row in window.rows if row.tick == later.tick)
-    assert (at["x"], at["y"]) == (later.x, later.y)
+    story = api.explain(battle.name, diagnosed.folder, mistake=number)
+    row = next(row for row in story.windows[0].rows if row.tick == later.tick)
+    assert story.corrected and (row.recorded["x"], row.recorded["y"]) == (later.x, later.y)
+    assert row.engine["step"] / row.recorded["step"] == pytest.approx(later.ratio, abs=0.01) != 1
     said = explained(parity, diagnosed, "--mistake", number)
-    assert later.evidence in said and "do not show this mistake" in said and "absent" not in said
+    assert later.evidence in said and re.search(rf"engine .* {row.engine['step']} .* {row.apart} apart", said)
     assert (
         number in json.loads(explained(parity, diagnosed, "--tick", later.tick, "--json"))["chosen_mistakes"]
     )

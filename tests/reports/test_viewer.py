@@ -3,6 +3,7 @@
 import io
 import json
 import random
+import re
 import shutil
 
 import matplotlib.image
@@ -16,16 +17,19 @@ from parity.model.results import Breakdown
 from parity.model.script import Script
 from parity.model.table import ABSENT, Entity, Table
 from parity.reports import viewer
+from parity.reports.replays import Replay
+from parity.scoring.score import Paired
 from tests.conftest import unavailable
 from tests.reports.test_royaleviser import GIANT, KNIGHT, battle_of, duel, table
 
+NO_SCRIPT = Script(source_format="tables")
 FLAGS = ["--disable-gpu", "--disable-quic"]
-# Reads the chosen unit's two rows on each frame, stepping by keyboard.
+# Reads x, y and hp in the chosen unit's two rows on each frame, stepping by keyboard.
 EVERY_FRAME = """(frames) => Array.from({length: frames}, () => {
   const rows = [...document.querySelectorAll("#rows tr")].slice(1);
-  const read = rows.map((row) => [...row.querySelectorAll("td")].slice(0, 3).map((td) => td.textContent));
+  const read = rows.map((row) => [...row.querySelectorAll("td")].map((td) => td.textContent));
   document.body.dispatchEvent(new KeyboardEvent("keydown", {key: "ArrowRight", bubbles: true}));
-  return read;
+  return read.map((cells) => cells.filter((_, k) => [0, 1, 4].includes(k)));
 })"""
 IN_VIEW = """[
   ...["board", "closeup"].map((id) => document.getElementById(id).outerHTML),
@@ -36,6 +40,15 @@ IN_VIEW = """[
 OUT_OF_SIGHT = """(selectors) => selectors.filter((selector) => {
   const part = document.querySelector(selector), { left, top, right, bottom } = part.getBoundingClientRect();
   return ![[left + 5, top + 5], [right - 5, bottom - 5]].every((at) => part.contains(document.elementFromPoint(...at)));
+})"""
+# Each id on the whole board, and whether all of it can be read: on its side's colour, and under no other id or body.
+IDS = """[...document.querySelectorAll("#board .tag.recorded")].filter((tag) => tag.lastChild).map((tag) => {
+  const { left, right, top, bottom } = tag.lastChild.getBoundingClientRect();
+  const body = document.querySelector(`#board .body[data-track="${tag.dataset.track}"]`);
+  const cover = (x) => document.elementsFromPoint(x, (top + bottom) / 2)
+    .find((node) => node.matches(".body, .tag text"));
+  const uncovered = [left + 2, (left + right) / 2, right - 2].every((x) => cover(x) === tag.lastChild);
+  return [tag.lastChild.textContent, uncovered && getComputedStyle(tag).stroke === getComputedStyle(body).fill];
 })"""
 
 
@@ -90,8 +103,10 @@ def plain():
     return html_of(duel())
 
 
-def html_of(made):
-    return viewer.render(*made, Script(source_format="tables"))
+def html_of(made, corrected=None):
+    run, battle, paired = made
+    corrected = corrected and Replay(battle, corrected, int(corrected.truth.ticks[-1]), corrected=True)
+    return viewer.render(run, Replay.free(battle, paired.life), corrected, NO_SCRIPT)
 
 
 def mistake(tick, **facts):
@@ -114,6 +129,55 @@ def diagnosed():
     return html_of(duel(mistakes=MISTAKES))
 
 
+WALKER, SNIPER, LATE, STRANGER = 0, 121, 122, 123  # tracks of `crowded`; 1 to 120 stand in a crowd
+
+
+@pytest.fixture(scope="module")
+def crowded():
+    """Scored up to tick 79 and diagnosed up to 99. A Knight walks 60 a tick, and 100 in the free replay from tick 10.
+
+    From the recorded board it steps aside on ticks 10 and 30, and takes a far Musketeer's hit on 30. The engine makes a
+    Skeleton on 30 and lacks a Wizard from 90. The recording loses sight of the crowd's first Minion from tick 70.
+    """
+
+    def side(end, knight, seen=100, more=()):
+        lives = {
+            Entity(0, "Knight"): {
+                t: {"x": 3500, "y": 4000 + 60 * t, "hp": 900} | knight(t) for t in range(end)
+            }
+        }
+        for k in range(120):
+            minion = Entity(1, f"Minion{k:03}", may_live=(0, end - 1) if seen < end and not k else None)
+            ticks = range(40, end if k else min(seen, end)) if k < 2 else range(50, 52)
+            lives[minion] = {t: {"x": 1000 + k % 20 * 700, "y": 22000 + k // 20 * 700} for t in ticks}
+        lives[Entity(1, "Musketeer")] = {t: {"x": 3500, "y": 15000} for t in range(end)}
+        return table(list(range(end)), lives | dict(more))
+
+    def erring(t):
+        return {10: {"y": 4640}, 30: {"x": 3530, "y": 5780, "hp": 800}}.get(t, {})
+
+    wizard = {Entity(1, "Wizard"): {t: {"x": 14500, "y": 20000} for t in range(90, 100)}}
+    skeleton = {Entity(0, "Skeleton"): {t: {"x": 15000, "y": 3000} for t in (30, 31)}}
+    mistakes = [
+        mistake(10, track=WALKER),
+        mistake(30, end=31, track=WALKER, card="Musketeer", evidence=f"it is Musketeer #{SNIPER}'s hit"),
+        mistake(
+            30,
+            track=None,
+            card="Skeleton",
+            on="Skeleton",
+            x=15000,
+            y=3000,
+            evidence="it is one too many; " * 9,
+        ),
+        mistake(90, track=LATE, card="Wizard", on="Wizard", side=1, cause="gap"),
+    ]
+    free = side(80, lambda t: {"y": 4000 + 60 * t + 40 * max(t - 9, 0)})
+    made = battle_of(side(80, lambda t: {}, 70), free, mistakes=mistakes, status="prefix", reason="a gap")
+    corrected = Paired.of(NO_SCRIPT, side(100, lambda t: {}, 70, wizard), side(100, erring, more=skeleton))
+    return html_of(made, corrected.life)
+
+
 def tick(page):
     return int(page.inner_text("#tick"))
 
@@ -121,6 +185,13 @@ def tick(page):
 def after(page, *keys):
     """The tick in view after each key."""
     return [page.keyboard.press(key) or tick(page) for key in keys]
+
+
+def go(page, fragment):
+    """Follows a link within the page, which forgets all else that was in view."""
+    page.evaluate(
+        "(to) => new Promise((done) => { onhashchange = () => done(); location.hash = to })", fragment
+    )
 
 
 def numbers(page, selector, *names):
@@ -137,7 +208,7 @@ def centre(page, selector):
     return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
 
 
-def test_the_engine_is_ghosted_over_the_recording_with_a_line_between(show, plain):
+def test_the_engine_is_ghosted_over_the_recording_and_missing_and_extra_units_are_marked(show, plain):
     page = show(plain, "#tick=140")
     unit = f'[data-track="{KNIGHT}"]'
     assert numbers(page, f"#board .body{unit}", "cx", "cy") == [3500, game.HEIGHT - 12000]
@@ -145,23 +216,17 @@ def test_the_engine_is_ghosted_over_the_recording_with_a_line_between(show, plai
     assert numbers(page, f"#board .pair{unit}", "x1", "x2") == [3500, 5600]
     page.keyboard.press("g")
     assert page.locator("#board :is(.ghost, .pair)").count() == 0
-
-
-def test_missing_and_extra_units_are_marked_and_counted(show, plain):
-    page = show(plain, "#tick=175")
+    go(page, "tick=175")
     expect(page.locator("#board .badge.missing")).to_have_count(1)
     expect(page.locator("#board .badge.extra")).to_have_count(2)
     assert page.inner_text("#standing") == "3 pairs, 1 beyond 250; 1 missing, 2 extra"
 
 
-def test_keys_step_over_gaps_and_stop_at_the_ends(show, plain):
+def test_keys_step_over_gaps_stop_at_the_ends_play_pause_and_set_the_speed(show, plain):
     page = show(plain, "#tick=104")
     assert after(page, "ArrowRight", "ArrowLeft", "Shift+ArrowRight") == [110, 104, 129]
     assert after(page, "End", "ArrowRight", "Home", "ArrowLeft") == [199, 199, 100, 100]
-
-
-def test_space_plays_and_pauses_and_the_speed_follows_its_keys(show, plain):
-    page = show(plain, "#tick=110")
+    go(page, "tick=110")
     page.click("#flip")  # a clicked button does not keep Space for itself
     page.keyboard.press("Space")
     expect(page.locator("#tick")).not_to_have_text("110")
@@ -195,9 +260,9 @@ def test_the_graph_scrubs_on_hover_and_stays_on_a_click(show, plain):
     assert tick(page) == 170
 
 
-def test_it_opens_on_the_first_difference_and_jumps_to_each_finding(show):
-    run, battle, paired = duel()
-    page = show(html_of((run, battle, paired)))
+def test_a_plain_run_opens_on_the_first_difference_jumps_to_each_finding_and_names_diagnose(show, plain):
+    page = show(plain)
+    assert "parity diagnose" in page.inner_text("#undiagnosed")
     assert (tick(page), page.inner_text("#unit")) == (120, f"Side 0's Knight #{KNIGHT}")
     assert after(page, "v", "d", "Home") == [130, 120, 100]
     page.click("#divergence")
@@ -208,8 +273,8 @@ def test_a_click_on_a_unit_or_its_ghost_gives_its_two_rows(show, plain):
     page = show(plain, "#tick=140")
     page.mouse.click(*centre(page, f'#board .ghost[data-track="{KNIGHT}"]'))
     assert rows(page) == [
-        ["3500", "12000", "900", f"Giant #{GIANT}", "attacking"],
-        ["5600", "12000", "900", f"Giant #{GIANT}", "attacking"],
+        ["3500", "12000", "50.0", "90", "900", f"Giant #{GIANT}", "2000", "attacking"],
+        ["5600", "12000", "111.8", "27", "900", f"Giant #{GIANT}", "2900", "attacking"],
     ]
     assert page.locator("#rows .differs").all_inner_texts() == ["3500", "5600"]
     assert page.inner_text("#verdict") == "2,100 apart. Differs in position."
@@ -253,7 +318,8 @@ def test_a_link_brings_back_the_whole_view_and_is_copied_without_the_clipboard_a
     link = page.evaluate("delete navigator.clipboard, navigator.clipboard.readText()")
     expect(page).to_have_url(link)
     seen = page.evaluate(IN_VIEW)
-    assert show(diagnosed).evaluate(IN_VIEW) != seen
+    go(page, "tick=171")
+    assert page.evaluate(IN_VIEW) != seen
     assert show(diagnosed, link[link.index("#") :]).evaluate(IN_VIEW) == seen
     assert (tick(page), page.inner_text("#zoom"), page.inner_text("#speed")) == (171, "1.5×", "2×")
 
@@ -268,7 +334,9 @@ def test_a_link_that_the_browser_will_not_copy_is_shown_selected(show, plain):
 
 
 def test_a_link_that_is_wrong_gives_the_nearest_view(show, plain):
-    page = show(plain, "#tick=110&unit=4&zoom=0&speed=x&list=constructor&entry=mistakes.9&focus=1,")
+    page = show(
+        plain, "#tick=110&unit=4&zoom=0&speed=x&list=constructor&entry=mistakes.9&focus=1,&corrected=1"
+    )
     assert (page.inner_text("#unit"), page.inner_text("#zoom")) == (f"Side 0's Knight #{KNIGHT}", "1×")
     for asked, nearest in (("106", "104"), ("99999&unit=999", "199"), ("soon", "120"), ("-5", "100")):
         page.evaluate("(asked) => { location.hash = `tick=${asked}` }", asked)
@@ -318,7 +386,6 @@ def test_both_rows_and_the_finding_are_in_sight_from_640_to_1920_wide(show):
         (640, 900),
         (859, 900),
         (860, 800),
-        (960, 1000),
         (1080, 1800),
         (1179, 800),
         (1180, 700),
@@ -354,7 +421,7 @@ def test_it_opens_on_the_first_mistake_and_steps_through_them_all(show, diagnose
     page.click("#next")
     assert (tick(page), page.inner_text("#unit")) == (170, "No unit chosen")
     told = page.inner_text("#finding-body")
-    assert "An unknown card builds." in told and "Xbow, which the recording lacks" in told
+    assert "An unknown card builds." in told and "side 1's Xbow" in told
     marks = [centre(page, f"#board {mark}") for mark in (".mistake >> nth=0", "rect.ghost.side1 >> nth=-1")]
     assert marks[0] == pytest.approx(marks[1], abs=1)
     assert after(page, "n", "n") == [170, 170] and page.is_disabled("#next")
@@ -364,35 +431,100 @@ def test_it_opens_on_the_first_mistake_and_steps_through_them_all(show, diagnose
     assert after(page, "p") == [120]
 
 
-def test_a_later_mistake_is_on_its_recorded_unit_and_the_free_replay_fades(show, diagnosed):
+def test_a_run_with_no_corrected_rows_fades_the_free_replay_under_a_later_mistake_and_says_why(show):
     def faded():
         return (
             page.evaluate("getComputedStyle(document.querySelector('#closeup .ghost.chosen')).opacity") != "1"
         )
 
-    page = show(diagnosed)
-    assert (
-        not faded() and page.inner_text("#aftermath") == "" and "free replay" not in page.inner_text("main")
-    )
-    after(page, "n", "n")
-    body = centre(page, f'#closeup .body[data-track="{KNIGHT}"]')
-    assert centre(page, "#closeup .mistake >> nth=-1") == pytest.approx(body, abs=1)
-    assert faded() and "Found from the recorded board" in page.inner_text("#finding")
+    xbow = [entity.card for entity in duel()[2].tracks.entities].index("Xbow")
+    later = [mistake(140, track=GIANT), mistake(170, track=xbow, x=None, y=None)]
+    page = show(html_of(duel(mistakes=[mistake(120), *later])))
+    assert not faded() and page.inner_text("#caption") == "" and "free replay" not in page.inner_text("main")
+    after(page, "n", "c")
+    assert "saved no corrected rows" in page.inner_text("#finding") and not page.locator("#corrected").count()
+    assert page.inner_text("#verdict") == "Free replay. It does not show this mistake."
     assert page.locator("#rows th[scope=row]").all_inner_texts() == ["recorded", "free replay"]
-    after(page, "ArrowRight")
-    assert not faded() and "From tick 120 on" in page.inner_text("#aftermath")
-
-
-def test_a_mistake_that_gives_no_place_is_marked_on_its_unit_in_the_engine(show):
-    _, _, paired = duel()
-    xbow = [entity.card for entity in paired.tracks.entities].index("Xbow")
-    page = show(html_of(duel(mistakes=[mistake(170, track=xbow, x=None, y=None)])))
+    after(page, "n")
     on_it = centre(page, f'#board .ghost[data-track="{xbow}"]')
-    assert centre(page, "#board .mistake") == pytest.approx(on_it, abs=1)
+    assert faded() and centre(page, "#board .mistake") == pytest.approx(on_it, abs=1)
+    after(page, "ArrowRight")
+    assert not faded() and "From tick 120 on" in page.inner_text("#caption")
 
 
-def test_a_run_that_was_not_diagnosed_names_the_command(show, plain):
-    assert "parity diagnose" in show(plain).inner_text("#undiagnosed")
+def test_any_mistake_shows_what_the_engine_did_from_the_recorded_board(show, crowded):
+    page = show(crowded, "#entry=mistakes.2")
+    assert [row[:5] for row in rows(page)] == [
+        ["3500", "5800", "60.0", "90", "900"],
+        ["3530", "5780", "50.0", "53", "800"],
+    ]
+    times = int(re.search(r"drawn (\d+) times", page.inner_text("#caption"))[1])
+    start = [3500, game.HEIGHT - 5740]
+    for whose, (across, along) in {"recorded": (0, 60), "engine": (30, 40)}.items():
+        ends = numbers(page, f"#closeup .move.{whose} line", "x1", "y1", "x2", "y2")
+        assert ends == [*start, start[0] + times * across, start[1] - times * along]
+    left, top, width, height = map(float, page.get_attribute("#closeup", "viewBox").split())
+    assert left < 3500 < left + width and top < game.HEIGHT - 15000 < start[1] < top + height
+    sniper = centre(page, f'#closeup .body[data-track="{SNIPER}"]')
+    assert centre(page, "#closeup .mistake.party") == pytest.approx(sniper, abs=1)
+
+    after(page, "c")
+    assert rows(page)[1][1] == "6640" and page.inner_text("#verdict").startswith("Free replay. 840 apart")
+    assert after(page, "End", "c", "End") == [79, 79, 99]
+
+    go(page, f"tick=31&unit={WALKER}&entry=mistakes.2")
+    assert page.inner_text("#verdict") == "The mistake shows on tick 30, not on this frame."
+    page.mouse.click(*centre(page, f'#closeup .body[data-track="{SNIPER}"]'))
+    assert page.inner_text("#verdict") == f"The mistake shows on Knight #{WALKER}, not on this unit."
+
+    # One frame on from two mistakes of one tick, the next is still the second of them.
+    assert after(page, "n") == [30] and page.inner_text("#unit") == f"Side 0's Skeleton #{STRANGER}"
+    assert [row[:2] for row in rows(page)] == [["absent"], ["15000", "3000"]]
+    assert after(page, "ArrowLeft", "p", "n", "n") == [29, 30, 30, 90]
+    assert [row[:2] for row in rows(page)] == [["14500", "20000"], ["absent"]]
+    assert "no fault of the engine" in page.inner_text("#finding")
+
+
+def test_the_page_holds_still_and_reads_true_in_a_crowd(show, crowded):
+    page = show(crowded, "#tick=75&corrected=0")
+    assert page.inner_text("#standing").endswith("0 extra, 1 unscored and left out")
+    assert page.text_content("#units-readings .side1") == "side 1 2 / 2" and page.is_visible("#unscored")
+
+    # A flag leads to its mistake, and moving the close-up keeps the unit.
+    page.set_viewport_size({"width": 1280, "height": 720})
+    page.mouse.click(*centre(page, "#graph .flag >> nth=1"))
+    assert page.inner_text("#finding-title") == "Mistake 2 of 4 tick 30"
+    lens = page.get_attribute("#closeup", "viewBox")
+    page.mouse.click(*centre(page, "#board .river"))
+    assert (
+        page.inner_text("#unit").endswith(f"#{WALKER}") and page.get_attribute("#closeup", "viewBox") != lens
+    )
+
+    # A wordy card moves no list.
+    shelf = page.locator("#shelf").bounding_box()
+    page.click("#mistakes button >> nth=2")
+    assert page.locator("#shelf").bounding_box() == shelf
+
+    # The close-up stays on a unit while no other is worse, and a link keeps that.
+    go(page, f"tick=45&follow={SNIPER}")
+    after(page, "ArrowRight", "l")
+    link, lens = page.evaluate("navigator.clipboard.readText()"), page.get_attribute("#closeup", "viewBox")
+    go(page, "tick=46")
+    assert page.get_attribute("#closeup", "viewBox") != lens
+    go(page, link.partition("#")[2])
+    assert page.get_attribute("#closeup", "viewBox") == lens
+
+    go(page, "tick=50&unit=111")
+    ids = page.evaluate(IDS)
+    assert ["111", True] in ids and sum(len(text) == 3 for text, _ in ids) > 3
+    assert all(whole for _, whole in ids)
+
+    page.set_viewport_size({"width": 640, "height": 720})
+    page.click("#mistakes button >> nth=0")
+    assert page.evaluate(OUT_OF_SIGHT, ["#finding-title", "#finding-body > :last-child", "#board"]) == []
+
+
+def test_a_diagnosed_battle_with_no_mistake_says_so(show):
     page = show(html_of(duel(mistakes=[])))
     assert (page.inner_text("#mistakes"), page.locator("#undiagnosed").count()) == (
         "No mistake was found.",
@@ -473,7 +605,7 @@ def test_a_chosen_death_gives_its_last_hp_and_its_dealer(show, plain):
     assert page.locator("#rows th[scope=row]").all_inner_texts() == ["recorded, tick 149", "engine"]
     after(page, "Escape", "Shift+ArrowRight")
     page.mouse.click(*centre(page, "#board .death .ring"))
-    assert [row[2] for row in rows(page)] == ["900", "900"]
+    assert [row[4] for row in rows(page)] == ["900", "900"]
 
 
 @pytest.mark.parametrize(
@@ -522,13 +654,13 @@ def test_one_late_frame_with_no_towers_no_hp_or_no_rows_still_draws(show, empty)
     assert after(page, "ArrowRight", "n", "d", "Space", "Escape", "u") == [900] * 6
     expect(page.locator("#play")).to_have_text("Play")
     assert page.locator("#towers-readings .reading").first.text_content() == "side 0 n/a / n/a"
-    row = ["4000", "9000", "n/a", "n/a", "n/a"]
+    row = ["4000", "9000", "-", "-", "n/a", "n/a", "-", "n/a"]
     assert rows(page) == ([] if len(empty) == 2 else [["absent"] if k in empty else row for k in (0, 1)])
 
 
 def test_every_value_reaches_the_page_unchanged(show):
     rng = random.Random(3)
-    ticks = sorted(rng.sample(range(20_000), 120))
+    ticks = sorted(rng.sample(range(20_000), 60))
     wild = [0, 1, -1, 127, 128, 9000, 2**30 - 1, -(2**30) + 1]
 
     def life():

@@ -37,31 +37,32 @@ function readSums() {
   return values;
 }
 
-const allTicks = readSums();
-const series = { worst: readSums(), mean: readSums(), units: [[], []], towers: [[], []] };
-for (const source of SOURCES) {
-  for (const side of [0, 1]) {
-    series.units[source][side] = readSums();
-    series.towers[source][side] = readSums();
+function readSeries() {
+  const series = { worst: readSums(), mean: readSums(), unscored: readSums(), units: [[], []], towers: [[], []] };
+  for (const source of SOURCES) {
+    for (const side of [0, 1]) {
+      series.units[source][side] = readSums();
+      series.towers[source][side] = readSums();
+    }
   }
+  return series;
 }
 
-const deaths = facts.deaths.toSorted((a, b) => a.tick - b.tick);
+const allTicks = readSums(), allSeries = facts.replays.map(readSeries);
+const allDeaths = facts.deaths.toSorted((a, b) => a.tick - b.tick);
 
 // From here on a frame is an index into `ticks`: those that the board can show.
 const shown = readList();
 const ticks = allTicks.filter((_, k) => shown[k]);
-const rowTrack = readSums(), rowFrame = readSums(), rowSources = readList(), rowDiffers = readList();
-const has = (row, source) => row !== undefined && (rowSources[row] >> source & 1) === 1;
 
-function readColumn(source, name, recorded) {
+function readColumn({ rowTrack, rowFrame, rowSources }, source, name, recorded) {
   const values = new Int32Array(rowTrack.length).fill(game.absent);
   const repeats = recorded && readList();
   const steps = readList();
   const moves = name === "x" || name === "y";
   let flag = 0, next = 0, value = 0, step = 0, gap = 0, last = -1;
   for (let row = 0; row < values.length; row++) {
-    if (!has(row, source)) continue;
+    if (!(rowSources[row] >> source & 1)) continue;
     if (repeats && repeats[flag++]) {
       values[row] = recorded[row];
       continue;
@@ -75,18 +76,33 @@ function readColumn(source, name, recorded) {
   return values;
 }
 
-const columns = [{}, {}];
-for (const source of SOURCES) {
-  for (const name of facts.columns[source]) {
-    columns[source][name] = readColumn(source, name, columns[RECORDED][name]);
+function readReplay(told, k) {
+  const rows = { rowTrack: readSums(), rowFrame: readSums(), rowSources: readList(), rowDiffers: readList() };
+  const columns = [{}, {}], rowsOn = Array.from(ticks, () => []), corrected = k === 1;
+  for (const source of SOURCES) {
+    for (const name of told.columnNames[source]) columns[source][name] = readColumn(rows, source, name, columns[RECORDED][name]);
   }
+  rows.rowFrame.forEach((frame, row) => rowsOn[frame].push(row));
+  const tracks = told.tracks.map(([side, name, label, tower, building, radius]) => (
+    { side, name, label, tower, building, radius: radius || (tower ? game.tile : game.tile / 2) }
+  ));
+  // In the corrected replay a unit dies when the recording says so.
+  const deaths = allDeaths.filter(({ tick, source }) => tick <= told.until && (source === RECORDED || !corrected));
+  return { ...told, ...rows, corrected, columns, rowsOn, tracks, deaths, series: allSeries[k] };
 }
 
-const tracks = facts.tracks.map(([side, name, label, tower, building, radius]) => (
-  { side, name, label, tower, building, radius: radius || (tower ? game.tile : game.tile / 2) }
-));
-const rowsOn = Array.from(ticks, () => []);
-rowFrame.forEach((frame, row) => rowsOn[frame].push(row));
+// A recorded unit has one track in both. The corrected replay is undefined where the run has none to show.
+const [FREE, CORRECTED] = facts.replays.map(readReplay);
+
+// The replay in view, and its parts. A row or a track is always of this one.
+let replay, tracks, deaths, columns, rowsOn, rowTrack, rowFrame, rowSources, rowDiffers;
+
+function useReplay(corrected) {
+  replay = corrected ? CORRECTED : FREE;
+  ({ tracks, deaths, columns, rowsOn, rowTrack, rowFrame, rowSources, rowDiffers } = replay);
+}
+
+const has = (row, source) => row !== undefined && (rowSources[row] >> source & 1) === 1;
 
 // How many of the first `length` indexes pass a test that only a prefix of them passes.
 function countWhile(length, passes) {
@@ -101,6 +117,7 @@ function countWhile(length, passes) {
 
 const frameFrom = (tick) => Math.min(countWhile(ticks.length, (k) => ticks[k] < tick), ticks.length - 1);
 const frameUpTo = (tick) => Math.max(countWhile(ticks.length, (k) => ticks[k] <= tick) - 1, 0);
+const lastFrame = () => frameUpTo(replay.until);
 const rowOf = (track, frame) => rowsOn[frame].find((row) => rowTrack[row] === track);
 
 function frameNear(tick) {
@@ -122,9 +139,18 @@ const cell = (row, source, name) => given(columns[source][name]?.[row]);
 const pointOf = (row, source) => [columns[source].x[row], columns[source].y[row]];
 const isPair = (row) => has(row, RECORDED) && has(row, ENGINE);
 
-function apart(row) {
-  const [x, y] = pointOf(row, RECORDED), [u, v] = pointOf(row, ENGINE);
-  return Math.floor(Math.sqrt((x - u) ** 2 + (y - v) ** 2));
+const distance = ([x, y], [u, v]) => Math.floor(Math.sqrt((x - u) ** 2 + (y - v) ** 2));
+const apart = (row) => distance(pointOf(row, RECORDED), pointOf(row, ENGINE));
+
+// A row's move since the frame before, or null where that frame or the unit's row on it is not at hand.
+// In the corrected replay the engine was put back on the recorded board in between.
+function moveOf(row, source) {
+  const frame = rowFrame[row], before = row - 1;
+  if (!has(row, source) || rowTrack[before] !== rowTrack[row] || rowFrame[before] !== frame - 1) return null;
+  const whose = replay.corrected && has(before, RECORDED) ? RECORDED : source;
+  if (!has(before, whose) || !shown[allTicks.indexOf(ticks[frame]) - 1]) return null;
+  const from = pointOf(before, whose), [x, y] = pointOf(row, source);
+  return { from, by: [x - from[0], y - from[1]], ticks: ticks[frame] - ticks[frame - 1] };
 }
 
 // A frame's rows: the one-sided, then the pairs from the farthest apart.

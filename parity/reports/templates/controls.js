@@ -12,16 +12,20 @@ let wheeled = 0;
 let tabbedTo = null; // what the keyboard put the focus on; what a click focuses keeps no keys for itself
 
 function draw() {
+  useReplay(view.corrected);
+  view.frame = clamp(view.frame, lastFrame());
   // The board comes last, since it takes the room that the text leaves.
   followLists(view);
   drawInspector(view);
-  drawCursor(view);
+  drawGraph(view);
   byId("tick").textContent = ticks[view.frame];
   byId("clock").textContent = clock(ticks[view.frame]);
   byId("standing").textContent = standing(view.frame);
   byId("speed").textContent = `${view.speed}×`;
   byId("zoom").textContent = `${view.zoom}×`;
   byId("play").textContent = animation === null ? "Play" : "Pause";
+  byId("corrected")?.setAttribute("aria-pressed", view.corrected);
+  byId("free")?.setAttribute("aria-pressed", !view.corrected);
   byId("ghost").setAttribute("aria-pressed", view.ghost);
   byId("flip").setAttribute("aria-pressed", view.bottom === 1);
   drawBoard(view);
@@ -44,19 +48,19 @@ function change(changes) {
 function stopAt(frame, changes = {}) {
   cancelAnimationFrame(animation);
   animation = null;
-  change({ frame: clamp(frame, ticks.length - 1), ...changes });
+  change({ frame, ...changes });
 }
 
 // Time runs on ticks, so a gap in the recording lasts as long as it did.
 function play() {
-  const last = ticks.length - 1, start = view.frame === last ? 0 : view.frame;
+  const start = view.frame === lastFrame() ? 0 : view.frame;
   let tick = ticks[start], before = null;
   const advance = (now) => {
     // A hidden tab gets no animation frames, and should not leap ahead when it returns.
     tick += Math.min(now - (before ?? now), 250) * view.speed / game.tickMs;
     before = now;
     const frame = frameUpTo(tick);
-    if (frame === last) return stopAt(last);
+    if (frame >= lastFrame()) return stopAt(frame);
     animation = requestAnimationFrame(advance);
     if (frame !== view.frame) change({ frame });
   };
@@ -65,11 +69,22 @@ function play() {
 }
 
 const show = (changes) => stopAt(changes.frame, changes);
-const visit = (entry) => entry && show(viewOf(entry));
 const choose = (unit) => change({ unit, focus: null });
 const stepped = (choices, now, by) => choices[clamp(choices.indexOf(now) + by, choices.length - 1)];
 const stepSpeed = (by) => change({ speed: stepped(SPEEDS, view.speed, by) });
 const stepZoom = (by) => change({ zoom: stepped(ZOOMS, view.zoom, by) });
+
+function visit(entry) {
+  if (!entry) return;
+  show(viewOf(entry, view.corrected));
+  byId("finding").scrollIntoView({ block: "nearest" }); // on a narrow screen the lists are far below it
+}
+
+// A unit that only one replay has does not carry over.
+function setReplay(corrected) {
+  if (!CORRECTED || corrected === view.corrected) return;
+  change({ corrected, unit: view.unit < FREE.recordedTracks ? view.unit : null, follow: null });
+}
 
 function stepUnit(by) {
   const order = worstFirst(view.frame).map((row) => rowTrack[row]);
@@ -113,6 +128,8 @@ const ACTIONS = {
   "zoom-in": () => stepZoom(1),
   "zoom-out": () => stepZoom(-1),
   columns: () => change({ columns: !view.columns }),
+  corrected: () => setReplay(true),
+  free: () => setReplay(false),
   ghost: () => change({ ghost: !view.ghost }),
   flip: () => change({ bottom: 1 - view.bottom }),
   link: copyLink,
@@ -137,6 +154,7 @@ const KEYS = {
   z: (event) => stepZoom(event.shiftKey ? -1 : 1),
   a: ACTIONS.columns,
   escape: () => choose(null),
+  c: () => setReplay(!view.corrected),
   f: ACTIONS.flip,
   g: ACTIONS.ghost,
   l: ACTIONS.link,
@@ -159,16 +177,16 @@ function onButton(event) {
   if (!button) return;
   // After a click with the pointer, Space plays; it does not press the button again.
   if (event.detail) button.blur();
-  const { entry, list, tick, unit } = button.dataset;
+  const { entry, list, unit } = button.dataset;
   if (entry) visit(entries.get(entry));
   else if (list) change({ list });
-  else if (tick) stopAt(frameFrom(Number(tick)), { unit: Number(unit), focus: null });
   else if (unit) choose(Number(unit));
   else ACTIONS[button.id]?.(event);
 }
 
 function onGraph(event) {
-  if (event.buttons & 1) return stopAt(frameUnder(event));
+  const flagged = flagUnder(event);
+  if (event.buttons & 1) return flagged ? show(viewOf(flagged)) : stopAt(frameUnder(event));
   if (animation !== null) return;
   parked ??= view.frame;
   view.frame = frameUnder(event);
@@ -178,7 +196,7 @@ function onGraph(event) {
 function onBoard(event) {
   const { point, under } = pick(event, view);
   if (under.length) choose(under[0].track);
-  else change({ unit: null, focus: point });
+  else change({ focus: point });
 }
 
 function onWheel(event) {
@@ -190,7 +208,7 @@ function onWheel(event) {
 }
 
 drawLegend();
-drawGraph();
+drawAxis();
 drawLists();
 show(view);
 

@@ -26,11 +26,3 @@ function clock(tick) {
   const ms = tick * game.tickMs;
   return `${Math.floor(ms / 60000)}:${(ms % 60000 / 1000).toFixed(2).padStart(5, "0")}`;
 }
-
-// A button that the controls answer by going to a tick, or to a unit, or both.
-function jump(kind, { tick = null, track = null }, ...children) {
-  const button = html("button", { class: kind }, ...children);
-  if (tick !== null) button.dataset.tick = tick;
-  if (track !== null) button.dataset.unit = track;
-  return button;
-}

@@ -3,6 +3,8 @@
 const firstTick = allTicks[0], tickSpan = Math.max(allTicks.at(-1) - firstTick, 1);
 const share = (tick) => (tick - firstTick) / tickSpan;
 
+const FLAG_REACH = 6; // pixels to either side of a flag in which a click is on it
+
 const bySide = (lists) => [0, 1].map((side) => ({
   name: `side ${side}`,
   kind: `side${side}`,
@@ -12,7 +14,7 @@ const bySide = (lists) => [0, 1].map((side) => ({
 const strokes = () => SOURCE_NAMES.map((name) => html("span", { class: `stroke ${name}` }, name));
 
 // Each reading has one list, or the recording's and then the engine's.
-const LANES = [
+const lanesOf = (series) => [
   {
     id: "error",
     title: "Distance",
@@ -37,7 +39,7 @@ function trace(list, height) {
     if (y !== last) path += (last === null ? "" : `H${x}`) + (y === null ? "" : last === null ? `M${x} ${y}` : `V${y}`);
     last = y;
   });
-  return last === null ? path : `${path}H${tickSpan}`;
+  return last === null ? path : `${path}H${allTicks[list.length - 1] - firstTick}`;
 }
 
 function drawLane(lane) {
@@ -62,16 +64,21 @@ function placed(node, tick) {
   return node;
 }
 
-function drawGraph() {
-  const flags = (lists.mistakes?.entries ?? []).map(({ tick }) => placed(html("i", { class: "flag" }), tick));
+function drawAxis() {
+  const flags = (mistakes ?? []).map(({ tick }) => placed(html("i", { class: "flag" }), tick));
   const every = [1, 5, 20, 100, 200, 500, 1000, 2000].find((step) => tickSpan / step <= 8) ?? 5000;
   const marks = [];
   for (let tick = Math.ceil(firstTick / every) * every; share(tick) < 0.96; tick += every) {
     marks.push(placed(html("span", {}, String(tick)), tick));
   }
-  byId("graph").prepend(html("div", { class: "flags" }, flags), ...LANES.map(drawLane), html("div", { class: "axis" }, marks));
+  byId("flags").append(...flags);
+  byId("axis").append(...marks);
   filled(byId("graph"), { "aria-valuemin": firstTick, "aria-valuemax": allTicks.at(-1) }, []);
-  byId("readings").append(...LANES.map((lane) => html(
+}
+
+function drawLanes(lanes) {
+  byId("lanes").replaceChildren(...lanes.map(drawLane));
+  byId("readings").replaceChildren(...lanes.map((lane) => html(
     "div",
     { id: `${lane.id}-readings` },
     html("p", {}, html("b", {}, lane.title), html("span", { class: "quiet" }, lane.key)),
@@ -84,11 +91,17 @@ function drawGraph() {
   )));
 }
 
-function drawCursor(view) {
+let graphed = {};
+
+function drawGraph(view) {
+  if (graphed.replay !== replay) {
+    graphed = { replay, lanes: lanesOf(replay.series) };
+    drawLanes(graphed.lanes);
+  }
   const tick = ticks[view.frame], at = allTicks.indexOf(tick);
   placed(byId("cursor"), tick);
   filled(byId("graph"), { "aria-valuenow": tick, "aria-valuetext": `tick ${tick}, ${clock(tick)}` }, []);
-  for (const { output, lists } of LANES.flatMap((lane) => lane.readings)) {
+  for (const { output, lists } of graphed.lanes.flatMap((lane) => lane.readings)) {
     output.textContent = lists.map((list) => figure(given(list[at]))).join(" / ");
   }
 }
@@ -96,4 +109,12 @@ function drawCursor(view) {
 function frameUnder(event) {
   const { left, width } = byId("graph").getBoundingClientRect();
   return frameNear(firstTick + tickSpan * (event.clientX - left) / width);
+}
+
+// The mistake whose flag is nearest to the pointer, if that is among the flags.
+function flagUnder(event) {
+  const { left, width, bottom } = byId("flags").getBoundingClientRect();
+  const away = ({ tick }) => Math.abs(left + width * share(tick) - event.clientX);
+  const near = event.clientY <= bottom ? (mistakes ?? []).filter((mistake) => away(mistake) <= FLAG_REACH) : [];
+  return near.sort((a, b) => away(a) - away(b))[0];
 }

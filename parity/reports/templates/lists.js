@@ -1,10 +1,28 @@
 // Draws the lists of entries, and the card that tells the chosen one in full.
 
-const FROM_RECORDED_BOARD = "Found from the recorded board. The faded units are the free replay, which had already parted from it.";
+const AROUND = 40; // ticks before and after an entry in which the reader is still looking at it
+
+const LINE = 40; // letters, which is about what a paragraph's break costs in height
+const SPACERS = 20; // the wordiest cards, of which the tallest sets the height of all
+const NO_DIFFERENCE = { lead: "The engine agrees with the recording in every scored column, on every frame." };
 
 const entryLine = ({ tick, brief }) => [html("span", { class: "when" }, String(tick)), " ", html("span", {}, brief)];
 
+function cardOf({ lead, cause, evidence, notes = [] }) {
+  const why = html("span", { class: "cause", title: `The cause: ${facts.causes[cause] ?? cause}` }, cause);
+  return [
+    html("p", { class: "lead" }, lead),
+    cause && html("p", {}, why, " ", sentence(evidence)),
+    notes.length && html("p", { class: "note" }, notes.join(" ")),
+  ].filter(Boolean);
+}
+
 function drawLists() {
+  const length = ({ lead, evidence = "", notes = [] }) => (
+    [lead, evidence, notes.join(" ")].reduce((sum, text) => sum + (text ? text.length + LINE : 0), 0)
+  );
+  const wordiest = [NO_DIFFERENCE, ...entries.values()].sort((a, b) => length(b) - length(a)).slice(0, SPACERS);
+  byId("cards").append(...wordiest.map((entry) => html("div", { class: "spacer" }, cardOf(entry))));
   for (const [name, entry] of Object.entries(facts.difference ? firsts : {})) {
     const button = html("button", { id: name }, `First ${name} `, html("span", {}, entry ? `tick ${entry.tick}` : "never"));
     if (entry) entry.button = filled(button, { "data-entry": name }, []);
@@ -25,29 +43,19 @@ function drawLists() {
 
 function drawFinding(entry) {
   byId("finding").classList.toggle("calm", !entry?.cause);
-  if (!entry) {
-    byId("finding-title").replaceChildren("No difference");
-    byId("finding-body").replaceChildren(html("p", { class: "lead" }, "The engine agrees with the recording in every scored column, on every frame."));
-    return;
-  }
-  const { title, tick, key, lead, cause, evidence, notes = [] } = entry;
-  const when = html("button", { class: "link quiet", "data-entry": key, title: "Go back to it" }, `tick ${tick}`);
-  const why = html("span", { class: "cause", title: `The cause: ${facts.causes[cause] ?? cause}` }, cause);
-  byId("finding-title").replaceChildren(title, " ", when);
-  byId("finding-body").replaceChildren(...[
-    html("p", { class: "lead" }, lead),
-    cause && html("p", {}, why, " ", sentence(evidence)),
-    notes.length && html("p", { class: "note" }, notes.join(" ")),
-    entry.kind === "gone" && html("p", { class: "note" }, deathTexts(entry.track, Infinity).join(" ")),
-    entry.mistake && isAftermath(tick) && html("p", { class: "note" }, FROM_RECORDED_BOARD),
-  ].filter(Boolean));
+  const when = entry && html("button", { class: "link quiet", "data-entry": entry.key, title: "Go back to it" }, `tick ${entry.tick}`);
+  byId("finding-title").replaceChildren(...(entry ? [entry.title, " ", when] : ["No difference"]));
+  byId("finding-body").replaceChildren(...cardOf(entry ?? NO_DIFFERENCE));
+  byId("finding-body").scrollTop = 0;
 }
 
-// The entry of the open list that lies one step on: from the chosen one while that is in view, else from the frame.
+// The entry of the open list that lies one step on: from the chosen one while the frame is around it, else from the frame.
 function neighbour(view, by) {
   const all = lists[view.list].entries, at = all.indexOf(view.entry);
-  if (at >= 0 && frameFrom(view.entry.tick) === view.frame) return all[at + by];
-  return by > 0 ? all.find(({ tick }) => frameFrom(tick) >= view.frame) : all.findLast(({ tick }) => frameFrom(tick) < view.frame);
+  const { tick, end = tick } = view.entry ?? {};
+  if (at >= 0 && frameUpTo(tick - AROUND) <= view.frame && view.frame <= frameFrom(end + AROUND)) return all[at + by];
+  const isAhead = (entry) => frameFrom(entry.tick) >= view.frame;
+  return by > 0 ? all.find(isAhead) : all.findLast((entry) => !isAhead(entry));
 }
 
 let marked = {};

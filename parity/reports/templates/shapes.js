@@ -42,6 +42,7 @@ function drawLegend() {
     ["recorded death", grave("recorded", middle, 7)],
     ["engine's death", grave("engine", middle, 7)],
     ["from its dealer", svg("g", { class: "death" }, line("blow", ...slope))],
+    ...(CORRECTED ? [["recorded move", arrow("move recorded", ...slope, 6)], ["engine's move", arrow("move engine", ...slope, 6)]] : []),
     ...(facts.mistakes?.length ? [["mistake", brackets("mistake", middle, 7)]] : []),
   ];
   byId("legend").append(...entries.map(([words, mark]) => (
