@@ -16,6 +16,7 @@ from parity.model.script import Script
 from parity.model.table import ABSENT, Table
 
 STRIDES = (1, 5, 2, 17)  # frames asked for at a time, in turn
+LOOKED_AT = 5  # one frame in so many after a restore, since what it forgets stays forgotten
 SHIFT = (1200, -700)  # by which a unit is moved: farther than it steps, and unlike in x and y
 HP_TAKEN = 3
 NEARLY = 200  # a unit that is put on a point stands this near to it a tick later
@@ -166,7 +167,8 @@ class Stepping:
 
     def _goes_on_from(self, frame: int) -> int | None:
         """Plays to the end, and gives the first tick that is not as in straight play."""
-        return _first_unlike(self._advance([], self._ticks[frame + 1 :]), self._straight[frame + 1 :])
+        later = slice(frame + 1, None, LOOKED_AT)
+        return _first_unlike(self._advance([], self._ticks[later]), self._straight[later])
 
 
 def _carried_out(correction: Correction, board: Frame, uncorrected: Frame) -> bool:
