@@ -344,4 +344,7 @@ def swerves(scene: Scene) -> Verdict | None:
 
 
 def steps_otherwise(scene: Scene) -> Verdict:
-    return Verdict(scene.card, "walks another way", _difference(scene))
+    stands = not min(scene.steps) and max(scene.steps) > game.WALK_TIGHT
+    return Verdict(
+        scene.card, "stops or sets off at another time" if stands else "walks another way", _difference(scene)
+    )

@@ -196,6 +196,8 @@ def survives_a_weaker_hit(scene: Scene) -> Verdict | None:
 def killed_at_another_time(scene: Scene) -> Verdict | None:
     """Where nothing shows when the other side's blow comes, one that is aimed at it is taken to be on its way."""
     blow, late = _foes_blow(scene), _gone_from(scene) == RECORDED
+    if scene.blow and scene.blow.manner == "blew itself up":
+        return Verdict(scene.card, f"blows itself up {'late' if late else 'early'}", _goes_alone(scene))
     due = late and scene.case.corrected and blow and blow.manner in ("attack", "splash")
     return _mistimed(scene, None, late, _goes_alone(scene)) if blow and (due or _follows(scene)) else None
 
