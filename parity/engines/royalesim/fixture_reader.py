@@ -5,14 +5,14 @@ import re
 from typing import Annotated, Any
 
 import numpy as np
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, structs
 
 from parity.engines.royalesim.origin import origin_of
 from parity.model import game, limits
 from parity.model.errors import RecordingError, one_line
 from parity.model.inner import Route, RouteLog
 from parity.model.recording import ROUTE_ENDS, Deck, Evidence, Log, Recording
-from parity.model.script import Form, Int32, Level, Open, Play, Script, Side, Tick, Tower
+from parity.model.script import Form, Int32, Level, Open, Play, Script, Side, Stop, Tick, Tower
 from parity.model.table import ABSENT, Entity, Ints, Mask, Table, resolve_targets
 from parity.storage import stream
 from parity.storage.reader import Gives, Reader
@@ -223,19 +223,25 @@ def _script(fixture: _Fixture, first_tick: int, last_tick: int) -> Script:
         classified_by=fixture.cards_json_fnv1a64,
     )
     cards = {deploy.card for deploy in fixture.deploys}
+    gaps = []
     for reason in fixture.unplayable_reasons:
         if reason.partition(": ")[0] not in cards:  # which cards load is for our own census to say
             dated = re.match(
                 r"\S+ at tick (\d{1,9})(?:: the spell measured nothing|.*no unit of it ever)", reason
             )
-            script = script.stopped(int(dated[1]) if dated else 0, one_line(reason))
+            gaps.append(Stop(int(dated[1]) if dated else 0, one_line(reason)))
     for tap in fixture.unresolved:
         tick = tap.tick or tap.tap_tick
         if NO_PLAY.search(tap.why) or not first_tick <= (tick or first_tick) <= last_tick:
             continue
         what = f"the fixture could not resolve a play of {one_line(tap.card, 40)}"
-        script = script.stopped(tick, f"{what} at tick {tick}") if tick else script.noting(what)
-    return script
+        if tick:
+            gaps.append(Stop(tick, f"{what} at tick {tick}"))
+        else:
+            script = script.noting(what)
+    for gap in gaps:
+        script = script.stopped(gap.tick, gap.reason)
+    return structs.replace(script, gaps=sorted(gaps, key=lambda gap: gap.tick))
 
 
 def _towers(listed: list[_Tower]) -> list[Tower]:

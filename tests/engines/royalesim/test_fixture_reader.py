@@ -4,6 +4,7 @@ import subprocess
 
 import pytest
 
+from parity import api
 from parity.engines.royalesim import samples
 from parity.model.errors import ParityError
 from tests.known import assert_known_answers
@@ -130,6 +131,12 @@ def test_a_groups_centroid_is_played_at_its_taps_tile(real, only):
 def test_what_is_unresolved_ends_the_prefix_only_if_it_may_be_a_play(real, only, entry, until):
     edit_json(real, lambda data: data.update(unresolved=[{"tick": 500, "card": "Heal", **entry}]))
     assert only(real).until == until
+
+
+def test_the_diagnosis_goes_on_past_what_is_unresolved(real):
+    edit_json(real, lambda data: data.update(unresolved=[{"tick": 200, "card": "Heal", "why": "no point"}]))
+    (battle,) = api.diagnose(settings={"combat.KING_DAMAGE_PERCENT_PER_LEVEL": 7}).run.battles
+    assert (battle.until, battle.mistakes[0].tick, battle.mistakes[0].card) == (199, 581, "KingTower")
 
 
 def test_towers_start_at_a_full_hp_that_is_no_troops(real, only):
