@@ -26,6 +26,16 @@ TOWER_POINTS = (
 
 # The game's behaviour states.
 IDLE, WALKING, ATTACKING, DEPLOYING, JUMPING, UNDERGROUND, CASTING, WAITING = 0, 1, 2, 4, 5, 6, 10, 11
+STATE_NAMES = {
+    IDLE: "idle",
+    WALKING: "walking",
+    ATTACKING: "attacking",
+    DEPLOYING: "deploying",
+    JUMPING: "jumping",
+    UNDERGROUND: "under ground",
+    CASTING: "casting",
+    WAITING: "waiting",
+}
 
 ELIXIR = 10_000  # a capture's `elixir_raw` for one elixir
 FULL_ELIXIR = 10 * ELIXIR

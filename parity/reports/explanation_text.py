@@ -13,7 +13,7 @@ from parity.model.wording import count_of
 from parity.reports import measurement_rows
 from parity.reports.explanation import Explanation, play_remarks
 from parity.reports.replays import NO_CORRECTED_ROWS
-from parity.reports.unit_rows import STATES, Cells, UnitWindow, WindowRow
+from parity.reports.unit_rows import Cells, UnitWindow, WindowRow
 
 LISTED = 12  # mistakes
 NEARBY = 5  # the same, around a tick
@@ -172,7 +172,7 @@ def _cell(part: Cells, name: str, units: Mapping[str, str]) -> str:
     if name == "target":
         return _name(value, part["target_track"], units)
     if name == "state":
-        return STATES.get(int(value), str(value))
+        return game.STATE_NAMES.get(int(value), str(value))
     return str(value)
 
 

@@ -10,22 +10,11 @@ from msgspec import Struct
 
 from parity.diagnosis.history import COLUMN_NAMES, PRESENCE, Body, Moment
 from parity.diagnosis.rules.scene import ENGINE, RECORDED
-from parity.model import game
 from parity.model.row_columns import later_scored
 from parity.model.table import ABSENT
 from parity.reports.replays import Replay
 
 BEFORE, AFTER = 3, 5  # frames shown around a tick
-STATES = {
-    game.IDLE: "idle",
-    game.WALKING: "walking",
-    game.ATTACKING: "attacking",
-    game.DEPLOYING: "deploying",
-    game.JUMPING: "jumping",
-    game.UNDERGROUND: "under ground",
-    game.CASTING: "casting",
-    game.WAITING: "waiting",
-}
 
 Cells = dict[str, int | float | str | None]
 

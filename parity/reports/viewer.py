@@ -30,7 +30,6 @@ from parity.model.table import ABSENT, Entity, Ints, Mask, Table, picked, run_st
 from parity.model.wording import count_of, population_name
 from parity.reports.explanation import play_remarks
 from parity.reports.replays import NO_CORRECTED_ROWS, Replay
-from parity.reports.unit_rows import STATES
 from parity.scoring.columns import WITHIN_250
 from parity.scoring.tracks import targets_as_tracks
 
@@ -159,7 +158,7 @@ def _facts(battle: Battle, replays: Sequence[Replay], script: Script) -> dict[st
             "near": game.NEAR,
             "far": game.FAR,
             "absent": ABSENT,
-            "states": {str(code): name for code, name in STATES.items()},
+            "states": {str(code): name for code, name in game.STATE_NAMES.items()},
         },
         "meanings": COLUMNS,
         "causes": CAUSES,

@@ -17,16 +17,6 @@ from parity.model.table import ABSENT, NO_TARGET, Entity, Ints, Mask, Table, pic
 from parity.scoring.assign import distance
 
 TOUCHING = 100  # the gap between two bodies that push each other
-STATES = {
-    game.IDLE: "idle",
-    game.WALKING: "walking",
-    game.ATTACKING: "attacking",
-    game.DEPLOYING: "deploying",
-    game.JUMPING: "jumping",
-    game.UNDERGROUND: "under ground",
-    game.CASTING: "casting",
-    game.WAITING: "waiting",
-}
 
 
 class Texts(NamedTuple):
@@ -47,7 +37,7 @@ def kind_of(entity: Entity) -> str | None:
 def states(state: Ints) -> Texts:
     """A state that has no name goes by its number."""
     numbers, at = np.unique(state, return_inverse=True)
-    return Texts([None if n == ABSENT else STATES.get(n, str(n)) for n in numbers.tolist()], at)
+    return Texts([None if n == ABSENT else game.STATE_NAMES.get(n, str(n)) for n in numbers.tolist()], at)
 
 
 @dataclass(frozen=True, eq=False)
@@ -243,7 +233,11 @@ SITUATION = (
     ),
     SituationColumn("level", "of that play", Situations.level, _amount("its level"), lasting=True),
     SituationColumn(
-        "state", ", ".join(STATES.values()), lambda s: states(s.table["state"]), _is("it"), text=True
+        "state",
+        ", ".join(game.STATE_NAMES.values()),
+        lambda s: states(s.table["state"]),
+        _is("it"),
+        text=True,
     ),
     SituationColumn(
         "target_kind",
