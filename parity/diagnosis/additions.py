@@ -63,15 +63,10 @@ class Additions:
         return NewUnit(entity.side, entity.card, entity.unit, levels[-1], deploy) if stays else None
 
     def _coming(self, frame: int, corrections: Sequence[Correction]) -> list[tuple[int, Row]]:
-        """Each engine unit's first row, of the frames on which one may still come late. It then returns to this one."""
-        session, tick = self._session, self._ticks[frame]
+        """Each engine unit's first row, of the frames on which one may still come late."""
+        tick = self._ticks[frame]
         ticks = self._ticks[frame + 1 : bisect_right(self._ticks, tick + game.LIFE_WINDOW)]
-        if not ticks:
-            return []
-        if session.tick != tick:
-            session.back_to(tick)
-        boards = session.advance(corrections, ticks, keep=True)
-        session.back_to(tick)
+        boards = self._session.peek(tick, corrections, ticks)
         return list(
             {row.id: (board.tick, row) for board in reversed(boards) for row in board.entities}.values()
         )

@@ -1,11 +1,12 @@
 """Plays a script, and on each frame that differs notes how, puts the engine's units right, and goes on."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 
 from parity.diagnosis.additions import Additions
 from parity.diagnosis.inner_state import InnerState
-from parity.diagnosis.partners import Partners, UnitId
+from parity.diagnosis.partners import Partners, Turns, UnitId
 from parity.diagnosis.slips import Answer, Board, Corrected, RecordedRow, Slip, SlipKind, boards_of
 from parity.engines.protocol import Correction, Frame, Row
 from parity.engines.session import Session
@@ -18,6 +19,8 @@ from parity.scoring.following import follows
 SPARE_HP = 100_000  # lets a unit live through any one frame
 QUIET = 32  # frames without a correction, after which several are asked for at once
 LONGEST_LEAP = 256
+LONGEST_DEPLOY = 60  # frames, until the last member of a group sets off
+NOT_READY = (game.DEPLOYING, game.WAITING)
 CORNERS = [(x, y) for x in (500, game.WIDTH - 500) for y in (1500, game.HEIGHT - 1500)]
 Rows = dict[UnitId, Row]
 
@@ -273,7 +276,7 @@ class _Replay:
             and self._follows(row.side, row.card, row.x, row.y)
         ]
         newcomers = [one for entity, one in board.items() if entity not in partners.of_entity]
-        partners.assign(newcomers, new)
+        partners.assign(newcomers, new, self._turns(frame, newcomers, new))
         if self._script.lapse:
             partners.stacked |= {
                 one.entity for one in newcomers if sum(self._stands_as(one, row) for row in rows.values()) > 1
@@ -296,6 +299,19 @@ class _Replay:
         if strangers:
             result.strangers[frame] = strangers
         return [removal for removal in removals if removal]
+
+    def _turns(self, frame: int, newcomers: Sequence[RecordedRow], new: Sequence[Row]) -> Turns | None:
+        """A group's members set off one after another. Where they are misplaced, the nearest may have another turn."""
+        waiting = [one for one in newcomers if one.state in NOT_READY]
+        if min(len(waiting), len(new)) < 2:
+            return None
+        if all(any(math.dist((one.x, one.y), (r.x, r.y)) <= game.PUSH for r in new) for one in waiting):
+            return None
+        ahead = slice(frame + 1, min(frame + LONGEST_DEPLOY, len(self._ticks)))
+        played = self._session.peek(self._ticks[frame], [], self._ticks[ahead])
+        recorded = Counter(e for b in self._result.boards[ahead] for e in b if b[e].state in NOT_READY)
+        engines = Counter(row.id for board in played for row in board.entities if row.state in NOT_READY)
+        return [recorded[one.entity] for one in newcomers], [engines[row.id] for row in new]
 
     def _stranger(self, frame: int, row: Row) -> Correction | None:
         """A unit that the recording will show soon is left to wait for it. Any other is removed."""

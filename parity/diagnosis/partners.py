@@ -13,6 +13,8 @@ from parity.model.table import Entity, Table
 from parity.scoring.assign import solve
 
 UnitId = int | str
+Turns = tuple[list[int], list[int]]  # for how many frames each recorded entity deploys, and each unit
+OUT_OF_TURN = 2**20  # more than any distance costs
 NO_PAIR = 2**40
 
 
@@ -45,11 +47,15 @@ class Partners:
         apart = int(math.hypot(recorded.x - row.x, recorded.y - row.y))
         return 4 * apart + 2 * (entity.kind != row.kind) + (recorded.hp != row.hp)
 
-    def assign(self, recorded: Sequence[RecordedRow], rows: Sequence[Row]) -> None:
-        """Pairs like with like, by least total distance."""
+    def assign(
+        self, recorded: Sequence[RecordedRow], rows: Sequence[Row], turns: Turns | None = None
+    ) -> None:
+        """Pairs like with like: in the order of their turns if those are given, and then by least total distance."""
         if not recorded or not rows:
             return
         cost = np.array([[self._cost(one, row) for row in rows] for one in recorded])
+        if turns:
+            cost += OUT_OF_TURN * np.subtract.outer(*turns) ** 2
         if len(recorded) <= len(rows):
             chosen = list(enumerate(solve(cost[None])[0].tolist()))
         else:

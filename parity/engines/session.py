@@ -48,6 +48,16 @@ class Session:
         self.tick, self.plays, self.end = ticks[-1], reply.plays or [], reply.end
         return reply.frames or []
 
+    def peek(self, tick: int, corrections: Sequence[Correction], ticks: Sequence[int]) -> list[Frame]:
+        """The boards that would follow from a tick's, to which it then returns."""
+        if not ticks:
+            return []
+        if self.tick != tick:
+            self.back_to(tick)
+        boards = self.advance(corrections, ticks, keep=True)
+        self.back_to(tick)
+        return boards
+
     def _cost_of_going_back(self) -> int:
         redone = self.steps[self._saved :]
         return sum(1 + EDIT_STEPS * any(c.is_edit for c in step.corrections) for step in redone)

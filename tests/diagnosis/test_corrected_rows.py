@@ -137,6 +137,11 @@ def test_an_extra_unit_goes_without_harming_another(diagnose, sets):
     assert only.card == "Golem"
 
 
+def test_the_members_of_a_misplaced_group_keep_their_turns_and_take_their_lanes(diagnose):
+    (only,) = diagnose(battle((10, 1, "RoyalRecruits_Chess", 8500, 20500)), GRID, ticks=60).mistakes()
+    assert only.tick == 10
+
+
 POISONED = battle(
     (10, 0, "Giant", 3500, 9500), (60, 1, "Poison", 3500, 11500), (100, 1, "Skeletons", 14500, 27500)
 )

@@ -15,11 +15,20 @@ from .steering import offsets_behind, steering_of
 
 Json = dict[str, Any]
 CARDS = 1000  # more than there are cards, and places of towers
+MIDDLE, NEAR_MIDDLE = 9000, 500  # of the arena's width
 IDLE, WALKING, ATTACKING, DEPLOYING = 0, 1, 2, 4
 
 
 def _walks(row: Json) -> bool:
     return row["kind"] == TROOP and not (row["deploy_ticks"] or row["attack_phase"] or row["stun_ticks"])
+
+
+def _changes_lane(row: Json, change: Json) -> bool:
+    """A troop takes its lane from where it is put down. Near the middle, a group's member may take either."""
+    if "x" not in change or row["kind"] != TROOP or not row["deploy_ticks"]:
+        return False
+    was, now = row["x"] // SUBTILES - MIDDLE, change["x"] - MIDDLE
+    return bool((was < 0) != (now < 0) or abs(was) <= NEAR_MIDDLE < abs(now))
 
 
 class SteppedBattle:
@@ -123,6 +132,8 @@ class SteppedBattle:
                 edit["target"] = keys.get(edit["target"])
             if change["id"] in guessed and uid in offsets:
                 edit["contact"] = offsets[uid]
+            if _changes_lane(rows[change["id"]], change):
+                edit["goes_left"] = change["x"] < MIDDLE
             if edit.items() <= steering.get(uid, {}).items():  # an edit is slow, and most leave it as it is
                 continue
             edits.append((keys[change["id"]], edit))

@@ -27,6 +27,7 @@ TIMER_FIELDS, ROUTE_FIELDS = (
     {"route", "route_goal", "seg_dir"},
 )
 DIRECTIONS = {"heading": "facing", "segment": "seg_dir"}  # the field of each in a correction
+LEFT_LANE, RIGHT_LANE = 1, 2
 GAME_PATHS = (3, "Client16402")  # the path model and search
 CELL = 500 * SUBTILES
 TICK_MS = 50
@@ -152,6 +153,8 @@ class Snapshot:
                 units["attack_phase"][slot] = "Windup" if change["attack_progress"] else "Idle"
         if "nodes" in change:
             self._reroute(slot, [divmod(node, ROW_CELLS) for node in reversed(change["nodes"])])
+        if "goes_left" in change and "spawn_lane" in units and units["spawn_lane"][slot]:  # else it has none
+            units["spawn_lane"][slot] = LEFT_LANE if change["goes_left"] else RIGHT_LANE
         if "contact" in change:
             units["avoid_offset"][slot] = change["contact"]
         for name in change.keys() & DIRECTIONS:
