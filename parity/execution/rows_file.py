@@ -1,6 +1,6 @@
 """A diagnosed battle's corrected rows as Parquet. Its own columns are declared here, once."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -123,6 +123,20 @@ def encode(diagnosis: Diagnosis) -> bytes:
 def decode(data: bytes) -> Pairs:
     """The two tables, paired as the corrected replay paired them."""
     return pairs_file.for_life(parquet.read(data, NAME), NAME)[0]
+
+
+def columns(data: bytes, names: Collection[str]) -> tuple[dict[str, Ints], dict[str, Texts]]:
+    """Some that are whole numbers, and some that are text. One that a table does not give is all `ABSENT`."""
+    arrow = parquet.read(data, NAME, sorted(names))
+    texts = {
+        c.name: Texts(*parquet.coded_column(arrow, c.name))
+        for c in DECLARED
+        if c.type == TEXT and c.name in names
+    }
+    numbers = dict.fromkeys({*names} - texts.keys(), np.full(arrow.num_rows, ABSENT, np.int32))
+    return numbers | {
+        name: parquet.int_column(arrow, name) for name in arrow.column_names if name in numbers
+    }, texts
 
 
 def local_error(data: bytes, until: int) -> LocalError:

@@ -11,6 +11,7 @@ from msgspec import structs
 from parity.diagnosis.faults import faults_of
 from parity.engines.played import breakdown
 from parity.execution import fitted, saved
+from parity.execution.conditions import add_conditions
 from parity.execution.corpus import (
     Corpus,
     Item,
@@ -183,6 +184,7 @@ def _measure(
     if selection.diagnosed:
         diagnose_run(harness, battles, items, out)
     measurements, faults = faults_of(battles, pooled)
+    add_conditions(out, battles, faults)
     return Run(
         name=name,
         signature=signed,

@@ -77,6 +77,25 @@ class Steady(Struct, frozen=True):
         return self.times >= PROOF and (len(self.cards) > 1 or is_early_birth)
 
 
+class Clause(Struct, frozen=True):
+    """One test of a condition, on a column of the corrected rows."""
+
+    column: str
+    op: str  # >=, <, == or !=
+    value: int | str
+
+
+class Profile(Struct, frozen=True):
+    """What a fault's chart draws."""
+
+    column: str
+    threshold: int
+    measure: str
+    points: list[
+        tuple[float, float, float]
+    ]  # means: of the column, and of the recording's and the engine's measure
+
+
 class Fault(Struct, kw_only=True):
     """What the mistakes of one kind have in common."""
 
@@ -92,6 +111,16 @@ class Fault(Struct, kw_only=True):
     first: tuple[str, int] | None = None  # the battle and the tick of an example
     horizon_ticks: int = 0  # from where it first shows to each battle's end, added up
     origin: str = "client"  # of its battles; the game's are never added to an engine's
+    # The rest is known only from corrected rows.
+    when: list[Clause] = []  # its condition, where one is beyond chance
+    wrong: int | None = None  # of its occurrences that meet the condition
+    of: int | None = None
+    otherwise: tuple[int, int] | None = None  # the same two counts, of those that do not
+    always: bool = False  # it has no condition, and nearly every occurrence is wrong
+    units: int = 0  # on which it is wrong
+    ties: list[list[Clause]] = []  # other conditions that do as well
+    query: str | None = None  # lists its occurrences
+    chart: Profile | None = None
 
 
 class Measurement(Struct, frozen=True, kw_only=True):

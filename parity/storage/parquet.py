@@ -72,8 +72,8 @@ def write(arrays: Mapping[str, Any], metadata: Mapping[str, str | bytes]) -> byt
     return bytes(sink.getvalue())
 
 
-def read(data: bytes, name: str) -> Any:
-    """An Arrow table from bytes that may come from anywhere."""
+def read(data: bytes, name: str, columns: Sequence[str] | None = None) -> Any:
+    """An Arrow table from bytes that may come from anywhere. Of `columns`, it has those that the file does."""
     try:
         opened = functools.partial(pq.ParquetFile, pa.BufferReader(data), page_checksum_verification=True)
         file = opened()
@@ -83,7 +83,7 @@ def read(data: bytes, name: str) -> Any:
         limits.ROWS.check(max(file.metadata.num_rows // 2, sum(group.num_rows for group in groups) // 2))
         limits.FILE_BYTES.check(sum(group.total_byte_size for group in groups))
         limits.STREAM_BYTES.check(4 * file.metadata.num_rows * file.metadata.num_columns)
-        table = file.read(use_threads=False)
+        table = file.read(columns, use_threads=False)
         table.validate(full=True)
     except (pa.ArrowException, OSError, ValueError) as error:
         raise RecordingError(f"{name} is not readable Parquet: {one_line(error)}") from error
@@ -117,6 +117,12 @@ def float_column(table: Any, name: str) -> NDArray[np.float64]:
 def text_column(table: Any, name: str, rows: Ints) -> list[str | None]:
     column = table[name]
     return [column[row].as_py() for row in rows.tolist()]
+
+
+def coded_column(table: Any, name: str) -> tuple[list[str], Ints]:
+    """What `text_array` was given: the names, and each row's index among them or -1."""
+    array = table[name].combine_chunks()
+    return array.dictionary.to_pylist(), np.maximum(ints(array.indices), -1)
 
 
 def pin_of(table: Any) -> dict[str, str]:

@@ -121,3 +121,11 @@ def test_an_earlier_releases_run_gives_what_it_has(release, why):
         api.query("FROM rows", old)
     if old.run.diagnosed:
         assert len(api.query("FROM mistakes", old)) == sum(len(b.mistakes) for b in battles)
+
+
+def test_each_faults_query_lists_the_occurrences_that_it_counts(result):
+    faults = [fault for fault in result.run.faults if fault.query]
+    for fault in faults:
+        rows, (wrong, of) = api.query(fault.query, result), fault.otherwise or (0, 0)
+        assert (rows["wrong"].sum(), len(rows)) == (fault.wrong + wrong, fault.of + of)
+    assert faults[0].always and not faults[0].when

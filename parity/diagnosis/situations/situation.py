@@ -115,7 +115,7 @@ class Situations:
 
     def walked(self) -> Ints:
         held = np.isin(self.table["state"], (game.ATTACKING, game.DEPLOYING, game.WAITING))
-        total = np.cumsum(self._moved)
+        total = np.cumsum(self._moved * (self.table["state"] != game.JUMPING))
         return np.asarray((total - total[self._since(held | (self._moved == 0))]) // 1000)
 
     def advance(self) -> Ints:
@@ -262,7 +262,7 @@ SITUATION = (
     ),
     SituationColumn(
         "walked",
-        "the distance since it last stood",
+        "the distance since it last stood, without jumps",
         Situations.walked,
         ("once it has walked {}", "until it has walked {}"),
     ),
@@ -339,7 +339,7 @@ SITUATION = (
         Situations.node_distance,
         _amount("its next node", "{} away"),
     ),
-    SituationColumn("pace", "how far it last moved in a tick", Situations.pace, _amount("its pace")),
+    SituationColumn("pace", "how far it last moved in a tick", Situations.pace),
     SituationColumn("node", "its next node, as row × 36 + column in half tiles", lambda s: s.table["route"]),
     SituationColumn("target", "its target's `track`; -1 for none", lambda s: s.table["target"]),
 )
