@@ -1,5 +1,6 @@
 """Lists engines, tests an adapter, and records battles on one."""
 
+from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import Unpack
@@ -9,10 +10,12 @@ from parity.engines import builtin, check
 from parity.engines.check import EngineCheck
 from parity.engines.client import Engine
 from parity.engines.launch import installed_adapters
+from parity.model import game
+from parity.model.errors import ParityError
 from parity.storage.files import private_folder
 from parity.storage.workspace import RECORDINGS_IGNORED, Workspace
-from parity.synthetic import batch
-from parity.synthetic.recorder import Format
+from parity.synthetic import batch, scripted
+from parity.synthetic.recorder import Format, save_recording
 
 
 def engines(project: Project | None = None) -> dict[str, str]:
@@ -41,22 +44,44 @@ def check_engine(spec: str, **common: Unpack[Common]) -> EngineCheck:
 
 def record(
     out: PathLike = "recordings/recorded",
-    battles: int = 12,
+    battles: int | None = None,
     seed: int = 0,
-    ticks: int = 3600,
+    ticks: int | None = None,
     miss: float = 0.0,
     format: Format = "tables",
     live: bool = False,
+    *,
+    plays: PathLike | None = None,
+    cards: Sequence[str] = (),
     **common: Unpack[Common],
 ) -> list[Path]:
-    """Plays seeded legal battles on an engine's own settings, and saves them as recordings of origin `engine`.
+    """Plays battles on an engine's own settings, and saves them as recordings of origin `engine`.
+
+    They are seeded legal ones, 12 of 3,600 ticks by default, kept to some `cards` if any are given. With `plays`, the
+    path of a plays table, it is that one battle.
 
     >>> api.record("recordings/swarms", battles=4, seed=7)  # doctest: +SKIP
+    >>> api.record(plays="prince.csv")  # doctest: +SKIP
     """
-    recipes = batch.recipes(battles, seed, ticks, miss, format, live)
     project, _ = resolve(common)
+    if plays is not None:
+        if battles is not None or cards or live or format != "tables":
+            raise ParityError(
+                "--plays records one battle as tables, so it takes no --battles, --card, --format or --live"
+            )
+        with open_harness(**common) as harness:
+            files = scripted.record_plays(harness, project.path(plays), seed, ticks, miss)
+        return [save_recording(files, recordings_folder(project, out), "choose another folder with --out")]
+    count, length = 12 if battles is None else battles, game.REGULAR_TICKS if ticks is None else ticks
+    recipes = batch.recipes(count, seed, length, miss, format, live)
+    only = [cards] if isinstance(cards, str) else cards
+    with open_harness(**common) as harness:
+        return batch.record_all(harness, recipes, only, recordings_folder(project, out))
+
+
+def recordings_folder(project: Project, out: PathLike) -> Path:
+    """A folder to record into. A new recordings/ is kept out of git, as users' own captures will lie there too."""
     folder = project.path(out).absolute()
     if folder.is_relative_to(project.path("recordings").absolute()):
         private_folder(project.path("recordings"), RECORDINGS_IGNORED)
-    with open_harness(**common) as harness:
-        return batch.record_all(harness, recipes, folder)
+    return folder

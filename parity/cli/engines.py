@@ -10,12 +10,23 @@ from parity.cli import shared
 from parity.cli.shared import DIFFERENT, PATH, common, example, show
 
 
-@click.command(epilog=example("parity record --battles 20 --seed 7 --miss 0.18"))
+@click.command(
+    epilog=example(
+        "parity record --battles 20 --seed 7 --miss 0.18",
+        "parity record --card Prince --card Skeletons",
+        "parity record --plays prince.csv",
+    )
+)
 @click.option("-o", "--out", type=PATH, default="recordings/recorded", show_default=True, metavar="DIR")
-@click.option("--battles", type=click.IntRange(1), default=12, show_default=True, metavar="N")
+@click.option("--plays", type=PATH, metavar="FILE", help="Play this plays table, in place of random battles.")
+@click.option("--card", "cards", multiple=True, metavar="NAME", help="Deal only these cards. Repeatable.")
+@click.option("--battles", type=click.IntRange(1), metavar="N", help="[default: 12]")
 @click.option("--seed", type=click.IntRange(0), default=0, show_default=True, metavar="N")
 @click.option(
-    "--ticks", type=int, default=3600, show_default=True, metavar="N", help="The longest that a battle runs."
+    "--ticks",
+    type=int,
+    metavar="N",
+    help="The longest that a battle runs.  [default: 3600; with --plays, 600 past the last]",
 )
 @click.option(
     "--miss",
@@ -42,16 +53,18 @@ from parity.cli.shared import DIFFERENT, PATH, common, example, show
 @shared.as_json
 def record(
     out: Path,
-    battles: int,
+    plays: Path | None,
+    cards: tuple[str, ...],
+    battles: int | None,
     seed: int,
-    ticks: int,
+    ticks: int | None,
     miss: float,
     form: Any,
     live: bool,
     as_json: bool,
     **options: Any,
 ) -> None:
-    """Play seeded legal battles on an engine, and save them as recordings.
+    """Play seeded legal battles, or your own plays, on an engine, and save them as recordings.
 
     They are labelled engine-made: they show drift between builds, never closeness to the game.
     """
@@ -60,9 +73,12 @@ def record(
 
     saved = [
         api.Project().workspace.shown(p)
-        for p in api.record(out, battles, seed, ticks, miss, form, live, **common(options))
+        for p in api.record(
+            out, battles, seed, ticks, miss, form, live, plays=plays, cards=cards, **common(options)
+        )
     ]
-    show(as_json, {"recordings": saved}, f"{count_of(len(saved), 'engine-made recording')} in {out}")
+    where = saved[0] if plays else out
+    show(as_json, {"recordings": saved}, f"{count_of(len(saved), 'engine-made recording')} in {where}")
 
 
 @click.group(invoke_without_command=True, epilog=example("parity engines"))

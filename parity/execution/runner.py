@@ -69,7 +69,7 @@ def select(harness: Harness, selection: Selection, hopeful: bool = False) -> Cor
             raise ParityError(f"no battle is named {name!r}{suggestion(name, names)}")
     items = [item for item in corpus.items if not wanted or {item.name, item.source.name} & set(wanted)]
     if selection.cards:
-        cards = {_card(harness, text) for text in selection.cards}
+        cards = {harness.setup.cards(Provenance()).named(text) for text in selection.cards}
         # An unreadable recording may hold the card, so it stays in view.
         items = [
             item for item in items if not item.pin or cards & {play.card for play in item.pin.script.plays}
@@ -82,14 +82,6 @@ def select(harness: Harness, selection: Selection, hopeful: bool = False) -> Cor
     return Corpus(
         items, {name: same for name, same in sorted(corpus.duplicates.items()) if same in kept}, unread
     )
-
-
-def _card(harness: Harness, text: str) -> str:
-    table = harness.setup.cards(Provenance())
-    name, meant = table.find(text), table.resembling(text)
-    if name is None:
-        raise ParityError(f"{text!r} is an unknown card" + (f"; did you mean {meant}?" if meant else ""))
-    return name
 
 
 def _left_out(item: Item) -> Item:

@@ -9,7 +9,7 @@ from msgspec import Struct
 from parity.model import game
 from parity.model.arms import Fighter, Kit
 from parity.model.digests import digest_of
-from parity.model.errors import nearest
+from parity.model.errors import ParityError, nearest
 from parity.model.script import Form
 
 # What the game displays, where the card table's own display name is another.
@@ -157,6 +157,14 @@ class CardTable(Struct, frozen=True, dict=True):
     def find(self, text: str) -> str | None:
         """The name of the card or tower that a user means, in any case or as the game displays it."""
         return self._spellings.get(squash(text))
+
+    def named(self, text: str) -> str:
+        """As `find`, for a name that must be known."""
+        name = self.find(text)
+        if name is None:
+            meant = self.resembling(text)
+            raise ParityError(f"{text!r} is an unknown card" + (f"; did you mean {meant}?" if meant else ""))
+        return name
 
     def identified(self, text: str) -> str:
         """As `find`, or by the game's id. What is neither stays as it is."""

@@ -22,6 +22,7 @@ from parity.model.script import (
     Point,
     Script,
     Seed,
+    Settings,
     Side,
     Tick,
     Tower,
@@ -61,6 +62,7 @@ class BattleFile(Struct, omit_defaults=True):
     partial_tracks: bool | list[str | int] = False
     end: Tick | None = None
     made_by: Build | None = None
+    settings: Settings = {}
 
 
 def table_files(folder: Path, stem: str, suffixes: tuple[str, ...] = SUFFIXES) -> list[Path]:
@@ -77,19 +79,29 @@ def _only(folder: Path, stem: str) -> Path:
     return found[0]
 
 
-def read_tables(folder: Path) -> Recording:
-    battle = _battle(folder)
-    plays = read_sheet(_only(folder, "plays"), ("tick", "side", "card", "x", "y"), ("level", "form", "kind"))
-    frames = read_sheet(_only(folder, "frames"), table_frames.REQUIRED, table_frames.OPTIONAL)
+def read_plays(path: Path) -> tuple[Script, frozenset[int]]:
+    """A plays table alone, and the plays that it gives no level. A plays.csv is set up by the battle.json beside it."""
+    battle = _battle(path.parent) if path.name.lower().startswith("plays.") else BattleFile()
+    return _script(battle, _plays_sheet(path))
+
+
+def _plays_sheet(path: Path) -> Sheet:
+    return read_sheet(path, ("tick", "side", "card", "x", "y"), ("level", "form", "kind"))
+
+
+def _script(battle: BattleFile, plays: Sheet) -> tuple[Script, frozenset[int]]:
     listed = sorted(_plays(plays), key=lambda pair: pair[0].tick)
     client = None if battle.client is None else str(battle.client)
     origin, build = builtin.origin.origin_of(client, battle.origin)
+    if battle.settings and not battle.made_by:
+        raise RecordingError("battle.json has `settings`, which only a recording with a `made_by` can have")
     tracked = None if battle.tracked is None else [Group(g.side, str(g.card)) for g in battle.tracked]
     script = Script(
         source_format=FORMAT,
         origin="engine" if battle.made_by else origin,
         client=client,
         made_by=battle.made_by or build,
+        settings=battle.settings,
         seed=battle.seed,
         tower_levels=battle.tower_level or (game.DEFAULT_LEVEL, game.DEFAULT_LEVEL),
         king_levels=battle.king_level,
@@ -101,12 +113,19 @@ def read_tables(folder: Path) -> Recording:
         end=battle.end,
         tracked=tracked,
         untracked_towers=_untracked_towers(battle),
-        notes=plays.warnings() + frames.warnings(),
+        notes=plays.warnings(),
     )
+    return script, frozenset(k for k, (_, levelled) in enumerate(listed) if not levelled)
+
+
+def read_tables(folder: Path) -> Recording:
+    battle, plays = _battle(folder), _plays_sheet(_only(folder, "plays"))
+    frames = read_sheet(_only(folder, "frames"), table_frames.REQUIRED, table_frames.OPTIONAL)
+    script, unlevelled = _script(battle, plays)
+    script = msgspec.structs.replace(script, notes=script.notes + frames.warnings())
     partial = battle.partial_tracks
     table = read_frames(frames, True if partial is True else [str(track) for track in partial or ()])
     _check_end(script, table)
-    unlevelled = frozenset(k for k, (_, levelled) in enumerate(listed) if not levelled)
     return Recording(
         script,
         table,

@@ -1,11 +1,13 @@
 """Records several battles at once."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from parity.execution.harness import Harness
 from parity.execution.pool import Lost
-from parity.model import limits
+from parity.model import game, limits
+from parity.model.cards import CardTable
 from parity.model.errors import ParityError
 from parity.synthetic.recorder import Format, Recipe, record_job
 
@@ -23,8 +25,27 @@ def recipes(battles: int, seed: int, ticks: int, miss: float, format: Format, li
     return [Recipe(seed, number, ticks, miss, format, live) for number in range(battles)]
 
 
-def record_all(harness: Harness, wanted: Sequence[Recipe], folder: Path) -> list[Path]:
+def _dealt(harness: Harness, cards: CardTable, texts: Sequence[str]) -> tuple[str, ...]:
+    """The cards that a user names, in an order of their own, so that one choice gives one set of battles."""
+    names, census = sorted({cards.named(text) for text in texts}), harness.engine.census({})
+    for name in names:
+        if name not in cards.cards or not cards.cards[name].ids:
+            raise ParityError(f"{name} is not a card that a deck can hold")
+        if variants := cards.cards[name].variants:
+            raise ParityError(f"{name} is played as {' or '.join(variants)}; name one of those")
+        if name not in census.loadable:
+            why = census.rejected.get(name, "it does not list that card")
+            raise ParityError(f"the engine cannot load {name}: {why}")
+    if names == [game.MIRROR]:
+        raise ParityError("a Mirror needs another --card to copy")
+    return tuple(names)
+
+
+def record_all(harness: Harness, wanted: Sequence[Recipe], only: Sequence[str], folder: Path) -> list[Path]:
+    """`only` names the cards to keep to, if any."""
     cards = harness.setup.reference.card_table({})
+    dealt = _dealt(harness, cards, only)
+    wanted = [replace(recipe, cards=dealt) for recipe in wanted]
     requests = [(recipe, (harness.required_engine, cards, recipe, folder)) for recipe in wanted]
     done = dict(harness.progress(harness.pool.map(record_job, requests), len(wanted), "Recording battles"))
     for recipe, result in done.items():

@@ -13,7 +13,7 @@ from parity.engines import builtin
 from parity.engines.client import Engine
 from parity.execution.job_engine import RequiredEngine, engine_for
 from parity.model import game
-from parity.model.cards import CardTable
+from parity.model.cards import CardTable, squash
 from parity.model.errors import ParityError
 from parity.model.script import Script
 from parity.model.table import Ints, Table
@@ -23,6 +23,7 @@ from parity.synthetic import capture_faults, script_generator, writers
 
 Format = Literal["tables", "capture"]
 ATTEMPTS = 30
+NAMED_CARDS = 3  # of those that a battle is kept to, in its name
 
 
 @dataclasses.dataclass(frozen=True)
@@ -33,10 +34,11 @@ class Recipe:
     miss: float = 0.0
     format: Format = "tables"
     live: bool = False  # a capture with no seed
+    cards: tuple[str, ...] = ()  # the only ones to deal
 
     @property
     def name(self) -> str:
-        return f"seed{self.seed}-{self.number + 1:03}"
+        return "-".join([*map(squash, self.cards[:NAMED_CARDS]), f"seed{self.seed}", f"{self.number + 1:03}"])
 
 
 def legal_script(engine: Engine, cards: CardTable, recipe: Recipe) -> Script:
@@ -46,12 +48,13 @@ def legal_script(engine: Engine, cards: CardTable, recipe: Recipe) -> Script:
     level, mixed = (rng.randint(11, 13), True) if rng.random() < 0.25 else (game.DEFAULT_LEVEL, False)
     plays = []
     for side in (0, 1):
-        deck = script_generator.slots(
-            script_generator.deal(cards, loadable, recipe.seed, 2 * recipe.number + side, rng),
-            level,
-            mixed,
-            rng,
-        )
+        number = 2 * recipe.number + side
+        if recipe.cards:
+            dealt = script_generator.deal_from([cards.cards[name] for name in recipe.cards], number, rng)
+            deck = script_generator.filled(script_generator.slots(dealt, level, mixed, rng))
+        else:
+            dealt = script_generator.deal(cards, loadable, recipe.seed, number, rng)
+            deck = script_generator.slots(dealt, level, mixed, rng)
         if len(deck) <= script_generator.HAND:
             raise ParityError("the engine loads too few cards to make a deck")
         plays += script_generator.generate_script(deck, side, recipe.ticks - 100, cards, rng)
@@ -139,12 +142,16 @@ def record(engine: Engine, cards: CardTable, recipe: Recipe) -> tuple[Script, di
 
 
 def record_job(request: tuple[RequiredEngine, CardTable, Recipe, Path]) -> Path:
-    """Saves one recording. One that is there already stays as it is."""
     expected, cards, recipe, folder = request
     _, files = record(engine_for(expected), cards, recipe)
+    return save_recording(files, folder, "choose another --seed or folder")
+
+
+def save_recording(files: dict[str, bytes], folder: Path, advice: str) -> Path:
+    """One that is there already stays as it is. `advice` is for when that is another."""
     for name, data in files.items():
         if (folder / name).exists() and (folder / name).read_bytes() != data:
-            raise ParityError(f"{folder / name} is another recording; choose another --seed or folder")
+            raise ParityError(f"{folder / name} is another recording; {advice}")
     tops = list(dict.fromkeys(Path(name).parts[0] for name in files))
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder, prefix=".") as scratch:

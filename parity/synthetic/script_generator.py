@@ -1,5 +1,6 @@
 """Invents seeded, legal scripts: eight-card decks played in their cycle, paid for with elixir."""
 
+import itertools
 import random
 from collections import Counter, deque
 from collections.abc import Callable, Sequence
@@ -11,7 +12,7 @@ from parity.model import game
 from parity.model.cards import Card, CardTable
 from parity.model.script import Form, Play, Side
 
-HAND = 4
+HAND, DECK = 4, 8
 LOCKOUT = 90  # ticks before the first play
 START = 6 * game.ELIXIR
 SPEED_UPS = (2400, 4800)
@@ -92,6 +93,19 @@ def deal(cards: CardTable, loadable: Sequence[str], seed: int, number: int, rng:
         deck += [kind[(number * count + k) % len(kind)] for k in range(min(count, len(kind)))]
     rng.shuffle(deck)
     return sorted(deck, key=lambda card: card.name in NEVER_IN_FIRST_HAND)
+
+
+def deal_from(chosen: Sequence[Card], number: int, rng: random.Random) -> list[Card]:
+    """The number-th deck of some given cards. Decks walk through them, if they are more than one deck holds."""
+    deck = [chosen[(number * DECK + k) % len(chosen)] for k in range(min(DECK, len(chosen)))]
+    rng.shuffle(deck)
+    return sorted(deck, key=lambda card: card.name in NEVER_IN_FIRST_HAND)
+
+
+def filled(deck: Sequence[Slot]) -> list[Slot]:
+    """A short deck, with its cards again until it is whole. One Mirror is enough, as it needs a card to copy."""
+    again = [slot for slot in deck if slot.card.name != game.MIRROR]
+    return [*deck, *itertools.islice(itertools.cycle(again), DECK - len(deck))]
 
 
 def slots(deck: Sequence[Card], level: int, mixed_levels: bool, rng: random.Random) -> list[Slot]:

@@ -47,8 +47,18 @@ def tables(name: str, script: Script, table: Table, frames: Ints) -> dict[str, b
     arrays = {"tick": parquet.int_array(table.ticks[table.frame[rows]]), **parquet.table_arrays(table, rows)}
     wanted = ("tick", "id", "side", "card", "unit", *RECORDED)
     battle = BattleFile(
-        "engine", script.client, script.seed, script.tower_levels, end=script.end, made_by=script.made_by
+        origin="engine",
+        client=script.client,
+        seed=script.seed,
+        tower_level=script.tower_levels,
+        king_level=script.king_levels,
+        tower_troops=None if set(script.tower_troops) == {game.PRINCESS} else script.tower_troops,
+        end=script.end,
+        made_by=script.made_by,
     )
+    battle.towers_down = [(tower.x, tower.y) for tower in script.towers if tower.hp <= 0]
+    battle.tower_hp = [(tower.x, tower.y, tower.hp) for tower in script.towers if tower.hp > 0]
+    battle.settings = script.settings
     return {
         f"{name}/plays.csv": text.getvalue().encode(),
         f"{name}/frames.parquet": parquet.write(
