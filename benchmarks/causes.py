@@ -20,11 +20,11 @@ from unittest.mock import patch
 from tabulate import tabulate
 
 from parity import api
-from parity.diagnosis.corrected_replay import corrected_replay
 from parity.diagnosis.divergence import first_mistake, score_with_causes
-from parity.diagnosis.mistakes import Diagnosis
+from parity.diagnosis.faults.mistakes import Diagnosis
+from parity.diagnosis.replay.corrected_replay import corrected_replay
+from parity.diagnosis.replay.slips import Corrected
 from parity.diagnosis.rules import judge
-from parity.diagnosis.slips import Corrected
 from parity.engines.client import Engine
 from parity.engines.session import Session
 from parity.fixtures.builder import Fixture, build

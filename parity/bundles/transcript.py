@@ -11,8 +11,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from parity.bundles.result_file import BundleResult, result_digest
-from parity.diagnosis.deaths import deaths_of, frames_gone
 from parity.execution.options import assignment
+from parity.hits.deaths import deaths_of, frames_gone
 from parity.model import game
 from parity.model.digests import compact_json
 from parity.model.errors import ParityError, one_line

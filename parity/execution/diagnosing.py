@@ -6,11 +6,11 @@ from pathlib import Path
 
 from msgspec import Struct, structs
 
-from parity.diagnosis.corrected_replay import corrected_replay
-from parity.diagnosis.corrected_rows import LACKING
 from parity.diagnosis.divergence import first_mistake
-from parity.diagnosis.mistakes import Diagnosis
-from parity.diagnosis.slips import Corrected
+from parity.diagnosis.faults.mistakes import Diagnosis
+from parity.diagnosis.replay.corrected_replay import corrected_replay
+from parity.diagnosis.replay.corrected_rows import LACKING
+from parity.diagnosis.replay.slips import Corrected
 from parity.engines.played import breakdown
 from parity.engines.session import Session, can_be_corrected
 from parity.execution import pairs_file, rows_file, saved

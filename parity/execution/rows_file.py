@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from parity.diagnosis.faults.mistakes import NO_MISTAKE, Diagnosis
 from parity.diagnosis.history import PRESENCE
-from parity.diagnosis.mistakes import NO_MISTAKE, Diagnosis
 from parity.diagnosis.situations.moves import DEEDS, Moves
 from parity.diagnosis.situations.situation import SITUATION, SituationColumn, Texts
 from parity.execution import pairs_file

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from msgspec import structs
 
-from parity.diagnosis.faults import faults_of
+from parity.diagnosis.faults.ranking import faults_of
 from parity.engines.played import breakdown
 from parity.execution import fitted, saved
 from parity.execution.conditions import add_conditions

@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from parity.diagnosis.corrected_rows import GRAIN
+from parity.diagnosis.replay.corrected_rows import GRAIN
 from parity.model import game
 from parity.model.errors import one_line
 from parity.model.findings import EXCUSES, Fault, LocalError

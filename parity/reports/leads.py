@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from parity.diagnosis.steady_faults import steady_faults
+from parity.diagnosis.faults.steady import steady_faults
 from parity.model.findings import EXCUSES, UNKNOWN, Fault
 from parity.model.results import Battle, Difference, Run
 from parity.model.wording import count_of

@@ -15,9 +15,9 @@ import jinja2
 import numpy as np
 from msgspec import structs
 
-from parity.diagnosis.deaths import deaths_of
 from parity.diagnosis.history import COLUMN_NAMES, History
 from parity.execution.options import assignment
+from parity.hits.deaths import deaths_of
 from parity.model import game
 from parity.model.digests import compact_json
 from parity.model.errors import one_line

@@ -7,8 +7,8 @@ import pytest
 from msgspec.structs import replace
 
 from parity.analysis.search.tasks import TakeSurvey
-from parity.diagnosis.corrected_replay import corrected_replay
-from parity.diagnosis.mistakes import Diagnosis
+from parity.diagnosis.faults.mistakes import Diagnosis
+from parity.diagnosis.replay.corrected_replay import corrected_replay
 from parity.engines.protocol import Correction, NewUnit
 from parity.engines.session import Session
 from tests.diagnosis.test_corrected_replay import DUEL, battle

@@ -8,8 +8,8 @@ import pytest
 from msgspec.structs import replace
 
 from parity import api
-from parity.diagnosis.corrected_replay import corrected_replay
-from parity.diagnosis.mistakes import Diagnosis
+from parity.diagnosis.faults.mistakes import Diagnosis
+from parity.diagnosis.replay.corrected_replay import corrected_replay
 from parity.engines.client import Engine
 from parity.engines.session import Session
 from parity.hits.arming import arms_of

@@ -7,9 +7,9 @@ import pytest
 from msgspec.structs import replace
 
 from parity import api
-from parity.diagnosis.corrected_replay import corrected_replay
-from parity.diagnosis.corrected_rows import LACKING
-from parity.diagnosis.mistakes import Diagnosis
+from parity.diagnosis.faults.mistakes import Diagnosis
+from parity.diagnosis.replay.corrected_replay import corrected_replay
+from parity.diagnosis.replay.corrected_rows import LACKING
 from parity.engines.session import Session
 from parity.execution import rows_file
 from parity.hits.arming import arms_of

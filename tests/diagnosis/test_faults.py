@@ -2,7 +2,7 @@
 
 import pytest
 
-from parity.diagnosis.faults import faults_of
+from parity.diagnosis.faults.ranking import faults_of
 from parity.model.findings import Mistake
 from parity.model.results import Battle
 

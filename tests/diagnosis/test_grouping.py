@@ -2,8 +2,8 @@
 
 import pytest
 
-from parity.diagnosis.grouping import group_slips
-from parity.diagnosis.slips import Corrected, Slip, boards_of
+from parity.diagnosis.faults.grouping import group_slips
+from parity.diagnosis.replay.slips import Corrected, Slip, boards_of
 from parity.engines.protocol import Row, Shot
 from parity.model import game
 from parity.model.table import OUTSIDER

@@ -6,10 +6,10 @@ import msgspec
 import numpy as np
 import pytest
 
-from parity.diagnosis.corrected_replay import corrected_replay
-from parity.diagnosis.inner_state import InnerState
-from parity.diagnosis.mistakes import Diagnosis
-from parity.diagnosis.slips import boards_of
+from parity.diagnosis.faults.mistakes import Diagnosis
+from parity.diagnosis.replay.corrected_replay import corrected_replay
+from parity.diagnosis.replay.inner_state import InnerState
+from parity.diagnosis.replay.slips import boards_of
 from parity.engines.protocol import Correction, Row
 from parity.engines.royalesim.worker.adapter import RoyaleSim
 from parity.engines.royalesim.worker.snapshot import editing

@@ -2,8 +2,8 @@ from typing import get_args
 
 import pytest
 
-from parity.diagnosis.deaths import OWN_ENDS, WEAPONS, Death, deaths_of
 from parity.hits.blows import Blow
+from parity.hits.deaths import OWN_ENDS, WEAPONS, Death, deaths_of
 from parity.hits.threats import Manner
 from parity.model import game
 from parity.model.arms import Arms, Fighter, Kit, Weapon, kit_key

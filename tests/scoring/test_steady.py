@@ -5,7 +5,7 @@ import pytest
 from msgspec import structs
 
 from parity import api
-from parity.diagnosis.faults import faults_of
+from parity.diagnosis.faults.ranking import faults_of
 from parity.fixtures.builder import Fixture
 from tests.reports.test_royaleviser import battle_of
 from tests.scoring.test_allowances import invented

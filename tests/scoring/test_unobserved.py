@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 from msgspec import structs
 
-from parity.diagnosis.corrected_replay import corrected_replay
 from parity.diagnosis.divergence import score_with_causes
-from parity.diagnosis.mistakes import Diagnosis
+from parity.diagnosis.faults.mistakes import Diagnosis
+from parity.diagnosis.replay.corrected_replay import corrected_replay
 from parity.engines.session import Session
 from parity.execution import pairs_file
 from parity.execution.job import replay

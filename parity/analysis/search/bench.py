@@ -10,7 +10,7 @@ import numpy as np
 from parity.analysis.search.boards import Pieces, RecordedBoards, follows_all, pieces_of, pieces_on
 from parity.analysis.search.candidates import Change, as_settings, changed
 from parity.analysis.search.groups import GroupTest, acting
-from parity.diagnosis.corrected_replay import SPARE_HP
+from parity.diagnosis.replay.corrected_replay import SPARE_HP
 from parity.engines.client import Engine
 from parity.engines.protocol import Correction
 from parity.engines.session import Step, can_be_corrected

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from parity.diagnosis.slips import aimless_rows
+from parity.diagnosis.replay.slips import aimless_rows
 from parity.engines.protocol import Frame
 from parity.model.row_columns import OPTIONAL_SCORED
 from parity.model.script import Script

@@ -12,9 +12,9 @@ from parity.analysis.search.bench import Bench, Corrections, corrections_of
 from parity.analysis.search.candidates import CandidateValue, Change
 from parity.analysis.search.effects import Consequence
 from parity.analysis.search.menders import Nominees, find_menders
-from parity.diagnosis.corrected_replay import corrected_replay
-from parity.diagnosis.mistakes import Diagnosis
-from parity.diagnosis.slips import Corrected
+from parity.diagnosis.faults.mistakes import Diagnosis
+from parity.diagnosis.replay.corrected_replay import corrected_replay
+from parity.diagnosis.replay.slips import Corrected
 from parity.engines.session import Session
 from parity.model.digests import digest_of
 from parity.model.findings import Mistake

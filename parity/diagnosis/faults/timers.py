@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from parity.diagnosis.slip_groups import (
+from parity.diagnosis.replay.slip_groups import (
     AFTERMATH,
     HITS,
     UNDONE_WITHIN,
@@ -18,7 +18,7 @@ from parity.diagnosis.slip_groups import (
     last_sighting,
     shared_state,
 )
-from parity.diagnosis.slips import Corrected, Slip
+from parity.diagnosis.replay.slips import Corrected, Slip
 from parity.model import game
 from parity.model.table import Table
 

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from parity.diagnosis.slip_groups import HITS, UNDONE_WITHIN, attackers, last_sighting, shared_state
-from parity.diagnosis.slips import Board, RecordedRow, Slip
+from parity.diagnosis.replay.slip_groups import HITS, UNDONE_WITHIN, attackers, last_sighting, shared_state
+from parity.diagnosis.replay.slips import Board, RecordedRow, Slip
 from parity.engines.protocol import Row
 from parity.model import game
 from parity.model.inner import CELLS, Route

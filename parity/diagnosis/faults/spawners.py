@@ -6,8 +6,8 @@ every later wave is 20 ticks late too. A wave that is late by another amount is 
 
 from collections.abc import Sequence
 
-from parity.diagnosis.slip_groups import SlipGroup, subject_of
-from parity.diagnosis.slips import Corrected, Slip
+from parity.diagnosis.replay.slip_groups import SlipGroup, subject_of
+from parity.diagnosis.replay.slips import Corrected, Slip
 from parity.model.table import Table
 
 SLIGHT_LAG = 2  # ticks; a wrong rule may delay each wave by this much, so no timer is blamed for it

@@ -9,7 +9,10 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from parity.diagnosis.slip_groups import (
+from parity.diagnosis.faults.spawners import Spawners
+from parity.diagnosis.faults.timers import Timers
+from parity.diagnosis.faults.turns import turns
+from parity.diagnosis.replay.slip_groups import (
     BIRTHS,
     DEATHS,
     HITS,
@@ -23,10 +26,7 @@ from parity.diagnosis.slip_groups import (
     shared_state,
     subject_of,
 )
-from parity.diagnosis.slips import Corrected, Slip
-from parity.diagnosis.spawners import Spawners
-from parity.diagnosis.timers import Timers
-from parity.diagnosis.turns import turns
+from parity.diagnosis.replay.slips import Corrected, Slip
 from parity.model import game
 from parity.model.table import OUTSIDER, Table
 

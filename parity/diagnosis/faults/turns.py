@@ -7,8 +7,8 @@ not, so they are 70 too short. That is a new mistake. The ups and downs of a jos
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from parity.diagnosis.slip_groups import SETTLING
-from parity.diagnosis.slips import Slip
+from parity.diagnosis.replay.slip_groups import SETTLING
+from parity.diagnosis.replay.slips import Slip
 
 STEADY = 8  # errors on end that must be alike to make a level
 ALIKE, SLACK = 1.5, 3  # two errors are alike within this factor and this length

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from parity.diagnosis.steady_faults import steady_faults
+from parity.diagnosis.faults.steady import steady_faults
 from parity.model import game
 from parity.model.findings import EXCUSES, LAST_CAUSES, UNKNOWN, Fault, Measurement, Mistake
 from parity.model.results import Battle

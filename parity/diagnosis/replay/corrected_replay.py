@@ -4,10 +4,10 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 
-from parity.diagnosis.additions import Additions
-from parity.diagnosis.inner_state import InnerState
-from parity.diagnosis.partners import Partners, Turns, UnitId
-from parity.diagnosis.slips import Answer, Board, Corrected, RecordedRow, Slip, SlipKind, boards_of
+from parity.diagnosis.replay.additions import Additions
+from parity.diagnosis.replay.inner_state import InnerState
+from parity.diagnosis.replay.partners import Partners, Turns, UnitId
+from parity.diagnosis.replay.slips import Answer, Board, Corrected, RecordedRow, Slip, SlipKind, boards_of
 from parity.engines.protocol import Correction, Frame, Row
 from parity.engines.session import Session
 from parity.model import game

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from parity.diagnosis.slips import RecordedRow
+from parity.diagnosis.replay.slips import RecordedRow
 from parity.engines.protocol import Row
 from parity.model.script import Script
 from parity.model.table import Entity, Table

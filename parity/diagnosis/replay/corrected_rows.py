@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from parity.diagnosis.history import BITS, POSITION, PRESENCE, History
-from parity.diagnosis.partners import UnitId
-from parity.diagnosis.slips import Answer, Corrected, Slip
+from parity.diagnosis.replay.partners import UnitId
+from parity.diagnosis.replay.slips import Answer, Corrected, Slip
 from parity.model.row_columns import COLUMNS, OPTIONAL_SCORED
 from parity.model.table import ABSENT, NO_TARGET, OUTSIDER, Entity, Ints, Table, picked
 from parity.scoring.metrics import Verdicts, judge

@@ -4,8 +4,8 @@ import math
 from bisect import bisect_right
 from collections.abc import Collection, Sequence
 
-from parity.diagnosis.partners import Partners, UnitId
-from parity.diagnosis.slips import Corrected
+from parity.diagnosis.replay.partners import Partners, UnitId
+from parity.diagnosis.replay.slips import Corrected
 from parity.engines.protocol import NO_ID, Correction, NewUnit, Row
 from parity.engines.session import Session
 from parity.model import game

@@ -6,15 +6,15 @@ from functools import cached_property
 import numpy as np
 from msgspec.structs import replace
 
-from parity.diagnosis.corrected_rows import LACKING, PARTS, CorrectedRows, Sizes
-from parity.diagnosis.grouping import INEXCUSABLE, group_slips
+from parity.diagnosis.faults.grouping import INEXCUSABLE, group_slips
 from parity.diagnosis.history import BITS, CONDUCT, POSITION, PRESENCE
+from parity.diagnosis.replay.corrected_rows import LACKING, PARTS, CorrectedRows, Sizes
+from parity.diagnosis.replay.slip_groups import SlipGroup, persists
+from parity.diagnosis.replay.slips import Corrected, Slip
 from parity.diagnosis.rules.excuses import is_wrong_amount
 from parity.diagnosis.rules.judge import excuse, judge
 from parity.diagnosis.rules.plays import UNSEEN
 from parity.diagnosis.rules.scene import Case, Scene
-from parity.diagnosis.slip_groups import SlipGroup, persists
-from parity.diagnosis.slips import Corrected, Slip
 from parity.model.findings import EXCUSES, UNKNOWN, LocalError, Mistake
 from parity.model.results import PlayRow
 from parity.model.script import Script

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from parity.diagnosis.slips import Board, Slip
+from parity.diagnosis.replay.slips import Board, Slip
 from parity.engines.protocol import Row
 from parity.model import game
 from parity.model.table import Entity, Table

@@ -1,0 +1,1 @@
+"""From slips to mistakes, and from mistakes to ranked faults."""
