@@ -1,6 +1,6 @@
 """How often `parity diagnose` gives a planted fault its condition, and how often it makes one up.
 
-python -m benchmarks.conditions [--half report] [--trials 12] [--battles 6]
+python -m benchmarks.conditions [--half report] [--trials 16] [--battles 12]
 
 royalesim plays some battles, which are recorded with 18% of frames missed. Each trial plants a fault in each of eight
 cards, under a condition or with none. The faulty engine answers with the true board and what the fault has changed
@@ -17,12 +17,13 @@ import statistics
 import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
-from itertools import pairwise
+from itertools import chain, cycle, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from benchmarks.planted import IN_SNAPSHOT, IN_TABLE
 from parity import api
 from parity.engines.client import Engine
 from parity.model import game
@@ -59,7 +60,8 @@ EFFECTS = [
     ("step", 1.2),
     ("step", 1.6),
     ("aside", 25),
-    *[("damage", 0.8), ("damage", 0.6)],
+    ("damage", 0.8),
+    ("damage", 0.6),
 ]
 NO_CONDITION = ("always", "some rows", "some units", "some battles", "some stretches")
 OPS: dict[str, Callable[[Any, Any], bool]] = {
@@ -88,6 +90,9 @@ class Planted(NamedTuple):
     when: list[Clause]
     acts: list[Act]  # right or wrong
     wrong: list[Act]
+
+
+Trial = tuple[Planted, Fault | None]  # with its card's first fault
 
 
 def script_of(seed: int, troops: list[str]) -> Script:
@@ -227,24 +232,19 @@ def is_found(planted: Planted, fault: Fault) -> bool:
     )
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--half", choices=list(SEEDS), default="report")
-    parser.add_argument("--trials", type=int, default=12)
-    parser.add_argument("--battles", type=int, default=6)
-    parser.add_argument("--keep", type=Path, help="a folder in which to leave the runs")
-    args = parser.parse_args()
-    rng, troops = random.Random(SEEDS[args.half]), TROOPS[args.half]
-    columns = [*TUNED, *(HELD_OUT if args.half == "report" else ())]
-    kinds = [*columns, *["two"] * (len(columns) // 4 + 1), *NO_CONDITION]
-    tally = Counter[tuple[str, str]]()
-    with tempfile.TemporaryDirectory() as scratch:
-        root = args.keep or Path(scratch)
-        project, battles, acts = api.Project(root), {}, defaultdict[tuple[str, str], list[Act]](list)
+class Corpus:
+    """The battles of one half, recorded in a project."""
+
+    def __init__(self, root: Path, half: str, battles: int, rng: random.Random) -> None:
+        self.root, self.troops, self.project = root, TROOPS[half], api.Project(root)
+        self.battles: dict[
+            int, tuple[list[dict[int, Row]], list[int]]
+        ] = {}  # by seed: boards, and recorded ticks
+        self.acts: dict[tuple[str, str], list[Act]] = defaultdict(list)
         root.mkdir(exist_ok=True)
-        with Engine("royalesim", project.workspace.cache) as engine:
-            for seed in range(SEEDS[args.half], SEEDS[args.half] + args.battles):
-                script = script_of(seed, troops)
+        with Engine("royalesim", self.project.workspace.cache) as engine:
+            for seed in range(SEEDS[half], SEEDS[half] + battles):
+                script = script_of(seed, self.troops)
                 played = engine.play(script, {}, np.arange(TICKS))
                 table = played.table.until(played.end or TICKS)
                 frames = recorder.kept_frames(len(table.ticks), MISS, rng)
@@ -252,41 +252,72 @@ def main() -> None:
                     f"b{seed}", script.until(int(frames[-1])), table, frames
                 ).items():
                     write_atomic(root / "recordings" / name, data)
-                battles[seed] = boards_of(table), frames.tolist()
-                for what, act in acts_of(seed, battles[seed][0]):
-                    acts[act.situation["card"], what].append(act)
-        for trial in range(args.trials):
-            planted = []
-            for k, (card, effect) in enumerate(zip(rng.sample(troops, len(troops)), EFFECTS, strict=True)):
-                own = own_hits(acts[card, "damage"]) if effect[0] == "damage" else acts[card, "step"]
-                kind = kinds[(trial * (len(EFFECTS) + 1) + k) % len(kinds)]
-                planted += filter(None, [plant(card, effect, kind, own, columns, rng)])
-            for seed, battle in battles.items():
-                write_atomic(root / "answers" / f"{seed}.json", answers(seed, *battle, planted))
-            settings = {"answers": str((root / "answers").absolute()), "cards": [*troops, BUILDING]}
-            engine_spec = "benchmarks.playback:Playback"
-            run = api.diagnose(
-                out=f"trial-{trial}", project=project, engine=engine_spec, settings=settings, jobs=1
-            ).run
-            for one in planted:
-                number, fault = next(
-                    ((k, f) for k, f in enumerate(run.faults, 1) if one.card in f.cards), (0, None)
+                self.battles[seed] = boards_of(table), frames.tolist()
+                for what, act in acts_of(seed, self.battles[seed][0]):
+                    self.acts[act.situation["card"], what].append(act)
+
+    def faults(self, name: str, engine: str, settings: Row) -> dict[str, Fault]:
+        """Each card's first."""
+        run = api.diagnose(out=name, project=self.project, engine=engine, settings=settings, jobs=1).run
+        return {card: fault for fault in reversed(run.faults) for card in fault.cards}
+
+
+def played_back(corpus: Corpus, trials: int, columns: list[str], rng: random.Random) -> Iterator[Trial]:
+    kinds = cycle([*columns, *["two"] * (len(columns) // 4 + 1), *NO_CONDITION])
+    for trial in range(trials):
+        planted = []
+        for card, effect in zip(rng.sample(corpus.troops, len(EFFECTS)), EFFECTS, strict=True):
+            own = (
+                own_hits(corpus.acts[card, "damage"]) if effect[0] == "damage" else corpus.acts[card, "step"]
+            )
+            planted += filter(None, [plant(card, effect, next(kinds), own, columns, rng)])
+        next(kinds)  # so that each kind meets each effect
+        for seed, battle in corpus.battles.items():
+            write_atomic(corpus.root / "answers" / f"{seed}.json", answers(seed, *battle, planted))
+        settings = {"answers": str(corpus.root / "answers"), "cards": [*corpus.troops, BUILDING]}
+        faults = corpus.faults(f"trial-{trial}", "benchmarks.playback:Playback", settings)
+        yield from ((one, faults.get(one.card)) for one in planted)
+
+
+def in_royalesim(corpus: Corpus, trials: int, rng: random.Random) -> Iterator[Trial]:
+    """Wrong numbers in three cards at a time, with all that follows from them in a real engine."""
+    quantities = cycle([*IN_SNAPSHOT, *IN_TABLE])
+    for trial in range(trials):
+        planted = [
+            (card, next(quantities), rng.choice((0.7, 0.8, 1.2))) for card in rng.sample(corpus.troops, 3)
+        ]
+        faults = corpus.faults(f"numbers-{trial}", "benchmarks.planted:Planted", {"planted": planted})
+        for card, quantity, factor in (one for one in planted if one[0] in faults):
+            yield Planted(card, (quantity, factor), "a number in royalesim", [], [], []), faults[card]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--half", choices=list(SEEDS), default="report")
+    parser.add_argument("--trials", type=int, default=16)
+    parser.add_argument("--battles", type=int, default=12)
+    parser.add_argument("--keep", type=Path, help="a folder in which to leave the runs")
+    args = parser.parse_args()
+    rng, planted, right = random.Random(SEEDS[args.half]), Counter[str](), Counter[str]()
+    columns = [*TUNED, *(HELD_OUT if args.half == "report" else ())]
+    with tempfile.TemporaryDirectory() as scratch:
+        corpus = Corpus((args.keep or Path(scratch)).absolute(), args.half, args.battles, rng)
+        trials = chain(
+            played_back(corpus, args.trials, columns, rng), in_royalesim(corpus, args.trials // 4, rng)
+        )
+        for one, fault in trials:
+            group = "with a condition" if one.when else "with none"
+            groups = [group, f"{group}: {one.kind}", f"{group}, in {one.effect[0]}"]
+            planted.update(groups)
+            if fault and (is_found(one, fault) if one.when else not fault.when):
+                right.update(groups)
+            else:
+                print(
+                    f"{one[:4]}, {len(one.wrong)} of {len(one.acts)}:\n    {fault and fault.evidence}",
+                    flush=True,
                 )
-                right = bool(fault and is_found(one, fault)) if one.when else not (fault and fault.when)
-                for group in (
-                    one.kind,
-                    f"{one.effect[0]}, {'with one' if one.when else 'with none'}",
-                    "with one" if one.when else "with none",
-                ):
-                    tally.update({(group, "planted"): 1, (group, "right"): right})
-                if not right:
-                    said = fault and fault.evidence
-                    print(
-                        f"{trial}/{number} {one[:4]}, {len(one.wrong)} of {len(one.acts)}:\n    {said}",
-                        flush=True,
-                    )
-    for group in sorted({group for group, _ in tally}):
-        print(f"{group}: {tally[group, 'right']} of {tally[group, 'planted']} right")
+    for group in sorted(planted):
+        print(f"{group}: {right[group]} of {planted[group]} right")
 
 
 if __name__ == "__main__":

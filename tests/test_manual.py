@@ -8,6 +8,7 @@ import pytest
 
 from parity.cli.main import cli
 from parity.engines.royalesim import samples
+from parity.execution import rows_file
 from parity.execution.options import Options
 from parity.model import limits
 from parity.model.results import CAUSES
@@ -77,6 +78,16 @@ def test_the_tutorial_and_the_readme_quote_what_their_commands_print(real, sampl
         assert misquoted(quoted, printed[command]) is None, f"$ {command}\n{printed[command]}"
 
 
+def test_the_page_of_queries_quotes_what_they_print(real, sample, parity):
+    shutil.copytree(sample.parent / samples.JUMPS, real.parent / samples.JUMPS)
+    shutil.copytree(ROOT / "recordings" / "demo" / "seed0-005", real.parent / "demo" / "seed0-005")
+    steps = session(ROOT / "docs" / "query.md")
+    assert [command.split()[1] for command, _ in steps] == ["diagnose", *["query"] * 4]
+    for command, quoted in steps:
+        printed = parity(*shlex.split(command)[1:]).stdout
+        assert misquoted(quoted, printed) is None, f"$ {command}\n{printed}"
+
+
 def anchors(page):
     """As GitHub makes them from the headings."""
     headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
@@ -117,5 +128,7 @@ def test_the_manual_names_all_that_the_code_declares():
     ]
     declared += [f"| {column.title} | {column.meaning} |" for column in columns.COLUMNS]
     declared += [f"| {limit.what} | {limit.most:,} |" for limit in limits.ALL]
+    corrected = (column for column in rows_file.DECLARED if not column.name.startswith("engine_"))
+    declared += [f"| `{column.name.replace('recorded_', '*_')}` | {column.meaning} |" for column in corrected]
     declared += [f"parity {name}" for name in cli.commands]
     assert [text for text in declared if text not in manual] == []

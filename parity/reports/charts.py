@@ -1,33 +1,37 @@
 """The report's charts, as SVG that is the same bytes each time."""
 
+import math
 from collections.abc import Sequence
-from itertools import groupby, zip_longest
+from itertools import count, groupby, zip_longest
 from xml.etree import ElementTree
 
 from parity.model import game
 from parity.model.errors import one_line
+from parity.model.findings import Profile
 from parity.model.results import PAIRINGS, TIMELINE_STEP, Pairing, Run
 from parity.reports.population import Population, populations
-from parity.reports.report import chart_names
+from parity.reports.report import chart_names, charted_faults
 from parity.scoring.columns import WITHIN_250
 
 BLUE, ORANGE, GREY, INK = "#0072b2", "#d55e00", "#d9d9d9", "#222222"
+STYLES = ((BLUE, "none"), (ORANGE, "6 3"))  # of two lines: the colour and the dashes
 MOST_CARDS = 25
 PERCENTS = range(0, 101, 20)
 SECOND_STEPS = (5, 10, 30, 60, 300, 1800)  # between the labels of the time axis
 WIDTH, TOP, FOOT, BAR = 720, 40, 46, 20  # pixels; the plot lies between the top and the foot
+SMALL_WIDTH = 480
 Point = tuple[float, float]
 
 
 class _Drawing:
-    def __init__(self, plot_height: int, title: str) -> None:
+    def __init__(self, plot_height: int, title: str, width: int = WIDTH) -> None:
         self.bottom = TOP + plot_height
-        size = {"width": str(WIDTH), "height": str(self.bottom + FOOT)}
+        size = {"width": str(width), "height": str(self.bottom + FOOT)}
         self._root = ElementTree.Element(
             "svg",
             {"font-family": "sans-serif", "font-size": "12", **size},
             xmlns="http://www.w3.org/2000/svg",
-            viewBox=f"0 0 {WIDTH} {size['height']}",
+            viewBox=f"0 0 {width} {size['height']}",
         )
         self.add("rect", fill="white", **size)
         self.text((12, 18), title, font_size=14)
@@ -48,6 +52,15 @@ class _Drawing:
         listed = " ".join(f"{x:.1f},{y:.1f}" for x, y in points)
         self.add("polyline", points=listed, fill="none", stroke=colour, **style)
 
+    def series(self, points: Sequence[Point], colour: str, dashes: str, radius: float = 2.5) -> None:
+        self.line(points, colour, stroke_width=2, stroke_dasharray=dashes)
+        for x, y in points:
+            self.add("circle", cx=x, cy=y, r=radius, fill=colour)
+
+    def key(self, at: Point, name: str, colour: str, dashes: str) -> None:
+        self.line([at, (at[0] + 26, at[1])], colour, stroke_width=2, stroke_dasharray=dashes)
+        self.text((at[0] + 32, at[1]), name)
+
     def axes(self, left: int, right: int, marks: dict[int, float], label: str) -> None:
         """`marks` has the x of each number along the bottom."""
         self.line([(left, TOP), (left, self.bottom), (right, self.bottom)], INK)
@@ -66,7 +79,46 @@ def draw(run: Run, stem: str = "") -> dict[str, bytes]:
     for index, group in enumerate(populations(run)):
         over_time, by_card = chart_names(index, stem)
         charts |= {over_time: _over_time(group), by_card: _by_card(group, run.pairing)}
+    for origin in {battle.origin for battle in run.scored()}:
+        charted = charted_faults(run, origin, stem).values()
+        charts |= {name: _profile(fault.chart) for name, fault in charted if fault.chart}
     return charts
+
+
+def _round_marks(low: float, high: float, most: int) -> range:
+    """Round numbers from one at or under `low` to one at or over `high`."""
+    steps = (digit * 10**power for power in count() for digit in (1, 2, 5))
+    step = next(step for step in steps if high - low <= step * most)
+    first = math.floor(low / step)
+    return range(first * step, max(math.ceil(high / step), first + 1) * step + 1, step)
+
+
+def _profile(profile: Profile) -> bytes:
+    """Both tables' means against the column of a fault's condition, with a break at its threshold."""
+    left, right, height = 52, SMALL_WIDTH - 24, 110
+    chart = _Drawing(height, f"{profile.measure}, by {profile.column}", SMALL_WIDTH)
+    at, *series = zip(*profile.points, strict=True)
+    across = _round_marks(min(*at, profile.threshold), max(*at, profile.threshold), 5)
+    up = _round_marks(min(0, *map(min, series)), max(map(max, series)), 4)
+
+    def place(x: float, y: float) -> Point:
+        shares = [(value - marks[0]) / (marks[-1] - marks[0]) for value, marks in ((x, across), (y, up))]
+        return left + (right - left) * shares[0], chart.bottom - height * shares[1]
+
+    for mark in up:
+        chart.line([place(across[0], mark), place(across[-1], mark)], GREY)
+        chart.text((left - 7, place(0, mark)[1]), str(mark), "end")
+    label = f"{profile.column} (dotted at {profile.threshold:,})"
+    chart.axes(left, right, {mark: place(mark, 0)[0] for mark in across}, label)
+    chart.line([place(profile.threshold, mark) for mark in (up[0], up[-1])], INK, stroke_dasharray="2 3")
+    for k, (name, (colour, dashes), values) in enumerate(
+        zip(("recorded", "engine"), STYLES, series, strict=True)
+    ):
+        chart.key((right - 185 + 105 * k, 18), name, colour, dashes)
+        points = [(x >= profile.threshold, place(x, y)) for x, y in zip(at, values, strict=True)]
+        for _, stretch in groupby(points, lambda point: point[0]):
+            chart.series([point for _, point in stretch], colour, dashes, radius=3 - k)
+    return chart.svg()
 
 
 def _shares(group: Population, pairing: Pairing) -> list[float | None]:
@@ -90,10 +142,8 @@ def _over_time(group: Population) -> bytes:
     apart = next((step for step in SECOND_STEPS if seconds <= 10 * step), seconds)
     marks = {second: left + (right - left) * second / seconds for second in range(0, seconds + 1, apart)}
     chart.axes(left, right, marks, "battle time, s")
-    for k, (colour, dashes) in enumerate(((BLUE, "none"), (ORANGE, "6 3"))):
-        key, y = right - 220 + 115 * k, chart.bottom + 33
-        chart.line([(key, y), (key + 26, y)], colour, stroke_width=2, stroke_dasharray=dashes)
-        chart.text((key + 32, y), f"{PAIRINGS[k]} pairing")
+    for k, (colour, dashes) in enumerate(STYLES):
+        chart.key((right - 220 + 115 * k, chart.bottom + 33), f"{PAIRINGS[k]} pairing", colour, dashes)
         points = [
             None
             if share is None
@@ -101,9 +151,7 @@ def _over_time(group: Population) -> bytes:
             for step, share in enumerate(series[k])
         ]
         for stretch in (list(filter(None, run)) for given, run in groupby(points, bool) if given):
-            chart.line(stretch, colour, stroke_width=2, stroke_dasharray=dashes)
-            for x, y in stretch:
-                chart.add("circle", cx=x, cy=y, r=2.5, fill=colour)
+            chart.series(stretch, colour, dashes)
     return chart.svg()
 
 

@@ -42,6 +42,13 @@ def about(command: str, battle: str, *options: str) -> str:
     return command_line(["parity", command, *words])
 
 
+def query_command(sql: str, run: str) -> str:
+    """SQL is full of single quotes, so it goes in double ones where every shell leaves it alone there."""
+    plain = re.fullmatch(r"[\w .,'()<>=*-]*", sql, re.ASCII)
+    quoted = f'"{sql}"' if plain else command_line([sql])
+    return f"{command_line(['parity', 'query', '--run', path_word(run)])} {quoted}"
+
+
 def explain_at(battle: str, tick: int | None) -> str:
     return about("explain", battle, *(() if tick is None else ("--tick", str(tick))))
 

@@ -11,10 +11,11 @@ from parity.model.errors import ParityError
 from parity.model.findings import Measurement, Mistake
 from parity.model.results import Battle, Breakdown, Difference, Divergence, PlayRow
 from parity.model.wording import count_of, population_name
-from parity.reports.commands import play_alone
+from parity.reports.commands import play_alone, query_command
 from parity.reports.measurement_rows import differing
 from parity.reports.replays import Replay, corrected_replay_of
 from parity.reports.unit_rows import UnitRows, UnitWindow
+from parity.storage.workspace import Workspace
 
 MOST_UNITS = 3  # whose rows are shown for a tick on which nothing begins
 RECENT_PLAYS = 6  # listed before a later finding
@@ -31,6 +32,13 @@ class Focus:
     def __post_init__(self) -> None:
         if sum(value is not None for value in astuple(self)) > 1:
             raise ParityError("give only one of --tick and --mistake")
+
+
+class ShownFault(Struct):
+    number: int  # in the run, from 1
+    evidence: str
+    query: str  # lists its occurrences, right and wrong
+    command: str  # that runs the query
 
 
 class Explanation(Struct):
@@ -54,6 +62,7 @@ class Explanation(Struct):
     units: dict[str, str] = {}  # by `#` and track: which unit a name with a number means
     corrected: bool = False  # the engine's rows are corrected rows, and not those of the free replay
     unshown: list[int] = []  # the chosen mistakes for which the run holds no rows of the engine's
+    faults: list[ShownFault] = []  # of the chosen mistakes, or of the first
 
 
 def explain(saved: SavedRun, battle: Battle, root: Path, focus: Focus) -> Explanation:
@@ -91,7 +100,17 @@ def explain(saved: SavedRun, battle: Battle, root: Path, focus: Focus) -> Explan
         units=rows.legend(shown),
         corrected=replay.corrected,
         unshown=[k for k in mistakes if not replay.shows((battle.mistakes or [])[k - 1])],
+        faults=list(_faults(saved, battle, [1] if tick is None else mistakes, root)),
     )
+
+
+def _faults(saved: SavedRun, battle: Battle, mistakes: Sequence[int], root: Path) -> Iterator[ShownFault]:
+    chosen = (mistake.fault for k, mistake in enumerate(battle.mistakes or (), 1) if k in mistakes)
+    for number in sorted(set(filter(None, chosen))):
+        fault = saved.run.faults[number - 1]
+        if fault.query:
+            command = query_command(fault.query, Workspace(root).shown(saved.folder))
+            yield ShownFault(number, fault.evidence, fault.query, command)
 
 
 def _choose(battle: Battle, focus: Focus) -> tuple[int | None, list[int]]:

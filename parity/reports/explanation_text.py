@@ -11,7 +11,7 @@ from parity.model.results import Difference, Divergence
 from parity.model.row_columns import later_scored
 from parity.model.wording import count_of
 from parity.reports import measurement_rows
-from parity.reports.explanation import Explanation, play_remarks
+from parity.reports.explanation import Explanation, ShownFault, play_remarks
 from parity.reports.replays import NO_CORRECTED_ROWS
 from parity.reports.unit_rows import Cells, UnitWindow, WindowRow
 
@@ -45,9 +45,15 @@ def render(story: Explanation) -> str:
         _plays(story),
         _measurements(story),
         _mistakes(story),
+        *map(_fault, story.faults),
         f"Reproduce with:\n  {story.reproduce}",
     ]
     return "\n\n".join(filter(None, parts))
+
+
+def _fault(fault: ShownFault) -> str:
+    said = f"Fault {fault.number} of the run: {one_line(fault.evidence)}."
+    return f"{said}\nTo list its occurrences, right and wrong:\n  {fault.command}"
 
 
 def _when(tick: int) -> str:

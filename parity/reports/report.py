@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from parity.model.findings import Fault
 from parity.model.results import Run
 from parity.model.row_columns import OPTIONAL_SCORED
 from parity.model.wording import count_of
@@ -37,6 +38,13 @@ def chart_names(index: int, stem: str = "") -> tuple[str, str]:
     return f"{stem}time-{index + 1}.svg", f"{stem}cards-{index + 1}.svg"
 
 
+def charted_faults(run: Run, origin: str, stem: str = "") -> dict[int, tuple[str, Fault]]:
+    """Those of the first faults that have a chart, by their place among the origin's, each with its file's name."""
+    faults = [(number, fault) for number, fault in enumerate(run.faults, 1) if fault.origin == origin]
+    first = enumerate(faults[:MOST_LEADS])
+    return {place: (f"{stem}fault-{number}.svg", fault) for place, (number, fault) in first if fault.chart}
+
+
 def tables_name(page: str) -> str:
     """No report can have this name, since a report's own has no dot but the last."""
     return page.removesuffix(".md") + ".tables.md"
@@ -69,7 +77,7 @@ def _report(run: Run, title: str, link: str, stem: str) -> Iterator[str]:
     page = Page([column for column in COLUMNS if column.title in BRIEF_TITLES], MOST_ROWS, link)
     yield from _opening(run, text(title))
     yield TERMS
-    yield from _fix_first(run, replace(page, most=MOST_LEADS))
+    yield from _fix_first(run, replace(page, most=MOST_LEADS), stem)
     yield "## What the figures stand on"
     yield md.bullets(map(text, headline.extents(run)))
     yield f"Every card, battle, count and column is in {link}."
@@ -95,7 +103,7 @@ def _full_tables(run: Run, title: str, report: str, stem: str) -> Iterator[str]:
     yield from _opening(run, f"{text(title)}, in full")
     yield md.bullets(map(text, headline.extents(run)))
     yield f"[The report]({report}) has the first rows of these tables."
-    yield from _fix_first(run, page)
+    yield from _fix_first(run, page, stem)
     yield from _measurements(run, page)
     for index, group in enumerate(populations(run)):
         over_time, by_card = chart_names(index, stem)
@@ -127,12 +135,14 @@ def _origins(run: Run) -> dict[str, str]:
     return {origin: title for origin, title in diagnosis.ORIGINS.items() if origin in scored}
 
 
-def _fix_first(run: Run, page: Page) -> Iterator[str]:
+def _fix_first(run: Run, page: Page, stem: str) -> Iterator[str]:
     found = {origin: leads(run, origin) for origin in _origins(run)}
     yield "## Fix first" * bool(found)
     for origin, title in _origins(run).items():
         yield f"**{title}:** {_extent_of_faults(run, origin)}."
         items = [f"{text(lead.text)}\\\n   {md.code(lead.command)}" for lead in found[origin]]
+        for place, (name, _) in charted_faults(run, origin, stem).items():
+            items[place] += f"\\\n   ![The recording and the engine against its condition]({name})"
         yield md.numbered(items[: page.most]) + page.left_out(len(items))
     yield page.bullets([text(caveat) for caveat in diagnosis.caveats(run)])
     if any(found.values()):

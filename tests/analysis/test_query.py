@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import shlex
 import shutil
 from types import SimpleNamespace
 
@@ -129,3 +130,10 @@ def test_each_faults_query_lists_the_occurrences_that_it_counts(result):
         rows, (wrong, of) = api.query(fault.query, result), fault.otherwise or (0, 0)
         assert (rows["wrong"].sum(), len(rows)) == (fault.wrong + wrong, fault.of + of)
     assert faults[0].always and not faults[0].when
+
+
+def test_explain_prints_the_command_that_lists_its_faults_occurrences(result, parity):
+    printed = parity("explain", "007", "--run", result.folder, "--mistake", 1).stdout
+    (command,) = (line for line in printed.splitlines() if "parity query" in line)
+    fault = result.run.faults[result.battle("007").mistakes[0].fault - 1]
+    assert len(json.loads(parity(*shlex.split(command)[1:], "--json").stdout)) == fault.of
