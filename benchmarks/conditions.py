@@ -146,9 +146,11 @@ def acts_of(battle: int, boards: list[dict[int, Row]]) -> Iterator[tuple[str, Ac
 
 
 def own_hits(acts: list[Act]) -> list[Act]:
-    """Those of the card's usual amount, once each."""
-    usual = statistics.mode(act.change for act in acts) if acts else None
-    return list({(a.battle, a.tick, a.on): a for a in acts if a.change == usual}.values())
+    """Those of the card's usual amount, give or take a building's decay, once each."""
+    usual = statistics.mode(act.change[2] for act in acts) if acts else 0
+    return list(
+        {(a.battle, a.tick, a.on): a for a in acts if abs(a.change[2] - usual) <= game.FASTEST_DECAY}.values()
+    )
 
 
 def holds(when: list[Clause], act: Act) -> bool:
@@ -266,12 +268,13 @@ def played_back(corpus: Corpus, trials: int, columns: list[str], rng: random.Ran
     kinds = cycle([*columns, *["two"] * (len(columns) // 4 + 1), *NO_CONDITION])
     for trial in range(trials):
         planted = []
-        for card, effect in zip(rng.sample(corpus.troops, len(EFFECTS)), EFFECTS, strict=True):
+        for card, effect in zip(
+            rng.sample(corpus.troops, len(EFFECTS)), rng.sample(EFFECTS, len(EFFECTS)), strict=True
+        ):
             own = (
                 own_hits(corpus.acts[card, "damage"]) if effect[0] == "damage" else corpus.acts[card, "step"]
             )
             planted += filter(None, [plant(card, effect, next(kinds), own, columns, rng)])
-        next(kinds)  # so that each kind meets each effect
         for seed, battle in corpus.battles.items():
             write_atomic(corpus.root / "answers" / f"{seed}.json", answers(seed, *battle, planted))
         settings = {"answers": str(corpus.root / "answers"), "cards": [*corpus.troops, BUILDING]}

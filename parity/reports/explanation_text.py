@@ -40,7 +40,7 @@ def render(story: Explanation) -> str:
         ),
         "\n".join(" " * (len(line) - len(line.lstrip())) + one_line(line) for line in findings).rstrip(),
         FROM_RECORDED_BOARD if story.corrected and story.windows else "",
-        *(_window(window, story.units) for window in story.windows),
+        *(window_table(window, story.units) for window in story.windows),
         "\n".join(f"{number} is {one_line(words)}." for number, words in story.units.items()),
         _plays(story),
         _measurements(story),
@@ -140,7 +140,7 @@ def _table(title: str, headings: Sequence[str], rows: Sequence[Sequence[object]]
     return f"{title}:\n{tabulate(rows, headings, disable_numparse=True)}" if rows else ""
 
 
-def _window(window: UnitWindow, units: Mapping[str, str]) -> str:
+def window_table(window: UnitWindow, units: Mapping[str, str]) -> str:
     """A column that neither table gives is left out. Rows that read alike stand once."""
     parts = [part for row in window.rows for part in (row.recorded, row.engine) if part]
     given = {name for part in parts for name, value in part.items() if value is not None}

@@ -4,7 +4,8 @@ Every threshold of every column is tried, and the test that leaves the least ent
 if `evidence` finds it beyond chance. A tree or rule learner would count rows as evidence, and would name no ties.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -123,36 +124,43 @@ def _entropy(wrong: Ints, rows: Ints) -> Floats:
     return np.asarray(whole - wrong_part - right_part)
 
 
-def _best_tests(sample: Sample, within: Mask | None) -> list[_Test]:
-    """Each column's best, where another test must hold as well. The best of all is first."""
+def _best_tests(sample: Sample, within: Mask | None, columns: Iterable[str] = ()) -> list[_Test]:
+    """Each column's best of each operator, where another test must hold as well. The best of all is first."""
     rows = slice(None) if within is None else np.flatnonzero(within)
-    tests = (_best_test(sample, name, rows) for name in sample.features)
-    return sorted(filter(None, tests), key=lambda test: round(test.entropy, 6))
+    tests = (test for name in columns or sample.features for test in _tests_on(sample, name, rows))
+    return sorted(tests, key=lambda test: round(test.entropy, 6))
 
 
-def _best_test(sample: Sample, name: str, rows: Ints | slice) -> _Test | None:
+def _tests_on(sample: Sample, name: str, rows: Ints | slice) -> Iterator[_Test]:
     feature = sample.features[name]
     distinct, place = feature.ranked
-    count = np.bincount(place[rows], minlength=len(distinct))
-    wrong = np.bincount(place[rows][sample.wrong[rows]], minlength=len(distinct))
-    shown = (count > 0) & (distinct != ABSENT)
-    distinct, count, wrong = distinct[shown], count[shown], wrong[shown]
+    counts = np.array(
+        [np.bincount(at, minlength=len(distinct)) for at in (place[rows][sample.wrong[rows]], place[rows])]
+    )
+    shown = (counts[1] > 0) & (distinct != ABSENT)
+    distinct, counts = distinct[shown], counts[:, shown]
     if len(distinct) < 2:
-        return None
-    if feature.names:
-        ops, (count_in, wrong_in) = ("==", "!="), (np.append(n, n.sum() - n) for n in (count, wrong))
+        return
+    # For each operator and each value, the wrong rows that pass, and all that do.
+    total = counts.sum(axis=1, keepdims=True)
+    if not feature.names:
+        below = counts.cumsum(axis=1) - counts
+        passing = {">=": total - below, "<": below}
+    elif len(distinct) > 2:
+        passing = {"==": counts, "!=": total - counts}
     else:
-        ops, from_here = (">=", "<"), (np.cumsum(n[::-1])[::-1] for n in (count, wrong))
-        count_in, wrong_in = (np.append(n, n[0] - n) for n in from_here)
-    count_out, wrong_out = len(sample.wrong) - count_in, np.count_nonzero(sample.wrong) - wrong_in
-    tried = np.flatnonzero((wrong_in * count_out > wrong_out * count_in) & (count_in < count.sum()))
-    if not len(tried):
-        return None
-    left = _entropy(wrong_in[tried], count_in[tried]) + _entropy(wrong_out[tried], count_out[tried])
-    op, at = divmod(int(tried[left.round(6).argmin()]), len(distinct))
-    value = int(distinct[at]) if feature.names else _roundest(int(distinct[at - 1]), int(distinct[at]))
-    clause = Clause(name, ops[op], feature.names[value] if feature.names else value)
-    return _Test(clause, passes(feature.values, ops[op], value), float(left.min()))
+        passing = {"==": counts}
+    for op, (wrong_in, count_in) in passing.items():
+        wrong_out, count_out = np.count_nonzero(sample.wrong) - wrong_in, len(sample.wrong) - count_in
+        tried = np.flatnonzero((wrong_in * count_out > wrong_out * count_in) & (count_in < total[1]))
+        if len(tried):
+            left = _entropy(wrong_in[tried], count_in[tried]) + _entropy(wrong_out[tried], count_out[tried])
+            at = int(tried[left.argmin()])
+            value = (
+                int(distinct[at]) if feature.names else _roundest(int(distinct[at - 1]), int(distinct[at]))
+            )
+            clause = Clause(name, op, feature.names[value] if feature.names else value)
+            yield _Test(clause, passes(feature.values, op, value), float(left.min()))
 
 
 def _roundest(above: int, up_to: int) -> int:
@@ -166,31 +174,30 @@ def _pairs(sample: Sample, singles: Sequence[_Test]) -> Iterator[tuple[_Test, ..
     for first in singles[:FIRST_TRIED]:
         for second in _best_tests(sample, first.holds)[:1]:
             for again in _best_tests(sample, second.holds)[:1]:
-                if settled := _best_test(sample, second.clause.column, np.flatnonzero(again.holds)):
+                for settled in _best_tests(sample, again.holds, [second.clause.column])[:1]:
                     yield _Test(again.clause, again.holds, settled.entropy), settled
 
 
 def _stands(sample: Sample, tests: Sequence[_Test]) -> bool:
-    """Each test is judged on the rows where the other holds. One must be beyond chance among all the columns tried.
-
-    That shows the fault to have a condition, so the other need only be beyond chance by itself.
-    """
+    """Each test is judged on the rows where the other holds: by itself, and with the other among all tried."""
     inside = np.logical_and.reduce([test.holds for test in tests])
     counts = (int((rows & so).sum()) for rows in (inside, ~inside) for so in (sample.wrong, ~sample.wrong))
     if not parts(*counts):
         return False
     varied = [feature for feature in sample.features.values() if len(feature.ranked[0]) > 1]
-    alone, among_all = [], []
+    chances, tries = [], 1
     for test in tests:
         feature = sample.features[test.clause.column]
         rows = np.logical_and.reduce([np.ones_like(inside), *(o.holds for o in tests if o is not test)])
         fitted = not feature.names and not feature.lasting
-        alone.append(chance_of(test.holds[rows], sample.rows.select(rows), fitted))
-        tries = 2 * sum(other.lasting == feature.lasting for other in varied)  # each column, either way
-        among_all.append(alone[-1] * tries * len(varied) ** (len(tests) - 1))
-    return max(*alone, min(among_all)) <= CHANCE
+        chances.append(chance_of(test.holds[rows], sample.rows.select(rows), fitted))
+        tries *= 2 * sum(other.lasting == feature.lasting for other in varied)  # each column, either way
+    together = math.prod(chances)
+    if len(tests) > 1 and together:
+        together *= 1 - math.log(together)  # the chance of so small a product
+    return max(*chances, together * tries) <= CHANCE
 
 
 def _ties(sample: Sample, best: _Test, rivals: Sequence[_Test]) -> list[Clause]:
     most = best.entropy + TIE_SHARE * (sample.entropy - best.entropy) + TIE_NATS
-    return [r.clause for r in rivals if r.entropy <= most and r.clause.column != best.clause.column]
+    return [r.clause for r in rivals if r.entropy <= most and r.clause != best.clause]
