@@ -142,6 +142,14 @@ def test_the_members_of_a_misplaced_group_keep_their_turns_and_take_their_lanes(
     assert only.tick == 10
 
 
+def test_the_mistake_that_a_free_replay_begins_with_comes_first_among_those_of_its_tick(engine):
+    script = battle((10, 0, "Skeletons", 3500, 9500), (10, 1, "Goblins", 14500, 22500))
+    truth = engine.play(script, {}, np.arange(12)).table
+    corrected = corrected_replay(Session(engine, script, GRID), script, truth)
+    last = Diagnosis(corrected, script, truth, []).mistakes()[-1]
+    assert Diagnosis(corrected, script, truth, [], first=last).mistakes()[0] == last and last.tick == 10
+
+
 POISONED = battle(
     (10, 0, "Giant", 3500, 9500), (60, 1, "Poison", 3500, 11500), (100, 1, "Skeletons", 14500, 27500)
 )

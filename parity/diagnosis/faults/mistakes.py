@@ -57,15 +57,11 @@ class Diagnosis:
         groups = group_slips(corrected, truth, self._excuse if may_excuse else lambda slip: None)
         self._begun_late = any(play.tick < history.ticks[0] for play in plays)
         self._groups = self._with_ends_joined(groups)
+        self._first = first if first and self._put_first(first) else None
         self._holders = np.full((len(PARTS), len(history.differs)), NO_MISTAKE)  # of each part of each row
         self._stand_in = np.zeros(len(history.differs), bool)
         for number, group in enumerate(self._groups):
             self._hold(number, group)
-        self._first = self._place_of(first)
-        if self._first:
-            self._groups[self._first[0]].excuse = (
-                self._first[1].cause if self._first[1].cause in EXCUSES else None
-            )
 
     def _scene(self, slip: Slip) -> Scene:
         row = self.rows.row_of(slip)
@@ -117,13 +113,18 @@ class Diagnosis:
         if self._is_the_end(group):
             self._holders[:, history.tracks.frame >= group.slips[0].frame] = number
 
-    def _place_of(self, first: Mistake | None) -> tuple[int, Mistake] | None:
-        """The first mistake, with the place of the group that begins with it."""
-        if first is None or (self._begun_late and first.tick == self._history.ticks[0]):
-            return None
-        tied = [k for k, g in enumerate(self._groups) if self._history.ticks[g.slips[0].frame] == first.tick]
-        own = (k for k in tied if any(slip.entity == first.track for slip in self._groups[k].slips))
-        return (next(own, tied[0]), first) if tied else None
+    def _put_first(self, first: Mistake) -> bool:
+        """Of the groups that begin on the first mistake's tick, puts its own in front. False if there is none."""
+        ticks, groups = self._history.ticks, self._groups
+        tied = [group for group in groups if ticks[group.slips[0].frame] == first.tick]
+        if not tied or tied[0] is not groups[0] or (self._begun_late and first.tick == ticks[0]):
+            return False
+        own = next(
+            (g for g in tied if any(s.entity == first.track for s in (*g.slips, *g.consequences))), tied[0]
+        )
+        own.excuse = first.cause if first.cause in EXCUSES else None
+        self._groups = [own, *(group for group in groups if group is not own)]
+        return True
 
     @cached_property
     def excuses(self) -> list[str | None]:
@@ -169,7 +170,7 @@ class Diagnosis:
 
     def _mistake(self, number: int, group: SlipGroup) -> Mistake:
         ticks, slip = self._history.ticks, group.slips[0]
-        mistake = self._first[1] if self._first and self._first[0] == number else judge(self._scene(slip))
+        mistake = self._first if self._first and not number else judge(self._scene(slip))
         if self._begun_late and not slip.frame:
             mistake = replace(
                 mistake, card=UNKNOWN, cause=UNKNOWN, summary=UNSEEN, quantity=None, ratio=None, suspects=[]
