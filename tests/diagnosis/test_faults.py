@@ -49,7 +49,11 @@ def test_the_fault_in_most_battles_comes_first_and_then_the_one_that_costs_most_
 
 
 def test_faults_rank_by_the_size_that_they_hold_and_the_battles_that_they_are_in():
-    first = [mistake(100, "Valkyrie", size=1), mistake(110, "Log", size=90), mistake(120, "Witch", size=30)]
+    first = [
+        mistake(100, "Valkyrie", size=1),
+        mistake(110, "Log", size=90, quantity="damage", ratio=2),
+        mistake(120, "Witch", size=30),
+    ]
     faults = ranked(first, [mistake(900, "Witch", size=30)], [mistake(5, "Valkyrie", size=1)])
     assert [(fault.cards, fault.size) for fault in faults] == [
         (["Witch"], 60),
@@ -57,6 +61,12 @@ def test_faults_rank_by_the_size_that_they_hold_and_the_battles_that_they_are_in
         (["Valkyrie"], 2),
     ]
     assert [found.fault for found in first] == [3, 2, 1]
+
+
+@pytest.mark.parametrize(("others", "ahead"), [(0, "Witch"), (1, "Zap")])
+def test_what_may_be_a_wake_weighs_less_where_other_battles_do_not_show_it(others, ahead):
+    faults = ranked([mistake(100, "Zap", size=10), mistake(110, "Witch", size=50)], *[[]] * others)
+    assert faults[0].cards == [ahead]
 
 
 @pytest.mark.parametrize(

@@ -32,6 +32,7 @@ EFFECTS = {
 WIDESPREAD, WIDESPREAD_SHARE = 8, 0.25
 ALIKE = 3  # cards, from which one ratio or one lag is no coincidence
 OFF_BEAT = "lands hits at other times"
+UNCONFIRMED = 1 / 3  # of its weight, for a fault that may be the wake of another
 NAMED = 3  # cards that a fault's words list
 
 
@@ -70,7 +71,7 @@ def _ranked(
         explained = [p for p in left if p.mistake.tick < until.get(p.battle.name, 0)]
         left = _without(left, explained)
         found.mistakes, found.size = len(explained), sum(p.mistake.size for p in explained)
-        faults.append((_rank(found, explained, of_most_cards=True), found, explained))
+        faults.append((_rank(found, explained, len(battles), of_most_cards=True), found, explained))
     for fault in measured:
         explained = [p for p in left if _explains(fault, p)]
         left = _without(left, explained)
@@ -81,11 +82,11 @@ def _ranked(
         if explained or not corrected:
             found = _measured_fault(fault, explained, battles)
             of_most_cards = len(fault.cards) > 2 and 2 * len(fault.cards) > fault.cards_measured
-            faults.append((_rank(found, explained, of_most_cards), found, explained))
+            faults.append((_rank(found, explained, len(battles), of_most_cards), found, explained))
     played = {play.card for battle in battles for play in battle.plays}
     for cards, taken in _kinds(left, max(WIDESPREAD, WIDESPREAD_SHARE * len(played))):
         found = _fault(cards, taken)
-        faults.append((_rank(found, taken, of_most_cards=False), found, taken))
+        faults.append((_rank(found, taken, len(battles), of_most_cards=False), found, taken))
     return [(fault, placed) for _, fault, placed in sorted(faults, key=lambda ranked: ranked[0])]
 
 
@@ -112,15 +113,19 @@ def _explains(fault: MeasuredFault, placed: _Placed) -> bool:
     return fits and bool({*placed.candidates} & {*fault.cards})
 
 
-def _rank(fault: Fault, placed: Sequence[_Placed], of_most_cards: bool) -> tuple[float, ...]:
+def _rank(fault: Fault, placed: Sequence[_Placed], battles: int, of_most_cards: bool) -> tuple[float, ...]:
     """By the root of its size in each battle, added up: the same error in four battles weighs twice that in one.
 
-    What follows decides where no sizes are known.
+    A fault of one battle among several may be the wake of another, and weighs less, unless it is that battle's first
+    mistake or shows a ratio. What follows the weight decides where no sizes are known.
     """
     sizes: dict[str, float] = defaultdict(float)
     for one in placed:
         sizes[one.battle.name] += one.mistake.size
     weight = sum(map(math.sqrt, sizes.values()))
+    opens = any(p.mistake is (p.battle.mistakes or [])[0] for p in placed)
+    if battles > len(fault.battles) == 1 and not opens and fault.ratio is None:
+        weight *= UNCONFIRMED
     return _is_vague(fault), -weight, not of_most_cards, -len(fault.battles), -fault.horizon_ticks
 
 
