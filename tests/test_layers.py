@@ -11,7 +11,7 @@ from parity.storage.own_code import PACKAGE
 
 LAYERS = [
     "model", "storage", "engines", "recordings", "hits", "fixtures", "scoring", "diagnosis", "execution", "synthetic",
-    "analysis", "bundles", "reports", "api", "cli",
+    "analysis", "scenes", "bundles", "reports", "api", "cli",
 ]  # fmt: skip
 SOURCES = [path for path in PACKAGE.rglob("*.*") if "__pycache__" not in path.parts]
 

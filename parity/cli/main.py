@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 import parity
-from parity.cli import comparing, engines, fitting, inspecting, querying, running
+from parity.cli import comparing, engines, fitting, inspecting, querying, running, scenes
 from parity.cli.shared import UNREADABLE, example, say
 from parity.model.errors import ParityError, one_line
 
@@ -43,6 +43,7 @@ class _Commands(click.Group):
         querying.query,
         *comparing.COMMANDS,
         *fitting.COMMANDS,
+        *scenes.COMMANDS,
         *engines.COMMANDS,
     ],
 )
