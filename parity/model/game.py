@@ -41,6 +41,7 @@ ELIXIR = 10_000  # a capture's `elixir_raw` for one elixir
 FULL_ELIXIR = 10 * ELIXIR
 TAP_WAITS = range(23, 39)  # the ticks that the game is seen to take from a tap to its effect
 PUSH = 150  # the most that contact moves a unit in a tick
+TOUCHING = 100  # the gap between two bodies that push each other
 FASTEST_DECAY = 8  # hp a tick; no lifetime drains faster
 MAX_FRAME_GAP = 12  # the longest run of ticks that a capture misses
 

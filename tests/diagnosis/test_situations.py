@@ -6,8 +6,9 @@ import random
 import pytest
 
 from parity.diagnosis.situations.moves import EVENTS, Moves, event_bit
-from parity.diagnosis.situations.situation import SITUATION, TOUCHING, Situations, Texts
+from parity.diagnosis.situations.situation import SITUATION, Situations, Texts
 from parity.model.arms import Fighter
+from parity.model.game import TOUCHING
 from parity.model.script import Script
 from parity.model.table import ABSENT
 from tests.diagnosis.scenes import at, first_of, stepping

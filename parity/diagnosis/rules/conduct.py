@@ -28,10 +28,7 @@ SAME_WAY = 6  # degrees between two steps that differ in length alone
 SAME_SIZE = 0.03  # the share by which two radii of one body may differ
 SLIDE = 25  # each step of a knockback is this much shorter than the last
 BUFFED = (0.45, 1.45)  # the multiples of its own pace that a slow or a rage gives; a charge is faster
-TOUCHING, STEERING = (
-    100,
-    700,
-)  # the gap between two bodies that push each other, and that steer round each other
+STEERING = 700  # the gap between two bodies that steer round each other
 ANOTHER_GOAL = 3500  # two routes to one thing end closer than this
 SWERVE = 20  # degrees
 THROWS, HOLDS = "throws units another way", "stuns, slows or speeds up units otherwise"
@@ -191,7 +188,7 @@ def taking_its_place(scene: Scene) -> Verdict | None:
     evidence = _difference(
         scene, f"it appeared on tick {scene.tick - scene.age} and is still taking its place"
     )
-    others = [scene.who(other).card for other in _within(scene, TOUCHING)]
+    others = [scene.who(other).card for other in _within(scene, game.TOUCHING)]
     return Verdict(scene.card, "settles into place otherwise", evidence, others)
 
 
@@ -239,7 +236,7 @@ def doubles_its_pace(scene: Scene) -> Verdict | None:
 
 def pulled_against_bodies(scene: Scene) -> Verdict | None:
     card, sway = swaying(scene) or (None, None)
-    others = _within(scene, TOUCHING)
+    others = _within(scene, game.TOUCHING)
     if not (card and sway and sway.pulls and scene.moved and others):
         return None
     reason = f"{card} pulls it against {scene.case.name(others[0].track)}"
@@ -262,7 +259,11 @@ def swayed_by_a_spell(scene: Scene) -> Verdict | None:
 def buffed_pace(scene: Scene) -> Verdict | None:
     """In one table it keeps, or has kept, a pace that only a slow or a rage gives."""
     own, (recorded, engine) = scene.own_pace, scene.steps
-    if not own or abs(recorded - engine) < WOBBLE or (_within(scene, TOUCHING) and not _settles_apart(scene)):
+    if (
+        not own
+        or abs(recorded - engine) < WOBBLE
+        or (_within(scene, game.TOUCHING) and not _settles_apart(scene))
+    ):
         return None
     buffed = any(change.after.buffs > 0 for change in scene.changes(ENGINE, -JUST_NOW, JUST_NOW))
     for source in SOURCES if buffed else (RECORDED,):
@@ -278,7 +279,7 @@ def other_pace(scene: Scene) -> Verdict | None:
     turn, (recorded, engine) = _turn(scene), scene.steps
     if turn is None or turn > SAME_WAY or abs(recorded - engine) < WOBBLE:
         return None
-    if _within(scene, TOUCHING) and not _settles_apart(scene):
+    if _within(scene, game.TOUCHING) and not _settles_apart(scene):
         return None
     return Verdict(
         scene.card, "walks at another pace", _difference(scene), quantity="step", ratio=engine / recorded
@@ -318,7 +319,7 @@ def pushed(scene: Scene) -> Verdict | None:
     """A push does not change a route, hold a unit to a steady pace, or move it as far as a dash."""
     steers = scene.moment.bodies[ENGINE].contact not in (0, ABSENT)
     own_doing = scene.columns & PATH or _settles_apart(scene) or min(scene.steps) > 2 * game.PUSH
-    others = _within(scene, STEERING if steers else TOUCHING)
+    others = _within(scene, STEERING if steers else game.TOUCHING)
     if not steers and (own_doing or not others):
         return None
     reason = (

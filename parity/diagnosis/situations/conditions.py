@@ -95,7 +95,7 @@ def parts(wrong: int, right: int, wrong_outside: int, right_outside: int) -> boo
 
 def find(sample: Sample) -> Condition | None:
     wrong = int(sample.wrong.sum())
-    if not FEWEST_WRONG <= wrong < NEARLY_ALL * len(sample.wrong):
+    if not FEWEST_WRONG <= wrong < NEARLY_ALL * len(sample.wrong) or sample.rows.stretches() < 2:
         return None
     singles = _best_tests(sample, None)
     if not singles:

@@ -32,6 +32,11 @@ class Outcomes(NamedTuple):
     def select(self, rows: Mask) -> "Outcomes":
         return Outcomes(self.wrong[rows], self.unit[rows], self.battle[rows], self.tick[rows])
 
+    def stretches(self) -> int:
+        """How many times a unit turns wrong, or begins so."""
+        rows = self.select(~self.in_lulls())
+        return int(rows.wrong[run_starts(rows.unit, rows.wrong)].sum())
+
     def in_lulls(self) -> Mask:
         """The right rows between two wrong ones of a unit that are only a moment apart."""
         rows = np.flatnonzero(self.wrong)

@@ -16,8 +16,6 @@ from parity.model.script import Play, Script
 from parity.model.table import ABSENT, NO_TARGET, Entity, Ints, Mask, Table, picked
 from parity.scoring.assign import distance
 
-TOUCHING = 100  # the gap between two bodies that push each other
-
 
 class Texts(NamedTuple):
     """A column of text: each row has the name at its index, and none at -1."""
@@ -172,12 +170,12 @@ class Situations:
             values[order] for values in (table.frame, table["x"], table["y"], self._radius, self.flying)
         )
         counts, own, apart = np.zeros(len(table), np.int32), np.arange(len(table) - 1), 1
-        farthest = radius + radius.max(initial=0) + TOUCHING
+        farthest = radius + radius.max(initial=0) + game.TOUCHING
         while len(own):
             own = own[(frame[own + apart] == frame[own]) & (y[own + apart] - y[own] < farthest[own])]
             other = own + apart
             gap = distance(x[own] - x[other], y[own] - y[other]) - radius[own] - radius[other]
-            touch = (gap < TOUCHING) & (flying[own] == flying[other])
+            touch = (gap < game.TOUCHING) & (flying[own] == flying[other])
             counts[order[own[touch]]] += 1
             counts[order[other[touch]]] += 1
             apart += 1
@@ -299,7 +297,7 @@ SITUATION = (
     ),
     SituationColumn(
         "touching",
-        f"how many bodies are within {TOUCHING} of its own",
+        f"how many bodies are within {game.TOUCHING} of its own",
         Situations.touching,
         _amount("the number of bodies that it touches"),
     ),
