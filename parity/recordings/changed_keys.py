@@ -139,7 +139,9 @@ def _drift(table: Table, last: int, first: int, wary: bool) -> float | None:
     if wary and not wounded and elapsed > 1:
         return drift if same("address") and table["state"][first] in STARTING and drift <= SWERVE else None
     if same("address"):
-        return drift if drift <= (DASH if wounded else SWERVE) else None
+        # One that is flung slows down, and may have any pace between those before and after.
+        flung = max(map(abs, courses), default=0) / 2
+        return drift if drift <= (DASH if wounded else max(SWERVE, flung)) else None
     next_frame = table.frame[first] == table.frame[last] + 1
     if wounded and same("hp"):
         return drift if next_frame and drift <= STRIDE else None

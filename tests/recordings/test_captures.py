@@ -121,13 +121,10 @@ def with_elixir(frames, cards, real_fixture, more):
     return frames
 
 
-def test_a_spell_with_no_object_comes_from_its_tap_and_its_elixir_or_ends_the_prefix(
-    frames, cards, real_fixture, only, here
-):
+def test_a_spell_with_no_object_comes_from_its_tap_and_its_elixir(frames, cards, real_fixture, only, here):
     with_elixir(frames, cards, real_fixture, [(1329, 0, 2)])[50]["elixir_raw"] = [None, None]
     path = write_oracle(here / "real.jsonl", frames)
-    battle = only(path)
-    assert (battle.status, battle.until, "left no trace" in battle.reason) == ("prefix", 1328, True)
+    assert (only(path).status, only(path).first_difference) == ("whole", None)  # it touched nothing
     write_lines(here / "placements-real.jsonl", [{"card": "Zap", "tick": 1300, "requested": [2.5, 12.5]}])
     battle = only(path)
     assert (battle.status, battle.first_difference) == ("whole", None)
