@@ -19,6 +19,7 @@ STEADY = 0.1  # how far a clock's rate after two frames may be from its rate bef
 WHOLE_TICKS = 0.2  # how far from a whole number of ticks a clock's advance may be
 SURE = 3  # the weight of a clock that a push or a pause cannot upset, where a walker's is 1
 RELIABLE = 0.95  # the share of rows whose earlier place must be that of the row before, to be believed
+FASTEST_WEAR = 15  # hp that age takes from a building in a tick
 LONGEST_RUN = 3  # late frames in a row
 # What the clocks say of the ticks between two frames, against the labels.
 FEWER, AS_LABELLED, MORE, UNKNOWN = -1, 0, 1, 2
@@ -57,7 +58,16 @@ def late_frames(table: Table, elixir: Ints) -> tuple[Mask, Mask]:
     changed = np.any([np.diff(table[name], prepend=0) != 0 for name in ("x", "y", "hp", "target")], axis=0)
     changed[table.bounds[:-1]] = late.any() & (table.frame[table.bounds[:-1]] > 0)
     eventful = np.bincount(table.frame[changed], minlength=len(late)) > 0
-    return late, before_gap & ~late & ~vouched & eventful & (lapsing or late.any())
+    return late, before_gap & ~late & ~vouched & (eventful if lapsing or late.any() else _worn_ahead(table))
+
+
+def _worn_ahead(table: Table) -> Mask:
+    """The frames on which a building has aged more than its rows before and after allow. It may be the only clock."""
+    lost, elapsed = -np.diff(_floats(table["hp"])), np.maximum(np.diff(table.ticks[table.frame]), 1)
+    ageing = (np.diff(table.entity) == 0) & (lost > 0) & (lost <= FASTEST_WEAR * elapsed)
+    rate = (lost[:-1] + lost[1:]) / (elapsed[:-1] + elapsed[1:])
+    ahead = ageing[:-1] & ageing[1:] & (lost[:-1] - rate * elapsed[:-1] >= 1)
+    return np.bincount(table.frame[1:-1][ahead], minlength=len(table.ticks)) > 0
 
 
 def _votes_across_gaps(table: Table) -> tuple[Ints, Ints]:
