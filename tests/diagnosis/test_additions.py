@@ -60,7 +60,13 @@ def test_a_search_is_charged_for_each_row_of_a_stand_in(engine, monkeypatch):
     for call in (engine.start, engine.play):
         monkeypatch.setattr(engine, call.__name__, lambda _, *rest, call=call: call(battle(), *rest))
     bench = SimpleNamespace(
-        engine=engine, script=script, settings=dict, truth=truth, ticks=TICKS.tolist(), has_snapshots=True
+        engine=engine,
+        script=script,
+        settings=dict,
+        truth=truth,
+        ticks=TICKS.tolist(),
+        has_snapshots=True,
+        plays=[],
     )
     survey = TakeSurvey().do(bench)
     assert survey.count == 1 and survey.slips >= len(TICKS) - 10
