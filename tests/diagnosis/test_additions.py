@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from parity.analysis.search.tasks import TakeSurvey
 from parity.diagnosis.faults.mistakes import Diagnosis
 from parity.diagnosis.replay.corrected_replay import corrected_replay
+from parity.diagnosis.replay.corrected_rows import LACKING
 from parity.engines.protocol import Correction, NewUnit
 from parity.engines.session import Session
 from tests.diagnosis.test_corrected_replay import DUEL, battle
@@ -69,7 +70,7 @@ def test_a_search_is_charged_for_each_row_of_a_stand_in(engine, monkeypatch):
         plays=[],
     )
     survey = TakeSurvey().do(bench)
-    assert survey.count == 1 and survey.slips >= len(TICKS) - 10
+    assert survey.count == 1 and survey.standing.local_error.size >= LACKING * (len(TICKS) - 10)
 
 
 def test_a_unit_that_comes_late_is_waited_for(engine):
