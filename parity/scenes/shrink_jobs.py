@@ -186,7 +186,7 @@ class Shrinking:
         if not found:
             result.reason = (
                 f"the reference shows no such mistake in the battle's own plays, nor in {STAGINGS} stagings of them; "
-                "it may be wrong there too"
+                "it may be wrong there too, or the mistake may come of frames that the recording misses"
             )
             return
         (scene,) = found
