@@ -26,7 +26,7 @@ SAMPLED = (
 # The quantities that any row of their sort can show. Any other, such as a range, shows only at certain moments, which
 # would pass for its condition; so only what holds for a unit's whole life is tried.
 ON_EVERY_ROW = (None, "step", "charge", "damage")
-AT_CERTAIN_MOMENTS = ("knockback", "status")  # causes, where they act on others
+AT_CERTAIN_MOMENTS = ("knockback", "status", "contact")  # causes, where they act on others
 
 
 def _tried(found: Occurrences) -> list[str]:

@@ -19,10 +19,11 @@ from parity.model.findings import Clause, Fault
 from parity.model.table import ABSENT, Ints, Mask, picked
 from parity.model.wording import sql_text
 
-Sort = Literal["births", "hits dealt", "hits taken", "contacts", "steps", "rows"]
+Sort = Literal["births", "hits dealt", "hits taken", "steps in contact", "contacts", "steps", "rows"]
 # Beside its cards, what makes a row one of each sort. `Occurrences.rows_in` says the same of arrays.
 FILTERS: dict[Sort, str] = {
     "births": "elapsed IS NULL",
+    "steps in contact": "touching > 0 AND recorded_did = 'walked'",
     "contacts": "touching > 0",
     "steps": "recorded_did = 'walked'",
 }
@@ -90,13 +91,14 @@ def onset_of(rows: BattleRows, row: int, fault: Fault) -> FirstRow:
     if fault.quantity in PACES and "position" in differs:
         differs = ["position"]
     sort: Sort = "rows"
+    steps = "position" in differs and rows.text("recorded_did", row) == "walked"
     if rows.numbers["elapsed"][row] == ABSENT:
         sort = "births"
     elif rows.text("hit_by", row) in fault.cards and {"hp", "shield", "presence"} & {*differs}:
         sort = "hits dealt" if rows.dealers(np.array([row]))[0] >= 0 else "hits taken"
     elif fault.cause == "contact" and rows.numbers["touching"][row] > 0:
-        sort = "contacts"
-    elif "position" in differs and rows.text("recorded_did", row) == "walked":
+        sort = "steps in contact" if steps else "contacts"
+    elif steps:
         sort = "steps"
     return FirstRow(sort, differs[0], rows.text("card", row), int(rows.steps_off(np.array([row]))[0]))
 
@@ -135,10 +137,10 @@ class Occurrences:
         own = np.flatnonzero(rows.among(self.by, self.cards))
         if self.sort == "births":
             return np.compress(rows.numbers["elapsed"][own] == ABSENT, own)
-        if self.sort == "contacts":
-            return own[rows.numbers["touching"][own] > 0]
-        if self.sort == "steps":
-            return own[rows.among("recorded_did", ["walked"], own)]
+        if self.sort in ("contacts", "steps in contact"):
+            own = own[rows.numbers["touching"][own] > 0]
+        if self.sort in ("steps", "steps in contact"):
+            own = own[rows.among("recorded_did", ["walked"], own)]
         return own
 
     def wrong(self, rows: BattleRows, own: Ints) -> Mask:
@@ -146,7 +148,10 @@ class Occurrences:
         return np.asarray(held & (rows.steps_off(own) > ROUNDING) if self.is_pace else held)
 
     def telling(self, rows: BattleRows, own: Ints) -> Mask:
-        """A row that another fault makes wrong in the same way could hide this one, so it tells nothing."""
+        """A row that another fault makes wrong in the same way could hide this one, so it tells nothing.
+
+        Nor does a right hit whose dealer is gone, since it has no situation.
+        """
         spoilt = [
             name
             for name in rows.texts["differs"].names
@@ -155,7 +160,7 @@ class Occurrences:
         right = ~rows.among("differs", spoilt, own)
         if self.is_pace:
             right |= rows.steps_off(own) <= ROUNDING
-        return right | self.wrong(rows, own)
+        return (right & (self.situated(rows, own)[0] >= 0)) | self.wrong(rows, own)
 
     def situated(self, rows: BattleRows, own: Ints) -> tuple[Ints, Ints]:
         """The row that has each one's situation, or -1, and the track of that unit."""
