@@ -10,8 +10,8 @@ from parity.cli.main import cli
 from parity.storage.own_code import PACKAGE
 
 LAYERS = [
-    "model", "storage", "engines", "recordings", "hits", "fixtures", "scoring", "diagnosis", "execution", "synthetic",
-    "analysis", "scenes", "bundles", "reports", "api", "cli",
+    "model", "storage", "engines", "recordings", "hits", "fixtures", "scoring", "diagnosis", "situations",
+    "execution", "synthetic", "analysis", "scenes", "bundles", "reports", "api", "cli",
 ]  # fmt: skip
 SOURCES = [path for path in PACKAGE.rglob("*.*") if "__pycache__" not in path.parts]
 

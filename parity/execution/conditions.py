@@ -10,14 +10,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from parity.diagnosis.situations import conditions, occurrences, profiles, words
-from parity.diagnosis.situations.conditions import Feature, Sample
-from parity.diagnosis.situations.evidence import Outcomes
-from parity.diagnosis.situations.occurrences import NO_FAULT, BattleRows, FirstRow, Occurrences
 from parity.execution import rows_file, saved
 from parity.model.findings import Fault
 from parity.model.results import Battle
 from parity.model.table import ABSENT, Ints, picked
+from parity.situations import conditions, occurrences, profiles, words
+from parity.situations.conditions import Feature, Sample
+from parity.situations.evidence import Outcomes
+from parity.situations.occurrences import NO_FAULT, BattleRows, FirstRow, Occurrences
 
 SEARCHED = 100  # faults of each origin
 SAMPLED = (

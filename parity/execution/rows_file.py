@@ -8,8 +8,6 @@ import numpy as np
 
 from parity.diagnosis.faults.mistakes import NO_MISTAKE, Diagnosis
 from parity.diagnosis.history import PRESENCE
-from parity.diagnosis.situations.moves import DEEDS, Moves
-from parity.diagnosis.situations.situation import SITUATION, SituationColumn, Texts
 from parity.execution import pairs_file
 from parity.execution.pairs_file import ENGINE, RECORDED
 from parity.model.digests import compact_json
@@ -17,6 +15,8 @@ from parity.model.findings import LocalError
 from parity.model.results import FORMAT
 from parity.model.table import ABSENT, Ints
 from parity.scoring.pairing import Pairs
+from parity.situations.moves import DEEDS, Moves
+from parity.situations.situation import SITUATION, SituationColumn, Texts
 from parity.storage import parquet
 
 NAME = "rows.parquet"

@@ -12,7 +12,6 @@ import duckdb
 import msgspec
 
 from parity.analysis.query.tables import BOTH_ROWS, CORRECTED, TABLES, Field, Relation
-from parity.diagnosis.situations.moves import EVENTS, event_bit
 from parity.execution import pairs_file, rows_file, saved
 from parity.execution.pairs_file import ENGINE, RECORDED
 from parity.execution.rows_file import EVENT_BITS, INTEGER, TEXT
@@ -20,6 +19,7 @@ from parity.execution.saved import SavedRun
 from parity.model.errors import ParityError, one_line
 from parity.model.results import Battle, Run
 from parity.model.wording import count_of, sql_text
+from parity.situations.moves import EVENTS, event_bit
 
 NO_EXTENSIONS = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
 READING = (duckdb.StatementType.SELECT, duckdb.StatementType.EXPLAIN)

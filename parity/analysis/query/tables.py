@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 
 from msgspec import structs
 
-from parity.diagnosis.situations.moves import EVENTS
 from parity.execution import rows_file
 from parity.execution.pairs_file import ENGINE, RECORDED
 from parity.execution.rows_file import INTEGER, NUMBER, TEXT
 from parity.model.results import Battle, Run
 from parity.model.row_columns import COLUMNS
+from parity.situations.moves import EVENTS
 
 TRUTH = "BOOLEAN"
 

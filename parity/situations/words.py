@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from parity.diagnosis.situations.situation import SITUATION
 from parity.model.findings import Clause, Fault
 from parity.model.wording import count_of
+from parity.situations.situation import SITUATION
 
 # The columns that a condition may test, in the order in which equals are named.
 WORDS = {

@@ -5,11 +5,11 @@ import math
 import numpy as np
 import pytest
 
-from parity.diagnosis.situations.conditions import Feature, Sample, find
-from parity.diagnosis.situations.evidence import Outcomes, chance_of
-from parity.diagnosis.situations.words import evidence
 from parity.model.findings import Clause, Fault
 from parity.model.table import ABSENT
+from parity.situations.conditions import Feature, Sample, find
+from parity.situations.evidence import Outcomes, chance_of
+from parity.situations.words import evidence
 
 LIFE = 120
 KINDS = {0: "none", 1: "troop", 2: "tower"}

@@ -5,12 +5,12 @@ import random
 
 import pytest
 
-from parity.diagnosis.situations.moves import EVENTS, Moves, event_bit
-from parity.diagnosis.situations.situation import SITUATION, Situations, Texts
 from parity.model.arms import Fighter
 from parity.model.game import TOUCHING
 from parity.model.script import Script
 from parity.model.table import ABSENT
+from parity.situations.moves import EVENTS, Moves, event_bit
+from parity.situations.situation import SITUATION, Situations, Texts
 from tests.diagnosis.scenes import at, first_of, stepping
 from tests.small import king, table, unit
 

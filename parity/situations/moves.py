@@ -6,11 +6,11 @@ import numpy as np
 
 from parity.diagnosis.history import COLUMN_NAMES
 from parity.diagnosis.rules.scene import ENGINE, RECORDED, SOURCES, Case
-from parity.diagnosis.situations.situation import SituationColumn, Situations, Texts, where_known
 from parity.hits.blows import Blow
 from parity.model import game
 from parity.model.table import ABSENT, NO_TARGET, Ints, Mask, picked
 from parity.scoring.tracks import targets_as_tracks
+from parity.situations.situation import SituationColumn, Situations, Texts, where_known
 
 DEEDS = ("absent", "stood", "walked", "attacked", "deployed", "jumped", "tunnelled")
 GONE, STOOD, WALKED = range(3)

@@ -13,11 +13,11 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from parity.diagnosis.situations.conditions import passes
-from parity.diagnosis.situations.situation import Texts
 from parity.model.findings import Clause, Fault
 from parity.model.table import ABSENT, Ints, Mask, picked
 from parity.model.wording import sql_text
+from parity.situations.conditions import passes
+from parity.situations.situation import Texts
 
 Sort = Literal["births", "hits dealt", "hits taken", "steps in contact", "contacts", "steps", "rows"]
 # Beside its cards, what makes a row one of each sort. `Occurrences.rows_in` says the same of arrays.

@@ -13,9 +13,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from parity.diagnosis.situations.evidence import Outcomes, chance_of
 from parity.model.findings import Clause
 from parity.model.table import ABSENT, Ints, Mask
+from parity.situations.evidence import Outcomes, chance_of
 
 CHANCE = 0.05  # of so good a test on any of the columns tried, above which it is not given
 FEWEST_WRONG = 3  # rows
