@@ -148,6 +148,8 @@ def test_the_mistake_that_a_free_replay_begins_with_comes_first_among_those_of_i
     corrected = corrected_replay(Session(engine, script, GRID), script, truth)
     last = Diagnosis(corrected, script, truth, []).mistakes()[-1]
     assert Diagnosis(corrected, script, truth, [], first=last).mistakes()[0] == last and last.tick == 10
+    unseen = replace(last, tick=9, end=9, size=0)
+    assert Diagnosis(corrected, script, truth, [], first=unseen).mistakes()[0] == unseen
 
 
 POISONED = battle(

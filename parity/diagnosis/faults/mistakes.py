@@ -94,7 +94,7 @@ class Diagnosis:
 
     def _is_the_end(self, group: SlipGroup) -> bool:
         end = self._corrected.engine_end
-        return end is not None and self._history.ticks[group.slips[0].frame] > end
+        return end is not None and any(self._history.ticks[slip.frame] > end for slip in group.slips[:1])
 
     def _hold(self, number: int, group: SlipGroup) -> None:
         """A mistake holds its slips' rows, and those on which a unit goes on being one-sided or a stand-in."""
@@ -114,14 +114,13 @@ class Diagnosis:
             self._holders[:, history.tracks.frame >= group.slips[0].frame] = number
 
     def _put_first(self, first: Mistake) -> bool:
-        """Of the groups that begin on the first mistake's tick, puts its own in front. False if there is none."""
-        ticks, groups = self._history.ticks, self._groups
-        tied = [group for group in groups if ticks[group.slips[0].frame] == first.tick]
-        if not tied or tied[0] is not groups[0] or (self._begun_late and first.tick == ticks[0]):
+        """Puts the first mistake's group in front. Pairing units anew on each frame may have left it without one."""
+        frame, groups = self._history.frame_of(first.tick), self._groups
+        if not groups or (self._begun_late and not frame):
             return False
-        own = next(
-            (g for g in tied if any(s.entity == first.track for s in (*g.slips, *g.consequences))), tied[0]
-        )
+        tied = [group for group in groups if group.slips[0].frame == frame]
+        held = (g for g in tied if any(s.entity == first.track for s in (*g.slips, *g.consequences)))
+        own = next(held, tied[0] if tied else SlipGroup([]))
         own.excuse = first.cause if first.cause in EXCUSES else None
         self._groups = [own, *(group for group in groups if group is not own)]
         return True
@@ -169,6 +168,8 @@ class Diagnosis:
         return [replace(self._mistake(k, group), size=sizes[k]) for k, group in enumerate(self._groups)]
 
     def _mistake(self, number: int, group: SlipGroup) -> Mistake:
+        if self._first and not group.slips:
+            return self._first
         ticks, slip = self._history.ticks, group.slips[0]
         mistake = self._first if self._first and not number else judge(self._scene(slip))
         if self._begun_late and not slip.frame:
