@@ -83,7 +83,7 @@ def trial(seed: int, count: int, battles: int, ticks: int) -> Iterator[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    for name, default in {"seed": 1, "trials": 3, "faults": 20, "battles": 3, "ticks": 1000}.items():
+    for name, default in {"seed": 101, "trials": 3, "faults": 20, "battles": 3, "ticks": 1000}.items():
         parser.add_argument(f"--{name}", type=int, default=default)
     args = parser.parse_args()
     verdicts = Counter[str]()
