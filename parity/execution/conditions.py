@@ -161,6 +161,8 @@ def add_conditions(folder: Path, battles: Sequence[Battle], faults: Sequence[Fau
     battles = [battle for battle in battles if battle.card_errors]
     every, held = _occurrences(folder, battles, faults)
     enough = [found for found in every if held[found.number] >= conditions.FEWEST_WRONG]
+    # Those that one mistake spoils are not several witnesses.
+    enough = [found for found in enough if not found.of_others or found.fault.mistakes > 1]
     origins = sorted({battle.origin for battle in battles})
     searched = [f for origin in origins for f in [f for f in enough if f.fault.origin == origin][:SEARCHED]]
     ratios = _search(folder, battles, searched)

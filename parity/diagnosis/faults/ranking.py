@@ -126,7 +126,14 @@ def _rank(fault: Fault, placed: Sequence[_Placed], battles: int, of_most_cards: 
     opens = any(p.mistake is (p.battle.mistakes or [])[0] for p in placed)
     if battles > len(fault.battles) == 1 and not opens and fault.ratio is None:
         weight *= UNCONFIRMED
-    return _is_vague(fault), -weight, not of_most_cards, -len(fault.battles), -fault.horizon_ticks
+    # What went wrong before the frames begin has no culprit, and yet all the rest may follow from it.
+    return (
+        _is_vague(fault) and not (opens and fault.cause == UNKNOWN),
+        -weight,
+        not of_most_cards,
+        -len(fault.battles),
+        -fault.horizon_ticks,
+    )
 
 
 def _is_vague(fault: Fault) -> bool:
