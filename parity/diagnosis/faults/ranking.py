@@ -127,13 +127,8 @@ def _rank(fault: Fault, placed: Sequence[_Placed], battles: int, of_most_cards: 
     if battles > len(fault.battles) == 1 and not opens and fault.ratio is None:
         weight *= UNCONFIRMED
     # What went wrong before the frames begin has no culprit, and yet all the rest may follow from it.
-    return (
-        _is_vague(fault) and not (opens and fault.cause == UNKNOWN),
-        -weight,
-        not of_most_cards,
-        -len(fault.battles),
-        -fault.horizon_ticks,
-    )
+    is_last = _is_vague(fault) and not (opens and fault.cause == UNKNOWN)
+    return is_last, -weight, not of_most_cards, -len(fault.battles), -fault.horizon_ticks
 
 
 def _is_vague(fault: Fault) -> bool:
