@@ -1,5 +1,5 @@
 # make parity [RECORDINGS=dir] [PYTHON=the interpreter that holds your royalesim build]
-# make test | lint | bench | demo
+# make test | lint | bench | demo | scenes
 
 ifeq ($(OS),Windows_NT)
 BASE_PYTHON ?= python
@@ -12,7 +12,7 @@ endif
 # Other tools set PYTHON in the environment, so only one given on make's command line counts.
 ENGINE := $(if $(and $(filter command line,$(origin PYTHON)),$(PYTHON)),--engine "python:$(PYTHON)")
 
-.PHONY: parity test lint bench demo
+.PHONY: parity test lint bench demo scenes
 
 parity: .venv/installed
 	@$(BIN)/parity fetch || echo "Going on without the public recording." >&2
@@ -34,6 +34,11 @@ demo: .venv/installed-dev
 	$(BIN)/python -c "import shutil; shutil.rmtree('recordings/demo', ignore_errors=True)"
 	$(BIN)/parity record --engine royalesim==0.1.10 --battles 12 --seed 0 --miss 0.18 --out recordings/demo
 	$(BIN)/parity check recordings/demo --update
+
+# Finds the ledger's scenes again, for a new release of royalesim.
+scenes: .venv/installed-dev
+	$(BIN)/parity scenes --search
+	$(BIN)/python -c "import os; os.replace('parity-scenes.jsonl', 'parity/engines/royalesim/scenes.jsonl')"
 
 .venv/installed: pyproject.toml
 	$(BASE_PYTHON) -m venv .venv

@@ -15,6 +15,7 @@ from parity.api.project import Project
 from parity.api.publishing import publish, report
 from parity.api.querying import query
 from parity.api.running import build, census, fetch, load, run
+from parity.api.scenes import scenes, search_scenes
 from parity.api.shrinking import shrink, shrink_all
 from parity.model.errors import ParityError
 
@@ -45,6 +46,8 @@ __all__ = [
     "record",
     "report",
     "run",
+    "scenes",
+    "search_scenes",
     "shrink",
     "shrink_all",
     "sweep",

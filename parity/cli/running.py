@@ -113,10 +113,10 @@ def _words(paths: tuple[Path, ...], options: dict[str, Any]) -> list[str]:
 
 def _conclude(result: "RunResult", as_json: bool, data: Any, *closing: str) -> None:
     from parity import api
-    from parity.reports import summary
+    from parity.reports import grid, summary
 
     for line in (
-        *summary.shortfalls(result.run.battles),
+        *summary.shortfalls(grid.without_unloaded(result.run)),
         *summary.passed_over(result.run.unread, result.run.duplicates),
     ):
         say(line)
@@ -125,7 +125,8 @@ def _conclude(result: "RunResult", as_json: bool, data: Any, *closing: str) -> N
         say(cached)
     report = api.Project().workspace.shown(result.report)
     opening = "\n".join([summary.scores(result.run), cached, f"Report: {report}"])
-    show(as_json, data, "\n\n".join(filter(None, [opening, *closing])))
+    scenes = grid.summary(result.run, grid.page_name(report))
+    show(as_json, data, "\n\n".join(filter(None, [opening, scenes, *closing])))
     if not result.run.scored():
         say("Error: no battle could be scored")
     if not result.run.scored() or any(battle.status == "invalid" for battle in result.run.battles):

@@ -1,4 +1,4 @@
-"""shrink."""
+"""shrink and scenes."""
 
 from pathlib import Path
 from typing import Any
@@ -7,6 +7,7 @@ import click
 
 from parity.cli import shared
 from parity.cli.shared import PATH, common, example, show
+from parity.engines import builtin
 
 
 @click.command(
@@ -62,4 +63,51 @@ def shrink(
         show(as_json, scene, shrunk.render(scene))
 
 
-COMMANDS = [shrink]
+@click.command(
+    epilog=example("parity scenes", "parity scenes --card Prince --out prince", "parity scenes --search")
+)
+@click.option("-o", "--out", type=PATH, metavar="DIR", help="[default: recordings/scenes]")
+@click.option(
+    "--reference", default=builtin.NAME, show_default=True, metavar="SPEC", help="The engine that plays them."
+)
+@click.option("--card", "cards", multiple=True, metavar="NAME", help="Only this card's scenes. Repeatable.")
+@click.option(
+    "--search", is_flag=True, help="Record nothing, but find the ledger's scenes again, for a new release."
+)
+@click.option(
+    "--seed", type=click.IntRange(0), metavar="N", help="Of the search. Another may find more.  [default: 0]"
+)
+@shared.jobs
+@shared.timeout
+@shared.scheduler
+@shared.as_json
+def scenes(
+    out: Path | None,
+    reference: str,
+    cards: tuple[str, ...],
+    search: bool,
+    seed: int | None,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Record a suite of small scenes, to test an engine card by card.
+
+    It has every card in a few standard situations, and a scene for each rule in the reference's
+    ledger. `parity run` on its folder then reports a grid. The scenes are labelled engine-made.
+    """
+    from parity import api
+    from parity.reports import suite
+
+    if search and (out or cards):
+        raise click.UsageError("--search records nothing, so it takes no --out or --card")
+    if seed is not None and not search:
+        raise click.UsageError("--seed goes with --search")
+    if search:
+        path, found = api.search_scenes(reference, seed=seed or 0, **common(options))
+        show(as_json, {"file": str(path), "scenes": found}, suite.searched(str(path), found))
+    else:
+        recorded = api.scenes(out or "recordings/scenes", reference, cards, **common(options))
+        show(as_json, recorded, suite.recorded(recorded))
+
+
+COMMANDS = [shrink, scenes]

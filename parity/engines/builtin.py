@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from parity.engines.royalesim import entity_rows as entity_rows
     from parity.engines.royalesim import fixture_reader as fixture_reader
     from parity.engines.royalesim import launch as launch
+    from parity.engines.royalesim import ledger_scenes as ledger_scenes
     from parity.engines.royalesim import origin as origin
     from parity.engines.royalesim import releases as releases
     from parity.engines.royalesim import samples as samples

@@ -142,6 +142,12 @@ class Engine:
         """The engine's settings; none if it publishes no ledger."""
         return self._ask("ledger", {}, protocol.Ledger).settings if "ledger" in self.identity.ops else {}
 
+    def ledger_notes(self) -> dict[str, str]:
+        """What the ledger says of each setting in words. They are long, so they come only when asked for."""
+        return {
+            key: s.notes for key, s in self._ask("ledger", {"notes": True}, protocol.Ledger).settings.items()
+        }
+
     def client_settings(self, client: str) -> Settings | None:
         """The settings that run a client's mechanics, or None if the engine does not know that client."""
         if "client_settings" not in self.identity.ops:

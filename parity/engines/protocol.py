@@ -73,6 +73,7 @@ class Setting(Struct, frozen=True):
     status: str = ""
     choice_field: str | None = None  # where the value is an object, the field that a candidate fills
     fixed: bool = False  # the adapter sets it, so it cannot be measured
+    notes: str = ""  # see `Engine.ledger_notes`
 
     def choice(self, value: Any) -> Any:
         """A value as the candidates spell it."""

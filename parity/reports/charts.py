@@ -9,12 +9,21 @@ from parity.model import game
 from parity.model.errors import one_line
 from parity.model.findings import Profile
 from parity.model.results import PAIRINGS, TIMELINE_STEP, Pairing, Run
+from parity.reports import grid
 from parity.reports.population import Population, populations
 from parity.reports.report import chart_names, charted_faults
+from parity.scenes.grid import Grid, grid_of
+from parity.scenes.standard import SITUATIONS, Cell
 from parity.scoring.columns import WITHIN_250
 
 BLUE, ORANGE, GREY, INK = "#0072b2", "#d55e00", "#d9d9d9", "#222222"
 STYLES = ((BLUE, "none"), (ORANGE, "6 3"))  # of two lines: the colour and the dashes
+STANDING_STYLES = {
+    "exact": (BLUE, ""),
+    "close": ("#f0e442", "~"),
+    "wrong": (ORANGE, "x"),
+    "not loaded": (GREY, "-"),
+}
 MOST_CARDS = 25
 PERCENTS = range(0, 101, 20)
 SECOND_STEPS = (5, 10, 30, 60, 300, 1800)  # between the labels of the time axis
@@ -82,7 +91,36 @@ def draw(run: Run, stem: str = "") -> dict[str, bytes]:
     for origin in {battle.origin for battle in run.scored()}:
         charted = charted_faults(run, origin, stem).values()
         charts |= {name: _profile(fault.chart) for name, fault in charted if fault.chart}
+    if scenes := grid_of(run):
+        charts[grid.picture_name(stem)] = _grid(scenes)
     return charts
+
+
+def _grid(scenes: Grid) -> bytes:
+    """In three columns of cards. Each standing has a mark of its own, so that none rests on colour."""
+    columns, cell, subjects = 3, 15, scenes.subjects()
+    rows, top = max(math.ceil(len(subjects) / columns), 1), TOP + 50
+    chart = _Drawing(50 + rows * cell, grid.headline(scenes))
+
+    def square(x: float, y: float, standing: str) -> None:
+        colour, mark = STANDING_STYLES[standing]
+        chart.add("rect", x=x, y=y, width=cell - 1, height=cell - 1, fill=colour)
+        if mark:
+            chart.text((x + cell / 2 - 0.5, y + cell / 2 - 0.5), mark, "middle", font_size=10)
+
+    for k, subject in enumerate(subjects):
+        left, y = (k // rows + 1) * WIDTH // columns - 5 * cell - 6, top + k % rows * cell
+        chart.text((left - 4, y + cell / 2), one_line(subject, 30), "end", font_size=10)
+        for place, situation in enumerate(SITUATIONS):
+            x = left + place * cell
+            if k % rows == 0:
+                chart.text((4 - top, x + cell / 2), situation, transform="rotate(-90)", font_size=10)
+            if standing := scenes.cells.get(Cell(subject, situation)):
+                square(x, y, standing)
+    for k, name in enumerate(STANDING_STYLES):
+        square(12 + 100 * k, chart.bottom + 16, name)
+        chart.text((32 + 100 * k, chart.bottom + 23), name)
+    return chart.svg()
 
 
 def _round_marks(low: float, high: float, most: int) -> range:

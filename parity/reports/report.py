@@ -7,12 +7,13 @@ from parity.model.findings import Fault
 from parity.model.results import Run
 from parity.model.row_columns import OPTIONAL_SCORED
 from parity.model.wording import count_of
-from parity.reports import corpus_tables, diagnosis, finding_tables, headline, score_tables
+from parity.reports import corpus_tables, diagnosis, finding_tables, grid, headline, score_tables
 from parity.reports import markdown as md
 from parity.reports.leads import leads
 from parity.reports.markdown import text
 from parity.reports.page import Page
 from parity.reports.population import both_pairings, populations
+from parity.scenes.grid import grid_of
 from parity.scoring.columns import COLUMNS
 
 MOST_ROWS, MOST_BATTLES = 8, 12
@@ -51,10 +52,13 @@ def tables_name(page: str) -> str:
 
 
 def render(run: Run, title: str, name: str, stem: str = "") -> dict[str, bytes]:
-    """Both pages by their file names, with the report, `name`, last. `stem` goes before the charts' names."""
-    pages = {
+    """The pages by their file names, with the report, `name`, last. `stem` goes before the charts' names."""
+    scenes = grid_of(run)
+    pages = {grid.page_name(name): grid.page(scenes, text(title), stem)} if scenes else {}
+    lead = scenes and f"{grid.headline(scenes)} See [the grid]({grid.page_name(name)})."
+    pages |= {
         tables_name(name): _full_tables(run, title, name, stem),
-        name: _report(run, title, f"[the full tables]({tables_name(name)})", stem),
+        name: _report(run, title, f"[the full tables]({tables_name(name)})", stem, lead or ""),
     }
     return {file: md.document(*blocks).encode() for file, blocks in pages.items()}
 
@@ -73,10 +77,10 @@ def _opening(run: Run, title: str) -> Iterator[str]:
         yield "No real battle was scored, so nothing here measures closeness to the game."
 
 
-def _report(run: Run, title: str, link: str, stem: str) -> Iterator[str]:
+def _report(run: Run, title: str, link: str, stem: str, scenes: str) -> Iterator[str]:
     page = Page([column for column in COLUMNS if column.title in BRIEF_TITLES], MOST_ROWS, link)
     yield from _opening(run, text(title))
-    yield TERMS
+    yield from (TERMS, scenes)
     yield from _fix_first(run, replace(page, most=MOST_LEADS), stem)
     yield "## What the figures stand on"
     yield md.bullets(map(text, headline.extents(run)))

@@ -24,7 +24,7 @@ from parity.model.results import Battle
 from parity.model.script import Play
 from parity.model.wording import count_of
 from parity.scenes.references import Reference, reference_for
-from parity.scenes.shrinking import STAGINGS, Showing, Shrinker, Sought
+from parity.scenes.shrinking import STAGINGS, MistakeShown, Sought, smallest_scene
 from parity.scenes.staging import Surroundings, surroundings
 from parity.scenes.trial import Label, Terms, Trials
 from parity.storage.cache import Cache
@@ -65,7 +65,7 @@ class _Job:
     task: _Task
 
 
-def _shrink(job: _Job) -> list[Showing]:
+def _shrink(job: _Job) -> list[MistakeShown]:
     """The smallest scene, or none."""
     required, task = job.engine, job.task
     with contextlib.ExitStack() as stack:
@@ -77,7 +77,7 @@ def _shrink(job: _Job) -> list[Showing]:
                 f"a worker has the reference's build {reference.identity.build}, not {job.reference_build}"
             )
         trials = Trials(engine, task.engine_terms, reference, task.reference_terms, task.label)
-        found = Shrinker(trials, task.sought).smallest(task.around)
+        found = smallest_scene(trials, task.sought, task.around)
     return [found] if found else []
 
 
@@ -128,7 +128,7 @@ class Shrinking:
                 except ParityError as error:
                     result.reason = str(error)
                     continue
-                kept = harness.cache.get(key, list[Showing]) if key else None
+                kept = harness.cache.get(key, list[MistakeShown]) if key else None
                 if kept is None:
                     due.append((result, key, job))
                 else:
@@ -181,7 +181,7 @@ class Shrinking:
         key = Cache.key("shrunk", names, task) if all(names) else None
         return key, _Job(harness.required_engine, other.engine.spec, other.engine.identity.build, task)
 
-    def _save(self, result: Shrunk, found: Sequence[Showing], folder: Path) -> None:
+    def _save(self, result: Shrunk, found: Sequence[MistakeShown], folder: Path) -> None:
         """A scene is named by its culprit, its cause and its content, so it never takes the place of another."""
         if not found:
             result.reason = (
@@ -190,7 +190,7 @@ class Shrinking:
             )
             return
         (scene,) = found
-        files, mistake = scene.recorded.files, scene.mistake
+        files, mistake = scene.files, scene.mistake
         name = safe_name(f"{squash(mistake.card)}-{mistake.cause}-{digest_of(files)[:6]}")
         path = save_recording(
             {f"{name}/{file}": data for file, data in files.items()}, folder, "move it away"

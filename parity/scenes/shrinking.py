@@ -6,6 +6,7 @@ rest on one test of "the same mistake": `Sought.is_shown_by`.
 
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Generic, TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -15,7 +16,7 @@ from parity.model.digests import digest_of
 from parity.model.findings import UNKNOWN, Fault, Mistake
 from parity.model.script import Play
 from parity.scenes.staging import Surroundings, stagings
-from parity.scenes.trial import Recorded, Sketch, Trials
+from parity.scenes.trial import Sketch, Trials
 
 # Effort is counted in trials and ticks, not in seconds, so that every machine finds the same scene.
 STAGINGS = 60
@@ -49,15 +50,12 @@ class Sought(Struct, frozen=True):
 
 
 class Showing(Struct, frozen=True):
-    """A scene that shows the mistake."""
+    """A scene that shows what is sought."""
 
-    recorded: Recorded
-    mistake: Mistake  # as it is there
+    sketch: Sketch
+    tick: int  # on which that begins
+    end: int  # and ends
     earlier: int  # other mistakes that come before it
-
-    @property
-    def sketch(self) -> Sketch:
-        return self.recorded.sketch
 
     @property
     def plays(self) -> list[Play]:
@@ -68,8 +66,16 @@ class Showing(Struct, frozen=True):
         unusual = sum(
             (p.form != "base") + (p.level != game.DEFAULT_LEVEL) + (p.kind == "mirror") for p in self.plays
         )
-        ticks = self.mistake.tick, sum(play.tick for play in self.plays), self.sketch.ticks
+        ticks = self.tick, sum(play.tick for play in self.plays), self.sketch.ticks
         return len(self.plays), self.earlier, unusual + (script != plain), *ticks
+
+
+class MistakeShown(Showing, frozen=True):
+    files: dict[str, bytes]  # of its recording
+    mistake: Mistake  # as it is there
+
+
+S = TypeVar("S", bound=Showing)
 
 
 def _with_plays(sketch: Sketch, plays: Iterable[Play]) -> Sketch:
@@ -132,51 +138,58 @@ PASSES: Sequence[Callable[[Sketch], Iterator[Sketch]]] = (
 )
 
 
-class Shrinker:
-    def __init__(self, trials: Trials, sought: Sought) -> None:
-        self._trials, self._sought = trials, sought
-        self._tried: dict[str, Showing | None] = {}
+class Shrinker(Generic[S]):
+    """`show` tries a scene."""
+
+    def __init__(self, show: Callable[[Sketch], S | None]) -> None:
+        self._show = show
+        self._tried: dict[str, S | None] = {}
         self._ticks = 0  # played so far
 
-    def smallest(self, around: Surroundings) -> Showing | None:
-        """The whole battle is the last resort: it is the dearest to try, and ends the largest."""
-        staged = map(self._showing, itertools.islice(stagings(around), STAGINGS))
-        found = next(filter(None, staged), None)
-        found = found or self._showing(Sketch(around.script, self._sought.mistake.end + AFTER[-1]))
-        return found and self._trimmed(self._shrunk(found))
+    def shrunk(self, found: S) -> S:
+        return self._trimmed(self._shrunk(found))
 
-    def _shrunk(self, best: Showing) -> Showing:
+    def _shrunk(self, best: S) -> S:
         """After each gain the passes begin again, so that the first, which gains most, is always spent."""
         most = self._ticks + MOST_TICKS
         while True:
-            sketch = best.sketch.until(best.mistake.tick + LEEWAY + AFTER[0])
-            sketch = Sketch(sketch.script.until(best.mistake.end), sketch.ticks)
+            sketch = best.sketch.until(best.tick + LEEWAY + AFTER[0])
+            sketch = Sketch(sketch.script.until(best.end), sketch.ticks)
             simpler = itertools.chain(
                 [sketch] * (sketch.script != best.sketch.script), *(one(sketch) for one in PASSES)
             )
             affordable = itertools.takewhile(lambda _: self._ticks < most, simpler)
-            shown = (self._showing(other) for other in affordable if other.script != best.sketch.script)
+            shown = (self.showing(other) for other in affordable if other.script != best.sketch.script)
             better = next((other for other in shown if other and other.size() < best.size()), None)
             if better is None:
                 return best
             best = better
 
-    def _trimmed(self, best: Showing) -> Showing:
-        shown = (self._showing(best.sketch.until(best.mistake.tick + ticks)) for ticks in AFTER)
+    def _trimmed(self, best: S) -> S:
+        shown = (self.showing(best.sketch.until(best.tick + ticks)) for ticks in AFTER)
         return next((other for other in shown if other and other.size() <= best.size()), best)
 
-    def _showing(self, sketch: Sketch) -> Showing | None:
+    def showing(self, sketch: Sketch) -> S | None:
         key = digest_of(sketch.script.setup(), sketch.ticks)
         if key not in self._tried:
             self._ticks += sketch.ticks
-            self._tried[key] = self._try(sketch)
+            self._tried[key] = self._show(sketch)
         return self._tried[key]
 
-    def _try(self, sketch: Sketch) -> Showing | None:
-        recorded = self._trials.record(sketch)
-        for mistakes in self._trials.mistakes(recorded) if recorded else ():
-            for earlier, mistake in enumerate(mistakes):
-                if recorded and self._sought.is_shown_by(mistake):
-                    exact = self._trials.is_exact_on_reference(recorded)
-                    return Showing(recorded, mistake, earlier) if exact else None
+
+def smallest_scene(trials: Trials, sought: Sought, around: Surroundings) -> MistakeShown | None:
+    """The whole battle is the last resort: it is the dearest to try, and ends the largest."""
+
+    def show(sketch: Sketch) -> MistakeShown | None:
+        recorded = trials.record(sketch)
+        for mistakes in trials.mistakes(recorded) if recorded else ():
+            for earlier, m in enumerate(mistakes):
+                if recorded and sought.is_shown_by(m):
+                    shown = MistakeShown(recorded.sketch, m.tick, m.end, earlier, recorded.files, m)
+                    return shown if trials.is_exact_on_reference(recorded) else None
         return None
+
+    shrinker, whole = Shrinker(show), Sketch(around.script, sought.mistake.end + AFTER[-1])
+    sketches = itertools.chain(itertools.islice(stagings(around), STAGINGS), [whole])
+    found = next(filter(None, map(shrinker.showing, sketches)), None)
+    return found and shrinker.shrunk(found)

@@ -52,7 +52,7 @@ def test_every_fault_is_shrunk_and_the_same_command_searches_nothing_again(parit
     parity("diagnose", *SLOW)
     first = parity("shrink", "--all").stdout
     assert "1 of 1 fault shrunk, 1 to at most 4 plays" in first
-    monkeypatch.setattr(shrink_jobs, "Shrinker", None)
+    monkeypatch.setattr(shrink_jobs, "smallest_scene", None)
     assert parity("shrink", "--all").stdout == first
     assert "so there is no mistake 99" in parity("shrink", "battle", "--mistake", 99, status=2).output
 

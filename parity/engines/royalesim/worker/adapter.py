@@ -28,6 +28,7 @@ ECONOMY = {
     "match.HAND_REFILL_MS_3X": 0,
     "economy.OMIT_FROM_STARTING_HAND": "not_modelled",
 }
+NOTES = ("meaning", "provenance", "confidence")  # the fields of a ledger's entry that name its cards
 CHOICE_FIELDS = ("arm", "regime")  # where a setting's value is an object, the field that its candidates fill
 
 
@@ -116,6 +117,8 @@ class RoyaleSim:
                 "candidates": candidates if isinstance(candidates, list) else [],
                 "fixed": key in ECONOMY,
             }
+            if request.get("notes"):
+                settings[key]["notes"] = " ".join(str(entry.get(field, "")) for field in NOTES)
         return {"settings": settings}
 
     def client_settings(self, request: Json) -> Json:

@@ -1,0 +1,81 @@
+import json
+from xml.etree import ElementTree
+
+import pytest
+
+from parity import api
+from parity.engines.royalesim import ledger_scenes
+from parity.scenes import ledger_file, ledger_search, skirmishes, standard, suite
+from parity.scenes.grid import grid_of
+from parity.scenes.standard import Cell
+
+PRINCE_ALONE = {"values": ["charge.X=1"], "ticks": 120, "plays": [[1, 1, "Prince", 14500, 18500]]}
+
+
+@pytest.fixture
+def scenes(here):
+    """The Prince's five, the towers alone, and one of the ledger's."""
+    (here / ledger_file.NAME).write_text(json.dumps(PRINCE_ALONE))
+    return api.scenes(cards=["Prince"])
+
+
+def test_every_card_form_ability_and_tower_troop_has_its_scenes(engine, cards):
+    cells = [entry.cell for entry in standard.standard_scenes(cards, engine.census({}).loadable)]
+    subjects = {cell.subject for cell in cells}
+    assert {name.replace(" ", "") for name, card in cards.cards.items() if not card.variants} <= subjects
+    assert {"Knight.ev1", "Knight.hero", "Knight.hero.ability", "Monk.ability", "Cannoneer"} <= subjects
+    assert [Cell.of(cell.name) for cell in cells] == cells
+    assert len(set(cells)) == len(cells)
+
+
+def test_the_grid_passes_the_reference_and_files_a_wrong_engines_scenes_under_the_simplest(
+    parity, scenes, monkeypatch
+):
+    assert (scenes.scenes, scenes.of_the_ledger) == (7, 1)
+    assert "7 of 7 scenes pass (100.0%)" in parity("run").stdout
+
+    slow = api.run(settings={"time.SPEED_TO_SUBTILES_PER_TICK": 15})
+    grid = grid_of(slow.run)
+    assert [cell for cell, standing in grid.cells.items() if standing == "exact"] == [
+        ("PrincessTower", "alone")
+    ]
+    first = grid.leads[0]
+    assert (first.battle.name, first.cause) == ("scene.Prince.alone", "walking")
+    assert "scene.Prince.swarm" in [battle.name for battle in first.filed]
+    assert "1 of 7 scenes pass (14.2%)" in (slow.folder / "report.grid.md").read_text(encoding="utf-8")
+    assert "Prince" in ElementTree.parse(slow.folder / "grid.svg").getroot().itertext()
+
+    monkeypatch.setattr(suite, "_record", None)
+    assert api.scenes(cards=["Prince"]) == scenes
+
+
+def test_wrong_towers_come_first_and_a_card_that_the_engine_lacks_is_not_loaded(parity, scenes, adapter):
+    result = parity("run", "--engine", adapter("WrongHp"))
+    assert "0 of 7 scenes pass (0.0%); 0 close, 3 wrong, 4 not loaded" in result.stdout
+    assert "1. scene.PrincessTower.alone" in result.stdout
+    assert "cannot load" not in result.stderr
+
+
+def test_the_search_shrinks_a_scene_that_tells_a_value_and_says_why_others_have_none(here, monkeypatch, only):
+    listed, keys = ledger_search.listed, ["charge.CHARGED_HIT_TIMING", "match.OVERTIME_TIEBREAK"]
+    monkeypatch.setattr(ledger_search, "listed", lambda ledger, *_: listed(ledger, keys, {}))
+    (here / ledger_file.NAME).write_text("")
+    path, _ = api.search_scenes(tries=1)
+    found = {value: scene for scene in ledger_file.read(path) for value in scene.values}
+    assert found['charge.CHARGED_HIT_TIMING="contact_same_tick"'].why == "refused"
+    assert found['match.OVERTIME_TIEBREAK="none_draw"'].why == "idle"
+    assert [play.card for play in found['charge.CHARGED_HIT_TIMING="after_load_time_windup"'].plays] == [
+        "Prince"
+    ]
+
+
+def test_a_ledgers_entry_names_cards_as_people_write_them(engine, cards):
+    playable = standard.playable(cards, engine.census({}).loadable)
+    named = skirmishes.named_in("Two Evo Royal Ghosts pass a Mini P.E.K.K.A. and a log.", cards, playable)
+    assert named == [("Ghost", "ev1"), ("MiniPekka", "base")]
+
+
+def test_the_scenes_that_come_with_parity_are_plays_of_known_cards(cards):
+    scenes = ledger_file.read(ledger_scenes.PATH)
+    assert len(ledger_file.entries(scenes)) > 100
+    assert {play.card for scene in scenes for play in scene.plays} <= cards.cards.keys()
