@@ -8,7 +8,7 @@ from parity.model.wording import count_of
 from parity.reports import markdown as md
 from parity.reports.commands import about
 from parity.reports.markdown import text
-from parity.scenes.grid import STANDINGS, Grid, Lead, grid_of, standing
+from parity.scenes.grid import STANDINGS, Grid, Simplest, grid_of, standing
 from parity.scenes.standard import LEDGER, MET, SITUATIONS, Cell
 from parity.scoring.columns import percent
 from parity.scoring.sets import BAR
@@ -37,7 +37,7 @@ def headline(grid: Grid) -> str:
     return f"{counts['exact']:,} of {count_of(total, 'scene')} pass ({percent(counts['exact'], total)}); {others}."
 
 
-def _filed(lead: Lead) -> str:
+def _filed(lead: Simplest) -> str:
     return f"{count_of(len(lead.filed), 'scene')} filed under it" if lead.filed else "none filed under it"
 
 

@@ -18,7 +18,7 @@ WIDESPREAD = 8  # cards that go wrong in the same words, from which the fault is
 
 
 @dataclass
-class Lead:
+class Simplest:
     """The simplest scene that fails in some way, and the others that fail in that way."""
 
     battle: Battle
@@ -30,7 +30,7 @@ class Lead:
 @dataclass
 class Grid:
     cells: dict[Cell, Standing]
-    leads: list[Lead]
+    leads: list[Simplest]
 
     def counts(self) -> Counter[Standing]:
         return Counter(self.cells.values())
@@ -101,26 +101,26 @@ class _Ways:
         for difference in (one for battle in failing for one in _differences(battle)):
             self._culprits[_words(difference)].add(_culprit(difference))
 
-    def of(self, battle: Battle) -> dict[object, Lead]:
+    def of(self, battle: Battle) -> dict[object, Simplest]:
         """Each under a key that is the same in every scene that goes wrong in that way."""
         if battle.failure:
-            return {battle.failure.reason: Lead(battle, "engine-failure", battle.failure.reason)}
+            return {battle.failure.reason: Simplest(battle, "engine-failure", battle.failure.reason)}
         faults = self._faults[battle.name]
-        ways: dict[object, Lead] = {number: Lead(battle, f.cause, f.evidence) for number, f in faults}
+        ways: dict[object, Simplest] = {number: Simplest(battle, f.cause, f.evidence) for number, f in faults}
         for one in () if battle.mistakes and faults else _differences(battle):
             quantity = "hp" if (one.cause, one.column) == ("set-up", "hp") else None
             measured = (f for _, f in faults if f.cause == one.cause or (quantity and f.quantity == quantity))
             if not any(_culprit(one) in fault.cards for fault in measured):
                 is_widespread = len(self._culprits[_words(one)]) >= WIDESPREAD
                 key = _words(one) if is_widespread else (_culprit(one), one.cause, one.column)
-                ways.setdefault(key, Lead(battle, one.cause, one.evidence))
+                ways.setdefault(key, Simplest(battle, one.cause, one.evidence))
         reason = battle.reason or "it was not played whole"
-        return ways or {reason: Lead(battle, battle.status, reason)}
+        return ways or {reason: Simplest(battle, battle.status, reason)}
 
 
-def _leads(run: Run, failing: Sequence[Battle]) -> list[Lead]:
+def _leads(run: Run, failing: Sequence[Battle]) -> list[Simplest]:
     """`failing` has the simplest first. Of leads with as many plays, that under which most is filed comes first."""
-    ways, leads = _Ways(run, failing), dict[object, Lead]()
+    ways, leads = _Ways(run, failing), dict[object, Simplest]()
     for battle in failing:
         for key, lead in ways.of(battle).items():
             if key in leads:

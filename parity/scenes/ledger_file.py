@@ -12,7 +12,7 @@ from parity.model import game, limits
 from parity.model.digests import digest_of
 from parity.model.errors import ParityError, one_line
 from parity.model.script import Form, Int32, Kind, Level, Play, Side, Tick, Tower
-from parity.scenes.standard import LEDGER, Cell, Entry, sketch_of
+from parity.scenes.standard import LEDGER, Cell, SuiteScene, sketch_of
 from parity.scenes.trial import Sketch
 from parity.storage.files import safe_name, write_atomic
 
@@ -87,7 +87,7 @@ def write(path: Path, scenes: Sequence[LedgerScene]) -> None:
     write_atomic(path, msgspec.json.Encoder().encode_lines(scenes))
 
 
-def entries(scenes: Sequence[LedgerScene]) -> list[Entry]:
+def entries(scenes: Sequence[LedgerScene]) -> list[SuiteScene]:
     """Each is named after its first value's setting, and numbered where that has several scenes."""
     named: dict[str, Sketch] = {}
     for scene in (scene for scene in scenes if scene.ticks):
@@ -95,4 +95,4 @@ def entries(scenes: Sequence[LedgerScene]) -> list[Entry]:
         key = key if key.replace(".", "").replace("_", "").isalnum() else safe_name(key)
         names = (key, *(f"{key}.{number}" for number in range(2, len(scenes) + 2)))
         named[next(name for name in names if name not in named)] = scene.sketch()
-    return [Entry(Cell(name, LEDGER), [sketch]) for name, sketch in named.items()]
+    return [SuiteScene(Cell(name, LEDGER), [sketch]) for name, sketch in named.items()]

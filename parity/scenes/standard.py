@@ -44,7 +44,7 @@ class Cell(NamedTuple):
         return cls(found[1], found[2]) if found else None
 
 
-class Entry(NamedTuple):
+class SuiteScene(NamedTuple):
     cell: Cell
     sketches: list[Sketch]  # the first that the reference can play is the scene
 
@@ -95,13 +95,13 @@ def _plays(card: Card, form: Form, situation: str) -> list[Play]:
     return [_play(1, 1, met, ACROSS), _play(CAST, 0, card.name, point, form)]
 
 
-def of_card(card: Card) -> Iterator[Entry]:
+def of_card(card: Card) -> Iterator[SuiteScene]:
     for form in card.ids:
         subject = ".".join([card.name.replace(" ", ""), *[form] * (form != "base")])
         for situation in SITUATIONS:
             plays, ticks = _plays(card, form, situation), WALK_TICKS if situation == ALONE else MEETING_TICKS
             if plays:
-                yield Entry(Cell(subject, situation), [sketch_of(plays, ticks)])
+                yield SuiteScene(Cell(subject, situation), [sketch_of(plays, ticks)])
             if plays and has_button(card, form):
                 own = next(play for play in plays if (play.side, play.card) == (0, card.name))
                 pressed = [
@@ -109,14 +109,14 @@ def of_card(card: Card) -> Iterator[Entry]:
                     for wait in PRESSES
                     if wait < ticks
                 ]
-                yield Entry(Cell(f"{subject}.{ABILITY}", situation), pressed)
+                yield SuiteScene(Cell(f"{subject}.{ABILITY}", situation), pressed)
 
 
 def tower_troops(cards: CardTable) -> list[str]:
     return sorted({game.PRINCESS, *cards.tower_troops})
 
 
-def _of_tower(troop: str) -> Iterator[Entry]:
+def _of_tower(troop: str) -> Iterator[SuiteScene]:
     """Alone, it has no play at all: the simplest scene there is."""
     for situation in SITUATIONS:
         if situation == ALONE:
@@ -127,9 +127,9 @@ def _of_tower(troop: str) -> Iterator[Entry]:
             card = SIEGE if situation == "building" else MET[situation]
             sketch = sketch_of([_play(1, 1, card, (3500, 17500))], WALK_TICKS)
         script = replace(sketch.script, tower_troops=(troop, game.PRINCESS))
-        yield Entry(Cell(troop, situation), [Sketch(script, sketch.ticks)])
+        yield SuiteScene(Cell(troop, situation), [Sketch(script, sketch.ticks)])
 
 
-def standard_scenes(cards: CardTable, loadable: Collection[str]) -> list[Entry]:
+def standard_scenes(cards: CardTable, loadable: Collection[str]) -> list[SuiteScene]:
     towers = [entry for troop in tower_troops(cards) for entry in _of_tower(troop)]
     return towers + [entry for card in playable(cards, loadable) for entry in of_card(card)]

@@ -15,7 +15,7 @@ from parity.model.errors import EngineError, ParityError, one_line
 from parity.model.recording import Provenance
 from parity.recordings import tables
 from parity.scenes import ledger_file
-from parity.scenes.standard import ALONE, LEDGER, Entry, standard_scenes
+from parity.scenes.standard import ALONE, LEDGER, SuiteScene, standard_scenes
 from parity.synthetic import scripted
 from parity.synthetic.recorder import save_recording
 
@@ -35,7 +35,7 @@ class Suite(Struct):
 class _Job:
     engine: RequiredEngine
     cards: CardTable
-    entries: Sequence[Entry]
+    entries: Sequence[SuiteScene]
 
 
 def _record(job: _Job) -> list[Files | str]:
@@ -56,7 +56,7 @@ def _record(job: _Job) -> list[Files | str]:
     return results
 
 
-def _is_recorded(harness: Harness, cards: CardTable, entry: Entry, folder: Path) -> bool:
+def _is_recorded(harness: Harness, cards: CardTable, entry: SuiteScene, folder: Path) -> bool:
     path = folder / entry.cell.name / "plays.csv"
     if not path.exists():
         return False
@@ -73,7 +73,7 @@ def record_suite(harness: Harness, only: Sequence[str], folder: Path) -> Suite:
     if only:
         names = {text if text in cards.tower_troops else cards.named(text) for text in only}
         entries = [entry for entry in entries if _is_about(entry, names)]
-    left_out, due = dict[str, str](), list[Entry]()
+    left_out, due = dict[str, str](), list[SuiteScene]()
     for entry in entries:
         if lacking := {play.card for play in entry.sketches[0].script.plays} - loadable:
             left_out[entry.cell.name] = f"it cannot load {one_line(min(lacking), 60)}"
@@ -103,7 +103,7 @@ def record_suite(harness: Harness, only: Sequence[str], folder: Path) -> Suite:
     )
 
 
-def _is_about(entry: Entry, names: set[str]) -> bool:
+def _is_about(entry: SuiteScene, names: set[str]) -> bool:
     """The scene with no play always is, since every other may fail through it."""
     script = entry.sketches[0].script
     if entry.cell.situation == LEDGER:

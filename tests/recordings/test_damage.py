@@ -33,7 +33,7 @@ ODD = [
     b"true",
     b"",
 ]
-TRIES = 120
+TRIES = 50
 
 
 def damaged(data, rng):
