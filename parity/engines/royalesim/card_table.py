@@ -10,7 +10,7 @@ import msgspec
 
 from parity.engines.royalesim.card_areas import read_areas
 from parity.engines.royalesim.card_damage import Json, hastens, scaled, spell_hit, ticks
-from parity.engines.royalesim.card_weapons import read_kits, read_towers
+from parity.engines.royalesim.card_weapons import read_kits, read_towers, riders_of
 from parity.model import game
 from parity.model.cards import Card, CardTable, Layout, Unit
 from parity.model.script import Form
@@ -121,8 +121,7 @@ def _units(
         if base := data["units"].get(name, {}).get("hitpoints"):
             hp.setdefault(name, scaled(base, row))
     records = {name: data["units"].get(name, {}) for name in hp}
-    spawners = [record.get("spawner") or {} for record in records.values()]
-    riders = {spawner["character"] for spawner in spawners if spawner.get("attach")}
+    riders = riders_of(records)
     return [
         Unit(
             name=name,

@@ -50,8 +50,7 @@ def _kit(row: Json, plain: Json, card: Card, data: Json, linked: list[Json]) -> 
         name = plain.get("summon_character") or main
         records.pop(name, None)
         records = {name: own, **records}
-    spawners = [record.get("spawner") or {} for record in records.values()]
-    riders = {spawner["character"] for spawner in spawners if spawner.get("attach")}
+    riders = riders_of(records)
     fighters = {name: replace(_fighter(r, data), rides=name in riders) for name, r in records.items()}
     named = {a for fighter in fighters.values() for w in fighter.weapons for a in (*w.amounts, *w.on_towers)}
     if fighters and (others := tuple(amount for amount in blows(linked) if amount not in named)):
@@ -66,6 +65,12 @@ def _kit(row: Json, plain: Json, card: Card, data: Json, linked: list[Json]) -> 
     )
     words = " ".join(fields)
     return Kit(fighters, side_effects=tuple(e for e, sign in SIDE_EFFECTS.items() if re.search(sign, words)))
+
+
+def riders_of(records: dict[str, Json]) -> set[str]:
+    """The units that those carry."""
+    spawners = [record.get("spawner") or {} for record in records.values()]
+    return {spawner["character"] for spawner in spawners if spawner.get("attach")}
 
 
 def _fighter(unit: Json, data: Json) -> Fighter:
