@@ -15,17 +15,17 @@ from dataclasses import replace
 import click
 
 from parity import api
-from parity.analysis.fit import Fit
-from parity.analysis.search.candidates import CandidateValue, Change, as_settings, listed
-from parity.analysis.search.lab import Lab
-from parity.analysis.search.tasks import Sift
 from parity.api.project import open_harness, selection
 from parity.engines import builtin
-from parity.execution.job import Outcome
-from parity.execution.runner import select
+from parity.execution.jobs.job import Outcome
+from parity.execution.runs.runner import select
 from parity.model.errors import EngineError
-from parity.reports import markdown as md
+from parity.reports.markdown import blocks as md
 from parity.scoring.columns import percent
+from parity.search.candidates import CandidateValue, Change, as_settings, listed
+from parity.search.fit import Fit
+from parity.search.lab import Lab
+from parity.search.tasks import Sift
 
 
 def cpu_seconds() -> float:

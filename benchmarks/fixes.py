@@ -17,8 +17,8 @@ from typing import Any
 from benchmarks.fit import plant
 from benchmarks.planted import IN_SNAPSHOT, IN_TABLE, VALUES
 from parity import api
-from parity.analysis.compare import DOWN, UP
-from parity.execution.saved import SavedRun, refuse_failures
+from parity.comparison.compare import DOWN, UP
+from parity.execution.runs.saved import SavedRun, refuse_failures
 from parity.scoring.columns import percent
 
 ENGINE = "benchmarks.planted:Planted"

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from parity.execution.saved import SavedRun
+from parity.execution.runs.saved import SavedRun
 from parity.model.table import Table, run_starts
 from parity.scoring.pairing import classes, pair_lives, pair_ticks
 

@@ -11,7 +11,8 @@ from parity.storage.own_code import PACKAGE
 
 LAYERS = [
     "model", "storage", "engines", "recordings", "hits", "fixtures", "scoring", "diagnosis", "situations",
-    "execution", "synthetic", "analysis", "scenes", "bundles", "reports", "api", "cli",
+    "execution", "synthetic", "comparison", "search", "query", "scenes",
+    "bundles", "reports", "api", "cli",
 ]  # fmt: skip
 SOURCES = [path for path in PACKAGE.rglob("*.*") if "__pycache__" not in path.parts]
 

@@ -8,8 +8,8 @@ import pytest
 
 from parity.cli.main import cli
 from parity.engines.royalesim import samples
-from parity.execution import rows_file
 from parity.execution.options import Options
+from parity.execution.runs import rows_file
 from parity.model import limits
 from parity.model.results import CAUSES
 from parity.model.row_columns import COLUMNS

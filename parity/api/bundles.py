@@ -13,7 +13,7 @@ from parity.bundles.export import write_bundle
 from parity.bundles.verify import Verification, import_bundle, is_bundle, verify_bundle, verify_transcript
 from parity.engines import builtin
 from parity.engines.client import Engine
-from parity.execution.setup import Setup
+from parity.execution.corpus.setup import Setup
 from parity.model.errors import ParityError
 from parity.model.script import Settings
 from parity.storage.files import safe_name

@@ -8,15 +8,15 @@ from typing import Unpack
 
 from msgspec import structs
 
-from parity.analysis import baseline as baselines
-from parity.analysis import bisection, gate
-from parity.analysis import compare as comparing
-from parity.analysis.gate import Check
 from parity.api.frames import BisectResult, CompareResult
 from parity.api.project import Common, PathLike, Project, resolve, selection
 from parity.api.running import run_selection
+from parity.comparison import baseline as baselines
+from parity.comparison import bisection, gate
+from parity.comparison import compare as comparing
+from parity.comparison.gate import Check
 from parity.engines import builtin
-from parity.execution.saved import SavedRun
+from parity.execution.runs.saved import SavedRun
 from parity.model.errors import ParityError
 from parity.model.results import Battle, Pairing
 from parity.storage.cache import Cache

@@ -8,23 +8,23 @@ from typing import Any, Unpack
 
 from msgspec import structs
 
-from parity.analysis import fit as fitting
-from parity.analysis import mending
-from parity.analysis import sweep as sweeping
-from parity.analysis.fit import Fit
-from parity.analysis.interruption import Interrupted
-from parity.analysis.mending import Remedies
-from parity.analysis.search.candidates import by_key
-from parity.analysis.sweep import Sweep
 from parity.api.frames import SweepResult
 from parity.api.inspecting import locate
 from parity.api.project import Common, PathLike, open_harness, resolve, selection
-from parity.execution import fitted, runner
-from parity.execution.harness import Harness
-from parity.execution.runner import Selection
-from parity.execution.saved import SavedRun
+from parity.execution.jobs.harness import Harness
+from parity.execution.runs import fitted, runner
+from parity.execution.runs.runner import Selection
+from parity.execution.runs.saved import SavedRun
 from parity.model.digests import digest_of, pretty_json
-from parity.reports.publishing import write_report
+from parity.reports.markdown.publishing import write_report
+from parity.search import fit as fitting
+from parity.search import mending
+from parity.search import sweep as sweeping
+from parity.search.candidates import by_key
+from parity.search.fit import Fit
+from parity.search.interruption import Interrupted
+from parity.search.mending import Remedies
+from parity.search.sweep import Sweep
 from parity.storage.files import write_atomic
 from parity.storage.workspace import Workspace
 

@@ -9,22 +9,23 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 from tabulate import tabulate
 
-from parity.analysis.bisection import Bisection, Probe
-from parity.analysis.compare import Comparison
-from parity.analysis.sweep import Sweep, Trial
-from parity.execution import pairs_file, rows_file, saved
-from parity.execution.saved import SavedRun
+from parity.comparison.bisection import Bisection, Probe
+from parity.comparison.compare import Comparison
+from parity.execution.runs import pairs_file, rows_file, saved
+from parity.execution.runs.saved import SavedRun
 from parity.model.cards import squash
 from parity.model.errors import ParityError, suggestion
 from parity.model.findings import Fault, Measurement, Mistake
 from parity.model.results import Battle, Pairing
 from parity.model.wording import count_of, population_name
-from parity.reports import headline, summary
+from parity.reports import headline
 from parity.reports.coverage import Coverage
 from parity.reports.population import populations
+from parity.reports.terminal import summary
 from parity.scoring.assign import distance
 from parity.scoring.columns import COUNT_NAMES
 from parity.scoring.horizon import HORIZON_COUNTS
+from parity.search.sweep import Sweep, Trial
 from parity.storage import parquet
 
 if TYPE_CHECKING:

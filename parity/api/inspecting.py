@@ -8,7 +8,7 @@ from typing import Unpack
 
 from parity.api import running
 from parity.api.project import Common, PathLike, resolve, selection
-from parity.execution.saved import SavedRun
+from parity.execution.runs.saved import SavedRun
 from parity.model.errors import ParityError, suggestion
 from parity.model.results import Battle
 from parity.recordings import sources
@@ -105,7 +105,8 @@ def view(
 
     >>> page, trace = api.view("sample", out="sample.html")  # doctest: +SKIP
     """
-    from parity.reports import royaleviser, viewer  # Jinja2 is needed nowhere else
+    from parity.reports.viewer import page as viewer  # Jinja2 is needed nowhere else
+    from parity.reports.viewer import royaleviser
 
     project, _ = resolve(common)
     saved, found = locate(battle, run, common, diagnosed=True)

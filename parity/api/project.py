@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypedDict, Unpack
 
-from parity.execution import saved
-from parity.execution.harness import Harness, Progress, quietly
+from parity.execution.jobs.harness import Harness, Progress, quietly
 from parity.execution.options import Options, load_options
-from parity.execution.runner import Selection
-from parity.execution.saved import SavedRun
+from parity.execution.runs import saved
+from parity.execution.runs.runner import Selection
+from parity.execution.runs.saved import SavedRun
 from parity.model.errors import ParityError
 from parity.model.results import Pairing
 from parity.model.script import Settings

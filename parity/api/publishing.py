@@ -4,8 +4,8 @@ import datetime
 from pathlib import Path
 
 from parity.api.project import PathLike, Project, resolve
-from parity.reports import publishing
-from parity.reports.publishing import write_report
+from parity.reports.markdown import publishing
+from parity.reports.markdown.publishing import write_report
 
 
 def report(folder: PathLike | None = None, project: Project | None = None) -> Path:

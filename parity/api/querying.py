@@ -4,20 +4,20 @@ import warnings
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING
 
-from parity.analysis.query.tables import every_column
 from parity.api.project import PathLike, Project
-from parity.execution.saved import SavedRun
+from parity.execution.runs.saved import SavedRun
+from parity.query.tables import every_column
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-    from parity.analysis.query.database import Answered
+    from parity.query.database import Answered
 
 
 def answering(
     sql: str, run: PathLike | SavedRun | None, battle: str | None, project: Project
 ) -> AbstractContextManager["Answered"]:
-    from parity.analysis.query.database import answer  # DuckDB is needed nowhere else
+    from parity.query.database import answer  # DuckDB is needed nowhere else
 
     if isinstance(run, SavedRun):
         return answer(run.folder, sql, battle)

@@ -8,14 +8,15 @@ from typing import Unpack
 from parity.api.frames import RunResult
 from parity.api.project import Common, PathLike, Project, open_harness, resolve, selection
 from parity.engines import builtin
-from parity.execution import corpus, runner
-from parity.execution.harness import Harness
-from parity.execution.manifest import write_manifest
-from parity.execution.runner import Selection
+from parity.execution.corpus import building as corpus
+from parity.execution.corpus.manifest import write_manifest
+from parity.execution.jobs.harness import Harness
+from parity.execution.runs import runner
+from parity.execution.runs.runner import Selection
 from parity.model.errors import ParityError
 from parity.model.results import Battle, CensusResult
 from parity.recordings import sources
-from parity.reports.publishing import write_report
+from parity.reports.markdown.publishing import write_report
 
 
 def fetch(project: Project | None = None) -> Path:

@@ -9,7 +9,7 @@ from msgspec import structs
 from parity.api.engines import recordings_folder
 from parity.api.project import Common, PathLike, resolve
 from parity.engines import builtin
-from parity.execution.harness import Harness
+from parity.execution.jobs.harness import Harness
 from parity.scenes import ledger_file, ledger_search
 from parity.scenes.ledger_file import LedgerScene
 from parity.scenes.suite import Suite, record_suite

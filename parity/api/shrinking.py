@@ -10,13 +10,13 @@ from msgspec import structs
 from parity.api.engines import recordings_folder
 from parity.api.inspecting import locate
 from parity.api.project import Common, PathLike, resolve, selection
-from parity.execution import runner
-from parity.execution.harness import Harness
-from parity.execution.saved import SavedRun
+from parity.execution.jobs.harness import Harness
+from parity.execution.runs import runner
+from parity.execution.runs.saved import SavedRun
 from parity.model.errors import ParityError
 from parity.model.results import Battle
 from parity.reports import explanation
-from parity.reports.shrunk import ShrunkScene, with_commands
+from parity.reports.terminal.shrunk import ShrunkScene, with_commands
 from parity.scenes.shrink_jobs import Shrinking, first_of_each_fault, numbered
 
 SHRUNK = "recordings/shrunk"

@@ -7,8 +7,8 @@ from typing import Literal
 from msgspec import Struct, structs
 
 from parity.bundles import checks, result_file, transcript
-from parity.execution.job import replay
-from parity.execution.setup import Setup
+from parity.execution.corpus.setup import Setup
+from parity.execution.jobs.job import replay
 from parity.fixtures.builder import build
 from parity.model.recording import Provenance
 from parity.model.script import Settings

@@ -19,7 +19,7 @@ from parity.engines import builtin
 def compare(run_a: Path, run_b: Path, pairing: Any, as_json: bool) -> None:
     """Show the change between two saved runs, like for like, as Markdown."""
     from parity import api
-    from parity.reports import comparisons
+    from parity.reports.markdown import comparisons
 
     result = api.compare(run_a, run_b, pairing).comparison
     show(as_json, result, comparisons.comparison(result))
@@ -43,7 +43,7 @@ def check(
     with no new fault, is listed and passes.
     """
     from parity import api
-    from parity.reports import verdicts
+    from parity.reports.terminal import verdicts
 
     if update:
         path = api.update_baseline(*paths, baseline=baseline, **common(options))
@@ -82,7 +82,7 @@ def bisect(
 ) -> None:
     """Find the first engine on which the battles get worse, and the largest steps."""
     from parity import api
-    from parity.reports import comparisons
+    from parity.reports.markdown import comparisons
 
     result = api.bisect(
         *paths, releases=releases, engines=engines, scan=scan, battles=battles, cards=cards, **common(options)

@@ -105,7 +105,7 @@ def engines(context: click.Context, as_json: bool) -> None:
 def check(spec: str, as_json: bool, **options: Any) -> None:
     """Test an adapter. Exits 1 if it fails."""
     from parity import api
-    from parity.reports import summary
+    from parity.reports.terminal import summary
 
     result = api.check_engine(spec, **common(options))
     show(as_json, result, summary.engine_check(result))

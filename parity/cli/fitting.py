@@ -41,13 +41,13 @@ def _search_options(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def _values(patterns: Sequence[str], texts: Sequence[str]) -> dict[str, Sequence[Any]]:
-    from parity.analysis.search.candidates import parse_given
+    from parity.search.candidates import parse_given
 
     return {key: given for text in texts for key, given in parse_given(patterns, text).items()}
 
 
 def _show_even_if_interrupted(search: Callable[[], Any], render: Callable[[Any], str], as_json: bool) -> None:
-    from parity.analysis.interruption import Interrupted
+    from parity.search.interruption import Interrupted
 
     try:
         result = search()
@@ -77,7 +77,7 @@ def fit(
     It ends with a [set] block for parity.toml. It can be interrupted; the same command resumes.
     """
     from parity import api
-    from parity.reports import fitting
+    from parity.reports.terminal import fitting
 
     given = _values(keys, values)
     _show_even_if_interrupted(
@@ -110,7 +110,7 @@ def sweep(
     It can be interrupted, and then prints what it found; the same command resumes.
     """
     from parity import api
-    from parity.reports import fitting
+    from parity.reports.terminal import fitting
 
     given = _values(keys, values)
     _show_even_if_interrupted(

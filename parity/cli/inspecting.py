@@ -31,11 +31,11 @@ def explain(battle: str, run: Path | None, mend: bool, as_json: bool, **options:
     BATTLE is a name in the saved run, or the path of a recording, which is then run.
     """
     from parity import api
-    from parity.reports import explanation_text
+    from parity.reports.terminal import explanation_text
 
     focus = {name: options.pop(name) for name in ("tick", "mistake")}
     if mend:
-        from parity.reports import fitting
+        from parity.reports.terminal import fitting
 
         tick = (
             api.explain(battle, run, **focus, **common(options)).tick if focus["mistake"] else focus["tick"]
@@ -78,7 +78,7 @@ def conform(path: Path, as_json: bool, **options: Any) -> None:
     give a recorded column. A recording that an engine made is replayed only on the build that played it.
     """
     from parity import api
-    from parity.reports import verdicts
+    from parity.reports.terminal import verdicts
 
     results = api.conform(path, **common(options))
     several = {"identical": all(result.identical for result in results), "battles": results}

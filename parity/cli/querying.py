@@ -11,7 +11,7 @@ from parity.cli.shared import PATH, example, say, show
 
 class _WithColumns(click.Command):
     def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        from parity.reports import answers
+        from parity.reports.terminal import answers
 
         super().format_epilog(ctx, formatter)
         formatter.write(f"\n{answers.listing()}\n")
@@ -34,9 +34,9 @@ def query(sql: str | None, run: Path | None, battle: str | None, as_csv: bool, a
 
     SQL is one SELECT statement, in DuckDB's dialect. With none, it lists the tables and their columns.
     """
-    from parity.analysis.query.tables import every_column
     from parity.api.querying import answering
-    from parity.reports import answers
+    from parity.query.tables import every_column
+    from parity.reports.terminal import answers
 
     if as_csv and as_json:
         raise click.UsageError("give --csv or --json, not both")

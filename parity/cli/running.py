@@ -35,7 +35,7 @@ def census(paths: tuple[Path, ...], as_json: bool, **options: Any) -> None:
     Also lists the summon-only units, and which rejected cards cost the corpus most.
     """
     from parity import api
-    from parity.reports import summary
+    from parity.reports.terminal import summary
 
     result = api.census(*paths, **common(options))
     show(as_json, result, summary.census(result))
@@ -50,7 +50,7 @@ def census(paths: tuple[Path, ...], as_json: bool, **options: Any) -> None:
 def build(paths: tuple[Path, ...], as_json: bool, **options: Any) -> None:
     """Split recordings into fixtures, and write the manifest."""
     from parity.api.running import build_corpus
-    from parity.reports import summary
+    from parity.reports.terminal import summary
 
     battles, found = build_corpus(paths, common(options))
     for line in (*summary.shortfalls(battles), *summary.passed_over(found.unread, found.duplicates)):
@@ -71,7 +71,7 @@ def run(paths: tuple[Path, ...], as_json: bool, **options: Any) -> None:
     """
     shared.start_engine(options)
     from parity import api
-    from parity.reports import next_steps, summary
+    from parity.reports.terminal import next_steps, summary
 
     result = api.run(*paths, **_run_arguments(options))
     steps = next_steps.after_run(result.run, _words(paths, options))
@@ -86,7 +86,7 @@ def diagnose(paths: tuple[Path, ...], as_json: bool, **options: Any) -> None:
     It takes the options of `run`, and exits as that does. It can be interrupted; the same command resumes.
     """
     from parity import api
-    from parity.reports import diagnosis, next_steps
+    from parity.reports.terminal import diagnosis, next_steps
 
     result = api.diagnose(*paths, **_run_arguments(options))
     steps = next_steps.after_diagnose(result.run, _words(paths, options))
@@ -113,7 +113,8 @@ def _words(paths: tuple[Path, ...], options: dict[str, Any]) -> list[str]:
 
 def _conclude(result: "RunResult", as_json: bool, data: Any, *closing: str) -> None:
     from parity import api
-    from parity.reports import grid, summary
+    from parity.reports.markdown import grid
+    from parity.reports.terminal import summary
 
     for line in (
         *summary.shortfalls(grid.without_unloaded(result.run)),

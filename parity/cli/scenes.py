@@ -49,7 +49,7 @@ def shrink(
     played by a reference, so it is labelled engine-made.
     """
     from parity import api
-    from parity.reports import shrunk
+    from parity.reports.terminal import shrunk
 
     if every and mistake:
         raise click.UsageError("give --mistake or --all, not both")
@@ -96,7 +96,7 @@ def scenes(
     ledger. `parity run` on its folder then reports a grid. The scenes are labelled engine-made.
     """
     from parity import api
-    from parity.reports import suite
+    from parity.reports.terminal import suite
 
     if search and (out or cards):
         raise click.UsageError("--search records nothing, so it takes no --out or --card")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from parity.execution.saved import SavedRun
+from parity.execution.runs.saved import SavedRun
 from parity.model.errors import ParityError
 from parity.model.findings import Measurement, Mistake
 from parity.model.results import Battle, Breakdown, Difference, Divergence, PlayRow

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from parity.diagnosis.history import TARGET, History
-from parity.execution import rows_file
-from parity.execution.saved import SavedRun
+from parity.execution.runs import rows_file
+from parity.execution.runs.saved import SavedRun
 from parity.model.findings import Mistake
 from parity.model.results import Battle
 from parity.model.table import Entity

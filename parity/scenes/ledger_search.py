@@ -14,13 +14,11 @@ from dataclasses import dataclass
 import numpy as np
 from msgspec import Struct, structs
 
-from parity.analysis.search.candidates import CandidateValue, Change, as_settings, in_force, listed
-from parity.analysis.search.groups import acting
 from parity.engines.client import Engine, play_request
 from parity.engines.played import Played
-from parity.execution.harness import Harness
-from parity.execution.job_engine import RequiredEngine, engine_for
-from parity.execution.pool import Lost
+from parity.execution.jobs.harness import Harness
+from parity.execution.jobs.job_engine import RequiredEngine, engine_for
+from parity.execution.jobs.pool import Lost
 from parity.model.cards import CardTable
 from parity.model.digests import digest_of
 from parity.model.errors import EngineError, EngineRefusal, ParityError
@@ -31,6 +29,8 @@ from parity.scenes.ledger_file import LedgerScene
 from parity.scenes.shrinking import Showing, Shrinker
 from parity.scenes.skirmishes import MOST_NAMED, Role, named_in, skirmish, standard_for
 from parity.scenes.trial import Label, Sketch, Terms, Trials
+from parity.search.candidates import CandidateValue, Change, as_settings, in_force, listed
+from parity.search.groups import acting
 from parity.storage.cache import Cache
 from parity.synthetic import scripted
 

@@ -5,15 +5,15 @@ from pathlib import Path
 
 from msgspec import Struct, structs
 
-from parity.analysis import mending
 from parity.engines import builtin
-from parity.execution.harness import Harness
+from parity.execution.jobs.harness import Harness
 from parity.execution.options import parse_settings
-from parity.execution.runner import Selection, select
+from parity.execution.runs.runner import Selection, select
 from parity.model.errors import ParityError
 from parity.model.findings import Mistake
 from parity.model.results import Battle
 from parity.model.script import Build, Settings
+from parity.search import mending
 
 
 class Reference(Struct, frozen=True):

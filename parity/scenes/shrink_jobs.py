@@ -8,13 +8,13 @@ from pathlib import Path
 from msgspec import Struct, structs
 
 from parity.engines.client import Engine
-from parity.execution.harness import Harness
-from parity.execution.job_engine import RequiredEngine, engine_for
+from parity.execution.corpus.setup import Setup
+from parity.execution.jobs.harness import Harness
+from parity.execution.jobs.job_engine import RequiredEngine, engine_for
+from parity.execution.jobs.pool import Lost
+from parity.execution.jobs.settling import as_settled
 from parity.execution.options import assignment
-from parity.execution.pool import Lost
-from parity.execution.saved import SavedRun
-from parity.execution.settling import as_settled
-from parity.execution.setup import Setup
+from parity.execution.runs.saved import SavedRun
 from parity.model.cards import squash
 from parity.model.digests import digest_of
 from parity.model.errors import ParityError

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from parity.execution.harness import Harness
-from parity.execution.job_engine import RequiredEngine, engine_for
-from parity.execution.pool import Lost
+from parity.execution.jobs.harness import Harness
+from parity.execution.jobs.job_engine import RequiredEngine, engine_for
+from parity.execution.jobs.pool import Lost
 from parity.model import game
 from parity.model.cards import CardTable
 from parity.model.errors import EngineError, ParityError, one_line

@@ -16,7 +16,7 @@ from parity.diagnosis.faults.mistakes import Diagnosis
 from parity.diagnosis.replay.corrected_replay import corrected_replay
 from parity.engines.client import Engine
 from parity.engines.session import Session, can_be_corrected
-from parity.execution.job import replay
+from parity.execution.jobs.job import replay
 from parity.fixtures.builder import Fixture, build
 from parity.model.cards import CardTable
 from parity.model.errors import EngineError, RecordingError

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from parity.execution.harness import Harness
-from parity.execution.pool import Lost
+from parity.execution.jobs.harness import Harness
+from parity.execution.jobs.pool import Lost
 from parity.model import game, limits
 from parity.model.cards import CardTable
 from parity.model.errors import ParityError

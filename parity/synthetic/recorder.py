@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from parity.engines import builtin
 from parity.engines.client import Engine
-from parity.execution.job_engine import RequiredEngine, engine_for
+from parity.execution.jobs.job_engine import RequiredEngine, engine_for
 from parity.model import game
 from parity.model.cards import CardTable, squash
 from parity.model.errors import ParityError

@@ -9,8 +9,8 @@ from msgspec.structs import replace
 
 from parity.engines.client import Engine
 from parity.engines.played import Played
-from parity.execution.harness import Harness
-from parity.fixtures.given import named_plays
+from parity.execution.jobs.harness import Harness
+from parity.fixtures.stated.given import named_plays
 from parity.model import game, limits
 from parity.model.cards import CardTable
 from parity.model.errors import ParityError, one_line

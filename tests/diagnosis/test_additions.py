@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from parity.analysis.search.tasks import TakeSurvey
 from parity.diagnosis.faults.mistakes import Diagnosis
 from parity.diagnosis.replay.corrected_replay import corrected_replay
 from parity.diagnosis.replay.corrected_rows import LACKING
 from parity.engines.protocol import Correction, NewUnit
 from parity.engines.session import Session
+from parity.search.tasks import TakeSurvey
 from tests.diagnosis.test_corrected_replay import DUEL, battle
 
 TICKS = np.arange(300)

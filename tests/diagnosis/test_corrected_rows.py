@@ -11,7 +11,7 @@ from parity.diagnosis.faults.mistakes import Diagnosis
 from parity.diagnosis.replay.corrected_replay import corrected_replay
 from parity.diagnosis.replay.corrected_rows import LACKING
 from parity.engines.session import Session
-from parity.execution import rows_file
+from parity.execution.runs import rows_file
 from parity.hits.arming import arms_of
 from parity.model.findings import EXCUSES
 from parity.model.script import Play, Script, Stop

@@ -23,7 +23,9 @@ def test_a_hung_program_ends_when_parity_is_killed(through_helper):
         server.settimeout(30)
         command = [sys.executable, "-c", HANG, str(server.getsockname()[1])]
         ask = f"__import__('parity.engines.channel').engines.channel.Channel({command!r}).ask(b'', 600)"
-        pooled = f"from parity.execution.pool import Pool; list(Pool(2).map(eval, [(0, {ask!r}), (1, '1')]))"
+        pooled = (
+            f"from parity.execution.jobs.pool import Pool; list(Pool(2).map(eval, [(0, {ask!r}), (1, '1')]))"
+        )
         with subprocess.Popen([sys.executable, "-c", pooled if through_helper else ask], cwd=ROOT) as parent:
             connection, _ = server.accept()
             parent.kill()

@@ -8,9 +8,9 @@ import sys
 import pytest
 
 from parity import api
-from parity.execution import job
+from parity.execution.jobs import job
 from parity.model.errors import ParityError
-from parity.reports import comparisons
+from parity.reports.markdown import comparisons
 from tests.conftest import ROOT
 from tests.engines.toy import Toy
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from parity.execution.job import replay
+from parity.execution.jobs.job import replay
 from parity.execution.options import parse_settings
 from tests.known import FAULTS, LIFE_COUNTS, assert_known_answers
 

@@ -10,7 +10,7 @@ from msgspec import structs
 
 from parity import api
 from parity.diagnosis.history import History
-from parity.execution import pairs_file, saved
+from parity.execution.runs import pairs_file, saved
 from parity.model.digests import pretty_json
 from parity.model.errors import ParityError
 from parity.storage import parquet

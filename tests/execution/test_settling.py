@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from parity.execution.job import replay
-from parity.execution.settling import as_settled, settled_values
+from parity.execution.jobs.job import replay
+from parity.execution.jobs.settling import as_settled, settled_values
 from parity.fixtures.builder import Fixture
 from parity.model.script import Open, Play, Script
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from parity.engines.client import Engine
 from parity.engines.connections import Connections
-from parity.execution.threads import Threads
+from parity.execution.jobs.threads import Threads
 from parity.model.script import Play, Script
 
 KNIGHT = Script(source_format="test", plays=[Play(tick=10, side=0, card="Knight", x=6500, y=10500)])

@@ -11,7 +11,7 @@ from parity.engines import protocol
 from parity.engines.client import Engine, play_request
 from parity.engines.royalesim.worker import frames
 from parity.engines.royalesim.worker.adapter import RoyaleSim
-from parity.execution import job
+from parity.execution.jobs import job
 from parity.execution.options import parse_settings
 from parity.model.errors import EngineError
 from parity.storage import own_code
@@ -87,7 +87,11 @@ def test_a_failure_on_the_trail_has_the_battle_played(asked, monkeypatch):
 
 @pytest.mark.parametrize(
     ("file", "scored", "played"),
-    [("reports/templates/viewer.css", 0, 0), ("scoring/metrics.py", 2, 0), ("engines/played.py", 2, 2)],
+    [
+        ("reports/viewer/templates/viewer.css", 0, 0),
+        ("scoring/metrics.py", 2, 0),
+        ("engines/played.py", 2, 2),
+    ],
 )
 def test_an_edit_of_our_code_repeats_only_the_work_that_it_can_change(
     before, asked, monkeypatch, request, file, scored, played

@@ -10,8 +10,9 @@ from parity.model.errors import ParityError
 from parity.model.findings import LocalError, Mistake
 from parity.model.script import Script
 from parity.model.table import Entity
-from parity.reports import explanation_text, replays
+from parity.reports import replays
 from parity.reports.explanation import Focus, explain
+from parity.reports.terminal import explanation_text
 from parity.scoring.score import Paired
 from tests.conftest import ROOT
 from tests.reports.test_royaleviser import battle_of, table

@@ -11,10 +11,11 @@ from msgspec import structs
 
 from parity import api
 from parity.model.findings import Fault, Measurement
-from parity.reports import diagnosis, markdown, summary
 from parity.reports.commands import explain_at
+from parity.reports.markdown import blocks as markdown
+from parity.reports.markdown.report import MOST_BATTLES, render
 from parity.reports.notes import said_once
-from parity.reports.report import MOST_BATTLES, render
+from parity.reports.terminal import diagnosis, summary
 from tests.frozen.test_frozen import FIRST
 from tests.small import edit_json
 

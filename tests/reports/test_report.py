@@ -7,8 +7,8 @@ from xml.etree import ElementTree
 import pytest
 
 from parity import api
-from parity.reports import charts
-from parity.reports.markdown import text
+from parity.reports.markdown import charts
+from parity.reports.markdown.blocks import text
 from tests.execution.test_faults import files
 from tests.small import edit_json
 

@@ -10,7 +10,7 @@ from parity.model import game
 from parity.model.results import Battle, CensusResult, PlayRow, Run, Signature
 from parity.model.script import Build, Script
 from parity.model.table import ABSENT, Entity, Table
-from parity.reports import royaleviser
+from parity.reports.viewer import royaleviser
 from parity.scoring.score import Paired, score_counts
 
 ARCHER, GIANT, KNIGHT = 0, 1, 4  # tracks of `duel`

@@ -16,8 +16,8 @@ from parity.model.findings import UNKNOWN, Mistake
 from parity.model.results import Breakdown
 from parity.model.script import Script
 from parity.model.table import ABSENT, Entity, Table
-from parity.reports import viewer
 from parity.reports.replays import Replay
+from parity.reports.viewer import page as viewer
 from parity.scoring.score import Paired
 from tests.conftest import unavailable
 from tests.reports.test_royaleviser import GIANT, KNIGHT, battle_of, duel, table

@@ -5,10 +5,10 @@ import pytest
 from msgspec.structs import replace
 
 from parity import api
-from parity.analysis import mending
 from parity.model.findings import Mistake
 from parity.scenes import shrink_jobs, shrinking
 from parity.scenes.shrinking import Sought
+from parity.search import mending
 
 PLAYS = """tick,side,card,x,y,level,form
 10,1,Zap,14500,12500,12,

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from msgspec import structs
 
-from parity.execution.job import replay
+from parity.execution.jobs.job import replay
 from parity.fixtures.builder import build
 from parity.model.findings import EXCUSES
 from parity.model.recording import Recording

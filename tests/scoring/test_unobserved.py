@@ -12,9 +12,9 @@ from parity.diagnosis.divergence import score_with_causes
 from parity.diagnosis.faults.mistakes import Diagnosis
 from parity.diagnosis.replay.corrected_replay import corrected_replay
 from parity.engines.session import Session
-from parity.execution import pairs_file
-from parity.execution.job import replay
-from parity.execution.settling import as_settled
+from parity.execution.jobs.job import replay
+from parity.execution.jobs.settling import as_settled
+from parity.execution.runs import pairs_file
 from parity.fixtures.builder import build
 from parity.model.recording import Recording
 from parity.model.script import Play, Script

@@ -1,1 +1,0 @@
-"""Sets runs against each other: compare, check, sweep and bisect."""

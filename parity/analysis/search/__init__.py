@@ -1,1 +1,0 @@
-"""Experiments with an engine's settings, which `fit`, `sweep` and `explain --mend` share."""

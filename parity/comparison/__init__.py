@@ -1,0 +1,1 @@
+"""Sets runs against each other: compare, check and bisect."""

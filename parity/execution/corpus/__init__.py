@@ -1,0 +1,1 @@
+"""Brings recordings to fixtures, and says how far the engine can play each."""

@@ -1,0 +1,1 @@
+"""One battle's job, and the executors that run it."""

@@ -1,0 +1,124 @@
+"""Holds an engine and its executors for the length of one command, and plays jobs through the cache."""
+
+import contextlib
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
+from typing import Any, Self, TypeVar
+
+from msgspec import structs
+
+from parity.engines.client import Engine
+from parity.execution.cache.earlier_jobs import EarlierJobs
+from parity.execution.cache.result_cache import ResultCache
+from parity.execution.corpus.setup import Setup
+from parity.execution.jobs import job
+from parity.execution.jobs.cluster import Cluster
+from parity.execution.jobs.dispatch import Dispatch
+from parity.execution.jobs.dispatch import PendingJob as PendingJob
+from parity.execution.jobs.job import Failure, Outcome
+from parity.execution.jobs.job_engine import RequiredEngine, lent
+from parity.execution.jobs.pool import Executor, Pool
+from parity.execution.jobs.threads import Threads
+from parity.execution.options import Options
+from parity.model.errors import ParityError
+from parity.model.recording import Provenance
+from parity.storage.cache import Cache
+from parity.storage.own_code import code_digest
+from parity.storage.workspace import Workspace
+
+K = TypeVar("K")
+# Wraps the steps of some long work, given their number and what they are.
+Progress = Callable[[Iterable[Any], int, str], Iterable[Any]]
+
+
+def quietly(steps: Iterable[Any], count: int, label: str) -> Iterable[Any]:
+    return steps
+
+
+class Harness:
+    def __init__(
+        self, workspace: Workspace, options: Options, progress: Progress = quietly, vouching: bool = False
+    ) -> None:
+        """With `vouching`, no result rests on a sample: no trail is followed, and an opaque engine plays everything."""
+        own = [
+            *workspace.own_paths,
+            *(workspace.root / path for path in (*options.recordings, options.baseline)),
+        ]
+        self.engine = Engine(
+            options.engine,
+            workspace.cache,
+            options.timeout,
+            options.own_processes,
+            {path.resolve() for path in own},
+        )
+        if vouching and self.engine.opaque:
+            options = structs.replace(options, cache=False)
+        self.workspace, self.options, self.progress = workspace, options, progress
+        self.threads = Threads(self.engine)
+        self._threaded = (
+            options.processes == options.own_processes and not self.engine.opaque and not options.scheduler
+        )
+        self.setup = Setup(workspace, options, self.engine)
+        self.cache = Cache(workspace, reading=options.cache)
+        self.results = ResultCache(self.cache, self.engine, vouching)
+        self.history = EarlierJobs(self.cache, self.engine)
+        self.from_cache = 0  # how many results were not played in full
+        self.pool = Pool(options.processes)
+        self._cluster: Cluster | None = None
+        self._open = contextlib.ExitStack()
+
+    def __enter__(self) -> Self:
+        self._open.enter_context(self.engine)
+        self._open.callback(self.pool.close)
+        self._open.callback(self.threads.close)
+        self._open.enter_context(lent(self.engine))
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._open.close()
+
+    @cached_property
+    def required_engine(self) -> RequiredEngine:
+        options = self.options
+        return RequiredEngine(
+            options.engine, self.workspace.cache, options.timeout, self.engine.identity.build, code_digest()
+        )
+
+    def expect(self, battles: int) -> None:
+        """Where every battle will need the engine, its processes start at once, and share the first questions."""
+        if battles < 2 or self.options.scheduler or (self.options.cache and not self.setup.is_new()):
+            return
+        if self._threaded:
+            self.engine.connections.start_all()
+            questions: list[Callable[[], object]] = [
+                self.setup.check_settings,
+                lambda: self.setup.cards(Provenance()),
+            ]
+            with contextlib.suppress(ParityError):  # it is raised again where the answer is needed
+                list(self.threads.map(lambda ask: ask(), enumerate(questions)))
+        else:
+            self.pool.prepare(job.get_ready, (self.options.engine, self.workspace.cache), battles)
+
+    def executor(self) -> Executor:
+        if self.options.scheduler and not self._cluster:
+            self._cluster = Cluster(self.options.scheduler, self.required_engine)
+            self._open.callback(self._cluster.close)
+        return self._cluster or self.pool
+
+    def play(
+        self, orders: list[tuple[K, PendingJob]], detailed: bool, label: str
+    ) -> Iterable[tuple[K, Outcome | Failure]]:
+        """Each order's outcome, in any order. Each is cached as it comes, so interrupted work resumes."""
+        return self.progress(self._play(orders, detailed), len(orders), label)
+
+    def _play(
+        self, orders: list[tuple[K, PendingJob]], detailed: bool
+    ) -> Iterator[tuple[K, Outcome | Failure]]:
+        jobs, played = [pending for _, pending in orders], False
+        executor = self.threads if self._threaded else self.executor()
+        for served in Dispatch(jobs, detailed, executor, self.required_engine, self.results, self.history):
+            self.from_cache += served.from_cache
+            played |= not served.from_cache
+            yield orders[served.place][0], served.result
+        if played:
+            self.cache.trim()

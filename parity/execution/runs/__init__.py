@@ -1,0 +1,1 @@
+"""Makes a saved run, and reads and writes its files."""

@@ -1,0 +1,238 @@
+"""Plays and scores a corpus into a saved run."""
+
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from msgspec import structs
+
+from parity.diagnosis.faults.ranking import faults_of
+from parity.engines.played import breakdown
+from parity.execution.corpus.building import (
+    Corpus,
+    Item,
+    describe,
+    made_sure,
+    packed,
+    pending_job,
+    prepare,
+    take_census,
+)
+from parity.execution.corpus.setup import PlayableRange, Setup
+from parity.execution.jobs.harness import Harness
+from parity.execution.jobs.job import Failure, Outcome
+from parity.execution.runs import fitted, saved
+from parity.execution.runs.conditions import add_conditions
+from parity.execution.runs.diagnosing import diagnose_run
+from parity.execution.runs.saved import SavedRun
+from parity.model.digests import digest, digest_of
+from parity.model.errors import ParityError, suggestion
+from parity.model.recording import Provenance
+from parity.model.results import Battle, Run, Score, Signature, share_counts
+from parity.model.script import Origin
+from parity.recordings import sources
+from parity.scoring.measurements import PooledSamples
+from parity.storage.files import safe_name
+from parity.storage.own_code import harness_version
+
+ALONE = "one battle alone"  # among a run's filters
+
+
+@dataclass(frozen=True)
+class Selection:
+    paths: Sequence[Path]
+    battles: Sequence[str] = ()
+    cards: Sequence[str] = ()
+    diagnosed: bool = False  # with each battle's mistakes
+    alone: bool = False  # run to look at one battle, not to measure a corpus
+    held: Sequence[str] = ()  # digests of the recordings to score in place of any other of their battles
+
+
+def select(harness: Harness, selection: Selection, hopeful: bool = False) -> Corpus:
+    """`hopeful` is as in `prepare`, and is for a corpus that goes to `run` with no caps."""
+    found, unread = sources.survey(selection.paths)
+    harness.expect(len(selection.battles or found))
+    harness.setup.check_settings()
+    if not found:
+        where = ", ".join(harness.workspace.shown(path) for path in selection.paths)
+        passed = "; ".join(f"{name}: {why}" for name, why in list(unread.items())[:3])
+        where += f" (not read: {passed})" * bool(passed)
+        raise ParityError(f"no recording in {where}; `parity fetch` downloads the public one")
+    names = [source.name for source in found]
+    # All are prepared, since any may be the other seat of a chosen battle.
+    corpus = prepare(harness, found, selection.held, hopeful and not harness.options.whole_only)
+    wanted = [corpus.duplicates.get(name, name) for name in selection.battles]
+    for name in wanted:
+        if not any(name in (item.name, item.source.name) for item in corpus.items):
+            raise ParityError(f"no battle is named {name!r}{suggestion(name, names)}")
+    items = [item for item in corpus.items if not wanted or {item.name, item.source.name} & set(wanted)]
+    if selection.cards:
+        cards = {harness.setup.cards(Provenance()).named(text) for text in selection.cards}
+        # An unreadable recording may hold the card, so it stays in view.
+        items = [
+            item for item in items if not item.pin or cards & {play.card for play in item.pin.script.plays}
+        ]
+        if not items:
+            raise ParityError(f"no battle has a play of {' or '.join(sorted(cards))}")
+    if harness.options.whole_only:
+        items = [_left_out(item) if item.reach.status == "prefix" else item for item in items]
+    kept = {item.name for item in items}
+    return Corpus(
+        items, {name: same for name, same in sorted(corpus.duplicates.items()) if same in kept}, unread
+    )
+
+
+def _left_out(item: Item) -> Item:
+    reason = f"only a prefix can be played, and prefixes are left out: {item.reach.reason}"
+    return replace(item, reach=PlayableRange("unplayed", None, reason, "option", item.reach.card))
+
+
+def _capped(item: Item, caps: Mapping[str, int]) -> Item:
+    cap = caps.get(item.pin.recording_digest) if item.pin else None
+    if (
+        cap is None
+        or item.pin is None
+        or item.reach.until is None
+        or not item.pin.first_tick <= cap < item.reach.until
+    ):
+        return item
+    reason = f"scored up to the baseline's tick; the engine now plays it to tick {item.reach.until}"
+    return replace(item, reach=PlayableRange("prefix", cap, reason, "option"))
+
+
+def signature(harness: Harness, corpus: Corpus) -> Signature:
+    options, identity = harness.options, harness.engine.identity
+    tables = sorted({item.pin.card_table for item in corpus.items if item.pin})
+    return Signature(
+        harness=harness_version(),
+        engine=str(identity),
+        engine_build=harness.engine.fingerprint or "not stated",
+        card_table="+".join(tables) or harness.setup.cards(Provenance()).hash,
+        overrides=options.settings,
+        corpus=corpus.digest(),
+        mode=options.pairing + ", whole only" * options.whole_only,
+        fitted=fitted.among(options.settings, harness.workspace, options.fitted.keys),
+    )
+
+
+def run(
+    harness: Harness,
+    selection: Selection,
+    corpus: Corpus,
+    out: Path | None = None,
+    name: str | None = None,
+    caps: Mapping[str, int] | None = None,
+) -> SavedRun:
+    """`caps` gives, by a recording's digest, a tick past which it is not to be scored."""
+    if out is not None:
+        saved.check_destination(out)
+        return saved.save(out, _measure(harness, selection, corpus, out, name, caps or {}))
+    # A folder is named by all that it holds, so a repeat costs no disk and another result replaces none.
+    with tempfile.TemporaryDirectory(prefix=".", dir=harness.workspace.reports) as scratch:
+        result = _measure(harness, selection, corpus, Path(scratch), name, caps or {})
+        content = digest_of(structs.replace(result, battles=[]), list(map(digest_of, result.battles)))
+        out = harness.workspace.reports / f"{safe_name(name or 'run')}-{content[:8]}"
+        for path in list(Path(scratch).glob("*/*/*")):
+            target = out / path.relative_to(scratch)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            path.replace(target)
+    return saved.save(out, result)
+
+
+def _measure(
+    harness: Harness,
+    selection: Selection,
+    corpus: Corpus,
+    out: Path,
+    name: str | None,
+    caps: Mapping[str, int],
+) -> Run:
+    """Saves each battle's files in `out` as it is scored."""
+    setup, options = harness.setup, harness.options
+    items = [_capped(item, caps) for item in corpus.items]
+    signed = signature(harness, corpus)
+    filters = {
+        "battle": list(selection.battles),
+        "card": list(selection.cards),
+        "whole_only": options.whole_only,
+    }
+    filters |= {ALONE: selection.alone, "a baseline's ticks": items != corpus.items}
+    battles = [_unplayed(setup, item) for item in items]
+    pooled = defaultdict[Origin, PooledSamples](PooledSamples)
+    for k, outcome in _played(harness, items, battles):
+        if isinstance(outcome, Failure):
+            failed = replace(items[k], reach=PlayableRange("unplayed", None, outcome.reason, "harness"))
+            battles[k] = describe(setup, failed)
+            battles[k].failure = breakdown(0, outcome.reason, outcome.traceback)
+            continue
+        script = packed(setup, items[k]).script
+        folder = f"{safe_name(items[k].name)}-{digest(script, outcome.pairs)[:8]}"
+        saved.save_battle(out, folder, script, outcome.pairs)
+        battles[k] = _with_score(battles[k], outcome.score, folder)
+        if outcome.samples:
+            pooled[battles[k].origin].add(battles[k].name, *outcome.samples)
+    if selection.diagnosed:
+        diagnose_run(harness, battles, items, out)
+    measurements, faults = faults_of(battles, pooled)
+    add_conditions(out, battles, faults)
+    return Run(
+        name=name,
+        signature=signed,
+        pairing=options.pairing,
+        engine_spec=options.engine,
+        build=harness.engine.portable(setup.cards(Provenance()).hash),
+        filters={key: value for key, value in filters.items() if value},
+        census=take_census(setup, corpus),
+        duplicates=corpus.duplicates,
+        unread=corpus.unread,
+        battles=battles,
+        measurements=measurements,
+        faults=faults,
+        diagnosed=selection.diagnosed,
+    )
+
+
+def _unplayed(setup: Setup, item: Item) -> Battle:
+    battle = describe(setup, item)
+    if battle.limit == "engine":  # it failed when asked how far it can play
+        battle.failure = breakdown(0, battle.reason or "", "")
+    return battle
+
+
+def _played(
+    harness: Harness, items: list[Item], battles: list[Battle]
+) -> Iterator[tuple[int, Outcome | Failure]]:
+    """A battle whose range was unsure, and proves shorter, is put right in both lists and played again."""
+    setup = harness.setup
+    # The longest first, so that none of them is left to end alone.
+    due = sorted(range(len(items)), key=lambda k: -battles[k].unit_ticks_unplayed)
+    while orders := [(k, pending_job(setup, items[k])) for k in due if items[k].reach.until is not None]:
+        due, counted = [], harness.from_cache
+        for k, outcome in harness.play(orders, detailed=True, label="Playing battles"):
+            item = items[k] if _as_given(outcome) else made_sure(setup, items[k])
+            if item.reach.status == items[k].reach.status:
+                counted = harness.from_cache
+                yield k, outcome
+            else:
+                items[k], battles[k], harness.from_cache = item, _unplayed(setup, item), counted
+                due.append(k)
+
+
+def _as_given(outcome: Outcome | Failure) -> bool:
+    """Whether the engine took every play where it was given, for as long as its battle lasted."""
+    if isinstance(outcome, Failure) or outcome.score.failure:
+        return False
+    end = outcome.score.engine_end
+    return not any(p.refused or p.moved for p in outcome.score.plays if end is None or p.tick <= end)
+
+
+def _with_score(battle: Battle, score: Score, folder: str) -> Battle:
+    """The plays past a prefix's end stay listed."""
+    share_counts(score)
+    plays = score.plays + battle.plays[len(score.plays) :]
+    left = battle.unit_ticks_unplayed - score.counts["life"].no_towers["recorded"]
+    return structs.replace(
+        battle, **{**structs.asdict(score), "plays": plays}, unit_ticks_unplayed=left, folder=folder
+    )

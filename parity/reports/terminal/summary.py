@@ -1,0 +1,118 @@
+"""What the commands print for people, as plain text."""
+
+from collections.abc import Iterator
+
+from tabulate import tabulate
+
+from parity.engines.check import EngineCheck
+from parity.model.errors import one_line
+from parity.model.results import Battle, CensusResult, Run
+from parity.model.script import WARNING
+from parity.model.wording import count_of
+from parity.reports import headline
+from parity.reports.coverage import open_plays
+from parity.reports.notes import said_once
+from parity.reports.terminal.diagnosis import ORIGINS, more_faults
+
+LISTED_FILES = 10
+LISTED_FAULTS = 3
+
+
+def _table(rows: list[list[str]], headings: list[str], left: int) -> str:
+    align = ["left"] * left + ["right"] * (len(headings) - left)
+    return tabulate(rows, headings, disable_numparse=True, colalign=align if rows else None)
+
+
+def scores(run: Run) -> str:
+    rows, headings = headline.rows(run), [title.replace("≤", "<=") for title in headline.HEADINGS]
+    lines = [
+        f"{headline.subject(run)}; without towers, {run.pairing} pairing",
+        _table(rows, headings, left=1) if rows else "",
+        *headline.extents(run),
+        open_plays(run.battles),
+        headline.FITTED * bool(run.signature.fitted),
+        "Engine-made battles measure drift between releases, not closeness to the game."
+        * any(battle.origin == "engine" for battle in run.scored()),
+    ]
+    return "\n".join(filter(None, lines))
+
+
+def measured_faults(run: Run) -> str:
+    """The faults of a plain run, which measurements alone show."""
+    lines = []
+    for origin, title in ORIGINS.items():
+        if faults := [fault for fault in run.faults if fault.origin == origin]:
+            lines.append(f"{title}, measurements show {count_of(len(faults), 'fault')}:")
+            lines += [f"  {k}. {one_line(f.evidence)}" for k, f in enumerate(faults[:LISTED_FAULTS], 1)]
+            lines += more_faults(len(faults) - LISTED_FAULTS)
+    return "\n".join(lines)
+
+
+def from_cache(count: int, run: Run) -> str:
+    return f"{count:,} of {count_of(len(run.scored()), 'result')} came from the cache."
+
+
+def shortfalls(battles: list[Battle]) -> Iterator[str]:
+    """One line for each battle that is not played whole and for each kind of warning, and each failure in full."""
+    for battle in battles:
+        if battle.status != "whole":
+            extent = f" up to tick {battle.until}" if battle.status == "prefix" else ""
+            yield f"{battle.name}: {battle.status}{extent}: {one_line(battle.reason)}"
+        if failure := battle.failure:
+            if battle.scored:
+                yield (
+                    f"{battle.name}: FAILED, with no frame from tick {failure.tick} on: {one_line(failure.reason)}"
+                )
+            yield from (f"    {line}" for line in failure.traceback.splitlines())
+        if failure := battle.correction_failure:
+            yield f"{battle.name}: FAILED on tick {failure.tick} of its corrected replay: {one_line(failure.reason)}"
+            yield from (f"    {line}" for line in failure.traceback.splitlines())
+    yield from said_once((b.name, one_line(n)) for b in battles for n in b.notes if n.startswith(WARNING))
+
+
+def passed_over(unread: dict[str, str], duplicates: dict[str, str]) -> Iterator[str]:
+    yield from (f"{name}: not read: {why}" for name, why in list(unread.items())[:LISTED_FILES])
+    if len(unread) > LISTED_FILES:
+        yield f"and {count_of(len(unread) - LISTED_FILES, 'more file')} not read; the manifest lists all"
+    if duplicates:
+        yield f"{count_of(len(duplicates), 'recording')} of a battle that is there already; each battle counts once"
+
+
+def manifest(battles: list[Battle]) -> str:
+    rows = [
+        [
+            b.name,
+            b.status,
+            b.origin,
+            b.card_table or "",
+            str(len(b.plays)),
+            str(sum(bool(p.uncertain) for p in b.plays)),
+            str(b.until or ""),
+        ]
+        for b in battles
+    ]
+    return _table(rows, ["battle", "status", "origin", "card table", "plays", "uncertain", "to tick"], left=4)
+
+
+def census(result: CensusResult) -> str:
+    lines = [f"{one_line(result.engine)}, card table {result.card_table}", ""]
+    lines += [f"Loadable ({len(result.loadable)}): {', '.join(map(one_line, result.loadable))}", ""]
+    lines += [f"Summon-only ({len(result.summon_only)}): {', '.join(map(one_line, result.summon_only))}", ""]
+    lines += [
+        f"Rejected ({len(result.rejected)})",
+        *(f"  {one_line(c)}: {one_line(why)}" for c, why in result.rejected.items()),
+        "",
+    ]
+    if not result.costs:
+        return "\n".join([*lines, "No battle of the corpus is cut short by a rejected card."])
+    rows = [[one_line(cost.card, 60), f"{cost.battles:,}", f"{cost.ticks:,}"] for cost in result.costs]
+    return "\n".join([*lines, _table(rows, ["costliest rejected card", "battles cut", "ticks lost"], left=1)])
+
+
+def engine_check(result: EngineCheck) -> str:
+    lines = [
+        f"FAIL  {test.name}: {one_line(test.problem)}" if test.problem else f"ok    {test.name}"
+        for test in result.tests
+    ]
+    lines += [f"note  {one_line(note)}" for note in result.notes]
+    return "\n".join([*lines, f"{'PASSED' if result.passed else 'FAILED'}: {one_line(result.engine)}"])

@@ -1,0 +1,1 @@
+"""One battle, for a browser or for royaleviser."""

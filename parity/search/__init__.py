@@ -1,0 +1,1 @@
+"""Experiments with an engine's settings: fit, mend and sweep."""
