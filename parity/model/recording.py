@@ -7,8 +7,9 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from parity.model.inner import Route
+from parity.model.outcome import Outcome
 from parity.model.script import Origin, Script, Settings
-from parity.model.table import Ints, Table
+from parity.model.table import NO_FRAMES, Ints, Table
 
 ROUTE_ENDS = {"route": -1, "goal": 0}  # the game lists a route from its goal back
 USUAL_WAIT = 26  # ticks from a tap to its effect
@@ -68,7 +69,7 @@ class Recording:
     """
 
     script: Script
-    table: Table
+    table: Table = NO_FRAMES
     evidence: Evidence | None = None
     # The plays, by their place in the script, whose level the source leaves to its side's towers.
     unlevelled: frozenset[int] = field(default_factory=frozenset)
@@ -77,6 +78,7 @@ class Recording:
     routes: list[Route] = field(default_factory=list)
     spending: Evidence | None = None  # the elixir and the decks, of a recording that also lists its plays
     finished: bool = False  # it has been through the builder, as a bundle has
+    outcome: Outcome | None = None  # what a recording with no frames is scored by
 
 
 class Provenance(Struct, frozen=True):

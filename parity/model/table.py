@@ -267,6 +267,10 @@ class Table:
         return self
 
 
+_NO_ROWS = np.zeros(0, np.int32)
+NO_FRAMES = Table(_NO_ROWS, (), _NO_ROWS, _NO_ROWS, {})
+
+
 def row_hashes(seed: Ints, columns: Iterable[Ints]) -> NDArray[np.uint32]:
     mixed = seed.astype(np.uint32)
     for values in columns:

@@ -68,6 +68,7 @@ class Gives:
 
     # "stated" as the players made them, "derived" by the file's maker from its frames, or "absent" for the splitter.
     plays: Literal["stated", "derived", "absent"] = "stated"
+    frames: bool = True  # without them, each recording has an outcome, and is scored by that alone
     typed: bool = False  # people write them, so slips are looked for, and levels and towers may be left out
     one_seat: bool = False  # each is one player's view, so two of one battle are read as one
     rank: int = 0  # of two equal recordings of one battle, the one of the lower rank is scored
