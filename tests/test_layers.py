@@ -84,3 +84,9 @@ def test_each_command_has_help_with_an_example_and_json(parity, name):
     text = parity(*name.split(), "--help").output
     assert f"Example:\n    parity {name}" in text
     assert "--json" in text
+
+
+def test_help_lists_the_commands_by_job(parity):
+    text = parity("--help").output
+    assert re.search(r"^Measure:\n  run .*\n  diagnose ", text, re.MULTILINE)
+    assert set(re.findall(r"^  ([a-z]+)  ", text, re.MULTILINE)) == set(cli.commands)

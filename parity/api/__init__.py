@@ -6,7 +6,6 @@ parity.toml there. Bad input raises `ParityError`.
 
 from parity.api.bundles import conform, export, verify
 from parity.api.comparing import bisect, check, compare, update_baseline
-from parity.api.diagnosing import diagnose
 from parity.api.engines import check_engine, engines, record
 from parity.api.fitting import fit, mend, sweep
 from parity.api.frames import BisectResult, CompareResult, RunResult, SweepResult
@@ -14,7 +13,7 @@ from parity.api.inspecting import explain, view
 from parity.api.project import Project
 from parity.api.publishing import publish, report
 from parity.api.querying import query
-from parity.api.running import build, census, fetch, load, run
+from parity.api.running import build, census, diagnose, fetch, load, run
 from parity.api.scenes import scenes, search_scenes
 from parity.api.shrinking import shrink, shrink_all
 from parity.model.errors import ParityError

@@ -36,9 +36,9 @@ def _battle_of(saved: SavedRun, name: str, common: Common) -> Battle:
             again = command_line(["parity", "run", "--battle", name])
             raise ParityError(f"{lacking}, but the recordings do; play it with: {again}")
     names = [battle.name for battle in saved.run.battles]
+    some = ", ".join(names[:NAMED_BATTLES]) + (" and others" if len(names) > NAMED_BATTLES else "")
     raise ParityError(
-        f"{lacking}. Give a recording's path, another run with --run, or one of its {len(names):,}: "
-        f"{', '.join(names[:NAMED_BATTLES])}{' and others' * (len(names) > NAMED_BATTLES)}"
+        f"{lacking}. Give a recording's path, another run with --run, or one of its {len(names):,}: {some}"
         + (suggestion(name, names) or ". `parity fetch` downloads the public real battles")
     )
 

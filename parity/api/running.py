@@ -1,7 +1,8 @@
-"""Fetch, census, build and run."""
+"""Fetch, census, build, run and diagnose."""
 
 import contextlib
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
 
@@ -69,6 +70,22 @@ def run(
     >>> api.run("recordings/demo", settings={"formation.LAYOUT": "engine_grid"}).totals()  # doctest: +SKIP
     """
     return run_selection(selection(common, paths, battles, cards), common, out, name)
+
+
+def diagnose(
+    *paths: PathLike,
+    out: PathLike | None = None,
+    name: str | None = None,
+    battles: Sequence[str] = (),
+    cards: Sequence[str] = (),
+    **common: Unpack[Common],
+) -> RunResult:
+    """As `run`, and also finds every separate mistake and ranks the faults behind them.
+
+    >>> api.diagnose("recordings/demo").run.faults[0].evidence  # doctest: +SKIP
+    """
+    chosen = replace(selection(common, paths, battles, cards), diagnosed=True)
+    return run_selection(chosen, common, out, name)
 
 
 def run_selection(

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import zip_longest
 from typing import Any
 
-from parity.bundles import result_file, transcript
+from parity.bundles import result_file, transcript, transcript_blocks
 from parity.bundles.result_file import BundleResult
 from parity.model.errors import ParityError, RecordingError
 from parity.model.recording import Recording
@@ -61,15 +61,15 @@ def contents_of(opened: Bundle) -> Contents:
         raise Altered(
             odd[0] if len(odd) == 1 else RESULT, "the members name different card tables or recordings"
         )
-    if edit := transcript.first_edit(text):
+    if edit := transcript_blocks.first_edit(text):
         raise Altered(TRANSCRIPT, f"{edit} does not match its running checksum")
     if finding.transcript:
         if result_file.result_digest(opened.members[RESULT]) not in text:
             raise Altered(RESULT, f"it is not the one that {TRANSCRIPT} tells of")
-        if transcript.checksum(text) != finding.transcript:
+        if transcript_blocks.checksum(text) != finding.transcript:
             raise Altered(TRANSCRIPT, f"it is not the one that {RESULT} names")
     # The engine and settings are in the transcript too, so a changed one is caught before it is asked for.
-    elif transcript.blocks_of(text)[0][0][2:4] != transcript.replayed_on(finding):
+    elif transcript_blocks.blocks_of(text)[0][0][2:4] != transcript.replayed_on(finding):
         raise Altered(RESULT, f"it and {TRANSCRIPT} name different engines or settings")
     if (finding.ending == "finished") != (recording.script.end is not None):
         raise Altered(RESULT, "the script does not give its ending")
@@ -113,10 +113,10 @@ def _first_untrue(contents: Contents) -> Altered | None:
     """The first part of the transcript that the other members do not bear out."""
     recording = contents.recording
     written = transcript.render(recording.script, recording.table, contents.finding)
-    blocks = (transcript.facts_of(text) for text in (contents.transcript, written))
+    blocks = (transcript_blocks.facts_of(text) for text in (contents.transcript, written))
     for index, (stated, expected) in enumerate(zip_longest(*blocks, fillvalue=[])):
         if stated != expected:
-            part = transcript.part_name(index, expected or stated)
+            part = transcript_blocks.part_name(index, expected or stated)
             if all(
                 line.partition(" ")[2].startswith("ENGINE") for line in set(stated) ^ set(expected) or [""]
             ):

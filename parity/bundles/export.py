@@ -6,7 +6,7 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from parity.bundles import transcript
+from parity.bundles import transcript, transcript_blocks
 from parity.bundles.result_file import BundleResult, rows_digest, truth_digest
 from parity.diagnosis.divergence import score_with_causes
 from parity.engines import builtin
@@ -107,7 +107,7 @@ def write_bundle(
     packed, result = result_of(saved, battle, until)
     fixture = packed.open()
     told = transcript.render(fixture.script, fixture.truth, result)
-    result.transcript, text = transcript.checksum(told), told.encode()
+    result.transcript, text = transcript_blocks.checksum(told), told.encode()
     data = bundle_file.pack(
         {SCRIPT: packed.script, TRUTH: packed.truth, RESULT: pretty_json(result), TRANSCRIPT: text}
     )
@@ -116,7 +116,7 @@ def write_bundle(
         raise ParityError(f"{target} is one of your recordings; choose another name with -o")
     refuse_to_overwrite(
         beside,
-        lambda content: not transcript.first_edit(content.decode(errors="replace")),
+        lambda content: not transcript_blocks.first_edit(content.decode(errors="replace")),
         f"{beside} holds text that export did not write; choose another name with -o",
     )
     check_output(target, bundle_file.FORMAT.encode())

@@ -1,51 +1,39 @@
-"""A battle as plain text for people, in blocks that each end with a running checksum.
+"""A battle as plain text for people: an opening, a block for each play, and the ending."""
 
-The checksum shows alteration, not authorship: anyone can work it out again.
-"""
-
-import hashlib
-import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
 
 from parity.bundles.result_file import BundleResult, result_digest
+from parity.bundles.transcript_blocks import CLOSING, FORMAT, seal
 from parity.execution.options import assignment
 from parity.hits.deaths import deaths_of, frames_gone
 from parity.model import game
 from parity.model.digests import compact_json
-from parity.model.errors import ParityError, one_line
+from parity.model.errors import one_line
+from parity.model.results import Score
 from parity.model.script import Play, Script
 from parity.model.table import ABSENT, Entity, Table
-from parity.model.wording import ASSUMED, count_of, population_name
+from parity.model.wording import count_of, population_name
 from parity.scoring.columns import WITHIN_250, percent
-from parity.storage.formats import check_format
 
-FORMAT = "parity-transcript-1"
 SIDES = ("Blue", "Red")
-CHECK = "  check "
-CLOSING = "End"
 PLAY_TICKS = 20  # after a play, in which its own units appear
-RESULT_DIGEST = re.compile(r"^Result [0-9a-f]+, ")
-DEATH = re.compile(
-    r"(?P<clock>[\d:.]+) (?:(?P<count>\d{1,6}) x )?(?P<event>(?:Blue|Red) .+? (?:dies|falls))\b[^;]*(?P<crowns>;.*)?"
-)
 
 
 def _tile(x: int, y: int) -> str:
     return f"({x / game.TILE:.1f}, {y / game.TILE:.1f})"
 
 
+def _tower(tower: Entity, x: int) -> str:
+    if tower.card == game.KING:
+        return "king tower"
+    return "left tower" if x < game.WIDTH // 2 else "right tower"
+
+
 def _name(entity: Entity, x: int) -> str:
-    side = SIDES[entity.side]
-    if not entity.is_tower:
-        return f"{side} {one_line(entity.label, 60)}"
-    return (
-        f"{side} king tower"
-        if entity.card == game.KING
-        else f"{side} {'left' if x < game.WIDTH // 2 else 'right'} tower"
-    )
+    return f"{SIDES[entity.side]} {_tower(entity, x) if entity.is_tower else one_line(entity.label, 60)}"
 
 
 def _events(script: Script, truth: Table, finding: BundleResult) -> list[tuple[int, str]]:
@@ -69,21 +57,17 @@ def _events(script: Script, truth: Table, finding: BundleResult) -> list[tuple[i
     events = [
         (tick, f"{count} x {line}" if count > 1 else line) for (tick, _, line), count in sorted(found.items())
     ]
-    if first_difference := finding.score.first_difference:
-        d = first_difference
-        events.append(
-            (
-                d.tick,
-                f"ENGINE first differs: {SIDES[d.side]} {d.unit}, {d.column}: {d.detail}. Cause: {d.cause}",
-            )
-        )
-    if far := finding.score.first_divergence:
-        events.append(
-            (far.tick, f"ENGINE diverges: {SIDES[far.side]} {far.unit}. Cause: {far.cause}. {far.evidence}")
-        )
-    if failure := finding.score.failure:
-        events.append((failure.tick, f"ENGINE fails, and gives no more frames: {failure.reason}"))
-    return sorted(events, key=lambda event: event[0])
+    return sorted([*events, *_findings(finding.score)], key=lambda event: event[0])
+
+
+def _findings(score: Score) -> Iterator[tuple[int, str]]:
+    if first := score.first_difference:
+        what = f"{SIDES[first.side]} {first.unit}, {first.column}: {first.detail}"
+        yield first.tick, f"ENGINE first differs: {what}. Cause: {first.cause}"
+    if far := score.first_divergence:
+        yield far.tick, f"ENGINE diverges: {SIDES[far.side]} {far.unit}. Cause: {far.cause}. {far.evidence}"
+    if score.failure:
+        yield score.failure.tick, f"ENGINE fails, and gives no more frames: {score.failure.reason}"
 
 
 def _tower_damage(truth: Table, first_tick: int, next_tick: int) -> Iterator[str]:
@@ -113,9 +97,10 @@ def _play_line(number: int, play: Play) -> str:
 
 def replayed_on(finding: BundleResult) -> list[str]:
     settings = ", ".join(assignment(*item) for item in finding.settings.items()) or "the defaults"
+    title = "Settings, some of them fitted" if finding.fitted else "Settings"
     return [
         one_line(f"Replayed on: {finding.engine}, by replay-parity {finding.harness}"),
-        one_line(f"Settings{', some of them fitted' * bool(finding.fitted)}: {settings}", 100_000),
+        one_line(f"{title}: {settings}", 100_000),
     ]
 
 
@@ -142,6 +127,25 @@ def _opening(script: Script, truth: Table, finding: BundleResult) -> Iterator[st
     yield f"Frames: {len(truth.ticks):,}, from {game.clock(int(truth.ticks[0]))} to {game.clock(int(truth.ticks[-1]))}"
 
 
+def _towers_left(script: Script, truth: Table, finished: bool) -> Iterator[str]:
+    """The crowns, where the recording follows every tower, and the towers that stand."""
+    standing: tuple[list[str], list[str]] = ([], [])
+    kings = set()
+    for row in (truth.bounds[1:] - 1)[truth.is_tower & (frames_gone(truth) == len(truth.ticks))].tolist():
+        tower, hp = truth.entities[truth.entity[row]], int(truth["hp"][row])
+        name = _tower(tower, int(truth["x"][row]))
+        standing[tower.side].append(name if hp == ABSENT else f"{name} {hp}")
+        if tower.card == game.KING:
+            kings.add(tower.side)
+    if script.tracked is None and not script.untracked_towers:
+        blue, red = (3 - len(standing[enemy]) if enemy in kings else 3 for enemy in (1, 0))
+        winner = "; no side leads on crowns" if blue == red else f"; {SIDES[red > blue]} wins"
+        yield f"  Crowns: Blue {blue}, Red {red}{winner if finished else ''}"
+    for side, towers in zip(SIDES, standing, strict=True):
+        if towers:
+            yield f"  {side} has left: {', '.join(towers)}"
+
+
 def _closing(script: Script, truth: Table, finding: BundleResult) -> Iterator[str]:
     last = int(truth.ticks[-1])
     how = {
@@ -150,27 +154,7 @@ def _closing(script: Script, truth: Table, finding: BundleResult) -> Iterator[st
         "cut": "the battle was cut here, and nothing later is included",
     }
     yield f"{CLOSING} at {game.clock(last)} (tick {last}): {how[finding.ending]}"
-    standing: dict[int, list[str]] = defaultdict(list)
-    for row in (truth.bounds[1:] - 1)[truth.is_tower & (frames_gone(truth) == len(truth.ticks))].tolist():
-        entity, hp = truth.entities[truth.entity[row]], int(truth["hp"][row])
-        standing[entity.side].append(
-            _name(entity, int(truth["x"][row])).split(" ", 1)[1] + f" {hp}" * (hp != ABSENT)
-        )
-    if script.tracked is None and not script.untracked_towers:
-        crowns = [
-            3 - len(standing[1 - s]) if any("king" in name for name in standing[1 - s]) else 3 for s in (0, 1)
-        ]
-        winner = (
-            "; no side leads on crowns"
-            if crowns[0] == crowns[1]
-            else f"; {SIDES[crowns[1] > crowns[0]]} wins"
-        )
-        yield f"  Crowns: Blue {crowns[0]}, Red {crowns[1]}" + winner * (finding.ending == "finished")
-    yield from (
-        f"  {SIDES[side]} has left: {', '.join(towers)}"
-        for side, towers in sorted(standing.items())
-        if towers
-    )
+    yield from _towers_left(script, truth, finished=finding.ending == "finished")
     for pairing, tally in sorted(finding.score.counts.items(), reverse=True):
         counts = tally.no_towers
         shares = (
@@ -179,13 +163,6 @@ def _closing(script: Script, truth: Table, finding: BundleResult) -> Iterator[st
         )
         yield f"  Engine, {pairing} pairing: {count_of(counts['unit_ticks'], 'unit-tick')} without towers, {shares}"
     yield f"  The engine {'differs from' if finding.score.first_difference else 'matches'} the recording."
-
-
-def _sealed(previous: str, lines: list[str]) -> str:
-    """Indentation and trailing blanks do not count, since chats and editors change them."""
-    return hashlib.sha256(
-        "\n".join([previous, *(" ".join(line.split()) for line in lines)]).encode()
-    ).hexdigest()[:12]
 
 
 def render(script: Script, truth: Table, finding: BundleResult) -> str:
@@ -209,69 +186,4 @@ def render(script: Script, truth: Table, finding: BundleResult) -> str:
         ]
         for head, start, end in zip(heads, starts, starts[1:], strict=False)
     ]
-    text, running = [], ""
-    for block in (*blocks, list(_closing(script, truth, finding))):
-        running = _sealed(running, block)
-        text.append("\n".join([*block, CHECK + running]))
-    return "\n\n".join(text) + "\n"
-
-
-def blocks_of(text: str) -> list[tuple[list[str], str | None]]:
-    """Each block's lines, and the checksum that it states."""
-    blocks: list[tuple[list[str], str | None]] = []
-    lines: list[str] = []
-    for line in filter(str.strip, text.splitlines()):
-        if stated := re.fullmatch(r"\s*check\s+(\S+)\s*", line):
-            blocks.append((lines, stated[1]))
-            lines = []
-        else:
-            lines.append(line.strip())
-    return [*blocks, (lines, None)] if lines else blocks
-
-
-def checksum(text: str) -> str:
-    """The last running checksum, which vouches for all before it."""
-    return blocks_of(text)[-1][1] or ""
-
-
-def facts_of(text: str) -> list[list[str]]:
-    """Each block's first line, then its others sorted, each with how often it happens and no word of who dealt it.
-
-    Who dealt a death is inferred, as an unstated client is, and another release may infer either otherwise.
-    The result's digest is of the fields that its own release stored, so it is held to those bytes instead.
-    """
-    blocks = []
-    for lines, _ in blocks_of(text):
-        facts: Counter[str] = Counter()
-        for line in lines[1:]:
-            line = RESULT_DIGEST.sub("", line.partition(ASSUMED)[0])
-            death = DEATH.fullmatch(line)
-            fact = f"{death['clock']} {death['event']}{death['crowns'] or ''}" if death else line
-            facts[fact] += int(death["count"] or 1) if death else 1
-        blocks.append([*lines[:1], *sorted(f"{fact} ({count})" for fact, count in facts.items())])
-    return blocks
-
-
-def part_name(index: int, lines: list[str]) -> str:
-    closing = bool(lines) and lines[0].startswith(CLOSING)
-    return "the ending" if closing else f"play {index}" if index else "the opening"
-
-
-def check_is_transcript(text: str) -> None:
-    first_line = text.lstrip().partition("\n")[0].strip()
-    if not first_line.startswith("parity-transcript-"):
-        raise ParityError(f"the file is neither a bundle nor a whole transcript, which begins with {FORMAT}")
-    check_format(first_line, FORMAT, "the transcript")
-
-
-def first_edit(text: str) -> str | None:
-    """The first part of a transcript that its running checksum does not vouch for."""
-    blocks = blocks_of(text) or [([], None)]
-    running = ""
-    for index, (lines, stated) in enumerate(blocks):
-        running = _sealed(running, lines)
-        if running != stated:
-            return part_name(index, lines)
-    return (
-        None if part_name(len(blocks) - 1, blocks[-1][0]) == "the ending" else "the ending, which is missing"
-    )
+    return seal([*blocks, list(_closing(script, truth, finding))])

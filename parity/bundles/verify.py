@@ -6,7 +6,7 @@ from typing import Literal
 
 from msgspec import Struct, structs
 
-from parity.bundles import checks, result_file, transcript
+from parity.bundles import checks, result_file, transcript_blocks
 from parity.execution.corpus.setup import Setup
 from parity.execution.jobs.job import replay
 from parity.fixtures.builder import build
@@ -73,8 +73,8 @@ def verify_bundle(path: Path, setup_under: Callable[[Settings], Setup]) -> Verif
 
 def verify_transcript(path: Path) -> Verification:
     text = stream.whole(path).decode(errors="replace")
-    transcript.check_is_transcript(text)
-    edit = transcript.first_edit(text)
+    transcript_blocks.check_is_transcript(text)
+    edit = transcript_blocks.first_edit(text)
     intact = "every running checksum holds; only its bundle can prove what it says"
     detail = f"{edit} was altered" if edit else intact
     return Verification(kind="transcript", verified=not edit, altered=edit, detail=detail)

@@ -110,6 +110,3 @@ def check(spec: str, as_json: bool, **options: Any) -> None:
     result = api.check_engine(spec, **common(options))
     show(as_json, result, summary.engine_check(result))
     sys.exit(0 if result.passed else DIFFERENT)
-
-
-COMMANDS = [record, engines]

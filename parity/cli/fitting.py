@@ -120,6 +120,3 @@ def sweep(
         fitting.sweep,
         as_json,
     )
-
-
-COMMANDS = [fit, sweep]

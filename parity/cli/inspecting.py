@@ -139,6 +139,3 @@ def verify(file: Path, add: bool, force: bool, as_json: bool, **options: Any) ->
         f"{'VERIFIED' if result.verified else 'ALTERED'}: {one_line(result.detail)}{imported}",
     )
     sys.exit(0 if result.verified else DIFFERENT)
-
-
-COMMANDS = [explain, view, conform, export, verify]

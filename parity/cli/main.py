@@ -12,11 +12,23 @@ from parity.cli.shared import UNREADABLE, example, say
 from parity.model.errors import ParityError, one_line
 
 INTERRUPTED = 130
+BY_JOB: dict[str, list[click.Command]] = {
+    "Get recordings": [running.fetch, engines.record, scenes.scenes],
+    "Measure": [running.run, running.diagnose],
+    "Look into a fault": [inspecting.explain, inspecting.view, querying.query, scenes.shrink],
+    "Try the engine's settings": [fitting.fit, fitting.sweep],
+    "Judge a change": [comparing.compare, comparing.check, comparing.bisect, inspecting.conform],
+    "Share a result": [running.report, running.publish, inspecting.export, inspecting.verify],
+    "Check the set-up": [engines.engines, running.census, running.build],
+}
 
 
 class _Commands(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(self.commands)
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, self.commands))
+        for job, commands in BY_JOB.items():
+            with formatter.section(job):
+                formatter.write_dl([(f"{c.name:{width}}", c.get_short_help_str(100)) for c in commands])
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -37,15 +49,7 @@ class _Commands(click.Group):
     cls=_Commands,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     epilog=example("parity fetch", "parity run"),
-    commands=[
-        *running.COMMANDS,
-        *inspecting.COMMANDS,
-        querying.query,
-        *comparing.COMMANDS,
-        *fitting.COMMANDS,
-        *scenes.COMMANDS,
-        *engines.COMMANDS,
-    ],
+    commands=[command for commands in BY_JOB.values() for command in commands],
 )
 @click.version_option(parity.__version__, prog_name="parity")
 def cli() -> None:

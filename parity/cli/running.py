@@ -161,6 +161,3 @@ def publish(folder: Path | None, name: str | None, force: bool, as_json: bool) -
 
     path = api.publish(folder, name, force)
     show(as_json, {"report": str(path)}, f"Published: {path}")
-
-
-COMMANDS = [fetch, census, build, run, diagnose, report, publish]

@@ -108,6 +108,3 @@ def scenes(
     else:
         recorded = api.scenes(out or "recordings/scenes", reference, cards, **common(options))
         show(as_json, recorded, suite.recorded(recorded))
-
-
-COMMANDS = [shrink, scenes]

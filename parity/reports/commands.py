@@ -62,4 +62,4 @@ def play_alone(command: str, run: Run, battle: Battle, root: Path) -> str:
     words += [word for source in found for word in ("--battle", source.name)]
     words += ["--engine", run.engine_spec]
     words += set_options(assignment(*item) for item in run.signature.overrides.items())
-    return command_line(words + ["--pairing", run.pairing] * (run.pairing != "tick"))
+    return command_line(words if run.pairing == "tick" else [*words, "--pairing", run.pairing])

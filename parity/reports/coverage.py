@@ -11,12 +11,10 @@ from parity.scoring.columns import percent
 
 
 def battles_scored(run: Run) -> str:
-    prefixes, failed = sum(battle.status == "prefix" for battle in run.battles), len(run.failed())
-    return (
-        f"{len(run.scored()):,} of {count_of(len(run.battles), 'battle')} scored"
-        + f", {prefixes:,} only in part" * bool(prefixes)
-        + f", {failed:,} FAILED" * bool(failed)
-    )
+    said = f"{len(run.scored()):,} of {count_of(len(run.battles), 'battle')} scored"
+    if prefixes := sum(battle.status == "prefix" for battle in run.battles):
+        said += f", {prefixes:,} only in part"
+    return f"{said}, {len(run.failed()):,} FAILED" if run.failed() else said
 
 
 def open_plays(battles: Sequence[Battle]) -> str:
@@ -87,7 +85,8 @@ class Coverage:
 
     def __str__(self) -> str:
         part, whole = self.fraction
-        unit = "recorded tick" if self.towers_alone else f"{'recorded ' * (not self.unobserved)}unit-tick"
+        unit = "unit-tick" if self.unobserved else "recorded unit-tick"
+        unit = "recorded tick" if self.towers_alone else unit
         clauses = [f"covers {part:,} of {count_of(whole, unit)} ({self.share})"]
         if self.frames:
             clauses[0] += f", scored on {self.extent} over {count_of(self.span, 'tick')}"

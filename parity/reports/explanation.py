@@ -180,14 +180,3 @@ def _without_repeats(windows: Iterator[UnitWindow]) -> list[UnitWindow]:
         if window.rows and not any(row.tick == window.tick for w in alike for row in w.rows):
             kept.append(window)
     return kept
-
-
-def play_remarks(play: PlayRow) -> str:
-    remarks = [
-        play.refused and f"REFUSED by the engine: {play.refused}",
-        play.moved and f"moved by the engine to {play.moved}",
-        play.would_refuse and f"laid as recorded, but the engine would refuse it: {play.would_refuse}",
-        play.would_move and f"laid as recorded, but the engine would move it to {play.would_move}",
-        play.uncertain and f"uncertain: {play.uncertain}",
-    ]
-    return "; ".join(str(remark) for remark in remarks if remark)

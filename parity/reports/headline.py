@@ -24,7 +24,7 @@ def horizon_share(counts: Counts) -> str:
 def subject(run: Run) -> str:
     """What was measured, and on how many battles."""
     overrides = run.signature.overrides
-    settings = f", with {count_of(len(overrides), 'setting')} changed" * bool(overrides)
+    settings = f", with {count_of(len(overrides), 'setting')} changed" if overrides else ""
     return f"{one_line(run.signature.played_by)}{settings}: {battles_scored(run)}"
 
 

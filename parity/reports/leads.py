@@ -36,7 +36,8 @@ def _wording(fault: Fault) -> str:
     """With the first of its cards, where the evidence only counts them."""
     if any(card in fault.evidence for card in fault.cards) or fault.cards == [UNKNOWN]:
         return fault.evidence
-    return f"{fault.evidence}: {', '.join(fault.cards[:NAMED_CARDS])}{', ...' * (len(fault.cards) > NAMED_CARDS)}"
+    named = f"{fault.evidence}: {', '.join(fault.cards[:NAMED_CARDS])}"
+    return f"{named}, ..." if len(fault.cards) > NAMED_CARDS else named
 
 
 def example_of(fault: Fault, battles: Sequence[Battle]) -> tuple[str, int | None]:

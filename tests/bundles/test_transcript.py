@@ -1,6 +1,6 @@
 from msgspec.structs import replace
 
-from parity.bundles import transcript
+from parity.bundles import transcript, transcript_blocks
 from parity.bundles.result_file import BundleResult
 from parity.diagnosis.divergence import score_with_causes
 from parity.model.script import Build, Script
@@ -35,5 +35,7 @@ def test_what_the_recording_loses_sight_of_neither_dies_nor_falls():
 
 def test_a_client_that_was_assumed_is_no_fact_of_a_transcript():
     text = told(table([unit()]))
-    assert transcript.facts_of(text) == transcript.facts_of(text.replace(", taken for 16.402", ""))
+    assert transcript_blocks.facts_of(text) == transcript_blocks.facts_of(
+        text.replace(", taken for 16.402", "")
+    )
     assert "client not stated, taken for 16.402" in text

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from parity import api
-from parity.bundles import transcript
+from parity.bundles import transcript_blocks
 from parity.bundles.checks import PLAIN_COUNTS
 from parity.storage import bundle_file
 from tests.small import edit_json
@@ -51,11 +51,7 @@ def assert_scores_as_stored(battle, score):
 
 def resealed(text):
     """A transcript whose running checksums are worked out again, as a forger would."""
-    parts, running = [], ""
-    for lines, _ in transcript.blocks_of(text):
-        running = transcript._sealed(running, lines)
-        parts.append("\n".join([*lines, transcript.CHECK + running]))
-    return "\n\n".join(parts)
+    return transcript_blocks.seal(lines for lines, _ in transcript_blocks.blocks_of(text))
 
 
 # First, since a run fills the cache of card tables and `verify` only reads it.
@@ -121,7 +117,7 @@ def test_a_transcript_verifies(path, parity):
 
 def test_a_death_is_one_fact_whoever_is_said_to_have_dealt_it():
     def facts(*lines):
-        return transcript.facts_of("\n".join(["Play 1", *lines]))
+        return transcript_blocks.facts_of("\n".join(["Play 1", *lines]))
 
     together = facts("0:10.10 2 x Red Bat dies, attacked by Blue Archer")
     assert together == facts("0:10.10 Red Bat dies to Blue Zap", "0:10.10 Red Bat dies")

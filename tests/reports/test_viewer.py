@@ -348,7 +348,7 @@ def test_a_screen_reader_gets_the_events_as_text(show, plain):
     after(page, "o")
     told = page.get_by_role("list", name="Events").aria_snapshot().replace("''", "'")
     assert "100 Side 0 plays Knight at 3500, 10000." in told
-    assert "170 Side 1 plays Archer at 14500, 20000; REFUSED by the engine: no elixir." in told
+    assert "170 Side 1 plays Archer at 14500, 20000; refused: no elixir." in told
     assert f"160 Side 1's Giant #{GIANT} dies in the engine, probably killed by Knight #{KNIGHT}." in told
     assert "120 First difference." in told
     after(page, "ArrowRight")

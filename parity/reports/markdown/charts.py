@@ -1,22 +1,20 @@
-"""The report's charts, as SVG that is the same bytes each time."""
+"""The report's charts."""
 
 import math
-from collections.abc import Sequence
 from itertools import count, groupby, zip_longest
-from xml.etree import ElementTree
 
 from parity.model import game
 from parity.model.errors import one_line
 from parity.model.findings import Profile
 from parity.model.results import PAIRINGS, TIMELINE_STEP, Pairing, Run
 from parity.reports.markdown import grid
+from parity.reports.markdown.drawing import BLUE, GREY, INK, ORANGE, TOP, WIDTH, Drawing, Point
 from parity.reports.markdown.report import chart_names, charted_faults
 from parity.reports.population import Population, populations
 from parity.scenes.grid import Grid, grid_of
 from parity.scenes.standard import SITUATIONS, Cell
 from parity.scoring.columns import WITHIN_250
 
-BLUE, ORANGE, GREY, INK = "#0072b2", "#d55e00", "#d9d9d9", "#222222"
 STYLES = ((BLUE, "none"), (ORANGE, "6 3"))  # of two lines: the colour and the dashes
 STANDING_STYLES = {
     "exact": (BLUE, ""),
@@ -27,60 +25,7 @@ STANDING_STYLES = {
 MOST_CARDS = 25
 PERCENTS = range(0, 101, 20)
 SECOND_STEPS = (5, 10, 30, 60, 300, 1800)  # between the labels of the time axis
-WIDTH, TOP, FOOT, BAR = 720, 40, 46, 20  # pixels; the plot lies between the top and the foot
-SMALL_WIDTH = 480
-Point = tuple[float, float]
-
-
-class _Drawing:
-    def __init__(self, plot_height: int, title: str, width: int = WIDTH) -> None:
-        self.bottom = TOP + plot_height
-        size = {"width": str(width), "height": str(self.bottom + FOOT)}
-        self._root = ElementTree.Element(
-            "svg",
-            {"font-family": "sans-serif", "font-size": "12", **size},
-            xmlns="http://www.w3.org/2000/svg",
-            viewBox=f"0 0 {width} {size['height']}",
-        )
-        self.add("rect", fill="white", **size)
-        self.text((12, 18), title, font_size=14)
-
-    def add(self, tag: str, **attributes: str | float) -> ElementTree.Element:
-        named = {
-            name.replace("_", "-"): value if isinstance(value, str) else f"{round(value, 1):g}"
-            for name, value in attributes.items()
-        }
-        return ElementTree.SubElement(self._root, tag, named)
-
-    def text(self, at: Point, words: str, anchor: str = "start", **style: str | float) -> None:
-        """Centred on the point's height."""
-        element = self.add("text", x=at[0], y=at[1], dy="0.35em", text_anchor=anchor, fill=INK, **style)
-        element.text = one_line(words)
-
-    def line(self, points: Sequence[Point], colour: str, **style: str | float) -> None:
-        listed = " ".join(f"{x:.1f},{y:.1f}" for x, y in points)
-        self.add("polyline", points=listed, fill="none", stroke=colour, **style)
-
-    def series(self, points: Sequence[Point], colour: str, dashes: str, radius: float = 2.5) -> None:
-        self.line(points, colour, stroke_width=2, stroke_dasharray=dashes)
-        for x, y in points:
-            self.add("circle", cx=x, cy=y, r=radius, fill=colour)
-
-    def key(self, at: Point, name: str, colour: str, dashes: str) -> None:
-        self.line([at, (at[0] + 26, at[1])], colour, stroke_width=2, stroke_dasharray=dashes)
-        self.text((at[0] + 32, at[1]), name)
-
-    def axes(self, left: int, right: int, marks: dict[int, float], label: str) -> None:
-        """`marks` has the x of each number along the bottom."""
-        self.line([(left, TOP), (left, self.bottom), (right, self.bottom)], INK)
-        for number, x in marks.items():
-            self.line([(x, self.bottom), (x, self.bottom + 4)], INK)
-            self.text((x, self.bottom + 14), str(number), "middle")
-        self.text(((left + right) / 2, self.bottom + 33), label, "middle")
-
-    def svg(self) -> bytes:
-        ElementTree.indent(self._root, "")
-        return ElementTree.tostring(self._root, "unicode").encode() + b"\n"
+BAR, SMALL_WIDTH = 20, 480  # pixels
 
 
 def draw(run: Run, stem: str = "") -> dict[str, bytes]:
@@ -100,7 +45,7 @@ def _grid(scenes: Grid) -> bytes:
     """In three columns of cards. Each standing has a mark of its own, so that none rests on colour."""
     columns, cell, subjects = 3, 15, scenes.subjects()
     rows, top = max(math.ceil(len(subjects) / columns), 1), TOP + 50
-    chart = _Drawing(50 + rows * cell, grid.headline(scenes))
+    chart = Drawing(50 + rows * cell, grid.headline(scenes))
 
     def square(x: float, y: float, standing: str) -> None:
         colour, mark = STANDING_STYLES[standing]
@@ -134,7 +79,7 @@ def _round_marks(low: float, high: float, most: int) -> range:
 def _profile(profile: Profile) -> bytes:
     """Both tables' means against the column of a fault's condition, with a break at its threshold."""
     left, right, height = 52, SMALL_WIDTH - 24, 110
-    chart = _Drawing(height, f"{profile.measure}, by {profile.column}", SMALL_WIDTH)
+    chart = Drawing(height, f"{profile.measure}, by {profile.column}", SMALL_WIDTH)
     at, *series = zip(*profile.points, strict=True)
     across = _round_marks(min(*at, profile.threshold), max(*at, profile.threshold), 5)
     up = _round_marks(min(0, *map(min, series)), max(map(max, series)), 4)
@@ -168,7 +113,7 @@ def _shares(group: Population, pairing: Pairing) -> list[float | None]:
 
 def _over_time(group: Population) -> bytes:
     left, right, full = 60, WIDTH - 20, 190  # `full` is the height of 100%
-    chart = _Drawing(full + 8, f"{group.name}: share within 250 over time, no towers")
+    chart = Drawing(full + 8, f"{group.name}: share within 250 over time, no towers")
     for percent in PERCENTS:
         y = chart.bottom - full * percent / 100
         chart.line([(left, y), (right, y)], GREY)
@@ -200,7 +145,7 @@ def _by_card(group: Population, pairing: Pairing) -> bytes:
     which = (
         f"the {len(shown)} of {len(cards)} cards with most misses" if len(shown) < len(cards) else "by card"
     )
-    chart = _Drawing(BAR * max(len(shown), 1) + 4, f"{group.name}: {which}")
+    chart = Drawing(BAR * max(len(shown), 1) + 4, f"{group.name}: {which}")
     for row, (card, counts) in enumerate(shown):
         y, share = TOP + BAR * (row + 0.5), counts["within_250"] / max(counts["unit_ticks"], 1)
         chart.add("rect", x=left, y=y - 0.35 * BAR, width=(right - left) * share, height=0.7 * BAR, fill=BLUE)

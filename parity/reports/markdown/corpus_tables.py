@@ -30,7 +30,8 @@ def signature(run: Run) -> Iterator[str]:
     yield md.table(["part", "value"], ([key, text(value)] for key, value in parts.items()))
     overrides = ", ".join(text(assignment(*item)) for item in signed.overrides.items())
     yield f"Overrides: {overrides or 'none'}."
-    yield f"Of those, chosen by `parity fit`: {len(signed.fitted):,}." * bool(signed.fitted)
+    if signed.fitted:
+        yield f"Of those, chosen by `parity fit`: {len(signed.fitted):,}."
 
 
 def corpus(run: Run, page: Page) -> Iterator[str]:

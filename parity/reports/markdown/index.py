@@ -86,7 +86,7 @@ def _change(report: Published, earlier: Published | None, population: str) -> st
     if (near[0], extra[0], 0) == (near[1], extra[1], longer):
         return "no change"
     shares = f"{percent(near[0], recorded)} to {percent(near[1], recorded)} of recorded unit-ticks"
-    horizon = f"{md.signed(longer)} ticks of horizon, " * bool(longer)
+    horizon = f"{md.signed(longer)} ticks of horizon, " if longer else ""
     return f"{horizon}{md.signed(near[1] - near[0])} within 250 ({shares}), {md.signed(extra[1] - extra[0])} extra"
 
 

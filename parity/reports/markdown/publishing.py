@@ -85,7 +85,8 @@ def publish(
     day = date.isoformat()
     stem, destination = f"{day}-{safe_name(name or 'parity')}", root / PUBLISHED
     target, front = destination / f"{stem}.md", destination / "README.md"
-    pages = render(run, f"Parity report, {day}" + f": {name}" * bool(name), target.name, f"{stem}-")
+    title = f"Parity report, {day}: {name}" if name else f"Parity report, {day}"
+    pages = render(run, title, target.name, f"{stem}-")
     if not force:
         for file, page in reversed(pages.items()):
             _refuse_another(destination / file, page)
@@ -97,13 +98,13 @@ def publish(
     earlier = _published(destination)
     others = [entry for entry in earlier if entry.stem != stem]
     unchanged = [entry.sequence for entry in earlier if entry.stem == stem and not force]
+    overridden = len(run.signature.overrides) > len(run.signature.fitted)
     entry = index.Published(
         format=index.FORMAT,
         stem=stem,
         date=day,
         sequence=unchanged[0] if unchanged else 1 + max((entry.sequence for entry in others), default=0),
-        engine=run.signature.played_by
-        + ", with overrides" * (len(run.signature.overrides) > len(run.signature.fitted)),
+        engine=f"{run.signature.played_by}, with overrides" if overridden else run.signature.played_by,
         battles=f"{len(run.scored())} of {len(run.battles)}",
         filtered=bool(run.filters),
         headlines=index.headlines(run),

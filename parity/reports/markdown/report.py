@@ -13,7 +13,7 @@ from parity.reports.markdown import blocks as md
 from parity.reports.markdown import corpus_tables, finding_tables, grid, score_tables
 from parity.reports.markdown.blocks import text
 from parity.reports.markdown.page import Page
-from parity.reports.population import both_pairings, populations
+from parity.reports.population import Population, both_pairings, populations
 from parity.reports.terminal import diagnosis
 from parity.scenes.grid import grid_of
 from parity.scoring.columns import COLUMNS
@@ -25,6 +25,11 @@ TERMS = (
     "A unit-tick is one unit on one frame. `exact` is the share on the recorded point, and `≤250` within a quarter "
     "of a tile. `horizon` is the share recorded before their battle's first difference, and `covers` the share "
     "that the engine played."
+)
+WHICH_RUN = "The commands read the latest run; give them `--run FOLDER` for another."
+NOT_DIAGNOSED = (
+    "A plain run is sure only of each battle's first mistake: `parity diagnose` finds the later ones too, "
+    "and ranks the faults behind them."
 )
 NOT_SAID = (
     "They describe these battles only. Cards, levels and situations that the corpus lacks are not measured.",
@@ -72,11 +77,20 @@ def _opening(run: Run, title: str) -> Iterator[str]:
     for group in populations(run):
         if withheld := group.coverage(run.pairing).withheld:
             yield f"{text(group.name)}: the engine does not give {', '.join(withheld)}, so the horizon ignores that."
-    yield headline.FITTED * bool(run.signature.fitted)
+    if run.signature.fitted:
+        yield headline.FITTED
     if run.filters:
         yield "The run is filtered, so it stands for a part of the corpus only."
     if "client" not in _origins(run):
         yield "No real battle was scored, so nothing here measures closeness to the game."
+
+
+def _aggregate(run: Run, group: Population, page: Page, chart: str) -> Iterator[str]:
+    yield f"## {text(group.name)}"
+    if group.origin == "engine":
+        yield md.ENGINE_MADE
+    yield from score_tables.aggregate(group, both_pairings(run), page)
+    yield f"![Share within 250 over battle time]({chart})"
 
 
 def _report(run: Run, title: str, link: str, stem: str, scenes: str) -> Iterator[str]:
@@ -89,10 +103,7 @@ def _report(run: Run, title: str, link: str, stem: str, scenes: str) -> Iterator
     yield f"Every card, battle, count and column is in {link}."
     yield from _measurements(run, page)
     for index, group in enumerate(populations(run)):
-        yield f"## {text(group.name)}"
-        yield md.ENGINE_MADE * (group.origin == "engine")
-        yield from score_tables.aggregate(group, both_pairings(run), page)
-        yield f"![Share within 250 over battle time]({chart_names(index, stem)[0]})"
+        yield from _aggregate(run, group, page, chart_names(index, stem)[0])
         yield from finding_tables.set_up(group, page)
         yield from finding_tables.first_divergences(group)
         yield from score_tables.cards(group, run.pairing, replace(page, columns=headline.SHOWN))
@@ -113,10 +124,7 @@ def _full_tables(run: Run, title: str, report: str, stem: str) -> Iterator[str]:
     yield from _measurements(run, page)
     for index, group in enumerate(populations(run)):
         over_time, by_card = chart_names(index, stem)
-        yield f"## {text(group.name)}"
-        yield md.ENGINE_MADE * (group.origin == "engine")
-        yield from score_tables.aggregate(group, both_pairings(run), page)
-        yield f"![Share within 250 over battle time]({over_time})"
+        yield from _aggregate(run, group, page, over_time)
         yield from score_tables.counts(group, both_pairings(run))
         yield from finding_tables.set_up(group, page)
         yield from score_tables.cards(group, run.pairing, page)
@@ -143,7 +151,8 @@ def _origins(run: Run) -> dict[str, str]:
 
 def _fix_first(run: Run, page: Page, stem: str) -> Iterator[str]:
     found = {origin: leads(run, origin) for origin in _origins(run)}
-    yield "## Fix first" * bool(found)
+    if found:
+        yield "## Fix first"
     for origin, title in _origins(run).items():
         yield f"**{title}:** {_extent_of_faults(run, origin)}."
         items = [f"{text(lead.text)}\\\n   {md.code(lead.command)}" for lead in found[origin]]
@@ -152,10 +161,7 @@ def _fix_first(run: Run, page: Page, stem: str) -> Iterator[str]:
         yield md.numbered(items[: page.most]) + page.left_out(len(items))
     yield page.bullets([text(caveat) for caveat in diagnosis.caveats(run)])
     if any(found.values()):
-        yield "The commands read the latest run; give them `--run FOLDER` for another." + (
-            " A plain run is sure only of each battle's first mistake: `parity diagnose` finds the later ones too, "
-            "and ranks the faults behind them."
-        ) * (not run.diagnosed)
+        yield WHICH_RUN if run.diagnosed else f"{WHICH_RUN} {NOT_DIAGNOSED}"
 
 
 def _extent_of_faults(run: Run, origin: str) -> str:
@@ -166,7 +172,7 @@ def _extent_of_faults(run: Run, origin: str) -> str:
         mistakes = sum(len(battle.mistakes or ()) for battle in battles)
         faults = sum(fault.origin == origin for fault in run.faults)
         said += f", with {count_of(mistakes, 'mistake')} in {count_of(faults, 'fault')}"
-    return said + ". This is drift between engines, not closeness to the game" * (origin == "engine")
+    return f"{said}. This is drift between engines, not closeness to the game" if origin == "engine" else said
 
 
 def _measurements(run: Run, page: Page) -> Iterator[str]:

@@ -11,6 +11,7 @@ from parity.reports.leads import blamed
 from parity.reports.markdown import blocks as md
 from parity.reports.markdown.blocks import number, text
 from parity.reports.markdown.page import Page
+from parity.reports.plays import remarks
 from parity.reports.population import Population, misses
 from parity.scoring.columns import COUNT_NAMES, WITHIN_250, percent
 from parity.scoring.sets import is_at_the_bar, set_names
@@ -43,10 +44,10 @@ def aggregate(group: Population, pairings: Sequence[Pairing], page: Page) -> Ite
         rows.setdefault(tuple(page.cells(total)), scope)
     yield f"### Aggregate (`{pairing}` pairing)"
     yield md.table(["scope", *page.headings], ([scope, *cells] for cells, scope in rows.items()))
-    agreed = page.cells(group.total(pairing)) == page.cells(group.total(other))
-    yield md.bullets(
-        [*[f"The `{other}` pairing gives the same figures."] * agreed, *_exposure(group, pairing)]
-    )
+    notes = list(_exposure(group, pairing))
+    if page.cells(group.total(pairing)) == page.cells(group.total(other)):
+        notes.insert(0, f"The `{other}` pairing gives the same figures.")
+    yield md.bullets(notes)
     yield _sets(group, pairing)
 
 
@@ -115,9 +116,9 @@ def cards(group: Population, pairing: Pairing, page: Page) -> Iterator[str]:
         "included. The one with most unit-ticks not within 250 comes first. A card's row includes errors that other "
         "cards caused."
     )
-    worst = 1 if page.most else WORST
+    worst, heading = (1, "worst battle (misses)") if page.most else (WORST, "worst battles (misses)")
     yield page.table(
-        ["card", *page.headings, f"worst battle{'s' * (worst > 1)} (misses)"],
+        ["card", *page.headings, heading],
         (
             [text(card), *page.cells(total), _worst(group, card, pairing, worst)]
             for card, total in shown.items()
@@ -142,7 +143,7 @@ def battles(group: Population, pairing: Pairing, page: Page) -> Iterator[str]:
 
 def _battle_row(battle: Battle, pairing: Pairing) -> dict[str, str]:
     total, first, far = battle.counts[pairing].no_towers, battle.first_difference, battle.first_divergence
-    coverage = Coverage.of([battle], pairing)
+    coverage, guess = Coverage.of([battle], pairing), " (a guess)" if far and far.guess else ""
     return {
         "battle": text(battle.name),
         "status": "failed" if battle.failure else battle.status,
@@ -156,7 +157,7 @@ def _battle_row(battle: Battle, pairing: Pairing) -> dict[str, str]:
         "first difference": f"{first.tick}: {text(blamed(first.culprit, first.card))}, {text(first.cause)}"
         if first
         else "none",
-        "first divergence": f"{far.tick}: {text(far.cause)}{' (a guess)' * far.guess}" if far else "never",
+        "first divergence": f"{far.tick}: {text(far.cause)}{guess}" if far else "never",
         "onset": str(far.onset) if far else "",
         "diverges on": text(far.card) if far else "",
     }
@@ -167,22 +168,11 @@ def plays(group: Population, page: Page) -> Iterator[str]:
         [text(battle.name), number(play.tick), str(play.side), text(play.card), text(what)]
         for battle in group.battles
         for play in battle.plays
-        for what in (
-            play.refused and f"refused: {play.refused}",
-            play.moved and f"moved from ({play.x}, {play.y}) to {play.moved}",
-            play.would_refuse and f"laid as recorded; the engine would refuse it: {play.would_refuse}",
-            play.would_move
-            and f"laid as recorded; the engine would move it from ({play.x}, {play.y}) to {play.would_move}",
-            play.settled
-            and "settled: " + ", ".join(f"{field} {a} to {b}" for field, (a, b) in play.settled.items()),
-            play.uncertain and f"uncertain: {play.uncertain}",
-        )
-        if what and play.tick <= (battle.until or 0)
+        if play.tick <= (battle.until or 0)
+        for what in remarks(play)
     ]
     if rows:
         yield "### Plays refused, moved, settled or uncertain"
-        yield (
-            "A play that is laid as recorded costs no unit: it is a finding about the engine's placement rules."
-            * any(play.would_refuse or play.would_move for battle in group.battles for play in battle.plays)
-        )
+        if any(play.would_refuse or play.would_move for battle in group.battles for play in battle.plays):
+            yield "A play that is laid as recorded costs no unit: it is a finding about the engine's placement rules."
         yield page.table(["battle", "tick", "side", "card", "what"], rows)

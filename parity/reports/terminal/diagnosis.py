@@ -74,7 +74,7 @@ def caveats(run: Run) -> Iterator[str]:
 
 
 def more_faults(unlisted: int) -> list[str]:
-    return [f"  and {unlisted:,} more in the report"] * (unlisted > 0)
+    return [f"  and {unlisted:,} more in the report"] if unlisted > 0 else []
 
 
 def _compared(battle: Battle) -> int:
@@ -134,9 +134,8 @@ def render(run: Run) -> str:
             made, found = count_of(sum(f.mistakes for f in faults), "mistake"), count_of(len(faults), "fault")
             seen = all(fault.mistakes for fault in faults)
             summary = f"{made}, in {found}" if seen else f"{found}, from measurements and {made}"
-            lines.append(
-                f"{title}: {summary}. Fix first{', with its share of the local error' * bool(error.size)}:"
-            )
+            order = "Fix first, with its share of the local error" if error.size else "Fix first"
+            lines.append(f"{title}: {summary}. {order}:")
             lines += [_line(rank, fault, error) for rank, fault in enumerate(faults[:LISTED], 1)]
             lines += more_faults(len(faults) - LISTED)
     return "\n".join(lines)

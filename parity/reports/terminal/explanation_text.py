@@ -11,7 +11,8 @@ from parity.model.results import Difference, Divergence
 from parity.model.row_columns import later_scored
 from parity.model.wording import count_of
 from parity.reports import measurement_rows
-from parity.reports.explanation import Explanation, ShownFault, play_remarks
+from parity.reports.explanation import Explanation, ShownFault
+from parity.reports.plays import remarks
 from parity.reports.replays import NO_CORRECTED_ROWS
 from parity.reports.unit_rows import Cells, UnitWindow, WindowRow
 
@@ -62,7 +63,8 @@ def _when(tick: int) -> str:
 
 def _name(unit: object, track: object, units: Mapping[str, str]) -> str:
     """With its number, where the battle has others like it."""
-    return one_line(unit, NAME_WIDTH) + f" #{track}" * (f"#{track}" in units)
+    name = one_line(unit, NAME_WIDTH)
+    return f"{name} #{track}" if f"#{track}" in units else name
 
 
 def _cause(finding: Difference | Divergence) -> str:
@@ -123,9 +125,9 @@ def _chosen_findings(story: Explanation, tick: int) -> Iterator[str]:
 
 
 def _mistake(mistake: Mistake, title: str) -> Iterator[str]:
-    until = f" to tick {mistake.end}" * (mistake.end > mistake.tick)
+    until = f" to tick {mistake.end}" if mistake.end > mistake.tick else ""
     place = "" if mistake.x is None else f", at {mistake.x}, {mistake.y}"
-    others = f" (or {', '.join(mistake.suspects)})" * bool(mistake.suspects)
+    others = f" (or {', '.join(mistake.suspects)})" if mistake.suspects else ""
     yield f"{title}: {_when(mistake.tick)}{until}, on side {mistake.side}'s {mistake.on}{place}"
     yield f"  Cause: {mistake.cause}. Culprit: {mistake.card}{others}. {mistake.evidence}."
     if mistake.cause in EXCUSES:
@@ -156,10 +158,8 @@ def window_table(window: UnitWindow, units: Mapping[str, str]) -> str:
 
     lines = []
     for row in window.rows:
-        tick, recorded, engine = (
-            f"{row.tick}{' *' * (row.tick == window.tick)}",
-            *map(cells, (row.recorded, row.engine)),
-        )
+        tick = f"{row.tick} *" if row.tick == window.tick else str(row.tick)
+        recorded, engine = cells(row.recorded), cells(row.engine)
         if window.recorded_only:
             lines.append([tick, "recorded", *recorded, ""])
         elif recorded == engine:
@@ -185,7 +185,8 @@ def _cell(part: Cells, name: str, units: Mapping[str, str]) -> str:
 def _remarks(row: WindowRow) -> str:
     effects = [f"{name} {row.engine[name]}" for name in EFFECTS if row.engine and row.engine[name]]
     differs = [f"{row.apart} apart" if name == "position" else name for name in row.differs]
-    return (", ".join(differs) + f" (engine: {', '.join(effects)})" * bool(effects)).strip()
+    said = ", ".join(differs)
+    return f"{said} (engine: {', '.join(effects)})".strip() if effects else said
 
 
 def _plays(story: Explanation) -> str:
@@ -195,7 +196,7 @@ def _plays(story: Explanation) -> str:
             p.side,
             one_line(p.card, 40),
             "ability" if p.kind == "ability" else f"{p.x}, {p.y}",
-            one_line(play_remarks(p)),
+            one_line("; ".join(remarks(p))),
         ]
         for p in story.plays
     ]
@@ -212,16 +213,13 @@ def _measurements(story: Explanation) -> str:
 def _mistakes(story: Explanation) -> str:
     """The first ones, or those around the tick."""
     every, tick = list(enumerate(story.mistakes or (), 1)), story.tick or 0
-    listed = sorted(every, key=lambda item: abs(item[1].tick - tick))[
-        : LISTED if story.tick is None else NEARBY
-    ]
+    most, chosen = (LISTED, "first") if story.tick is None else (NEARBY, "nearest")
+    listed = sorted(every, key=lambda item: abs(item[1].tick - tick))[:most]
     rows = [
         [k, m.tick, one_line(m.card, 40), one_line(m.on, 40), one_line(m.cause), one_line(m.summary)]
         for k, m in sorted(listed, key=lambda item: item[0])
     ]
-    which = f", of which the {'first' if story.tick is None else 'nearest'} {len(rows)}" * (
-        len(rows) < len(every)
-    )
+    which = f", of which the {chosen} {most}" if len(every) > most else ""
     title = f"{count_of(len(every), 'mistake')}{which} (--mistake N shows one)"
-    caveat = f"\nThere may be more: {one_line(story.not_corrected)}." * bool(story.not_corrected and rows)
+    caveat = f"\nThere may be more: {one_line(story.not_corrected)}." if story.not_corrected and rows else ""
     return _table(title, ["N", "tick", "culprit", "shows on", "cause", "what it does"], rows) + caveat

@@ -30,10 +30,11 @@ def scores(run: Run) -> str:
         _table(rows, headings, left=1) if rows else "",
         *headline.extents(run),
         open_plays(run.battles),
-        headline.FITTED * bool(run.signature.fitted),
-        "Engine-made battles measure drift between releases, not closeness to the game."
-        * any(battle.origin == "engine" for battle in run.scored()),
     ]
+    if run.signature.fitted:
+        lines.append(headline.FITTED)
+    if any(battle.origin == "engine" for battle in run.scored()):
+        lines.append("Engine-made battles measure drift between releases, not closeness to the game.")
     return "\n".join(filter(None, lines))
 
 

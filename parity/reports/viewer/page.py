@@ -28,7 +28,7 @@ from parity.model.row_columns import COLUMNS
 from parity.model.script import Script
 from parity.model.table import ABSENT, Entity, Ints, Mask, Table, picked, run_starts
 from parity.model.wording import count_of, population_name
-from parity.reports.explanation import play_remarks
+from parity.reports.plays import remarks
 from parity.reports.replays import NO_CORRECTED_ROWS, Replay
 from parity.scoring.columns import WITHIN_250
 from parity.scoring.tracks import targets_as_tracks
@@ -167,7 +167,9 @@ def _facts(battle: Battle, replays: Sequence[Replay], script: Script) -> dict[st
         "noCorrectedRows": NO_CORRECTED_ROWS.replace("`", ""),
         "replays": list(map(_replay_facts, replays)),
         "deaths": list(_deaths(battle, replays, script)),
-        "plays": [(p.tick, p.side, one_line(p.card, 60), p.kind, p.x, p.y, play_remarks(p)) for p in plays],
+        "plays": [
+            (p.tick, p.side, one_line(p.card, 60), p.kind, p.x, p.y, "; ".join(remarks(p))) for p in plays
+        ],
         "difference": battle.first_difference,
         "divergence": battle.first_divergence,
         "mistakes": None if battle.mistakes is None else mistakes,
