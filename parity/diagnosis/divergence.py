@@ -6,7 +6,7 @@ import numpy as np
 
 from parity.diagnosis.history import COLUMN_NAMES, CONDUCT, HP, POSITION, PRESENCE, TARGET, History
 from parity.diagnosis.rules.judge import judge
-from parity.diagnosis.rules.scene import Case, Scene
+from parity.diagnosis.rules.site import Case, Site
 from parity.model import game
 from parity.model.findings import Mistake
 from parity.model.results import Breakdown, Difference, Divergence, PlayRow, Score
@@ -27,7 +27,7 @@ def score_with_causes(
     result, verdicts = score_counts(paired, plays, engine_end, failure), paired.life_verdicts(engine_end)
     if not verdicts.all_agree:
         case = Case(History(verdicts, paired.tracks), paired.script or NO_SCRIPT, plays, engine_end, failure)
-        first = first_scene(case, case.history.differs)
+        first = first_site(case, case.history.differs)
         result.first_difference = _difference(first)
         result.steady = steady_offsets(verdicts, paired.script or NO_SCRIPT)
         result.set_up = list(_set_up(case))
@@ -41,48 +41,46 @@ def first_mistake(paired: Paired, script: Script, score: Score) -> Mistake | Non
         return None
     history = History(paired.life_verdicts(score.engine_end), paired.tracks)
     case = Case(history, script, score.plays, score.engine_end, score.failure)
-    return judge(first_scene(case, history.differs))
+    return judge(first_site(case, history.differs))
 
 
-def first_scene(case: Case, differs: Ints) -> Scene:
+def first_site(case: Case, differs: Ints) -> Site:
     """Of the first frame on which something differs, the difference that explains the others."""
     rows = np.flatnonzero(differs)
     frames = case.history.tracks.frame[rows]
-    scenes = [
-        Scene(case, row, int(differs[row])) for row in rows[frames == frames.min()][:MOST_TIED].tolist()
-    ]
-    return min(scenes, key=_rank) if len(scenes) > 1 else scenes[0]
+    sites = [Site(case, row, int(differs[row])) for row in rows[frames == frames.min()][:MOST_TIED].tolist()]
+    return min(sites, key=_rank) if len(sites) > 1 else sites[0]
 
 
-def _rank(scene: Scene) -> tuple[int, bool, bool]:
-    kind: str = scene.aspect
-    if kind in ("birth", "conduct") and (cause := judge(scene).cause) in ORDER:
+def _rank(site: Site) -> tuple[int, bool, bool]:
+    kind: str = site.aspect
+    if kind in ("birth", "conduct") and (cause := judge(site).cause) in ORDER:
         kind = cause
-    elif kind == "birth" and scene.just_played:
+    elif kind == "birth" and site.just_played:
         kind = "play"
-    return ORDER.index(kind), not scene.moved, not scene.columns & TARGET
+    return ORDER.index(kind), not site.moved, not site.columns & TARGET
 
 
-def _difference(scene: Scene) -> Difference:
-    mistake, history, moment = judge(scene), scene.history, scene.moment
-    column = next(bit for bit in COLUMN_NAMES if scene.columns & bit)
+def _difference(site: Site) -> Difference:
+    mistake, history, moment = judge(site), site.history, site.moment
+    column = next(bit for bit in COLUMN_NAMES if site.columns & bit)
     if column == PRESENCE:
         detail = "recorded present, engine absent" if moment.recorded else "recorded absent, engine present"
     elif history.withheld(moment, column):
         detail = "recorded given, engine not given"
     else:
         recorded, engine = (
-            {TARGET: scene.case.name(body.target), POSITION: body.point}.get(column)
+            {TARGET: site.case.name(body.target), POSITION: body.point}.get(column)
             or history.value(moment, source, COLUMN_NAMES[column])
             for source, body in enumerate(moment.bodies)
         )
         detail = f"recorded {recorded}, engine {engine}"
     return Difference(
-        tick=scene.tick,
-        track=scene.track,
-        side=scene.entity.side,
-        card=scene.card,
-        unit=scene.entity.label,
+        tick=site.tick,
+        track=site.track,
+        side=site.entity.side,
+        card=site.card,
+        unit=site.entity.label,
         column=COLUMN_NAMES[column],
         detail=detail,
         cause=mistake.cause,
@@ -100,13 +98,13 @@ def _set_up(case: Case) -> Iterator[Difference]:
         entity = history.entities[history.tracks.track[row]]
         for column in (HP, POSITION) if entity.is_tower else (HP,):
             if history.bits[row] & column and (entity.label, column) not in listed:
-                difference = _difference(Scene(case, row, column))
+                difference = _difference(Site(case, row, column))
                 if difference.cause == "set-up":
                     listed.add((entity.label, column))
                     yield difference
 
 
-def _first_divergence(first: Scene, mistake: Difference) -> Divergence | None:
+def _first_divergence(first: Site, mistake: Difference) -> Divergence | None:
     """It is put down to the first mistake. Other hp from the start moves no unit, so there the next is judged."""
     history, track = first.history, first.history.tracks.track
     one_sided = history.differs & PRESENCE > 0
@@ -117,7 +115,7 @@ def _first_divergence(first: Scene, mistake: Difference) -> Divergence | None:
     if not len(rows):
         return None
     if mistake.cause == "set-up" and mistake.column == COLUMN_NAMES[HP]:
-        later = first_scene(first.case, history.differs & (CONDUCT | PRESENCE))
+        later = first_site(first.case, history.differs & (CONDUCT | PRESENCE))
         outlasts = later.aspect == "death" and history.bits[later.row - 1] & HP
         mistake = mistake if outlasts else _difference(later)
     row = rows[np.lexsort((track[rows] != mistake.track, history.tracks.frame[rows]))[0]]

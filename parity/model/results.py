@@ -235,7 +235,7 @@ class Signature(Struct, kw_only=True):
     @property
     def played_by(self) -> str:
         """The engine, as it is named wherever its figures are shown."""
-        return self.engine + " under fitted settings" * bool(self.fitted)
+        return f"{self.engine} under fitted settings" if self.fitted else self.engine
 
 
 class CardCost(Struct):

@@ -19,6 +19,7 @@ from parity.model.errors import RecordingError
 from parity.model.row_columns import FIRST_SCORED, Kind
 
 Ints = NDArray[np.signedinteger]
+Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 
 ABSENT = -(2**31)  # a value that was not given; a null in Parquet
@@ -279,7 +280,7 @@ def row_hashes(seed: Ints, columns: Iterable[Ints]) -> NDArray[np.uint32]:
     return mixed
 
 
-def _stories(count: int, entity: Ints, frame: Ints, columns: Mapping[str, Ints]) -> NDArray[np.float64]:
+def _stories(count: int, entity: Ints, frame: Ints, columns: Mapping[str, Ints]) -> Floats:
     """For each entity, a hash of its rows, which orders those born together on one point."""
     mixed = row_hashes(
         frame, (columns[name] for name in ("x", "y", "hp", "path_n", "state") if name in columns)

@@ -7,7 +7,7 @@ ASSUMED = ", taken for "
 
 
 def count_of(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def population_name(origin: Origin, client: str | None) -> str:

@@ -5,14 +5,11 @@ passed between two frames. Into a late frame that is one more than the labels sa
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
 from parity.model import game
-from parity.model.table import ABSENT, Ints, Mask, Table
+from parity.model.table import ABSENT, Floats, Ints, Mask, Table
 from parity.recordings.lapses import lapses
 from parity.recordings.regained import rates
-
-Floats = NDArray[np.float64]
 
 SHORTEST_STEP = 15  # a tick; rounding blurs anything slower
 STEADY = 0.1  # how far a clock's rate after two frames may be from its rate before them

@@ -9,7 +9,7 @@ import numpy as np
 from msgspec import Struct
 
 from parity.diagnosis.history import COLUMN_NAMES, PRESENCE, Body, Moment
-from parity.diagnosis.rules.scene import ENGINE, RECORDED
+from parity.diagnosis.rules.site import ENGINE, RECORDED
 from parity.model.row_columns import later_scored
 from parity.model.table import ABSENT
 from parity.reports.replays import Replay

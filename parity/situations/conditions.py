@@ -11,10 +11,9 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from parity.model.findings import Clause
-from parity.model.table import ABSENT, Ints, Mask
+from parity.model.table import ABSENT, Floats, Ints, Mask
 from parity.situations.evidence import Outcomes, chance_of
 
 CHANCE = 0.05  # of so good a test on any of the columns tried, above which it is not given
@@ -32,7 +31,6 @@ TIE_SHARE, TIE_NATS = (
     3,
 )  # of the entropy that the best takes away, and half of what one misplaced row costs
 ROUND = (10_000, 5000, 1000, 500, 100, 50, 10, 5, 1)
-Floats = NDArray[np.float64]
 
 
 @dataclass(frozen=True, eq=False)

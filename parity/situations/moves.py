@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from parity.diagnosis.history import COLUMN_NAMES
-from parity.diagnosis.rules.scene import ENGINE, RECORDED, SOURCES, Case
+from parity.diagnosis.rules.site import ENGINE, RECORDED, SOURCES, Case
 from parity.hits.blows import Blow
 from parity.model import game
 from parity.model.table import ABSENT, NO_TARGET, Ints, Mask, picked

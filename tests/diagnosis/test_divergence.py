@@ -1,7 +1,7 @@
 import pytest
 
 from parity.model.results import PlayRow
-from tests.diagnosis.scenes import at, causes, duel, walk
+from tests.diagnosis.battles import at, causes, duel, walk
 from tests.small import king, life, scored, unit
 
 

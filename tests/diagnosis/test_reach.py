@@ -9,7 +9,7 @@ from parity.model.results import PlayRow
 from parity.model.script import Group, Play, Script
 from parity.model.table import OUTSIDER
 from parity.scoring.score import Paired
-from tests.diagnosis.scenes import at, causes, duel, stepping, walk
+from tests.diagnosis.battles import at, causes, duel, stepping, walk
 from tests.small import king, scored, table, unit
 
 

@@ -7,7 +7,7 @@ from parity.model import game
 from parity.model.arms import Fighter, Kit, Sway, Weapon
 from parity.model.results import Breakdown, PlayRow
 from parity.model.script import Stop
-from tests.diagnosis.scenes import armed, at, duel, every, first_of, stepping, walk
+from tests.diagnosis.battles import armed, at, duel, every, first_of, stepping, walk
 from tests.small import king, unit
 
 

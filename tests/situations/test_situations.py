@@ -11,7 +11,7 @@ from parity.model.script import Script
 from parity.model.table import ABSENT
 from parity.situations.moves import EVENTS, Moves, event_bit
 from parity.situations.situation import SITUATION, Situations, Texts
-from tests.diagnosis.scenes import at, first_of, stepping
+from tests.diagnosis.battles import at, first_of, stepping
 from tests.small import king, table, unit
 
 COLUMNS = {column.name: column for column in SITUATION}

@@ -14,7 +14,7 @@ from parity.diagnosis.replay.slips import Corrected, Slip
 from parity.diagnosis.rules.excuses import is_wrong_amount
 from parity.diagnosis.rules.judge import excuse, judge
 from parity.diagnosis.rules.plays import UNSEEN
-from parity.diagnosis.rules.scene import Case, Scene
+from parity.diagnosis.rules.site import Case, Site
 from parity.model.findings import EXCUSES, UNKNOWN, LocalError, Mistake
 from parity.model.results import PlayRow
 from parity.model.script import Script
@@ -63,18 +63,18 @@ class Diagnosis:
         for number, group in enumerate(self._groups):
             self._hold(number, group)
 
-    def _scene(self, slip: Slip) -> Scene:
+    def _site(self, slip: Slip) -> Site:
         row = self.rows.row_of(slip)
         differs = self._history.bits[row]
         if slip.kind not in ("hp", "birth") and not differs & PRESENCE:
             differs &= CONDUCT
-        return Scene(
+        return Site(
             self.case, row, differs if slip.kind == "birth" and differs else differs | KIND_BITS[slip.kind]
         )
 
     def _excuse(self, slip: Slip) -> str | None:
-        scene = self._scene(slip)
-        return excuse(scene) or (INEXCUSABLE if is_wrong_amount(scene) else None)
+        site = self._site(slip)
+        return excuse(site) or (INEXCUSABLE if is_wrong_amount(site) else None)
 
     def _with_ends_joined(self, groups: list[SlipGroup]) -> list[SlipGroup]:
         """All that differs on a first frame in mid-battle is one mistake, and so is all past the engine's end."""
@@ -171,7 +171,7 @@ class Diagnosis:
         if self._first and not group.slips:
             return self._first
         ticks, slip = self._history.ticks, group.slips[0]
-        mistake = self._first if self._first and not number else judge(self._scene(slip))
+        mistake = self._first if self._first and not number else judge(self._site(slip))
         if self._begun_late and not slip.frame:
             mistake = replace(
                 mistake, card=UNKNOWN, cause=UNKNOWN, summary=UNSEEN, quantity=None, ratio=None, suspects=[]

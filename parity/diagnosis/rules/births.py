@@ -5,69 +5,69 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from parity.diagnosis.rules.scene import ENGINE, JUST_NOW, RECORDED, SOURCE_NAMES, Scene, Verdict
+from parity.diagnosis.rules.site import ENGINE, JUST_NOW, RECORDED, SOURCE_NAMES, Site, Verdict
 from parity.model.findings import UNKNOWN
 
 SAME_SHAPE = 60  # how far a member may be from its place in a formation of the same shape
 
 
-def never_played(scene: Scene) -> Verdict | None:
-    plays = scene.case.plays
-    played = scene.entity.is_tower or any(play.card == scene.card for play in plays)
-    if played or not plays or not scene.moment.recorded or scene.met is not None:
+def never_played(site: Site) -> Verdict | None:
+    plays = site.case.plays
+    played = site.entity.is_tower or any(play.card == site.card for play in plays)
+    if played or not plays or not site.moment.recorded or site.met is not None:
         return None
-    evidence = f"{scene.name} is in the recording from tick {scene.tick}, but the script has no play of it"
-    return Verdict(scene.card, "has units in the recording, and no play in the script", evidence)
+    evidence = f"{site.name} is in the recording from tick {site.tick}, but the script has no play of it"
+    return Verdict(site.card, "has units in the recording, and no play in the script", evidence)
 
 
-def appears_alone(scene: Scene) -> Verdict | None:
-    if len(scene.moment.bodies) == 2:
+def appears_alone(site: Site) -> Verdict | None:
+    if len(site.moment.bodies) == 2:
         return None
-    here = RECORDED if scene.moment.recorded else ENGINE
+    here = RECORDED if site.moment.recorded else ENGINE
     first, other = (
-        f"{scene.name} appears on tick {scene.tick} in {SOURCE_NAMES[here]}",
+        f"{site.name} appears on tick {site.tick} in {SOURCE_NAMES[here]}",
         SOURCE_NAMES[1 - here],
     )
-    if scene.met is None:
+    if site.met is None:
         summary = "puts down too few units" if here == RECORDED else "puts down too many units"
-        return Verdict(scene.card, summary, f"{first}, and {other} has no match for it within five seconds")
-    lag = scene.met - scene.tick if here == RECORDED else scene.tick - scene.met
+        return Verdict(site.card, summary, f"{first}, and {other} has no match for it within five seconds")
+    lag = site.met - site.tick if here == RECORDED else site.tick - site.met
     summary = f"puts units down {'late' if lag > 0 else 'early'}"
-    return Verdict(scene.card, summary, f"{first}, and on tick {scene.met} in {other}", lag=lag)
+    return Verdict(site.card, summary, f"{first}, and on tick {site.met} in {other}", lag=lag)
 
 
-def spell_lands_apart(scene: Scene) -> Verdict | None:
+def spell_lands_apart(site: Site) -> Verdict | None:
     """A spell has no rows, so its flight shows only in when the first unit that it carries appears."""
-    play, history, alone = scene.own_play, scene.history, appears_alone(scene)
-    if not alone or not play or scene.just_played or abs(alone.lag or 0) < JUST_NOW:
+    play, history, alone = site.own_play, site.history, appears_alone(site)
+    if not alone or not play or site.just_played or abs(alone.lag or 0) < JUST_NOW:
         return None
     kin = (k for k, e in enumerate(history.entities) if (e.side, e.card) == (play.side, play.card))
-    if any(play.tick <= history.born(track) < scene.tick for track in kin):
+    if any(play.tick <= history.born(track) < site.tick for track in kin):
         return None
     evidence = f"{alone.evidence}; the {play.card} of tick {play.tick} takes another time to land"
     return Verdict(play.card, "takes another time to land", evidence)
 
 
-def appears_elsewhere(scene: Scene) -> Verdict | None:
-    if not scene.moved:
+def appears_elsewhere(site: Site) -> Verdict | None:
+    if not site.moved:
         return None
-    (recorded, engine), play = scene.moment.bodies, scene.own_play
-    evidence = f"{scene.name} appears at {engine.point}; the recording has it at {recorded.point}"
-    if play and play.moved and scene.just_played:
+    (recorded, engine), play = site.moment.bodies, site.own_play
+    evidence = f"{site.name} appears at {engine.point}; the recording has it at {recorded.point}"
+    if play and play.moved and site.just_played:
         evidence = f"The engine moves the play of {play.card} from ({play.x}, {play.y}) to {play.moved}"
-        return Verdict(scene.card, "is laid on another point", evidence)
-    return Verdict(scene.card, "puts units down on other points", _formation(scene) or evidence)
+        return Verdict(site.card, "is laid on another point", evidence)
+    return Verdict(site.card, "puts units down on other points", _formation(site) or evidence)
 
 
-def appears_hurt(scene: Scene) -> Verdict:
+def appears_hurt(site: Site) -> Verdict:
     """Its full hp is right, so one table has it hit or worn on its first frame."""
     recorded, engine = (
-        f"{body.hp} hp" + f" and {body.shield} shield" * (body.shield > 0) for body in scene.moment.bodies
+        f"{body.hp} hp" + f" and {body.shield} shield" * (body.shield > 0) for body in site.moment.bodies
     )
-    evidence = f"{scene.name} is first seen with {engine}; the recording has {recorded}"
-    if scene.entity.kind == "building":
-        return Verdict(scene.card, "begins to decay at another time", evidence)
-    return Verdict(UNKNOWN, "hits a unit otherwise as it appears", evidence, [scene.card])
+    evidence = f"{site.name} is first seen with {engine}; the recording has {recorded}"
+    if site.entity.kind == "building":
+        return Verdict(site.card, "begins to decay at another time", evidence)
+    return Verdict(UNKNOWN, "hits a unit otherwise as it appears", evidence, [site.card])
 
 
 def _fits(a: NDArray[np.complex128], b: NDArray[np.complex128]) -> bool:
@@ -75,14 +75,14 @@ def _fits(a: NDArray[np.complex128], b: NDArray[np.complex128]) -> bool:
     return bool(max(apart.min(axis=0).max(), apart.min(axis=1).max()) <= SAME_SHAPE)
 
 
-def _formation(scene: Scene) -> str | None:
+def _formation(site: Site) -> str | None:
     """How a group of the right shape is misplaced, if it is of the right shape."""
-    history, entity = scene.history, scene.entity
-    newborn = (row for k, row in history.rows_on(scene.moment.frame).items() if history.born(k) == scene.tick)
+    history, entity = site.history, site.entity
+    newborn = (row for k, row in history.rows_on(site.moment.frame).items() if history.born(k) == site.tick)
     pairs = tuple(
         (complex(*m.recorded.point), complex(*m.engine.point))
         for m in map(history.moment, newborn)
-        if m.recorded and m.engine and not scene.is_foe(m) and scene.who(m).card == entity.card
+        if m.recorded and m.engine and not site.is_foe(m) and site.who(m).card == entity.card
     )
     how = _misplacement(pairs) if len(pairs) > 1 else None
     return how and f"The formation of {len(pairs)} from {entity.card} has the right shape, but is {how}"

@@ -7,7 +7,7 @@ from itertools import pairwise
 from parity.diagnosis.history import PATH, POSITION, TARGET, Moment
 from parity.diagnosis.rules.culprits import brought_by, swaying
 from parity.diagnosis.rules.paces import WOBBLE
-from parity.diagnosis.rules.scene import (
+from parity.diagnosis.rules.site import (
     ENGINE,
     JUST_NOW,
     PAUSE,
@@ -16,7 +16,7 @@ from parity.diagnosis.rules.scene import (
     SOURCE_NAMES,
     SOURCES,
     STORY,
-    Scene,
+    Site,
     Verdict,
     gap_between,
 )
@@ -44,308 +44,297 @@ def _unlike(*paces: float) -> bool:
     return max(paces) > SAME_PACE * min(paces) + WOBBLE
 
 
-def _steady(scene: Scene, source: int, ahead: bool = True) -> float | None:
+def _steady(site: Site, source: int, ahead: bool = True) -> float | None:
     """The pace that it keeps over the next three frames, or has kept over the last."""
-    changes = scene.changes(source, 1, 2 * PAUSE)[:3] if ahead else scene.changes(source, -2 * PAUSE, -1)[-3:]
+    changes = site.changes(source, 1, 2 * PAUSE)[:3] if ahead else site.changes(source, -2 * PAUSE, -1)[-3:]
     steps = [change.step for change in changes]
     return steps[0] if len(steps) == 3 and max(steps) - min(steps) < WOBBLE else None
 
 
-def _settles_apart(scene: Scene) -> bool:
-    recorded, engine = (_steady(scene, source) for source in SOURCES)
+def _settles_apart(site: Site) -> bool:
+    recorded, engine = (_steady(site, source) for source in SOURCES)
     return recorded is not None and engine is not None and abs(recorded - engine) >= WOBBLE
 
 
-def _turn(scene: Scene) -> float | None:
+def _turn(site: Site) -> float | None:
     """The degrees between its two steps, if it walks in both tables."""
-    recorded, engine = scene.now
-    if not recorded or not engine or min(scene.steps) < game.WALK_TIGHT:
+    recorded, engine = site.now
+    if not recorded or not engine or min(site.steps) < game.WALK_TIGHT:
         return None
     return abs(math.degrees(cmath.phase(recorded.move / engine.move)))
 
 
-def _within(scene: Scene, gap: int) -> list[Moment]:
+def _within(site: Site, gap: int) -> list[Moment]:
     """The bodies that are that close to its own, the nearest first."""
-    gaps = sorted((gap_between(scene.moment, other), other.track, other) for other in scene.others)
+    gaps = sorted((gap_between(site.moment, other), other.track, other) for other in site.others)
     return [other for between, _, other in gaps if between < gap]
 
 
-def _difference(scene: Scene, reason: str = "") -> str:
-    (recorded, engine), steps = scene.moment.bodies, scene.steps
-    if scene.moved and abs(steps[RECORDED] - steps[ENGINE]) >= WOBBLE:
+def _difference(site: Site, reason: str = "") -> str:
+    (recorded, engine), steps = site.moment.bodies, site.steps
+    if site.moved and abs(steps[RECORDED] - steps[ENGINE]) >= WOBBLE:
         said = f"steps {steps[ENGINE]:.0f} a tick; the recording steps {steps[RECORDED]:.0f}"
-    elif scene.moved:
+    elif site.moved:
         said = f"steps to {engine.point}; the recording steps to {recorded.point}"
-    elif scene.columns & TARGET:
-        said = _targets(scene)
+    elif site.columns & TARGET:
+        said = _targets(site)
     else:
         said = f"has {engine.path_n} nodes of route left; the recording has {recorded.path_n}"
-    return f"{scene.name} {said}" + f"; {reason}" * bool(reason)
+    return f"{site.name} {said}" + f"; {reason}" * bool(reason)
 
 
-def _targets(scene: Scene) -> str:
-    recorded, engine = (scene.case.name(body.target) for body in scene.moment.bodies)
-    return f"targets {engine} on tick {scene.tick}; in the recording it targets {recorded}"
+def _targets(site: Site) -> str:
+    recorded, engine = (site.case.name(body.target) for body in site.moment.bodies)
+    return f"targets {engine} on tick {site.tick}; in the recording it targets {recorded}"
 
 
-def _aims(scene: Scene) -> list[str]:
-    return [scene.history.entities[body.target].card for body in scene.moment.bodies if body.target >= 0]
+def _aims(site: Site) -> list[str]:
+    return [site.history.entities[body.target].card for body in site.moment.bodies if body.target >= 0]
 
 
-def thrown_in_engine(scene: Scene) -> Verdict | None:
-    thrown = any(c.after.knockback > 0 for c in scene.changes(ENGINE, -JUST_NOW, JUST_NOW))
-    moved = thrown and any(moment.differs & POSITION for moment in scene.during(0, JUST_NOW))
-    if not moved or scene.columns == PATH:
+def thrown_in_engine(site: Site) -> Verdict | None:
+    thrown = any(c.after.knockback > 0 for c in site.changes(ENGINE, -JUST_NOW, JUST_NOW))
+    moved = thrown and any(moment.differs & POSITION for moment in site.during(0, JUST_NOW))
+    if not moved or site.columns == PATH:
         return None
     return brought_by(
-        scene, "knockback", THROWS, _difference(scene, "the engine has it knocked back about then")
+        site, "knockback", THROWS, _difference(site, "the engine has it knocked back about then")
     )
 
 
-def strays(scene: Scene) -> Verdict | None:
+def strays(site: Site) -> Verdict | None:
     """Noisy positions show no single step, so the rules that read steps are not asked.
 
     A unit that falls behind may first show that in its route, while the noise still hides its place.
     """
-    if not scene.history.tolerance or scene.columns & TARGET:
+    if not site.history.tolerance or site.columns & TARGET:
         return None
-    astray = next((moment for moment in scene.during(0, 2 * STORY) if moment.differs & POSITION), None)
+    astray = next((moment for moment in site.during(0, 2 * STORY) if moment.differs & POSITION), None)
     if astray is None:
         return None
-    apart, tick = round(math.dist(*(body.point for body in astray.bodies))), scene.tick_of(astray)
+    apart, tick = round(math.dist(*(body.point for body in astray.bodies))), site.tick_of(astray)
     evidence = (
-        f"{scene.name} is {apart:,} from its recorded point by tick {tick}; noise hides where that began"
+        f"{site.name} is {apart:,} from its recorded point by tick {tick}; noise hides where that began"
     )
-    return Verdict(scene.card, "strays further than the recording's noise explains", evidence)
+    return Verdict(site.card, "strays further than the recording's noise explains", evidence)
 
 
-def strays_on_foot(scene: Scene) -> Verdict | None:
-    walks = all(body.state == game.WALKING for body in scene.moment.bodies if body.state != ABSENT)
-    return strays(scene) if walks else None
+def strays_on_foot(site: Site) -> Verdict | None:
+    walks = all(body.state == game.WALKING for body in site.moment.bodies if body.state != ABSENT)
+    return strays(site) if walks else None
 
 
-def slides_in_recording(scene: Scene) -> Verdict | None:
+def slides_in_recording(site: Site) -> Verdict | None:
     """A recording has no column for a knockback, so one is read from steps that shorten evenly."""
 
     def slides(source: int) -> bool:
         slowing = [
             abs((a.step - b.step) * 2 / (a.elapsed + b.elapsed) - SLIDE) <= WOBBLE
-            for a, b in pairwise(scene.changes(source, -1, PAUSE))
+            for a, b in pairwise(site.changes(source, -1, PAUSE))
         ]
         return any(a and b for a, b in pairwise(slowing))
 
-    if not (scene.moved and _unlike(*scene.steps) and slides(RECORDED) and not slides(ENGINE)):
+    if not (site.moved and _unlike(*site.steps) and slides(RECORDED) and not slides(ENGINE)):
         return None
     reason = f"in the recording each step is {SLIDE} shorter than the last"
-    return brought_by(scene, "knockback", THROWS, _difference(scene, reason))
+    return brought_by(site, "knockback", THROWS, _difference(site, reason))
 
 
-def stunned_in_engine(scene: Scene) -> Verdict | None:
+def stunned_in_engine(site: Site) -> Verdict | None:
     """The engine also marks a dashing or tunnelling unit as stunned, but that one moves fast."""
-    held = [change.step for change in scene.changes(ENGINE, -JUST_NOW, 1) if change.after.stun > 0]
-    if (
-        not held
-        or min(held) > game.PUSH
-        or scene.columns == PATH
-        or (scene.moved and not _unlike(*scene.steps))
-    ):
+    held = [change.step for change in site.changes(ENGINE, -JUST_NOW, 1) if change.after.stun > 0]
+    if not held or min(held) > game.PUSH or site.columns == PATH or (site.moved and not _unlike(*site.steps)):
         return None
-    return brought_by(scene, "status", HOLDS, _difference(scene, "the engine has it stunned about then"))
+    return brought_by(site, "status", HOLDS, _difference(site, "the engine has it stunned about then"))
 
 
-def deploy_ends_apart(scene: Scene) -> Verdict | None:
-    lately = [m.bodies for m in scene.during(-JUST_NOW, 0) if ABSENT not in (b.state for b in m.bodies)]
+def deploy_ends_apart(site: Site) -> Verdict | None:
+    lately = [m.bodies for m in site.during(-JUST_NOW, 0) if ABSENT not in (b.state for b in m.bodies)]
     apart = any(sum(body.deploying for body in bodies) == 1 for bodies in lately if len(bodies) == 2)
     # An engine counts the time under ground as deploying.
-    if not apart or any(c.before.state == game.UNDERGROUND for c in scene.changes(RECORDED, -STORY, 0)):
+    if not apart or any(c.before.state == game.UNDERGROUND for c in site.changes(RECORDED, -STORY, 0)):
         return None
-    evidence = _difference(scene, "its deploy ends on another tick")
-    return Verdict(scene.card, "deploys for another time", evidence, quantity="deploy")
+    evidence = _difference(site, "its deploy ends on another tick")
+    return Verdict(site.card, "deploys for another time", evidence, quantity="deploy")
 
 
-def body_of_another_size(scene: Scene) -> Verdict | None:
+def body_of_another_size(site: Site) -> Verdict | None:
     """A body's size decides how it pushes and is pushed, and where it and its attackers stop."""
-    fighters, aims = scene.case.blows.fighters, {body.target for body in scene.moment.bodies}
-    for other in (scene.moment, *_within(scene, STEERING), *(o for o in scene.others if o.track in aims)):
+    fighters, aims = site.case.blows.fighters, {body.target for body in site.moment.bodies}
+    for other in (site.moment, *_within(site, STEERING), *(o for o in site.others if o.track in aims)):
         # Its full hp tells that it is the unit which the card table lists, and no copy or smaller spawn.
         known = other.recorded and fighters[other.track].hp == other.recorded.max_hp
         listed, radius = fighters[other.track].radius if known else 0, other.bodies[-1].radius
         if listed and radius > 0 and abs(radius - listed) > SAME_SIZE * listed:
-            evidence = _difference(
-                scene, f"{scene.case.name(other.track)}'s radius is {radius}, not {listed}"
-            )
+            evidence = _difference(site, f"{site.case.name(other.track)}'s radius is {radius}, not {listed}")
             summary = "has a body of another size"
-            return Verdict(scene.who(other).card, summary, evidence, quantity="radius", ratio=radius / listed)
+            return Verdict(site.who(other).card, summary, evidence, quantity="radius", ratio=radius / listed)
     return None
 
 
-def taking_its_place(scene: Scene) -> Verdict | None:
+def taking_its_place(site: Site) -> Verdict | None:
     """It differs while it deploys, or while it slides from where it appeared."""
-    slid = any(c.step > game.PUSH for source in SOURCES for c in scene.changes(source, -PAUSE, 0))
-    sliding = scene.moved and (scene.age <= 2 or (scene.age <= PAUSE and slid and _unlike(*scene.steps)))
-    if not (sliding or all(body.deploying for body in scene.moment.bodies)):
+    slid = any(c.step > game.PUSH for source in SOURCES for c in site.changes(source, -PAUSE, 0))
+    sliding = site.moved and (site.age <= 2 or (site.age <= PAUSE and slid and _unlike(*site.steps)))
+    if not (sliding or all(body.deploying for body in site.moment.bodies)):
         return None
-    evidence = _difference(
-        scene, f"it appeared on tick {scene.tick - scene.age} and is still taking its place"
-    )
-    others = [scene.who(other).card for other in _within(scene, game.TOUCHING)]
-    return Verdict(scene.card, "settles into place otherwise", evidence, others)
+    evidence = _difference(site, f"it appeared on tick {site.tick - site.age} and is still taking its place")
+    others = [site.who(other).card for other in _within(site, game.TOUCHING)]
+    return Verdict(site.card, "settles into place otherwise", evidence, others)
 
 
-def other_target(scene: Scene) -> Verdict | None:
-    if not scene.columns & TARGET:
+def other_target(site: Site) -> Verdict | None:
+    if not site.columns & TARGET:
         return None
-    evidence, aims = f"{scene.name} {_targets(scene)}", _aims(scene)
+    evidence, aims = f"{site.name} {_targets(site)}", _aims(site)
     # A princess tower meets every card, so one that it alone treats otherwise is the likelier culprit.
-    if scene.card == game.PRINCESS and aims and aims[0] not in game.TOWER_CARDS:
-        return Verdict(aims[0], "is picked as a target at another time", evidence, [scene.card, *aims])
-    return Verdict(scene.card, "picks another target, or at another time", evidence, aims)
+    if site.card == game.PRINCESS and aims and aims[0] not in game.TOWER_CARDS:
+        return Verdict(aims[0], "is picked as a target at another time", evidence, [site.card, *aims])
+    return Verdict(site.card, "picks another target, or at another time", evidence, aims)
 
 
-def attacks_alone(scene: Scene) -> Verdict | None:
-    states = [body.state for body in scene.moment.bodies]
+def attacks_alone(site: Site) -> Verdict | None:
+    states = [body.state for body in site.moment.bodies]
     if ABSENT in states or states.count(game.ATTACKING) != 1:
         return None
     reason = f"only {SOURCE_NAMES[states.index(game.ATTACKING)]} has it attacking"
     return Verdict(
-        scene.card, "starts or ends an attack at another time", _difference(scene, reason), _aims(scene)
+        site.card, "starts or ends an attack at another time", _difference(site, reason), _aims(site)
     )
 
 
-def no_route_yet(scene: Scene) -> Verdict | None:
+def no_route_yet(site: Site) -> Verdict | None:
     """The recording's unit has its next route on the very tick on which it is free to walk, and the engine's none."""
-    (recorded, engine), now = scene.moment.bodies, scene.now[RECORDED]
+    (recorded, engine), now = site.moment.bodies, site.now[RECORDED]
     if not now or engine.path_n or recorded.path_n <= 0 or recorded.state != game.WALKING:
         return None
     if (when := LEAVING.get(now.before.state)) is None:
         return None
-    evidence = f"{scene.name} has no route {when}; the recording has one of {recorded.path_n} nodes"
-    return Verdict(scene.card, f"has no route yet {when}", evidence, general=True)
+    evidence = f"{site.name} has no route {when}; the recording has one of {recorded.path_n} nodes"
+    return Verdict(site.card, f"has no route yet {when}", evidence, general=True)
 
 
-def doubles_its_pace(scene: Scene) -> Verdict | None:
+def doubles_its_pace(site: Site) -> Verdict | None:
     """A slow to half pace also ends in a doubling, but at the unit's own pace."""
-    own, (recorded, engine) = scene.own_pace or math.inf, scene.steps
-    slow, fast = sorted(scene.steps)
+    own, (recorded, engine) = site.own_pace or math.inf, site.steps
+    slow, fast = sorted(site.steps)
     doubled = not _unlike(fast, 2 * slow) or not _unlike(recorded, 2 * own)
     if not (doubled and slow and _unlike(slow, fast) and fast > own and _unlike(fast, own)):
         return None
-    evidence = _difference(scene, f"only {SOURCE_NAMES[engine > recorded]} has it at a charge's double pace")
-    return Verdict(scene.card, "charges at another time", evidence, quantity="charge")
+    evidence = _difference(site, f"only {SOURCE_NAMES[engine > recorded]} has it at a charge's double pace")
+    return Verdict(site.card, "charges at another time", evidence, quantity="charge")
 
 
-def pulled_against_bodies(scene: Scene) -> Verdict | None:
-    card, sway = swaying(scene) or (None, None)
-    others = _within(scene, game.TOUCHING)
-    if not (card and sway and sway.pulls and scene.moved and others):
+def pulled_against_bodies(site: Site) -> Verdict | None:
+    card, sway = swaying(site) or (None, None)
+    others = _within(site, game.TOUCHING)
+    if not (card and sway and sway.pulls and site.moved and others):
         return None
-    reason = f"{card} pulls it against {scene.case.name(others[0].track)}"
-    return Verdict(card, "pulls units together otherwise", _difference(scene, reason))
+    reason = f"{card} pulls it against {site.case.name(others[0].track)}"
+    return Verdict(card, "pulls units together otherwise", _difference(site, reason))
 
 
-def swayed_by_a_spell(scene: Scene) -> Verdict | None:
+def swayed_by_a_spell(site: Site) -> Verdict | None:
     """A pull may move it any way. A rage or a slow changes only the length of its step."""
-    card, sway = swaying(scene) or (None, None)
-    if not (card and sway and scene.moved):
+    card, sway = swaying(site) or (None, None)
+    if not (card and sway and site.moved):
         return None
     if sway.pulls:
-        return Verdict(card, "pulls units otherwise", _difference(scene, f"it is in {card}'s pull"))
-    recorded, engine = scene.steps
-    if abs(recorded - engine) < 1 or (_turn(scene) or 0) > SAME_WAY:
+        return Verdict(card, "pulls units otherwise", _difference(site, f"it is in {card}'s pull"))
+    recorded, engine = site.steps
+    if abs(recorded - engine) < 1 or (_turn(site) or 0) > SAME_WAY:
         return None
-    return Verdict(card, HOLDS, _difference(scene, f"it is in {card}'s circle, or has just been"))
+    return Verdict(card, HOLDS, _difference(site, f"it is in {card}'s circle, or has just been"))
 
 
-def buffed_pace(scene: Scene) -> Verdict | None:
+def buffed_pace(site: Site) -> Verdict | None:
     """In one table it keeps, or has kept, a pace that only a slow or a rage gives."""
-    own, (recorded, engine) = scene.own_pace, scene.steps
+    own, (recorded, engine) = site.own_pace, site.steps
     if (
         not own
         or abs(recorded - engine) < WOBBLE
-        or (_within(scene, game.TOUCHING) and not _settles_apart(scene))
+        or (_within(site, game.TOUCHING) and not _settles_apart(site))
     ):
         return None
-    buffed = any(change.after.buffs > 0 for change in scene.changes(ENGINE, -JUST_NOW, JUST_NOW))
+    buffed = any(change.after.buffs > 0 for change in site.changes(ENGINE, -JUST_NOW, JUST_NOW))
     for source in SOURCES if buffed else (RECORDED,):
-        for pace in (_steady(scene, source, ahead) for ahead in (True, False)):
+        for pace in (_steady(site, source, ahead) for ahead in (True, False)):
             if pace and _unlike(pace, own) and BUFFED[0] < pace / own < BUFFED[1]:
                 reason = f"{SOURCE_NAMES[source]} has it at {pace / own:.0%} of its own pace"
-                return brought_by(scene, "status", HOLDS, _difference(scene, reason))
+                return brought_by(site, "status", HOLDS, _difference(site, reason))
     return None
 
 
-def other_pace(scene: Scene) -> Verdict | None:
+def other_pace(site: Site) -> Verdict | None:
     """It goes the same way in both tables, and keeps to steps of another length."""
-    turn, (recorded, engine) = _turn(scene), scene.steps
+    turn, (recorded, engine) = _turn(site), site.steps
     if turn is None or turn > SAME_WAY or abs(recorded - engine) < WOBBLE:
         return None
-    if _within(scene, game.TOUCHING) and not _settles_apart(scene):
+    if _within(site, game.TOUCHING) and not _settles_apart(site):
         return None
     return Verdict(
-        scene.card, "walks at another pace", _difference(scene), quantity="step", ratio=engine / recorded
+        site.card, "walks at another pace", _difference(site), quantity="step", ratio=engine / recorded
     )
 
 
-def other_goal(scene: Scene) -> Verdict | None:
+def other_goal(site: Site) -> Verdict | None:
     """The two routes end far apart, and each by an enemy. One that ends in a jump of the river does not."""
-    bodies = scene.moment.bodies
+    bodies = site.moment.bodies
     if any(body.goal < 0 for body in bodies) or sum(body.path_n == 1 for body in bodies) == 1:
         return None
     recorded, engine = (
         tuple(k * game.TILE // 2 for k in reversed(divmod(body.goal, game.ROUTE_COLUMNS))) for body in bodies
     )
-    foes = [other.bodies[0].point for other in scene.others if scene.is_foe(other)]
+    foes = [other.bodies[0].point for other in site.others if site.is_foe(other)]
     by_foes = all(any(math.dist(end, foe) < SIGHT for foe in foes) for end in (recorded, engine))
     if math.dist(recorded, engine) < ANOTHER_GOAL or not by_foes:
         return None
     reason = f"its route ends at {engine}, and the recording's at {recorded}"
-    return Verdict(scene.card, "makes for another enemy", _difference(scene, reason))
+    return Verdict(site.card, "makes for another enemy", _difference(site, reason))
 
 
-def other_route(scene: Scene) -> Verdict | None:
-    recorded, engine = scene.now
+def other_route(site: Site) -> Verdict | None:
+    recorded, engine = site.now
     if not recorded or not engine:
         return None
     nodes = [(recorded.before.route, engine.before.route), (recorded.after.goal, engine.after.goal)]
-    if not scene.columns & PATH:
+    if not site.columns & PATH:
         nodes.append((recorded.after.route, engine.after.route))
-    if scene.moved and not any(min(pair) >= 0 and pair[0] != pair[1] for pair in nodes):
+    if site.moved and not any(min(pair) >= 0 and pair[0] != pair[1] for pair in nodes):
         return None
-    reason = "it is heading for another node of its route" if scene.moved else ""
-    return Verdict(scene.card, "plans another route", _difference(scene, reason))
+    reason = "it is heading for another node of its route" if site.moved else ""
+    return Verdict(site.card, "plans another route", _difference(site, reason))
 
 
-def pushed(scene: Scene) -> Verdict | None:
+def pushed(site: Site) -> Verdict | None:
     """A push does not change a route, hold a unit to a steady pace, or move it as far as a dash."""
-    steers = scene.moment.bodies[ENGINE].contact not in (0, ABSENT)
-    own_doing = scene.columns & PATH or _settles_apart(scene) or min(scene.steps) > 2 * game.PUSH
-    others = _within(scene, STEERING if steers else game.TOUCHING)
+    steers = site.moment.bodies[ENGINE].contact not in (0, ABSENT)
+    own_doing = site.columns & PATH or _settles_apart(site) or min(site.steps) > 2 * game.PUSH
+    others = _within(site, STEERING if steers else game.TOUCHING)
     if not steers and (own_doing or not others):
         return None
     reason = (
         "the engine has it steering round a body"
         if steers
-        else f"it touches {scene.case.name(others[0].track)}"
+        else f"it touches {site.case.name(others[0].track)}"
     )
-    return Verdict(
-        scene.card, PUSHES, _difference(scene, reason), [scene.who(other).card for other in others]
-    )
+    return Verdict(site.card, PUSHES, _difference(site, reason), [site.who(other).card for other in others])
 
 
-def swerves(scene: Scene) -> Verdict | None:
+def swerves(site: Site) -> Verdict | None:
     """It turns off an unchanged route in one table: by a body, or sharply, as round a bomb, which has no row."""
-    (recorded, engine), turn = scene.now, _turn(scene) or 0
-    others = [scene.who(other).card for other in _within(scene, STEERING)]
+    (recorded, engine), turn = site.now, _turn(site) or 0
+    others = [site.who(other).card for other in _within(site, STEERING)]
     if not recorded or not engine or not 0 <= recorded.before.route == engine.before.route:
         return None
     if turn <= (SAME_WAY if others else SWERVE):
         return None
     reason = f"one side turns {turn:.0f} degrees off the same route, as round a body"
-    return Verdict(scene.card, PUSHES, _difference(scene, reason), others)
+    return Verdict(site.card, PUSHES, _difference(site, reason), others)
 
 
-def steps_otherwise(scene: Scene) -> Verdict:
-    stands = not min(scene.steps) and max(scene.steps) > game.WALK_TIGHT
+def steps_otherwise(site: Site) -> Verdict:
+    stands = not min(site.steps) and max(site.steps) > game.WALK_TIGHT
     return Verdict(
-        scene.card, "stops or sets off at another time" if stands else "walks another way", _difference(scene)
+        site.card, "stops or sets off at another time" if stands else "walks another way", _difference(site)
     )

@@ -4,7 +4,7 @@ import math
 
 from parity.diagnosis.history import POSITION
 from parity.diagnosis.rules.plays import reaches
-from parity.diagnosis.rules.scene import JUST_NOW, PAUSE, SIGHT, SOURCES, STORY, Scene, Verdict
+from parity.diagnosis.rules.site import JUST_NOW, PAUSE, SIGHT, SOURCES, STORY, Site, Verdict
 from parity.model.arms import SideEffect, Sway, kit_key
 from parity.model.findings import UNKNOWN
 
@@ -12,45 +12,45 @@ EDGE = 1500  # beyond a spell's circle: a unit's radius, and what the engine's c
 HELD = 25  # ticks for which a spell keeps its hold on a unit that has left its circle
 
 
-def brought_by(scene: Scene, effect: SideEffect, summary: str, evidence: str) -> Verdict:
+def brought_by(site: Site, effect: SideEffect, summary: str, evidence: str) -> Verdict:
     """The likeliest is the culprit: one that has just hit the unit, then a spell there, then the nearest unit."""
-    here = scene.moment.bodies[0].point
-    near = sorted((math.dist(here, other.bodies[0].point), other.track) for other in scene.others)
-    units = [scene.history.entities[track] for apart, track in near if apart <= SIGHT]
-    hitters = _hitters(scene, JUST_NOW)
+    here = site.moment.bodies[0].point
+    near = sorted((math.dist(here, other.bodies[0].point), other.track) for other in site.others)
+    units = [site.history.entities[track] for apart, track in near if apart <= SIGHT]
+    hitters = _hitters(site, JUST_NOW)
     candidates = [
         *hitters,
-        *((play.side, play.card) for play in reversed(scene.case.plays) if reaches(play, scene)),
-        *_hitters(scene, STORY),
-        (scene.entity.side, scene.card),
+        *((play.side, play.card) for play in reversed(site.case.plays) if reaches(play, site)),
+        *_hitters(site, STORY),
+        (site.entity.side, site.card),
         *((unit.side, unit.card) for unit in units),
     ]
-    known = scene.case.side_effects
+    known = site.case.side_effects
     able = [card for side, card in candidates if effect in known.get((side, card), ())]
     cards = list(dict.fromkeys(able if known else [card for _, card in hitters]))
     return Verdict(cards[0] if cards else UNKNOWN, summary, evidence, cards[1:3])
 
 
-def _hitters(scene: Scene, ticks: int) -> list[tuple[int, str]]:
+def _hitters(site: Site, ticks: int) -> list[tuple[int, str]]:
     """The sides and cards that have hit the unit within some ticks, in either table, the latest first."""
-    if scene.track >= len(scene.history.truth.entities):
+    if site.track >= len(site.history.truth.entities):
         return []
-    hits = [change for source in SOURCES for change in scene.changes(source, -ticks, 1) if change.is_hit]
+    hits = [change for source in SOURCES for change in site.changes(source, -ticks, 1) if change.is_hit]
     hits.sort(key=lambda hit: -hit.tick)
-    return [(1 - scene.entity.side, blow.card) for hit in hits for blow in scene.dealers(hit)]
+    return [(1 - site.entity.side, blow.card) for hit in hits for blow in site.dealers(hit)]
 
 
-def swaying(scene: Scene) -> tuple[str, Sway] | None:
+def swaying(site: Site) -> tuple[str, Sway] | None:
     """The latest spell that changes how the unit moves just now, unless its steps were wrong before that was cast."""
-    script = scene.case.script
+    script = site.case.script
     for play in reversed(script.plays if script.arms else []):
         kit = script.arms and script.arms.kits.get(kit_key(play.card, play.form, play.level))
-        since = scene.tick - play.tick
+        since = site.tick - play.tick
         for sway in kit.sways if kit and play.kind != "ability" else ():
-            if (play.side == scene.entity.side) != sway.own or not 0 <= since <= sway.lasts + PAUSE:
+            if (play.side == site.entity.side) != sway.own or not 0 <= since <= sway.lasts + PAUSE:
                 continue
-            points = (body.point for moment in scene.during(-HELD, 0) for body in moment.bodies)
+            points = (body.point for moment in site.during(-HELD, 0) for body in moment.bodies)
             inside = any(math.dist(point, (play.x, play.y)) <= sway.radius + EDGE for point in points)
-            if inside and not any(m.differs & POSITION for m in scene.during(-since - PAUSE, -since - 1)):
+            if inside and not any(m.differs & POSITION for m in site.during(-since - PAUSE, -since - 1)):
                 return play.card, sway
     return None

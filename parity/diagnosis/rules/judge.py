@@ -9,14 +9,14 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple, get_args
 
 from parity.diagnosis.rules import births, conduct, excuses, hits, plays
-from parity.diagnosis.rules.scene import Aspect, Scene, Verdict
+from parity.diagnosis.rules.site import Aspect, Site, Verdict
 from parity.model.findings import EXCUSES, UNKNOWN, Mistake
 
 
 class Rule(NamedTuple):
     aspects: tuple[Aspect, ...]  # of the differences that it is asked about
     cause: str
-    sign: Callable[[Scene], Verdict | None]
+    sign: Callable[[Site], Verdict | None]
 
 
 ANY: tuple[Aspect, ...] = get_args(Aspect)
@@ -75,31 +75,31 @@ RULES = (
 UP_TO_EXCUSES = RULES[: max(k for k, rule in enumerate(RULES) if rule.cause in EXCUSES) + 1]
 
 
-def first_rule(scene: Scene, rules: Iterable[Rule]) -> tuple[Rule, Verdict] | None:
-    asked = ((rule, rule.sign(scene)) for rule in rules if scene.aspect in rule.aspects)
+def first_rule(site: Site, rules: Iterable[Rule]) -> tuple[Rule, Verdict] | None:
+    asked = ((rule, rule.sign(site)) for rule in rules if site.aspect in rule.aspects)
     return next(((rule, verdict) for rule, verdict in asked if verdict), None)
 
 
-def excuse(scene: Scene) -> str | None:
+def excuse(site: Site) -> str | None:
     """The cause that `judge` would give, if that is no fault of the engine."""
-    found = first_rule(scene, UP_TO_EXCUSES)
+    found = first_rule(site, UP_TO_EXCUSES)
     return found[0].cause if found and found[0].cause in EXCUSES else None
 
 
-def judge(scene: Scene) -> Mistake:
-    """The mistake that begins in a scene. The last rule of each aspect always answers."""
-    found = first_rule(scene, RULES)
+def judge(site: Site) -> Mistake:
+    """The mistake that begins at a site. The last rule of each aspect always answers."""
+    found = first_rule(site, RULES)
     assert found
-    (rule, verdict), place = found, scene.moment.bodies[0]
+    (rule, verdict), place = found, site.moment.bodies[0]
     return Mistake(
-        tick=scene.tick,
-        end=scene.tick,
+        tick=site.tick,
+        end=site.tick,
         card=verdict.culprit,
-        on=scene.card,
+        on=site.card,
         cause=rule.cause,
         evidence=verdict.evidence,
-        side=scene.entity.side,
-        track=scene.track if scene.track < len(scene.history.truth.entities) else None,
+        side=site.entity.side,
+        track=site.track if site.track < len(site.history.truth.entities) else None,
         x=place.x,
         y=place.y,
         summary=verdict.summary,

@@ -2,18 +2,15 @@
 
 from parity.scoring.measurements.comparison import PooledSamples
 from parity.scoring.measurements.grouping import findings
-from parity.scoring.measurements.kinds import Basis
 from parity.scoring.measurements.quantities import QUANTITIES
 from parity.scoring.measurements.records import MeasuredFault, Samples
-from parity.scoring.measurements.sampling import sample, sample_battle
+from parity.scoring.measurements.sampling import sample_battle
 
 __all__ = [
     "QUANTITIES",
-    "Basis",
     "MeasuredFault",
     "PooledSamples",
     "Samples",
     "findings",
-    "sample",
     "sample_battle",
 ]

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from statistics import median
 
 from parity.model.findings import Measurement
+from parity.model.wording import count_of
 from parity.scoring.measurements.quantities import QUANTITIES
 from parity.scoring.measurements.records import MeasuredFault
 
@@ -65,5 +66,5 @@ def _fault(group: list[Measurement], cards_measured: int) -> MeasuredFault:
         ratio=round(ratio, 4),
         battles=battles,
         cards_measured=cards_measured,
-        evidence=f"{who} {claim} ({extent}, {len(battles)} battle{'s' * (len(battles) > 1)})",
+        evidence=f"{who} {claim} ({extent}, {count_of(len(battles), 'battle')})",
     )

@@ -17,7 +17,7 @@ NO_KIND = -1
 
 
 @dataclass(frozen=True)
-class Basis:
+class GivenByBoth:
     """What both tables of a battle give, so that one method samples both."""
 
     columns: frozenset[str]
@@ -26,7 +26,7 @@ class Basis:
     ]  # by card and own name; a card with a nameless unit is left out
 
     @classmethod
-    def of(cls, script: Script, *tables: Table) -> "Basis":
+    def of(cls, script: Script, *tables: Table) -> "GivenByBoth":
         """Of the names that the recording cannot tell apart, the first table's is used."""
         labels = [(entity.card, entity.unit) for table in tables for entity in table.entities]
         nameless = {card for card, unit in labels if unit is None}
@@ -48,19 +48,19 @@ class UnitKind(NamedTuple):
 
 @dataclass(frozen=True)
 class Kinds:
-    kinds: list[UnitKind]
-    kind: Ints  # for each entity, an index into `kinds`, or NO_KIND
+    distinct: list[UnitKind]
+    kind: Ints  # for each entity, an index into `distinct`, or NO_KIND
     played_on: Ints  # for each entity, the tick of the play that put it down, or -1
     family: Ints  # for each entity, a number that it shares with all of its side and card
 
     @classmethod
-    def of(cls, table: Table, script: Script, basis: Basis) -> "Kinds":
+    def of(cls, table: Table, script: Script, given: GivenByBoth) -> "Kinds":
         plays: dict[tuple[int, str], list[Play]] = defaultdict(list)
         for play in sorted(script.plays, key=lambda play: play.tick):
             if play.kind != "ability":
                 plays[play.side, play.card].append(play)
         # A copy has 1 hp, and tables disagree on which card it belongs to.
-        health = next((name for name in ("max_hp", "hp") if name in basis.columns), None)
+        health = next((name for name in ("max_hp", "hp") if name in given.columns), None)
         copies = table[health][table.bounds[:-1]] == 1 if health else np.zeros(len(table.entities), bool)
         numbers: dict[UnitKind, int] = {}
         families: dict[tuple[int, str], int] = {}
@@ -70,7 +70,7 @@ class Kinds:
         ):
             earlier = [play for play in plays[entity.side, entity.card] if play.tick <= seen]
             played = bool(earlier) and seen - earlier[-1].tick <= ENTRY_TICKS
-            unit = basis.units.get((entity.card, entity.unit), entity.card if played else SPAWNED)
+            unit = given.units.get((entity.card, entity.unit), entity.card if played else SPAWNED)
             kind = (
                 _tower(entity, script)
                 if entity.is_tower

@@ -9,7 +9,7 @@ from parity.model.noise import position_noise
 from parity.model.script import Script
 from parity.model.table import Table
 from parity.scoring.measurements import attacks, bodies
-from parity.scoring.measurements.kinds import NO_KIND, Basis, Kinds
+from parity.scoring.measurements.kinds import NO_KIND, GivenByBoth, Kinds
 from parity.scoring.measurements.quantities import QUANTITIES
 from parity.scoring.measurements.records import Histogram, Samples, Subject
 from parity.scoring.measurements.timeline import Readings, Timeline
@@ -20,27 +20,27 @@ OF_ATTACKS = ("first_hit", "hit_interval", "damage")
 
 def sample_battle(script: Script, recorded: Table, engine: Table) -> tuple[Samples, Samples]:
     """Noisy positions give no lengths, and without a state they do not show who stands and attacks."""
-    basis = Basis.of(script, recorded, engine)
-    histograms = sample(recorded, script, basis).histograms
+    given = GivenByBoth.of(script, recorded, engine)
+    histograms = sample(recorded, script, given).histograms
     if position_noise(recorded):
-        unsure = LENGTHS if "state" in basis.columns else (*LENGTHS, *OF_ATTACKS)
+        unsure = LENGTHS if "state" in given.columns else (*LENGTHS, *OF_ATTACKS)
         histograms = [histogram for histogram in histograms if histogram.subject.quantity not in unsure]
-    return Samples(histograms), sample(engine, script, basis)
+    return Samples(histograms), sample(engine, script, given)
 
 
-def sample(table: Table, script: Script, basis: Basis) -> Samples:
+def sample(table: Table, script: Script, given: GivenByBoth) -> Samples:
     if not len(table):
         return Samples()
-    kinds = Kinds.of(table, script, basis)
+    kinds = Kinds.of(table, script, given)
     histograms: dict[Subject, Counter[int]] = defaultdict(Counter)
-    for readings in _readings(Timeline(table, kinds), basis.columns):
+    for readings in _readings(Timeline(table, kinds), given.columns):
         kind, value = kinds.kind[readings.entity], np.rint(readings.value).astype(np.int64)
         kept = (kind != NO_KIND) & (value > 0) & (value < 2**31)
         keys, counts = np.unique((kind[kept] << 32) + value[kept], return_counts=True)
         repeated = counts >= readings.least_repeats
         by_level = QUANTITIES[readings.quantity].by_level
         for key, count in zip(keys[repeated].tolist(), counts[repeated].tolist(), strict=True):
-            card, unit, form, level = kinds.kinds[key >> 32]
+            card, unit, form, level = kinds.distinct[key >> 32]
             case = ", ".join(
                 filter(
                     None,

@@ -35,7 +35,7 @@ Aspect = Literal[
 
 
 class Verdict(NamedTuple):
-    """What a rule says of a scene."""
+    """What a rule says of a site."""
 
     culprit: str
     summary: str  # follows the culprit's name, and holds for every mistake of its kind
@@ -130,7 +130,7 @@ def gap_between(a: Moment, b: Moment) -> float:
     return apart - sum(radius if radius > 0 else game.USUAL_RADIUS for radius in radii)
 
 
-class Scene:
+class Site:
     def __init__(self, case: Case, row: int, columns: int) -> None:
         """`columns` has the bits of what is to be explained, of all that differs on the row."""
         self.case, self.history, self.row, self.columns = case, case.history, row, columns

@@ -1,8 +1,8 @@
 """Small parts that the tests of causes build their battles from."""
 
-from parity.diagnosis.divergence import first_scene
+from parity.diagnosis.divergence import first_site
 from parity.diagnosis.history import History
-from parity.diagnosis.rules.scene import Case
+from parity.diagnosis.rules.site import Case
 from parity.model.arms import Arms, Fighter, Kit, kit_key
 from parity.model.script import Play, Script
 from parity.scoring.score import Paired
@@ -38,12 +38,12 @@ def causes(result):
 
 
 def first_of(recorded, engine, ticks=range(100), plays=(), end=None, failure=None, **facts):
-    """The scene of a battle's first difference."""
+    """The site of a battle's first difference."""
     facts = {"plays": [Play(tick=p.tick, side=p.side, card=p.card, x=p.x, y=p.y) for p in plays]} | facts
     script = Script(source_format="test", **facts)
     paired = Paired.of(script, table(recorded, ticks), table(engine, ticks))
     history = History(paired.life_verdicts(end), paired.tracks)
-    return first_scene(Case(history, script, plays, end, failure), history.differs)
+    return first_site(Case(history, script, plays, end, failure), history.differs)
 
 
 def armed(**kits):
