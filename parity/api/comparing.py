@@ -16,6 +16,7 @@ from parity.comparison import bisection, gate
 from parity.comparison import compare as comparing
 from parity.comparison.gate import Check
 from parity.engines import builtin
+from parity.execution.jobs.harness import Harness
 from parity.execution.runs.saved import SavedRun
 from parity.model.errors import ParityError
 from parity.model.results import Battle, Pairing
@@ -98,4 +99,12 @@ def bisect(
     project, options = resolve(common)
     specs = [*(builtin.releases.between(releases) if releases else ()), *engines]
     chosen = dataclasses.replace(selection(common, paths, battles, cards), diagnosed=True)
-    return BisectResult(bisection.bisect(project.workspace, options, chosen, specs, scan, project.progress))
+
+    def harness_of(spec: str) -> Harness:
+        return Harness(
+            project.workspace,
+            structs.replace(options, engine=spec),
+            lambda steps, count, label: project.progress(steps, count, f"{spec}: {label}"),
+        )
+
+    return BisectResult(bisection.bisect(harness_of, chosen, specs, scan))

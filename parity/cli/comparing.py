@@ -82,12 +82,12 @@ def bisect(
 ) -> None:
     """Find the first engine on which the battles get worse, and the largest steps."""
     from parity import api
-    from parity.reports.markdown import comparisons
+    from parity.reports.markdown import bisections
 
     result = api.bisect(
         *paths, releases=releases, engines=engines, scan=scan, battles=battles, cards=cards, **common(options)
     ).bisection
-    show(as_json, result, comparisons.bisection(result))
+    show(as_json, result, bisections.bisection(result))
 
 
 COMMANDS = [compare, check, bisect]

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from functools import cached_property
 from pathlib import Path
 
 import msgspec
@@ -25,7 +24,6 @@ from parity.model.script import Origin, Settings, Tick
 from parity.scoring.horizon import Horizon
 from parity.scoring.metrics import Verdicts, card_counts, judge
 from parity.scoring.pairing import Pairs
-from parity.scoring.score import Paired
 from parity.storage.cache import Cache
 from parity.storage.files import check_output, write_atomic
 from parity.storage.formats import check_format
@@ -34,7 +32,6 @@ from parity.storage.workspace import Workspace
 FORMAT = "parity-baseline-1"
 FIGURES = ("exact", "within_250", "hp_exact", "engine_only", "agree")
 Figures = tuple[int, int, int, int, int]
-NOTHING: Figures = (0, 0, 0, 0, 0)
 
 
 class Header(Struct):
@@ -46,6 +43,8 @@ class Header(Struct):
 
 
 class Line(Struct, omit_defaults=True, kw_only=True):
+    """One battle. `horizon`, `local_error` and `unobserved` are None where the file does not say."""
+
     name: str
     origin: Origin
     client: str | None
@@ -53,16 +52,14 @@ class Line(Struct, omit_defaults=True, kw_only=True):
     digest: str
     script: str
     until: Tick
-    horizon: int | None = None  # its ticks; None where the file does not say
+    horizon: int | None = None  # its ticks
     due: int | None = None  # the horizon's, where that is later
     diverges: int | None
-    local_error: LocalError | None = (
-        None  # None where the file does not say, or the engine cannot be corrected
-    )
+    local_error: LocalError | None = None  # None too where the engine cannot be corrected
     faults: list[str] = []  # each culprit of its mistakes, with the cause
     forfeits: int = 0
     recorded: int  # unit-ticks without towers
-    unobserved: int | None = None  # the engine's that are excused; None where the file does not say
+    unobserved: int | None = None  # the engine's that are excused
     noise: int = 0
     cards: dict[str, Figures]
     # By count, the wrong stretches of each of `cards`, with commas between. Empty in a line of totals alone.
@@ -140,45 +137,27 @@ def line_of(battle: Battle, pairing: Pairing, verdicts: Verdicts | None = None) 
         cards={card: _figures(counts) for card, counts in sorted(cards.items())},
         settled=settled_values(battle.plays),
         shortfalls={
-            count: ",".join(
-                stretch_code.encode(own[card].stretches(), until) if card in own else ""
-                for card in sorted(cards)
-            )
+            count: ",".join(stretch_code.encode(own.get(card, []), until) for card in sorted(cards))
             for count, own in wrong.items()
         },
     )
 
 
-class JudgedBattle:
-    """A saved battle in some scored columns. Its pairs are read only if they are needed."""
+def saved_line(saved: SavedRun, battle: Battle, scored: Collection[str], cache: Cache | None) -> Line:
+    """In the `scored` columns. It is cached, since most battles stay the same from one check to the next."""
+    pairing = saved.run.pairing
 
-    def __init__(self, saved: SavedRun, battle: Battle, scored: Collection[str]) -> None:
-        self._saved, self._battle, self._scored = saved, battle, scored
+    def make() -> Line:
+        return line_of(battle, pairing, verdicts_of(getattr(saved.pairs(battle), pairing), battle, scored))
 
-    @cached_property
-    def paired(self) -> Paired:
-        return self._saved.pairs(self._battle)
-
-    @cached_property
-    def verdicts(self) -> Verdicts:
-        return verdicts_of(getattr(self.paired, self._saved.run.pairing), self._battle, self._scored)
-
-    def line(self, cache: Cache | None) -> Line:
-        """It is kept, since most battles stay the same from one check to the next."""
-        battle, pairing = self._battle, self._saved.run.pairing
-        if cache is None:
-            return line_of(battle, pairing, self.verdicts)
-        pairs = digest(self._saved.read(battle, pairs_file.NAME))
-        key = Cache.key("line", pairs, structs.replace(battle, settings={}), pairing, sorted(self._scored))
-        return cache.remember(key, Line, lambda: self.line(None))
-
-
-def _by_name(run: Run) -> list[Battle]:
-    return sorted(run.scored(), key=lambda battle: battle.name)
+    pairs = digest(saved.read(battle, pairs_file.NAME))
+    key = Cache.key("line", pairs, structs.replace(battle, settings={}), pairing, sorted(scored))
+    return cache.remember(key, Line, make) if cache else make()
 
 
 def totals_of(run: Run) -> Baseline:
-    return Baseline(run.pairing, [line_of(battle, run.pairing) for battle in _by_name(run)])
+    battles = sorted(run.scored(), key=lambda battle: battle.name)
+    return Baseline(run.pairing, [line_of(battle, run.pairing) for battle in battles])
 
 
 def encode(saved: SavedRun, cache: Cache | None = None, others: Baseline | None = None) -> bytes:
@@ -189,7 +168,7 @@ def encode(saved: SavedRun, cache: Cache | None = None, others: Baseline | None 
         header.scored = others.scored
         if others.settings != header.settings:
             header.settings = None
-    lines = [JudgedBattle(saved, battle, header.scored).line(cache) for battle in run.scored()]
+    lines = [saved_line(saved, battle, header.scored, cache) for battle in run.scored()]
     lines += others.lines if others else []
     return msgspec.json.Encoder().encode_lines([header, *sorted(lines, key=lambda line: line.name)])
 
@@ -197,11 +176,8 @@ def encode(saved: SavedRun, cache: Cache | None = None, others: Baseline | None 
 def read(path: Path) -> Baseline:
     number = 0
     try:
-        rows = [
-            (n, row)
-            for n, row in enumerate(path.read_text(encoding="utf-8-sig").split("\n"), 1)
-            if row.strip()
-        ]
+        numbered = enumerate(path.read_text(encoding="utf-8-sig").split("\n"), 1)
+        rows = [(n, row) for n, row in numbered if row.strip()]
         number, text = rows[0] if rows else (1, "")
         header = msgspec.json.decode(text, type=Header)
         check_format(header.format, FORMAT, path)
@@ -263,9 +239,10 @@ def save(path: Path, saved: SavedRun, cache: Cache, others: Baseline | None = No
     """Refuses a run in which a battle is unreadable, or the engine failed on one."""
     run = saved.run
     refuse_failures(run, "the baseline is not written")
-    broken = [battle for battle in run.battles if battle.status == "invalid"]
-    for battle in broken if run.scored() else run.battles:
+    unreadable = [battle for battle in run.battles if battle.status == "invalid"]
+    if unreadable or not run.scored():
+        first = unreadable[0] if run.scored() else run.battles[0]
         raise ParityError(
-            f"the baseline is not written, since {battle.name} is {battle.status}: {battle.reason}"
+            f"the baseline is not written, since {first.name} is {first.status}: {first.reason}"
         )
     write_atomic(path, encode(saved, cache, others))

@@ -4,9 +4,7 @@ import contextlib
 import math
 import tempfile
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import cache
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -15,15 +13,12 @@ from msgspec import Struct, structs
 from parity.comparison import ranking
 from parity.comparison.compare import compare
 from parity.comparison.ranking import NO_GAIN, Gain
-from parity.engines.protocol import Setting
-from parity.execution.jobs.harness import Harness, Progress
-from parity.execution.options import Options
+from parity.execution.jobs.harness import Harness
 from parity.execution.runs import runner
 from parity.execution.runs.saved import SavedRun
 from parity.model.errors import ParityError, one_line
 from parity.model.recording import Provenance
-from parity.model.script import Origin
-from parity.storage.workspace import Workspace
+from parity.model.script import Origin, Settings
 
 LARGEST = 3  # how many steps are narrowed down to one engine, if the budget lasts
 BUDGET = 2  # the further engines that may be played for that, in searches of the whole list
@@ -39,10 +34,6 @@ class Probe(Struct):
     worse_battles: list[str]
     unplayed: list[str]  # battles that the earlier engine plays further
     gain: Gain
-
-    @property
-    def worse(self) -> bool:
-        return self.gain < NO_GAIN
 
 
 class ReleaseStep(Struct):
@@ -65,15 +56,7 @@ class Bisection(Struct):
     left_out: dict[str, str]
     steps: list[ReleaseStep]  # from the first engine to the last, the largest loss first
     skipped: dict[str, str]  # the engines that do not start, each with why
-    suspects: list[
-        str
-    ]  # the range after `last_good` that is left: `first_worse`, and those skipped before it
-
-
-@dataclass(frozen=True)
-class _Measured:
-    run: SavedRun
-    ledger: dict[str, Setting]
+    suspects: list[str]  # `first_worse`, and those that were skipped between `last_good` and it
 
 
 class _Engines:
@@ -87,11 +70,23 @@ class _Engines:
         scratch: Path,
     ) -> None:
         self._harness_of, self._selection, self._specs, self._scratch = harness_of, selection, specs, scratch
-        self.measured: dict[int, _Measured] = {}
+        self._ledgers: dict[int, Settings] = {}
+        self._probes: dict[tuple[int, int], Probe] = {}
+        self.runs: dict[int, SavedRun] = {}
         self.skipped: dict[int, str] = {}  # those that do not start, each with why
+        places = range(len(specs))
+        self.first, self.last = (next(filter(self.starts, order), 0) for order in (places, reversed(places)))
+        if self.first == self.last:
+            raise ParityError(f"bisect needs two engines that start: {next(iter(self.skipped.values()))}")
+        run = self.runs[self.first].run
+        if not run.scored():
+            raise ParityError(f"{specs[self.first]} scores none of the battles: {run.battles[0].reason}")
+        self.origin = run.scored()[
+            0
+        ].origin  # real battles come first, and are never added to engine-made ones
 
     def starts(self, place: int) -> bool:
-        if place not in self.measured and place not in self.skipped:
+        if place not in self.runs and place not in self.skipped:
             with contextlib.ExitStack() as stack:
                 try:
                     harness = stack.enter_context(self._harness_of(self._specs[place]))
@@ -101,87 +96,67 @@ class _Engines:
                     self.skipped[place] = one_line(error)
                     return False
                 corpus = runner.select(harness, self._selection)
-                run = runner.run(harness, self._selection, corpus, self._scratch / str(place))
-                self.measured[place] = _Measured(run, harness.engine.ledger)
-        return place in self.measured
+                self.runs[place] = runner.run(harness, self._selection, corpus, self._scratch / str(place))
+                self._ledgers[place] = {key: setting.value for key, setting in harness.engine.ledger.items()}
+        return place in self.runs
 
     def between(self, earlier: int, later: int) -> int | None:
         """The one nearest the middle that starts."""
         inner = sorted(range(earlier + 1, later), key=lambda place: abs(2 * place - earlier - later))
         return next(filter(self.starts, inner), None)
 
-    def ends(self) -> tuple[int, int]:
-        """The first and the last that start."""
-        places = range(len(self._specs))
-        first, last = (next(filter(self.starts, order), 0) for order in (places, reversed(places)))
-        if first == last:
-            raise ParityError(f"bisect needs two engines that start: {next(iter(self.skipped.values()))}")
-        return first, last
+    def probe(self, earlier: int, later: int) -> Probe:
+        if (earlier, later) not in self._probes:
+            runs = self.runs[earlier], self.runs[later]
+            self._probes[earlier, later] = _probe(self._specs[later], *runs, self.origin)
+        return self._probes[earlier, later]
+
+    def gain(self, earlier: int, later: int) -> Gain:
+        return self.probe(earlier, later).gain
+
+    def settings_changed(self, earlier: int, later: int) -> dict[str, tuple[Any, Any]]:
+        old, new = self._ledgers[earlier], self._ledgers[later]
+        return {
+            key: (old.get(key), new.get(key)) for key in sorted(old | new) if old.get(key) != new.get(key)
+        }
 
 
 def bisect(
-    workspace: Workspace,
-    options: Options,
-    selection: runner.Selection,
-    specs: Sequence[str],
-    scan: bool,
-    progress: Progress,
+    harness_of: Callable[[str], Harness], selection: runner.Selection, specs: Sequence[str], scan: bool
 ) -> Bisection:
     """Halving assumes that the battles, once worse, stay worse. `scan` tries every engine in turn."""
     if len(specs) < 2:
         raise ParityError("bisect needs two engines or more: give --releases A..B, or --engine for each")
-
-    def harness_of(spec: str) -> Harness:
-        def labelled(steps: Any, count: int, label: str) -> Any:
-            return progress(steps, count, f"{spec}: {label}")
-
-        return Harness(workspace, structs.replace(options, engine=spec), labelled)
-
     with tempfile.TemporaryDirectory() as scratch:
         engines = _Engines(harness_of, selection, specs, Path(scratch))
-        start, _ = engines.ends()
-        measured, first = engines.measured, engines.measured[start].run
-        scored = first.run.scored()
-        if not scored:
-            raise ParityError(f"{specs[start]} scores none of the battles: {first.run.battles[0].reason}")
-        origin = scored[0].origin  # real battles come first, and are never added to engine-made ones
-
-        @cache
-        def probe(earlier: int, later: int) -> Probe:
-            return _probe(specs[later], measured[earlier].run, measured[later].run, origin)
-
-        good, bad = _first_worse(engines, lambda place: probe(start, place).worse, scan)
-        played = narrowed(list(measured), lambda a, b: probe(a, b).gain, engines.between)
-        probes = [probe(start, place) for place in played[1:]]
+        good, bad = _first_worse(engines, scan)
+        played = narrowed(list(engines.runs), engines.gain, engines.between)
+        probes = [engines.probe(engines.first, place) for place in played[1:]]
         steps = [
-            ReleaseStep(
-                specs[a], specs[b], b - a, probe(a, b).gain, _settings_changed(measured[a], measured[b])
-            )
+            ReleaseStep(specs[a], specs[b], b - a, engines.gain(a, b), engines.settings_changed(a, b))
             for a, b in pairwise(played)
         ]
     return Bisection(
-        origin=origin,
+        origin=engines.origin,
         first_worse=None if bad is None else specs[bad],
         last_good=specs[good],
         scanned=scan,
         probes=probes,
-        settings_changed={} if bad is None else _settings_changed(measured[good], measured[bad]),
-        left_out={
-            b.name: f"{b.status}: {b.reason}"
-            if not b.scored
-            else "engine-made, and never added to real battles"
-            for b in first.run.battles
-            if not b.scored or b.origin != origin
-        },
+        settings_changed={} if bad is None else engines.settings_changed(good, bad),
+        left_out=ranking.left_out(engines.runs[engines.first].run.battles),
         steps=sorted(steps, key=lambda step: step.gain),
         skipped={specs[place]: why for place, why in sorted(engines.skipped.items())},
         suspects=list(specs[good + 1 : None if bad is None else bad + 1]),
     )
 
 
-def _first_worse(engines: _Engines, is_worse: Callable[[int], bool], scan: bool) -> tuple[int, int | None]:
+def _first_worse(engines: _Engines, scan: bool) -> tuple[int, int | None]:
     """The last engine that is not worse, and the first that is. None that lies between them starts."""
-    good, bad = engines.ends()
+
+    def is_worse(place: int) -> bool:
+        return engines.gain(engines.first, place) < NO_GAIN
+
+    good, bad = engines.first, engines.last
     if scan:
         for place in filter(engines.starts, range(good + 1, bad + 1)):
             if is_worse(place):
@@ -203,17 +178,11 @@ def narrowed(
     """
     known = sorted(played)
     for _ in range(BUDGET * math.ceil(math.log2(known[-1] + 1))):
-        gains = {span: gain(*span) for span in pairwise(known)}
-        by_rank = sorted((span for span in gains if gains[span] < NO_GAIN), key=gains.__getitem__)
-        by_ticks = sorted(
-            (span for span in gains if gains[span].consequences < 0),
-            key=lambda span: gains[span].consequences,
-        )
+        gains = [(gain(*span), span) for span in pairwise(known)]
+        by_rank = sorted((own, span) for own, span in gains if own < NO_GAIN)
+        by_ticks = sorted((own.consequences, span) for own, span in gains if own.consequences < 0)
         largest = [
-            span
-            for place in range(LARGEST)
-            for order in (by_rank, by_ticks)
-            for span in order[place : place + 1]
+            loss[1] for turn in zip_longest(by_rank[:LARGEST], by_ticks[:LARGEST]) for loss in turn if loss
         ]
         middle = next((place for span in largest if (place := between(*span)) is not None), None)
         if middle is None:
@@ -222,21 +191,15 @@ def narrowed(
     return known
 
 
-def _settings_changed(before: _Measured, after: _Measured) -> dict[str, tuple[Any, Any]]:
-    old, new = ({key: setting.value for key, setting in engine.ledger.items()} for engine in (before, after))
-    return {key: (old.get(key), new.get(key)) for key in sorted(old | new) if old.get(key) != new.get(key)}
-
-
 def _probe(spec: str, first: SavedRun, other: SavedRun, origin: Origin) -> Probe:
     reached = {battle.recording_digest: battle.reached or 0 for battle in other.run.scored()}
     chosen = [battle for battle in first.run.scored() if battle.origin == origin]
     unplayed = [
         battle.name for battle in chosen if reached.get(battle.recording_digest, -1) < (battle.reached or 0)
     ]
-    comparable = any(battle.recording_digest in reached for battle in chosen)
-    changes = (
-        [change for change in compare(first, other).battles if change.origin == origin] if comparable else []
-    )
+    changes = []
+    if any(battle.recording_digest in reached for battle in chosen):
+        changes = [change for change in compare(first, other).battles if change.origin == origin]
     gain = structs.replace(ranking.total(change.gain for change in changes), withheld=-len(unplayed))
     near = sum(change.no_towers[1]["within_250"] - change.no_towers[0]["within_250"] for change in changes)
     worse = [change.name for change in changes if change.gain < NO_GAIN]

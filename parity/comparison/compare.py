@@ -5,7 +5,7 @@ loads more cards plays longer prefixes.
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -14,14 +14,14 @@ from msgspec import Struct, structs
 
 from parity.comparison import ranking
 from parity.comparison.fault_changes import Diagnosed, FaultChange, fault_changes
-from parity.comparison.naming import names_of
+from parity.comparison.naming import name_of
 from parity.comparison.ranking import NO_GAIN, Gain, columns_given
 from parity.diagnosis.divergence import score_with_causes
 from parity.execution.runs import rows_file
 from parity.execution.runs.saved import SavedRun
 from parity.model.errors import ParityError
 from parity.model.findings import LocalError
-from parity.model.results import Battle, Counts, Pairing, Score, Signature, Tally, add_counts
+from parity.model.results import Battle, Counts, Pairing, Run, Score, Signature, Tally, add_counts
 from parity.model.script import Origin
 from parity.scoring.columns import COUNT_NAMES, WITHHELD
 from parity.scoring.horizon import HORIZON_COUNTS
@@ -33,7 +33,7 @@ UP: set[Verdict] = {"better", "newly exact"}
 DOWN: set[Verdict] = {"worse", "newly broken"}
 SAMPLES, SEED = 10_000, 0
 BATCH = 100  # samples held at once, each with a weight for every battle
-MIN_DRAWS = 5
+FEWEST_FOR_INTERVAL = 5  # battles
 
 
 class BattleChange(Struct):
@@ -70,7 +70,6 @@ class PopulationChange(Struct):
     origin: Origin
     client: str | None
     battles: int
-    draws: int
     a: Counts
     b: Counts
     interval: tuple[float, float] | None  # 95%, of the change in the share within 250, in points
@@ -121,9 +120,8 @@ class _Common:
 def _up_to(run: SavedRun, battle: Battle, until: int, columns: frozenset[str]) -> Score:
     """An engine that withholds a column cannot be wrong in it, so only those that both runs give count."""
     unshared = columns_given(battle) - columns
-    # Not so by an earlier release.
-    counted_alike = battle.counts["life"].all.keys() >= {*COUNT_NAMES, *HORIZON_COUNTS}
-    if battle.until == until and not unshared and counted_alike and battle.forfeits is not None:
+    has_every_count = battle.counts["life"].all.keys() >= {*COUNT_NAMES, *HORIZON_COUNTS}
+    if battle.until == until and not unshared and has_every_count and battle.forfeits is not None:
         return battle
     life = run.pairs(battle).life
     engine = life.engine.without(unshared)
@@ -200,9 +198,8 @@ def _common(
         local_error=errors,
         not_corrected=None if errors else _why_no_error(first, second),
     )
-    return _Common(
-        (first, second), set_name, change, (x, y), until != first.until or columns != columns_given(first)
-    )
+    cut_short = until != first.until or columns != columns_given(first)
+    return _Common((first, second), set_name, change, (x, y), cut_short)
 
 
 def _overall(battles: Sequence[_Common], dropped: bool) -> Verdict:
@@ -222,7 +219,7 @@ def _interval(tallies: Sequence[tuple[Tally, Tally]]) -> tuple[float, float] | N
     """A seeded paired bootstrap over battles: the ticks of one battle are not independent."""
     gain = np.array([b.no_towers["within_250"] - a.no_towers["within_250"] for a, b in tallies])
     recorded = np.array([a.no_towers["recorded"] for a, _ in tallies])
-    if len(gain) < MIN_DRAWS:
+    if len(gain) < FEWEST_FOR_INTERVAL:
         return None
     rng, even = np.random.default_rng(SEED), np.full(len(gain), 1 / len(gain))
     batches = (rng.multinomial(len(gain), even, BATCH) for _ in range(SAMPLES // BATCH))
@@ -232,13 +229,12 @@ def _interval(tallies: Sequence[tuple[Tally, Tally]]) -> tuple[float, float] | N
 
 
 def _set(name: str, battles: Sequence[_Common], dropped: bool) -> SetChange:
-    changes = [battle.change for battle in battles]
     before, after = (sum(is_at_the_bar(battle.tallies[k]) for battle in battles) for k in (0, 1))
     return SetChange(
         name=name,
         battles=len(battles),
-        up=sum(change.verdict in UP for change in changes),
-        down=sum(change.verdict in DOWN for change in changes),
+        up=sum(battle.change.verdict in UP for battle in battles),
+        down=sum(battle.change.verdict in DOWN for battle in battles),
         at_the_bar=(before, after),
         local_error=_local_error(battles),
         verdict=_overall(battles, dropped),
@@ -249,8 +245,7 @@ def _population(
     runs: tuple[SavedRun, SavedRun], battles: Sequence[_Common], dropped: Collection[str]
 ) -> PopulationChange:
     """`dropped` are the sets in which B does not play a battle that A plays."""
-    changes, tallies = [battle.change for battle in battles], [battle.tallies for battle in battles]
-    gain = ranking.total(change.gain for change in changes)
+    tallies = [battle.tallies for battle in battles]
     known = [battle.battles for battle in battles if battle.change.local_error]
     whole = [pair for pair in known if ranking.measured_error(pair[1]) and pair[0].until == pair[1].until]
     cards = sorted({card for pair in tallies for tally in pair for card in tally.cards})
@@ -261,16 +256,15 @@ def _population(
         )
 
     return PopulationChange(
-        origin=changes[0].origin,
+        origin=battles[0].change.origin,
         client=battles[0].battles[0].client,
         battles=len(battles),
-        draws=len(battles),
         a=total(0, None),
         b=total(1, None),
         interval=_interval(tallies),
         cards={card: (total(0, card), total(1, card)) for card in cards},
         verdict=_overall(battles, bool(dropped)),
-        gain=gain,
+        gain=ranking.total(battle.change.gain for battle in battles),
         local_error=_local_error(battles),
         diagnosed=len(known),
         faults=fault_changes(*(Diagnosed(runs[k].run.faults, [pair[k] for pair in whole]) for k in (0, 1))),
@@ -282,69 +276,55 @@ def _population(
 
 
 def _outside(
-    label: Literal["a", "b"], run: SavedRun, other: SavedRun, common: dict[str | None, tuple[int, int]]
-) -> list[Outside]:
-    by_digest = {battle.recording_digest: battle for battle in other.run.battles}
-    found = []
-    for battle in run.run.scored():
-        after, shared = common.get(battle.recording_digest, (None, 0))
+    label: Literal["a", "b"], run: Run, other: Run, common: dict[str | None, BattleChange]
+) -> Iterator[Outside]:
+    reasons = {battle.recording_digest: battle.reason for battle in other.battles}
+    for battle in run.scored():
+        part = common.get(battle.recording_digest)
+        after, shared = (part.until, part.no_towers[0]["recorded"]) if part else (None, 0)
         if battle.until is not None and battle.until != after:
-            twin = by_digest.get(battle.recording_digest)
             recorded = battle.counts["tick"].no_towers["recorded"] - shared
-            found.append(
-                Outside(
-                    battle.name,
-                    label,
-                    after,
-                    battle.until,
-                    recorded,
-                    twin.reason if twin else "not in the other run",
-                )
-            )
-    return found
+            reason = reasons.get(battle.recording_digest, "not in the other run")
+            yield Outside(battle.name, label, after, battle.until, recorded, reason)
+
+
+def _nothing_in_common(a: Run, b: Run) -> ParityError:
+    first, second = ({battle.recording_digest for battle in run.battles} - {None} for run in (a, b))
+    why = "they share no recording"
+    if first & second:
+        why = f"they share {len(first & second)} recordings, but none was scored in both"
+    return ParityError(f"the runs have nothing in common to compare: {why}")
 
 
 def compare(a: SavedRun, b: SavedRun, pairing: Pairing | None = None) -> Comparison:
-    chosen = pairing or (a.run.pairing if a.run.pairing == b.run.pairing else "tick")
-    by_digest = {battle.recording_digest: battle for battle in b.run.scored()}
-    changes = []
+    pairing = pairing or (a.run.pairing if a.run.pairing == b.run.pairing else "tick")
+    scored_in_b = {battle.recording_digest: battle for battle in b.run.scored()}
+    unplayed_in_b = {battle.recording_digest for battle in b.run.battles if not battle.scored}
+    changes: dict[str | None, BattleChange] = {}  # by the recording's digest
     unshared: set[str] = set()
-    groups: dict[tuple[str, str], list[_Common]] = {}
-    common: dict[str | None, tuple[int, int]] = {}
-    unplayed = {battle.recording_digest for battle in b.run.battles if not battle.scored}
+    populations: dict[tuple[str, str], list[_Common]] = defaultdict(list)
     dropped: dict[tuple[str, str], set[str]] = defaultdict(set)
     for first, set_name in zip(a.run.scored(), set_names(a.run.scored()), strict=True):
-        second, group = by_digest.get(first.recording_digest), (first.origin, first.client or "")
-        if second:
-            part = _common((a, b), first, second, chosen, set_name)
-            changes.append(part.change)
+        population = first.origin, first.client or ""
+        if second := scored_in_b.get(first.recording_digest):
+            part = _common((a, b), first, second, pairing, set_name)
+            changes[first.recording_digest] = part.change
             unshared |= columns_given(first) ^ columns_given(second)
-            groups.setdefault(group, []).append(part)
-            common[first.recording_digest] = part.change.until, part.tallies[0].no_towers["recorded"]
-        elif first.recording_digest in unplayed:
-            dropped[group].add(set_name)
+            populations[population].append(part)
+        elif first.recording_digest in unplayed_in_b:
+            dropped[population].add(set_name)
     if not changes:
-        shared = {x.recording_digest for x in a.run.battles} & {x.recording_digest for x in b.run.battles} - {
-            None
-        }
-        why = (
-            f"they share {len(shared)} recordings, but none was scored in both"
-            if shared
-            else "they share no recording"
-        )
-        raise ParityError(f"the runs have nothing in common to compare: {why}")
-    signatures = structs.asdict(a.run.signature), structs.asdict(b.run.signature)
+        raise _nothing_in_common(a.run, b.run)
+    old, new = structs.asdict(a.run.signature), structs.asdict(b.run.signature)
     return Comparison(
-        pairing=chosen,
+        pairing=pairing,
         a=a.run.signature,
         b=b.run.signature,
-        names=names_of(a, b),
-        changed=any(change.verdict != "same" for change in changes),
-        populations=[_population((a, b), groups[key], dropped[key]) for key in sorted(groups)],
-        battles=changes,
+        names=(name_of(a, b), name_of(b, a)),
+        changed=any(change.verdict != "same" for change in changes.values()),
+        populations=[_population((a, b), populations[key], dropped[key]) for key in sorted(populations)],
+        battles=list(changes.values()),
         columns_left_out=sorted(unshared),
-        outside=_outside("b", b, a, common) + _outside("a", a, b, common),
-        signature_changes={
-            k: (v, signatures[1][k]) for k, v in signatures[0].items() if v != signatures[1][k]
-        },
+        outside=[*_outside("b", b.run, a.run, changes), *_outside("a", a.run, b.run, changes)],
+        signature_changes={key: (old[key], new[key]) for key in old if old[key] != new[key]},
     )

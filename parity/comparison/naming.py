@@ -12,7 +12,7 @@ def _own_settings(own: Settings, other: Settings) -> list[str]:
     return sorted({assignment(*item) for item in own.items()} - {assignment(*item) for item in other.items()})
 
 
-def _name(own: SavedRun, other: SavedRun) -> str:
+def name_of(own: SavedRun, other: SavedRun) -> str:
     a, b = own.run.signature, other.run.signature
     parts = []
     if a.engine != b.engine:
@@ -34,7 +34,3 @@ def _name(own: SavedRun, other: SavedRun) -> str:
         if value != other_value:
             return f"{label} {value}"
     return a.engine
-
-
-def names_of(a: SavedRun, b: SavedRun) -> tuple[str, str]:
-    return _name(a, b), _name(b, a)

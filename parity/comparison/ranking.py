@@ -4,7 +4,7 @@ A right fix makes the engine less wrong from one recorded board to the next, and
 fall badly. So the local error decides first, then the horizon, and only then the unit-ticks, which are consequences.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from msgspec import Struct, structs
 
@@ -103,3 +103,13 @@ def common_errors(a: Battle, b: Battle) -> tuple[LocalError, LocalError] | None:
     before, after = measured_error(a), b.local_error
     alike = a.until == b.until and columns_given(a) == columns_given(b)
     return (before, after) if before and after and before.rows == after.rows and alike else None
+
+
+def left_out(battles: Sequence[Battle]) -> dict[str, str]:
+    """Those that cannot be ranked with the first that is scored, each with why. Real battles come first."""
+    origin = next(battle.origin for battle in battles if battle.scored)
+    return {
+        b.name: "engine-made, and never added to real battles" if b.scored else f"{b.status}: {b.reason}"
+        for b in battles
+        if not b.scored or b.origin != origin
+    }

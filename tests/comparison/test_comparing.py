@@ -5,8 +5,8 @@ import pytest
 
 from parity import api
 from parity.execution.options import assignment, parse_settings
+from parity.reports.markdown import bisections
 from parity.reports.markdown import blocks as markdown
-from parity.reports.markdown import comparisons
 from tests.conftest import ROOT
 from tests.known import FAULTS
 
@@ -182,7 +182,7 @@ def test_bisect_finds_the_release_that_a_scan_finds(here, releases, parity):
     assert halved.first_worse == scanned.first_worse == specs[2]
     assert (halved.steps[0].after, halved.steps[0].engines) == (specs[2], 1)
     assert sum(step.gain.horizon for step in halved.steps) == halved.probes[-1].gain.horizon < 0
-    assert f"The largest step is **{markdown.text(specs[2])}**" in comparisons.bisection(halved)
+    assert f"The largest step is **{markdown.text(specs[2])}**" in bisections.bisection(halved)
     assert halved.settings_changed and all(a != b for a, b in halved.settings_changed.values())
     assert (
         "no worse than the first"

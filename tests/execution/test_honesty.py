@@ -10,7 +10,7 @@ import pytest
 from parity import api
 from parity.execution.jobs import job
 from parity.model.errors import ParityError
-from parity.reports.markdown import comparisons
+from parity.reports.markdown import bisections
 from tests.conftest import ROOT
 from tests.engines.toy import Toy
 
@@ -172,7 +172,7 @@ def test_bisect_skips_an_engine_that_does_not_start_and_names_the_range_that_is_
     result = api.bisect(engines=specs, scan=scan).bisection
     assert (result.last_good, result.first_worse, result.suspects) == ("toy:Toy", "toy:Late", specs[2:4])
     assert list(result.skipped) == specs[::2]
-    assert "one of **cmd:no-such-program, toy:Late**" in comparisons.bisection(result)
+    assert "one of **cmd:no-such-program, toy:Late**" in bisections.bisection(result)
 
 
 def test_a_cached_run_says_so_and_is_the_same_run(toy, parity):

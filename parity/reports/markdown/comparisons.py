@@ -1,15 +1,21 @@
-"""Markdown for a comparison and a bisection."""
+"""Markdown for a comparison."""
 
 import json
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from parity.comparison.bisection import Bisection, ReleaseStep
-from parity.comparison.compare import MIN_DRAWS, BattleChange, Comparison, PopulationChange, SetChange
+from parity.comparison.compare import (
+    FEWEST_FOR_INTERVAL,
+    BattleChange,
+    Comparison,
+    Outside,
+    PopulationChange,
+    SetChange,
+)
 from parity.comparison.fault_changes import CHANGES
-from parity.comparison.naming import MOST_SETTINGS
-from parity.comparison.ranking import NO_GAIN, agreement
+from parity.comparison.ranking import agreement
+from parity.comparison.shortfalls import EXTRA
 from parity.model.findings import LocalError
 from parity.model.results import Counts
 from parity.model.wording import count_of, population_name
@@ -32,9 +38,7 @@ RANKING = (
     "Then the horizon, the ticks that are exact before a battle's first difference. Consequences come last: the "
     "unit-ticks that agree, less the engine's extra ones, with towers."
 )
-SIZES = "local error, summed"
 MOST_FAULTS = 5  # of each kind of change
-LISTED = 20
 
 
 def _share(counts: Counts, name: str, over: str = "recorded") -> str:
@@ -45,80 +49,87 @@ def _change(a: Counts, b: Counts, name: str) -> str:
     return signed(b.get(name, 0) - a.get(name, 0))
 
 
-def _value(value: Any) -> str:
+def shown_value(value: Any) -> str:
     return "absent" if value is None else text(value if isinstance(value, str) else json.dumps(value)[:120])
 
 
 def comparison(result: Comparison) -> str:
-    lost = sum(part.run == "a" for part in result.outside)
     verdicts = Counter(change.verdict for change in result.battles)
     tally = ", ".join(f"{count} {verdict}" for verdict, count in sorted(verdicts.items()))
-    moved = [change for change in result.battles if change.verdict != "same" or change.script_changed]
-    diagnosed = any(change.local_error for change in result.battles)
-    rows = [
-        [
-            text(change.name) + " (engine-made)" * (change.origin == "engine"),
-            change.verdict + ", script changed" * change.script_changed,
-            *([_errors(change.local_error)] if diagnosed else []),
-            _horizons(change),
-            signed(change.gain.consequences),
-            _change(*change.no_towers, "within_250"),
-            _divergence(*change.divergence),
-            number(change.until),
-        ]
-        for change in sorted(moved, key=lambda change: change.gain)
-    ]
-    headings = ["battle", "verdict", *["local error"] * diagnosed, "first difference", "consequences"]
-    headings += ["change within 250", "first divergence", "to tick"]
-    outside = [
-        [
-            text(o.name),
-            "new in B" if o.run == "b" else "gone from B",
-            f"{0 if o.after is None else o.after + 1} to {o.until}",
-            number(o.recorded),
-            text(o.reason or ""),
-        ]
-        for o in result.outside
-    ]
+    signature = [[key, shown_value(a), shown_value(b)] for key, (a, b) in result.signature_changes.items()]
     return md.document(
         f"# A: {text(result.names[0])}; B: {text(result.names[1])}",
         f"**{'Changed' if result.changed else 'No change'}** on the recorded unit-ticks that both runs scored "
         f"(`{result.pairing}` pairing). Battles: {tally}.",
-        *(
-            f"**{run} is under fitted settings.** {FITTED}"
-            for run, signature in zip("AB", (result.a, result.b), strict=True)
-            if signature.fitted
-        ),
-        f"**B plays less of {count_of(lost, 'battle')} than A, or none of it**; see below." * bool(lost),
-        md.bullets(
-            f"**{run} fails on {text(change.name)}**: its frames from tick {tick} on count as missing."
-            for change in result.battles
-            for run, tick in zip("AB", change.failure, strict=True)
-            if tick is not None
-        ),
-        f"Only one engine gives {', '.join(result.columns_left_out)}, so that is not compared."
-        * bool(result.columns_left_out),
-        md.bullets(
-            f"The local error of {count_of(count, 'battle')} is not compared: {text(why)}."
-            for why, count in Counter(change.not_corrected for change in result.battles).items()
-            if why
-        ),
+        *_warnings(result),
         *(block for population in result.populations for block in _population(population)),
-        "## Battles that changed" * bool(rows),
-        md.table(headings, rows) * bool(rows),
-        RANKING * bool(rows),
+        *_battles(result.battles),
         "## Outside the common part",
-        md.table(["battle", "population", "ticks", "recorded unit-ticks", "in the other run"], outside)
-        if outside
-        else "Nothing: both runs scored the same battles, as far.",
+        _outside(result.outside),
         "## Signature",
-        md.table(
-            ["differs in", "A", "B"],
-            ([k, _value(a), _value(b)] for k, (a, b) in result.signature_changes.items()),
-        )
-        if result.signature_changes
-        else "The same.",
+        md.table(["differs in", "A", "B"], signature) if signature else "The same.",
     )
+
+
+def _warnings(result: Comparison) -> Iterator[str]:
+    for run, signature in zip("AB", (result.a, result.b), strict=True):
+        if signature.fitted:
+            yield f"**{run} is under fitted settings.** {FITTED}"
+    if lost := sum(part.run == "a" for part in result.outside):
+        yield f"**B plays less of {count_of(lost, 'battle')} than A, or none of it**; see below."
+    yield md.bullets(
+        f"**{run} fails on {text(change.name)}**: its frames from tick {tick} on count as missing."
+        for change in result.battles
+        for run, tick in zip("AB", change.failure, strict=True)
+        if tick is not None
+    )
+    if result.columns_left_out:
+        yield f"Only one engine gives {', '.join(result.columns_left_out)}, so that is not compared."
+    yield md.bullets(
+        f"The local error of {count_of(count, 'battle')} is not compared: {text(why)}."
+        for why, count in Counter(change.not_corrected for change in result.battles).items()
+        if why
+    )
+
+
+def _battles(changes: list[BattleChange]) -> Iterator[str]:
+    rows = [
+        {
+            "battle": text(change.name) + (" (engine-made)" if change.origin == "engine" else ""),
+            "verdict": change.verdict + (", script changed" if change.script_changed else ""),
+            "local error": _errors(change.local_error),
+            "first difference": _horizons(change),
+            "consequences": signed(change.gain.consequences),
+            "change within 250": _change(*change.no_towers, "within_250"),
+            "first divergence": _divergence(*change.divergence),
+            "to tick": number(change.until),
+        }
+        for change in sorted(changes, key=lambda change: change.gain)
+        if change.verdict != "same" or change.script_changed
+    ]
+    if rows:
+        headings = list(rows[0])
+        if not any(change.local_error for change in changes):
+            headings.remove("local error")
+        yield "## Battles that changed"
+        yield md.table(headings, ([row[name] for name in headings] for row in rows))
+        yield RANKING
+
+
+def _outside(parts: list[Outside]) -> str:
+    if not parts:
+        return "Nothing: both runs scored the same battles, as far."
+    rows = (
+        [
+            text(part.name),
+            "new in B" if part.run == "b" else "gone from B",
+            f"{0 if part.after is None else part.after + 1} to {part.until}",
+            number(part.recorded),
+            text(part.reason or ""),
+        ]
+        for part in parts
+    )
+    return md.table(["battle", "population", "ticks", "recorded unit-ticks", "in the other run"], rows)
 
 
 def _divergence(a: int | None, b: int | None) -> str:
@@ -184,13 +195,12 @@ def _mended(group: PopulationChange) -> str:
 def _population(group: PopulationChange) -> Iterator[str]:
     yield f"## {text(population_name(group.origin, group.client))}"
     yield md.ENGINE_MADE if group.origin == "engine" else ""
-    a, b = group.a, group.b
     verdict = {"same": "B is the same as A", "mixed": "B is neither better nor worse"}.get(
         group.verdict, f"B is {group.verdict}"
     )
     yield (
         f"**{verdict}** on {count_of(group.battles, 'battle')}, "
-        f"with {count_of(a['recorded'], 'recorded unit-tick')} without towers."
+        f"with {count_of(group.a['recorded'], 'recorded unit-tick')} without towers."
     )
     yield _mended(group)
     yield md.table(
@@ -202,130 +212,38 @@ def _population(group: PopulationChange) -> Iterator[str]:
             "**B agrees on fewer unit-ticks.** Only the local error tells whether that is chance or a new fault: "
             "compare runs of `parity diagnose`."
         )
+    yield from _consequences(group)
+
+
+def _consequences(group: PopulationChange) -> Iterator[str]:
+    a, b = group.a, group.b
     yield "Unit-ticks behind a first difference are its consequences, and a right fix can lose some by chance."
     rows = [
         [title, _share(a, *names), _share(b, *names), _change(a, b, names[0])]
         for title, names in SHARES.items()
     ]
-    rows.append(
-        [
-            "in the engine alone",
-            number(a["engine_only"]),
-            number(b["engine_only"]),
-            _change(a, b, "engine_only"),
-        ]
-    )
+    rows.append(["in the engine alone", number(a[EXTRA]), number(b[EXTRA]), _change(a, b, EXTRA)])
     yield md.table(["consequences, in unit-ticks", "A", "B", "change"], rows)
     points = 100 * (b["within_250"] - a["within_250"]) / max(a["recorded"], 1)
     if group.interval:
         low, high = group.interval
-        spread = f"95% interval {low:+.2f} to {high:+.2f}, by a paired bootstrap over {group.draws} battles"
+        spread = f"95% interval {low:+.2f} to {high:+.2f}, by a paired bootstrap over {group.battles} battles"
     else:
-        spread = f"too few battles for an interval, which needs {MIN_DRAWS} distinct ones"
+        spread = f"too few battles for an interval, which needs {FEWEST_FOR_INTERVAL} distinct ones"
     yield f"The recorded share within 250 moves by {points:+.2f} points; {spread}."
     changed = sorted((agreement(y) - agreement(x), card) for card, (x, y) in group.cards.items() if x != y)
     if changed:
         headings = ["card", "recorded", "of them within 250, A", "B"]
         headings += [f"change {name}" for name in ("within 250", "exact", "in equal hp", "extra")]
-        yield md.table(
-            headings,
-            (
-                [text(card), number(x.get("recorded", 0)), _share(x, "within_250"), _share(y, "within_250")]
-                + [_change(x, y, name) for name in ("within_250", "exact", "hp_exact", "engine_only")]
-                for _, card in changed
-                for x, y in [group.cards[card]]
-            ),
-        )
+        yield md.table(headings, (_card(card, *group.cards[card]) for _, card in changed))
 
 
-def battles_left_out(battles: dict[str, str]) -> Iterator[str]:
-    if battles:
-        yield "## Battles left out"
-        yield md.bullets(f"{text(name)}: {text(why)}" for name, why in battles.items())
-
-
-def _span(step: ReleaseStep) -> str:
-    if step.engines == 1:
-        return text(step.after)
-    return f"the {step.engines} after {text(step.before)}, up to {text(step.after)}"
-
-
-def _steps(steps: list[ReleaseStep]) -> Iterator[str]:
-    """A step's share is of what all the steps lose."""
-    losing = [step for step in steps if step.gain < NO_GAIN or step.gain.consequences < 0]
-    horizon = sum(min(step.gain.horizon, 0) for step in steps)
-    consequences = sum(min(step.gain.consequences, 0) for step in steps)
-
-    def row(step: ReleaseStep) -> list[str]:
-        keys = list(step.settings_changed)
-        return [
-            _span(step) + " (plays less)" * bool(step.gain.withheld),
-            signed(round(-step.gain.local_error)),
-            signed(step.gain.horizon),
-            percent(max(-step.gain.horizon, 0), -horizon),
-            signed(step.gain.consequences),
-            percent(max(-step.gain.consequences, 0), -consequences),
-            text(", ".join(keys)) if len(keys) <= MOST_SETTINGS else f"{len(keys)}, in the JSON",
-        ]
-
-    if losing:
-        yield "## Largest steps"
-        headings = [
-            "engine",
-            SIZES,
-            "horizon",
-            "of its loss",
-            "consequences",
-            "of their loss",
-            "settings changed",
-        ]
-        yield md.table(headings, map(row, losing))
-
-
-def bisection(result: Bisection) -> str:
-    that_starts = " that starts" if result.skipped else ""
-    if result.first_worse and len(result.suspects) > 1:
-        verdict = (
-            f"The first that is worse is one of **{text(', '.join(result.suspects))}**. Of those, only "
-            f"{text(result.first_worse)} starts, and it is worse; {text(result.last_good)} is not."
-        )
-    elif result.first_worse:
-        verdict = (
-            f"**{text(result.first_worse)}** is the first that is worse; {text(result.last_good)} is not."
-        )
-    elif result.scanned:
-        verdict = f"No engine{that_starts} is worse than the first."
-    else:
-        verdict = f"The last{that_starts}, {text(result.last_good)}, is no worse than the first. "
-        verdict += "`--scan` tries those between."
-    if result.steps[0].gain < NO_GAIN:
-        verdict += f" The largest step is **{_span(result.steps[0])}**."
-    rows = (
-        [
-            text(p.spec),
-            signed(round(-p.gain.local_error)),
-            signed(p.gain.horizon),
-            signed(p.change),
-            signed(p.within_250),
-            text(", ".join([*p.worse_battles, *(f"{n} (plays less)" for n in p.unplayed)])),
-        ]
-        for p in result.probes
-    )
-    changes = ([text(key), _value(a), _value(b)] for key, (a, b) in result.settings_changed.items())
-    return md.document(
-        "# Bisection",
-        verdict,
-        md.ENGINE_MADE if result.origin == "engine" else "",
-        md.bullets(f"{text(spec)} is skipped: {text(why)}" for spec, why in result.skipped.items()),
-        *_steps(result.steps),
-        "## Each engine played, against the first",
-        md.table(
-            ["engine", SIZES, "horizon", "consequences", "change within 250", "battles that are worse"], rows
-        ),
-        RANKING,
-        f"## Ledger settings that changed in {text(', '.join(result.suspects))}"
-        if result.first_worse
-        else "",
-        md.table(["setting", "before", "after"], changes) if result.first_worse else "",
-        *battles_left_out(result.left_out),
-    )
+def _card(card: str, a: Counts, b: Counts) -> list[str]:
+    changes = [_change(a, b, name) for name in ("within_250", "exact", "hp_exact", EXTRA)]
+    return [
+        text(card),
+        number(a.get("recorded", 0)),
+        _share(a, "within_250"),
+        _share(b, "within_250"),
+        *changes,
+    ]

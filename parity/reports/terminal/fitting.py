@@ -9,14 +9,16 @@ from parity.model.errors import one_line
 from parity.model.wording import count_of
 from parity.reports.commands import command_line, set_options
 from parity.reports.markdown import blocks as md
+from parity.reports.markdown.bisections import SIZES, battles_left_out
 from parity.reports.markdown.blocks import number, signed, text
-from parity.reports.markdown.comparisons import LISTED, RANKING, SIZES, battles_left_out
+from parity.reports.markdown.comparisons import RANKING
 from parity.scoring.columns import percent
 from parity.search.fit import Figures, Fit, FittedSetting
 from parity.search.mending import Remedies
 from parity.search.sweep import GUESSES, Sweep, Trial
 
 EXAMPLES = 3
+LISTED = 20
 
 
 def _toml(value: Any) -> str:

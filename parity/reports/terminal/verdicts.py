@@ -22,7 +22,8 @@ def check(result: Check) -> str:
         f"{count_of(result.battles, 'battle')} in the baseline; losses: "
         f"{len(result.losses)}, gains: {len(result.gains)}"
     )
-    tally += f", consequences: {len(result.consequences)}" * bool(result.consequences)
+    if result.consequences:
+        tally += f", consequences: {len(result.consequences)}"
     return "\n".join([*lines, f"{'PASSED' if result.passed else 'FAILED'}: {tally}"])
 
 
