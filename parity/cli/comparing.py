@@ -88,6 +88,3 @@ def bisect(
         *paths, releases=releases, engines=engines, scan=scan, battles=battles, cards=cards, **common(options)
     ).bisection
     show(as_json, result, bisections.bisection(result))
-
-
-COMMANDS = [compare, check, bisect]

@@ -189,7 +189,7 @@ def _columns(line: Line, but_for: Line) -> list[str]:
 
 def _moved(old: Line, new: Line, ticks: Ints) -> Iterator[_Moved]:
     was, now = old.wrong(), new.wrong()
-    for count in (count for count in now if count in was):
+    for count in (count for count in WORDS if count in was and count in now):
         for card in sorted(was[count] | now[count]):
             before, after = was[count].get(card, []), now[count].get(card, [])
             for better, own in (

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 
 import pytest
@@ -88,7 +89,8 @@ def test_check_fails_a_loss_by_battle_card_and_tick(real, parity, here):
 
 def test_check_passes_and_lists_gains_unless_strict(real, parity):
     parity("check", "--update", "--set", "formation.LAYOUT=engine_grid")
-    assert "gain  sample, Skeletons" in parity("check").stdout
+    said = parity("check").stdout
+    assert "gain  sample, Skeletons" in said and re.search(r"gains [\d,]+ exact, [\d,]+ within-250", said)
     parity("check", "--strict", status=1)
 
 
