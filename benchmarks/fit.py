@@ -17,7 +17,7 @@ import click
 from parity import api
 from parity.api.project import open_harness, selection
 from parity.engines import builtin
-from parity.execution.jobs.job import Outcome
+from parity.execution.jobs.job import JobResult
 from parity.execution.runs.runner import select
 from parity.model.errors import EngineError
 from parity.reports.markdown import blocks as md
@@ -37,7 +37,9 @@ def _shows(lab: Lab, candidate: CandidateValue) -> bool:
     """Whether it changes anything that is scored."""
     jobs = [(name, replace(b.job, settings=as_settings((candidate,)))) for name, b in lab.subjects.items()]
     outcomes = [outcome for _, outcome in lab.harness.play(jobs, detailed=False, label="Planting")]
-    exact = [o.score.counts["life"].all["horizon_exact_battles"] for o in outcomes if isinstance(o, Outcome)]
+    exact = [
+        o.score.counts["life"].all["horizon_exact_battles"] for o in outcomes if isinstance(o, JobResult)
+    ]
     return len(exact) == len(jobs) and not all(exact)
 
 
@@ -56,9 +58,7 @@ def plant(project: api.Project, count: int, seed: int) -> tuple[Change, list[Can
             Lab(harness, select(harness, selection({"project": project}, ()))),
             harness.engine.ledger,
         )
-        pool = [
-            c for c in lab.untried(listed(ledger, (), {})) if not builtin.card_tables.is_table_setting(c.key)
-        ]
+        pool = [c for c in lab.untried(listed(ledger, (), {})) if not builtin.is_table_setting(c.key)]
         random.Random(seed).shuffle(pool)
         wrong: dict[str, CandidateValue] = {}
         while pool and len(wrong) < count:

@@ -30,7 +30,8 @@ def unavailable(reason):
 @pytest.fixture(scope="session", autouse=True)
 def lasting_worker():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("parity.engines.connections.Channel", lasting_workers.channel)
+        patch.setattr("parity.engines.connection.Channel", lasting_workers.channel)
+        patch.setattr("parity.execution.jobs.harness.Pool", lasting_workers.pool)
         yield
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from parity.engines.channel import Channel
 from parity.engines.launch import command_for
+from parity.execution.jobs.pool import Pool
 
 UNSEEN_BY_WORKERS = ("PYTEST_CURRENT_TEST", "PARITY_CACHE")
 INSTALLED = command_for("royalesim", Path())
@@ -36,3 +37,16 @@ class _Borrowed:
 def channel(command):
     """Any other engine, whose start is what a test may be about, gets a process of its own."""
     return _Borrowed(command) if command == INSTALLED else Channel(command)
+
+
+class _InThisProcess(Pool):
+    def map(self, function, jobs):
+        return ((label, function(job)) for label, job in jobs)
+
+    def prepare(self, *_):
+        pass
+
+
+def pool(size):
+    """With one job a test starts no helper, so its jobs use the lasting worker, and see what it has patched."""
+    return Pool(size) if size > 1 else _InThisProcess(size)

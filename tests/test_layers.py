@@ -54,14 +54,14 @@ def test_royalesim_is_imported_once():
     assert list(imports("")).count("royalesim") == 1
 
 
-def test_outside_its_package_one_module_names_royalesim():
+def test_outside_its_package_only_its_interface_names_royalesim():
     naming = [
         path.relative_to(PACKAGE).as_posix()
         for path in SOURCES
         if not path.is_relative_to(PACKAGE / "engines" / "royalesim")
         and b"royalesim" in path.name.lower().encode() + path.read_bytes().lower()
     ]
-    assert naming == ["engines/builtin.py"]
+    assert sorted(naming) == ["engines/__init__.py", "engines/builtin.py"]
 
 
 def test_a_public_class_name_stands_for_one_thing():

@@ -25,7 +25,7 @@ def fetch(project: Project | None = None) -> Path:
 
     >>> api.run(api.fetch())  # doctest: +SKIP
     """
-    return builtin.samples.fetch((project or Project()).path("recordings"))
+    return builtin.fetch_samples((project or Project()).path("recordings"))
 
 
 def census(*paths: PathLike, **common: Unpack[Common]) -> CensusResult:

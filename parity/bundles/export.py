@@ -43,7 +43,7 @@ def result_of(
 ) -> tuple[Packed, BundleResult]:
     """A saved battle as a bundle holds it. The run's own tables are scored again, up to the cut."""
     life, script = saved.pairs(battle).life, saved.script(battle)
-    client_table = {k: v for k, v in battle.settings.items() if k == builtin.card_tables.SETTING}
+    client_table = {k: v for k, v in battle.settings.items() if k == builtin.TABLE_SETTING}
     settings = dict(sorted({**client_table, **saved.run.signature.overrides}.items()))
     for key in (key for key, value in (script.settings | settings).items() if shareable(value) != value):
         raise ParityError(

@@ -8,7 +8,7 @@ import click
 
 from parity.cli import shared
 from parity.cli.shared import DIFFERENT, PATH, UNREADABLE, common, example, say, show
-from parity.engines import builtin
+from parity.engines import BUILTIN
 
 
 @click.command(epilog=example("parity compare reports/before reports/after"))
@@ -58,7 +58,7 @@ def check(
 
 @click.command(epilog=example("parity bisect recordings/demo --releases 0.1.10..0.1.42 --battle seed0-003"))
 @shared.paths
-@click.option("--releases", metavar="A..B", help=f"A range of {builtin.NAME} releases.")
+@click.option("--releases", metavar="A..B", help=f"A range of {BUILTIN} releases.")
 @click.option(
     "--engine",
     "engines",

@@ -69,7 +69,6 @@ def run(paths: tuple[Path, ...], as_json: bool, **options: Any) -> None:
     PATH is a recording or a folder of them; the default is recordings/. Exits 2 if a recording is
     unreadable, after scoring the rest, or if nothing could be scored. Exits 1 if the engine fails on a battle.
     """
-    shared.start_engine(options)
     from parity import api
     from parity.reports.terminal import next_steps, summary
 

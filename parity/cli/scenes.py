@@ -7,7 +7,7 @@ import click
 
 from parity.cli import shared
 from parity.cli.shared import PATH, common, example, show
-from parity.engines import builtin
+from parity.engines import BUILTIN
 
 
 @click.command(
@@ -68,7 +68,7 @@ def shrink(
 )
 @click.option("-o", "--out", type=PATH, metavar="DIR", help="[default: recordings/scenes]")
 @click.option(
-    "--reference", default=builtin.NAME, show_default=True, metavar="SPEC", help="The engine that plays them."
+    "--reference", default=BUILTIN, show_default=True, metavar="SPEC", help="The engine that plays them."
 )
 @click.option("--card", "cards", multiple=True, metavar="NAME", help="Only this card's scenes. Repeatable.")
 @click.option(

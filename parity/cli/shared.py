@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from parity.engines import builtin
+from parity.engines import BUILTIN
 from parity.model.errors import printable
 
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ as_json = click.option("--json", "as_json", is_flag=True, help="Print the result
 engine = click.option(
     "--engine",
     metavar="SPEC",
-    help=f"{builtin.NAME} (the default), {builtin.NAME}==0.1.33, python:PATH, module:attr or cmd:COMMAND.",
+    help=f"{BUILTIN} (the default), {BUILTIN}==0.1.33, python:PATH, module:attr or cmd:COMMAND.",
 )
 settings = click.option(
     "--set",
@@ -114,21 +114,6 @@ def _progress(steps: Iterable[Any], count: int, label: str) -> Iterator[Any]:
     hidden = count < 2 or not sys.stderr.isatty()
     with click.progressbar(steps, count, label=label, file=sys.stderr, hidden=hidden, show_pos=True) as bar:
         yield from bar
-
-
-def start_engine(given: dict[str, Any]) -> None:
-    """Has the built-in engine load while the library is imported. Not a release, which may need installing."""
-    from parity.engines.connections import Connections
-    from parity.engines.launch import command_for, is_builtin
-    from parity.execution.options import load_options, parse_settings
-
-    settings = parse_settings(given["settings"])
-    options = load_options(Path(), engine=given["engine"], jobs=given["jobs"], settings=settings)
-    if not builtin.releases.is_release(options.engine):
-        command = command_for(options.engine, Path())
-        if is_builtin(command):
-            ahead = Connections.ahead(command, options.own_processes, options.settings)
-            click.get_current_context().with_resource(ahead)
 
 
 def project() -> "Project":

@@ -1,29 +1,38 @@
-"""Names the built-in engine. The rest of `parity` reaches that engine's package through this module alone.
+"""All that the rest of `parity` may use of the built-in engine's package."""
 
-Each part is imported on first use, so that `parity --help` can name the engine and stay quick.
-"""
+from parity.engines import BUILTIN as NAME
+from parity.engines.royalesim import releases
+from parity.engines.royalesim.card_table import CardData, read_card_table
+from parity.engines.royalesim.card_tables import SETTING as TABLE_SETTING
+from parity.engines.royalesim.card_tables import is_table_setting
+from parity.engines.royalesim.entity_rows import UNDERGROUND_BIT
+from parity.engines.royalesim.fixture_reader import READER as FIXTURE_READER
+from parity.engines.royalesim.launch import interpreter_and_arguments
+from parity.engines.royalesim.ledger_scenes import PATH as LEDGER_SCENES
+from parity.engines.royalesim.origin import origin_of
+from parity.engines.royalesim.samples import fetch as fetch_samples
+from parity.engines.royalesim.states import read_states
+from parity.engines.royalesim.table_choice import TableChoice
+from parity.engines.royalesim.trace_reader import READER as TRACE_READER
 
-import importlib
-from typing import TYPE_CHECKING
-
-NAME = "royalesim"
-
-if TYPE_CHECKING:
-    from parity.engines.royalesim import card_table as card_table
-    from parity.engines.royalesim import card_tables as card_tables
-    from parity.engines.royalesim import entity_rows as entity_rows
-    from parity.engines.royalesim import fixture_reader as fixture_reader
-    from parity.engines.royalesim import launch as launch
-    from parity.engines.royalesim import ledger_scenes as ledger_scenes
-    from parity.engines.royalesim import origin as origin
-    from parity.engines.royalesim import releases as releases
-    from parity.engines.royalesim import samples as samples
-    from parity.engines.royalesim import states as states
-    from parity.engines.royalesim import table_choice as table_choice
-    from parity.engines.royalesim import trace_reader as trace_reader
-else:
-
-    def __getattr__(part):
-        if part.startswith("_"):  # such as the `__path__` that an import asks for
-            raise AttributeError(part)
-        return importlib.import_module(f"parity.engines.{NAME}.{part}")
+__all__ = [  # noqa: RUF022 - by job
+    # Starting it.
+    "NAME",
+    "interpreter_and_arguments",
+    "releases",
+    # Its answers.
+    "read_states",
+    "UNDERGROUND_BIT",
+    # Its card tables.
+    "CardData",
+    "read_card_table",
+    "TABLE_SETTING",
+    "is_table_setting",
+    "TableChoice",
+    # Its recordings and scenes.
+    "FIXTURE_READER",
+    "TRACE_READER",
+    "origin_of",
+    "fetch_samples",
+    "LEDGER_SCENES",
+]

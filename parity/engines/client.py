@@ -1,9 +1,7 @@
 """An engine as the rest of the package sees it, whichever way its worker was launched."""
 
 import os
-import threading
-from collections.abc import Callable, Collection, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Collection, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -12,7 +10,7 @@ import msgspec
 
 from parity.engines import builtin, protocol
 from parity.engines.code_files import CodeFiles, data_beside, files_of_command
-from parity.engines.connections import START_SECONDS, TIMEOUT, Connections
+from parity.engines.connection import START_SECONDS, TIMEOUT, Connection
 from parity.engines.launch import command_for, is_builtin
 from parity.engines.played import Played, breakdown, read_reply
 from parity.model.cards import CardTable
@@ -23,18 +21,11 @@ from parity.model.table import Ints
 from parity.storage.cache import ENTRIES, Cache
 
 T = TypeVar("T")
-LONG_WAITS = ("play", "repeat", "limit", "census", "card_table")
 
 
 def play_request(script: Script, ticks: Ints) -> protocol.Json:
     """All that an engine is told of a battle, but for the settings."""
     return {**script.until(int(ticks[-1])).setup(), "ticks": ticks.tolist()}
-
-
-class Waiting(threading.local):
-    """What a thread does around a request on which the engine works for long."""
-
-    around: Callable[[], AbstractContextManager[None]] = nullcontext
 
 
 class Engine:
@@ -43,20 +34,15 @@ class Engine:
         spec: str,
         cache: Path,
         timeout: float = TIMEOUT,
-        processes: int = 1,
         own_files: Collection[Path] = (),
     ) -> None:
-        """`processes` is how many requests the built-in engine may answer at a time.
-
-        `own_files` are parity's files and folders, which are no part of an engine that lies beside them.
-        """
+        """`own_files` are parity's files and folders, which are no part of an engine that lies beside them."""
         self._own_files = own_files
         self.spec, self._cache, self.timeout = spec, cache, timeout
         self._command = command_for(spec, cache)
         # The built-in adapter digests its engine's binary. Any other engine may depend on files that we cannot see.
         self.opaque = not is_builtin(self._command)
-        self.connections = Connections.of(self._command, 1 if self.opaque else processes)
-        self.waiting = Waiting()
+        self._connection = Connection(self._command)
         self._code = CodeFiles()
 
     def __enter__(self) -> Self:
@@ -66,19 +52,18 @@ class Engine:
         self.close()
 
     def close(self) -> None:
-        self.connections.close()
+        self._connection.close()
 
     def _ask(self, op: str, request: dict[str, Any], reply_type: type[T]) -> T:
         if op != "files":
             _ = self._first_files  # noted before any request can add to them
         seconds = self.timeout if op in ("play", "repeat") else max(self.timeout, START_SECONDS)
-        with self.waiting.around() if op in LONG_WAITS else nullcontext():
-            return self.connections.ask({"op": op, **request}, reply_type, seconds)
+        return self._connection.ask({"op": op, **request}, reply_type, seconds)
 
     @cached_property
     def identity(self) -> protocol.Identity:
         try:
-            found = self.connections.start(0, self.timeout)
+            found = self._connection.start(self.timeout)
         except EngineError as error:
             raise EngineError(f"the engine {self.spec} cannot be used: {error}") from error
         files = [Path(word) for word in self._command[1:] if self.spec.startswith("cmd:")]
@@ -130,12 +115,11 @@ class Engine:
 
     def card_table(self, settings: Settings, cache: Cache | None = None) -> CardTable:
         """Most rebuilds leave the engine's answer as it was, and then the cache has what was made of it."""
-        reader = builtin.card_table
-        data = self._ask("card_table", {"settings": settings}, reader.CardData)
+        data = self._ask("card_table", {"settings": settings}, builtin.CardData)
         if cache is None:
-            return reader.read_card_table(data)
+            return builtin.read_card_table(data)
         key = Cache.key("cards of", digest(msgspec.json.encode(data)))
-        return cache.remember(key, CardTable, lambda: reader.read_card_table(data))
+        return cache.remember(key, CardTable, lambda: builtin.read_card_table(data))
 
     @cached_property
     def ledger(self) -> dict[str, protocol.Setting]:

@@ -21,7 +21,7 @@ def installed_adapters() -> dict[str, str]:
 
 def command_for(spec: str, cache: Path) -> list[str]:
     kind, colon, rest = spec.partition(":")
-    if found := builtin.launch.interpreter_and_arguments(spec, cache):
+    if found := builtin.interpreter_and_arguments(spec, cache):
         return [found[0], LAUNCHER, "builtin", *found[1]]
     if colon and kind == "cmd":
         return _words(rest)

@@ -70,7 +70,7 @@ def read_reply(reply: Reply, plays: Sequence[Play], ticks: Ints, recorder: bool)
     plans: list[list[int]] = []
     try:
         if reply.native:
-            table, effects, plans = builtin.states.read_states(
+            table, effects, plans = builtin.read_states(
                 reply.native, reply.rows, ticks, recorder, whole=not failure
             )
         elif reply.frames is not None or failure:

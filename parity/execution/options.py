@@ -12,15 +12,13 @@ import msgspec
 from msgspec import Meta, Struct
 
 from parity.engines import builtin
-from parity.engines.connections import TIMEOUT
+from parity.engines.connection import TIMEOUT
 from parity.model.errors import ParityError, one_line, suggestion
 from parity.model.results import Pairing
 from parity.model.script import Settings
 from parity.storage import stream
 
 CONFIG = "parity.toml"
-# Up to this many of the built-in engine's processes, one of ours can score battles as fast as they play them.
-MOST_THREADED = 2
 
 
 class Client(Struct, frozen=True, forbid_unknown_fields=True):
@@ -50,17 +48,10 @@ class Options(Struct, frozen=True, kw_only=True):
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
         return self.jobs or cores or 1
 
-    @property
-    def own_processes(self) -> int:
-        """Of the built-in engine, that the command asks without a helper."""
-        return min(self.processes, MOST_THREADED)
-
     def card_table_of(self, client: str | None) -> Settings:
         """The setting that selects a client's card table: that of the longest version it begins with."""
         matches = [version for version in self.clients if f"{client}.".startswith(f"{version}.")]
-        return (
-            {builtin.card_tables.SETTING: self.clients[max(matches, key=len)].card_table} if matches else {}
-        )
+        return {builtin.TABLE_SETTING: self.clients[max(matches, key=len)].card_table} if matches else {}
 
 
 def load_options(root: Path, **given: Any) -> Options:

@@ -256,7 +256,7 @@ class _Battle:
             table, evidence = _relabelled(table, evidence, ticks + late, doubtful)
         joined = table if reused else rejoined(table)
         client = header.client.content_version if header.client else None
-        origin, build = builtin.origin.origin_of(client, header.origin)
+        origin, build = builtin.origin_of(client, header.origin)
         dropped = (
             WARNING * (self.backwards > NEW_BATTLE)
             + f"frames left out: {self.repeated} repeated, {self.backwards} out of order"

@@ -16,7 +16,7 @@ BUNDLE = Reader(
     read=lambda file: [bundle_file.unpack(file.path).recording()],
 )
 # These ask for a file's stated format, which reads all of it, so they come last.
-DOCUMENTS = (builtin.fixture_reader.READER, builtin.trace_reader.READER)
+DOCUMENTS = (builtin.FIXTURE_READER, builtin.TRACE_READER)
 READERS = (tables.READER, BUNDLE, capture.READER, *DOCUMENTS)
 
 

@@ -92,7 +92,7 @@ def _plays_sheet(path: Path) -> Sheet:
 def _script(battle: BattleFile, plays: Sheet) -> tuple[Script, frozenset[int]]:
     listed = sorted(_plays(plays), key=lambda pair: pair[0].tick)
     client = None if battle.client is None else str(battle.client)
-    origin, build = builtin.origin.origin_of(client, battle.origin)
+    origin, build = builtin.origin_of(client, battle.origin)
     if battle.settings and not battle.made_by:
         raise RecordingError("battle.json has `settings`, which only a recording with a `made_by` can have")
     tracked = None if battle.tracked is None else [Group(g.side, str(g.card)) for g in battle.tracked]

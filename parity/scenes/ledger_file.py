@@ -61,7 +61,7 @@ class LedgerScene(Struct, omit_defaults=True, forbid_unknown_fields=True):
 
 
 def in_use(root: Path) -> Path:
-    return root / NAME if (root / NAME).exists() else builtin.ledger_scenes.PATH
+    return root / NAME if (root / NAME).exists() else builtin.LEDGER_SCENES
 
 
 def read(path: Path) -> list[LedgerScene]:

@@ -23,8 +23,8 @@ class Spare:
 
     def __exit__(self, *_: object) -> None:
         engine: Engine = self._started.result()
-        with engine.connections.halted():
-            self._thread.shutdown()
+        engine.close()  # so that the thread does not wait for an answer
+        self._thread.shutdown()
 
     def acting(self, changes: Iterable[Change], acts: Test) -> list[Change]:
         """`groups.acting`, for a test that keeps its answers. The spare works ahead, from the other end."""

@@ -16,7 +16,7 @@ from parity.comparison.ranking import NO_GAIN, Gain
 from parity.engines import builtin
 from parity.execution.corpus.building import pending_job
 from parity.execution.jobs.harness import Harness, PendingJob
-from parity.execution.jobs.job import Failure, Outcome
+from parity.execution.jobs.job import Failure, JobResult
 from parity.execution.runs.diagnosing import Order, diagnosed
 from parity.execution.runs.runner import Selection, select, signature
 from parity.model.errors import ParityError
@@ -104,7 +104,7 @@ class _Sweeping:
 
     def run(self) -> None:
         battles = list(self._lab.subjects)
-        grouped = [c for c in self._played if not builtin.card_tables.is_table_setting(c.key)]
+        grouped = [c for c in self._played if not builtin.is_table_setting(c.key)]
         plays = len(self._played) * len(battles)
         if plays > FEW_PLAYS:
             menders = self._first_menders(grouped)
@@ -161,7 +161,7 @@ class _Sweeping:
             if isinstance(outcome, Failure):
                 self._refused[candidate] = outcome.reason
             elif (
-                isinstance(base, Outcome)
+                isinstance(base, JobResult)
                 and (played := self._judged(base.score, outcome.score)).gain < NO_GAIN
             ):
                 self._played[candidate][suspects[candidate]] = played
@@ -200,7 +200,7 @@ class _Sweeping:
     def _jobs(self, candidate: CandidateValue) -> dict[str, PendingJob]:
         """By battle; none if it is refused. Another card table needs fixtures pinned to it."""
         harness, subjects = self._harness, self._lab.subjects
-        if not builtin.card_tables.is_table_setting(candidate.key):
+        if not builtin.is_table_setting(candidate.key):
             return {name: subject.under((candidate,)) for name, subject in subjects.items()}
         options = structs.replace(
             harness.options, settings={**self._lab.settings, candidate.key: candidate.value}
@@ -281,7 +281,7 @@ class _Sweeping:
                 partial(bytes, outcome.pairs),
             )
             for key, outcome in outcomes
-            if isinstance(outcome, Outcome)
+            if isinstance(outcome, JobResult)
         }
         list(diagnosed(self._harness, list(orders.values())))
         return {key: order.battle for key, order in orders.items()}

@@ -120,7 +120,7 @@ def as_the_game_says(table: Table, cards: CardTable) -> Table:
     state = np.where(
         table["deploy_ticks"] >= np.array(waits_above)[table.entity], game.WAITING, table["state"]
     )
-    state = np.where(table["status_flags"] & builtin.entity_rows.UNDERGROUND_BIT, game.UNDERGROUND, state)
+    state = np.where(table["status_flags"] & builtin.UNDERGROUND_BIT, game.UNDERGROUND, state)
     return Table(table.ticks, table.entities, table.entity, table.frame, {**table.columns, "state": state})
 
 

@@ -2,6 +2,7 @@ import json
 import re
 import shlex
 import shutil
+import subprocess
 import sys
 from importlib.metadata import EntryPoint
 
@@ -71,10 +72,15 @@ def test_a_failing_engine_has_its_battle_counted_as_missing_and_fails_the_run(
     assert any("in fail" in line for line in traceback) == (name == "Raises")
 
 
-def test_a_helper_that_is_killed_costs_one_battle(real, recorded, adapter):
-    battles = api.run(real, recorded, engine=adapter("KillsItsParent"), jobs=2).run.battles
-    assert [battle.status for battle in battles] == ["unplayed", *["whole"] * 6]
-    assert "worker process died" in battles[0].reason
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_a_helper_that_is_killed_costs_one_battle_also_when_no_other_is_left(real, recorded, adapter, jobs):
+    """As the system kills a process for its memory. The second run has the other battles from the cache."""
+    words = ["run", real, recorded, "--engine", adapter("KillsItsParent"), "--jobs", str(jobs), "--json"]
+    for _ in range(2 if jobs == 1 else 1):
+        done = subprocess.run([sys.executable, "-m", "parity", *words], capture_output=True)
+        battles = json.loads(done.stdout)["battles"]
+        assert [battle["status"] for battle in battles] == ["unplayed", *["whole"] * 6]
+        assert done.returncode == 1 and "worker process died" in battles[0]["reason"]
 
 
 @pytest.mark.parametrize(

@@ -3,13 +3,10 @@
 import socket
 import subprocess
 import sys
-import time
 
 import pytest
 
 from parity.engines.client import Engine
-from parity.engines.connections import Connections
-from parity.engines.launch import command_for
 from tests.conftest import ROOT
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="sends POSIX signals")
@@ -75,20 +72,6 @@ def test_an_adapter_is_imported_with_no_other_thread_and_cannot_take_a_request(h
     )
     with Engine("curious:Adapter", cache) as engine:
         assert engine.identity.name == "1 thread, input ''"
-
-
-def test_an_engine_started_ahead_loads_its_settings_first_and_serves_though_it_refuses_them(here, cache):
-    (here / "logging_engine.py").write_text(
-        "class Adapter:\n    loaded = []\n"
-        "    def identity(self):\n        return {'name': 'logging', 'version': '1'}\n"
-        "    def load(self, request):\n        self.loaded.append(request['settings'])\n        raise ValueError\n"
-        "    def asked(self, request):\n        return self.loaded\n"
-    )
-    command = command_for("logging_engine:Adapter", cache)
-    with Connections.ahead(command, 1, {"a.KEY": 1}):
-        connections = Connections.of(command, 1)
-        answers = (time.sleep(0.01) or connections.ask({"op": "asked"}, list, 30) for _ in range(3000))
-        assert next(filter(None, answers), None) == [{"a.KEY": 1}]
 
 
 @pytest.mark.parametrize("backtrace", ["0", "1"])

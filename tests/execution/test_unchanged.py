@@ -11,7 +11,6 @@ from parity.engines import protocol
 from parity.engines.client import Engine, play_request
 from parity.engines.royalesim.worker import frames
 from parity.engines.royalesim.worker.adapter import RoyaleSim
-from parity.execution.jobs import job
 from parity.execution.options import parse_settings
 from parity.model.errors import EngineError
 from parity.storage import own_code
@@ -86,23 +85,17 @@ def test_a_failure_on_the_trail_has_the_battle_played(asked, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("file", "scored", "played"),
-    [
-        ("reports/viewer/templates/viewer.css", 0, 0),
-        ("scoring/metrics.py", 2, 0),
-        ("engines/played.py", 2, 2),
-    ],
+    ("file", "played"), [("reports/viewer/templates/viewer.css", 0), ("scoring/metrics.py", 2)]
 )
 def test_an_edit_of_our_code_repeats_only_the_work_that_it_can_change(
-    before, asked, monkeypatch, request, file, scored, played
+    before, asked, monkeypatch, request, file, played
 ):
-    files, calls, replay = own_code._files(), [], job.replay
-    monkeypatch.setattr(job, "replay", lambda *given: calls.append(1) or replay(*given))
+    files = own_code._files()
     monkeypatch.setattr(own_code, "_files", lambda: files | {file: "edited"})
     own_code.code_digest.cache_clear()
     request.addfinalizer(own_code.code_digest.cache_clear)
     assert file in files and api.run().run.battles == before.run.battles
-    assert (len(calls), asked.count("play"), asked.count("repeat")) == (scored, played, 0)
+    assert (asked.count("play"), asked.count("repeat")) == (played, 0)
 
 
 def test_no_planted_fault_follows_the_real_battles_trail(engine, real_fixture):

@@ -6,13 +6,10 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from parity.engines.client import Engine
-from parity.execution.jobs.playback import Playback
 from parity.model.digests import digest_of
 from parity.model.script import Settings
 from parity.storage.cache import Cache
-from parity.storage.own_code import code_digest
 
-PLAYING_LAYERS = ("model", "storage", "engines", "execution")  # our code that a kept table depends on
 MOST_LISTED = 6  # results of one battle
 
 
@@ -64,24 +61,14 @@ class EarlierJobs:
         listed = [_Listed(result, trails, settings), *others]
         self._cache.put(Cache.key("earlier", battle), listed[:MOST_LISTED])
 
-    def _tables_key(self, battle: BattleKey, settings: Settings) -> str:
-        engine = self._engine.spec, self._engine.fingerprint
-        return digest_of(code_digest(*PLAYING_LAYERS), engine, battle.checksum, battle.until, settings)
-
-    def playback(self, battle: BattleKey, settings: Settings, earlier: Earlier | None) -> Playback:
-        """The tables that this engine played for the job, or failing those the earlier result's trails."""
-        name = self._cache.get(self._tables_key(battle, settings), str)
-        if tables := name and self._cache.get_bytes(name):
-            return Playback(tables=tables)
-        return Playback(trails=(earlier and self._cache.get_bytes(earlier.trails)) or b"")
+    def trails(self, earlier: Earlier) -> bytes:
+        """Empty if they have left the cache."""
+        return self._cache.get_bytes(earlier.trails) or b""
 
     def keep(
-        self, battle: BattleKey, settings: Settings, result: str, playback: Playback, after: Earlier | None
+        self, battle: BattleKey, settings: Settings, result: str, trails: bytes, after: Earlier | None
     ) -> None:
-        if playback.tables:
-            self._cache.put(self._tables_key(battle, settings), self._cache.put_bytes(playback.tables))
-        if playback.trails:
-            self.note(battle, settings, result, self._cache.put_bytes(playback.trails), after)
+        self.note(battle, settings, result, self._cache.put_bytes(trails), after)
 
 
 def _changes(before: Settings, after: Settings) -> Settings:

@@ -11,7 +11,7 @@ from typing import Any
 from msgspec import Struct, structs
 
 from parity.engines.client import Engine
-from parity.execution.jobs.job import Failure, Outcome
+from parity.execution.jobs.job import Failure, JobResult
 from parity.model.digests import digest, digest_of
 from parity.model.results import Score
 from parity.scoring.measurements import Samples
@@ -66,17 +66,17 @@ class ResultCache:
             for name, state in self._doubted.items()
         ]
 
-    def confirm(self, replayed: Mapping[str | None, Outcome | Failure]) -> None:
+    def confirm(self, replayed: Mapping[str | None, JobResult | Failure]) -> None:
         """Trusts the batches of the spot checks if every one came out as stored, and drops them all if not."""
         same = all(_matches(self._entry(key), result) for key, result in replayed.items())
         for name, state in self._doubted.items():
             self._cache.put(Cache.key("batch", name), _Batch(state.checks + 1, dropped=not same))
         self._trusted.update(self._doubted if same else ())
 
-    def get(self, key: str | None) -> Outcome | Failure | None:
+    def get(self, key: str | None) -> JobResult | Failure | None:
         return self._served(self._entry(key))
 
-    def carry_over(self, earlier: str, key: str) -> Outcome | Failure | None:
+    def carry_over(self, earlier: str, key: str) -> JobResult | Failure | None:
         """Serves an earlier key's result, and keeps it under this one."""
         entry = self._entry(earlier)
         found = self._served(entry)
@@ -84,19 +84,21 @@ class ResultCache:
             self._cache.put(key, structs.replace(entry, followed=True))
         return found
 
-    def _served(self, entry: _Entry | None) -> Outcome | Failure | None:
+    def _served(self, entry: _Entry | None) -> JobResult | Failure | None:
         if entry is None or (self._engine.opaque and entry.batch not in self._trusted):
             return None
         if entry.refusal:
             return Failure(entry.refusal, refusal=True)
         pairs = self._cache.get_bytes(entry.pairs) if entry.pairs else b""
         return (
-            Outcome(entry.score, pairs, samples=entry.samples) if entry.score and pairs is not None else None
+            JobResult(entry.score, pairs, samples=entry.samples)
+            if entry.score and pairs is not None
+            else None
         )
 
-    def put(self, key: str | None, result: Outcome | Failure) -> None:
+    def put(self, key: str | None, result: JobResult | Failure) -> None:
         """Of failures, only a sweep's refused settings are kept: they are many, and would be refused again."""
-        if key and isinstance(result, Outcome) and not result.score.failure:
+        if key and isinstance(result, JobResult) and not result.score.failure:
             pairs = self._cache.put_bytes(result.pairs) if result.pairs else None
             self._cache.put(
                 key, _Entry(self._batch, result.score, pairs, None, result.later_files, result.samples)
@@ -105,7 +107,7 @@ class ResultCache:
             self._cache.put(key, _Entry(self._batch, refusal=result.reason))
 
 
-def _matches(entry: _Entry | None, result: Outcome | Failure) -> bool:
+def _matches(entry: _Entry | None, result: JobResult | Failure) -> bool:
     if entry is None or isinstance(result, Failure):
         return False
     return digest_of(entry.score) == digest_of(result.score) and entry.pairs in (None, digest(result.pairs))

@@ -227,8 +227,7 @@ def _items(
         for source, result in results.items()
         for part in (result if isinstance(result, list) else [_Unbuilt(source.name, str(result))])
     ]
-    items = dict(harness.threads.map(lambda found: _item(harness.setup, *found, hopeful), enumerate(parts)))
-    return [items[k] for k in range(len(parts))]
+    return [_item(harness.setup, source, part, hopeful) for source, part in parts]
 
 
 def _item(setup: Setup, source: Source, part: tuple[Path, Pin] | _Unbuilt, hopeful: bool) -> Item:

@@ -36,7 +36,7 @@ class Setup:
         self.workspace, self.options, self.engine = workspace, options, engine
         self._cache = Cache(workspace, reading=options.cache or not engine.opaque)
         self._known: dict[str, Any] = {}
-        self._tables = builtin.table_choice.TableChoice(lambda: self.reference.ledger, self._hash_under)
+        self._tables = builtin.TableChoice(lambda: self.reference.ledger, self._hash_under)
 
     @cached_property
     def reference(self) -> Engine:
@@ -73,7 +73,7 @@ class Setup:
         return {
             k: v
             for k, v in source.settings.items()
-            if k != builtin.card_tables.SETTING and (not ledger or (k in ledger and not ledger[k].fixed))
+            if k != builtin.TABLE_SETTING and (not ledger or (k in ledger and not ledger[k].fixed))
         }
 
     def _hash_under(self, settings: Settings) -> str | None:
@@ -89,7 +89,7 @@ class Setup:
         return found[0]
 
     def _user_chose_table(self, source: Provenance) -> bool:
-        return builtin.card_tables.SETTING in {
+        return builtin.TABLE_SETTING in {
             **self.options.card_table_of(source.client),
             **self.options.settings,
         }
@@ -125,7 +125,7 @@ class Setup:
                 f"{WARNING}the engine does not know the client {one_line(source.client, 60)}, so it ran its defaults"
             )
         if dropped := source.settings.keys() - {
-            builtin.card_tables.SETTING,
+            builtin.TABLE_SETTING,
             *self._recorded(self.engine, source),
         }:
             notes.append(
@@ -146,7 +146,7 @@ class Setup:
 
     def cards(self, source: Provenance) -> CardTable:
         """Of the user's settings only those of the table count: a fault under test must not move a script."""
-        chosen = {k: v for k, v in self.options.settings.items() if builtin.card_tables.is_table_setting(k)}
+        chosen = {k: v for k, v in self.options.settings.items() if builtin.is_table_setting(k)}
         return self._table(self._layered(self.reference, source, chosen))
 
     def _table(self, settings: Settings) -> CardTable:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from parity.execution.cache.earlier_jobs import BattleKey, Earlier, EarlierJobs
 from parity.execution.cache.result_cache import ResultCache
 from parity.execution.jobs import job
-from parity.execution.jobs.job import Failure, Job, Outcome, Unchanged
+from parity.execution.jobs.job import Failure, Job, JobResult, Unchanged
 from parity.execution.jobs.job_engine import RequiredEngine
 from parity.execution.jobs.pool import Executor, Lost
 from parity.fixtures.store import Packed
@@ -27,7 +27,7 @@ class PendingJob:
 @dataclass(frozen=True)
 class Served:
     place: int
-    result: Outcome | Failure
+    result: JobResult | Failure
     from_cache: bool
 
 
@@ -71,14 +71,14 @@ class Dispatch:
 
     def _job(self, k: int, earlier: Earlier | None) -> Job:
         one = self._jobs[k]
-        playback = self._history.playback(self._battle(k), one.settings, earlier)
-        return Job(self._engine, one.fixture(), one.settings, one.until, self._detailed, playback)
+        trails = self._history.trails(earlier) if earlier else b""
+        return Job(self._engine, one.fixture(), one.settings, one.until, self._detailed, trails)
 
-    def _run(self, jobs: Iterable[tuple[int, Job]]) -> Iterator[tuple[int, Outcome | Unchanged | Failure]]:
+    def _run(self, jobs: Iterable[tuple[int, Job]]) -> Iterator[tuple[int, JobResult | Unchanged | Failure]]:
         for k, result in self._executor.map(job.play, jobs):
             yield k, Failure(result.reason, refusal=False) if isinstance(result, Lost) else result
 
-    def _play(self, places: Iterable[int]) -> Iterator[tuple[int, Outcome | Failure]]:
+    def _play(self, places: Iterable[int]) -> Iterator[tuple[int, JobResult | Failure]]:
         for k, result in self._run((k, self._job(k, None)) for k in places):
             assert not isinstance(result, Unchanged)
             yield k, result
@@ -99,7 +99,7 @@ class Dispatch:
             change = self._earlier[k].change
             if isinstance(result, Unchanged):
                 unchanged[change].append(k)
-            elif isinstance(result, Outcome) and result.hash_missed:
+            elif isinstance(result, JobResult) and result.hash_missed:
                 unseen.add(change)
             open_jobs[change] -= 1
             for place in () if open_jobs[change] else unchanged.pop(change, ()):
@@ -117,9 +117,9 @@ class Dispatch:
         self._history.note(self._battle(k), self._jobs[k].settings, key, earlier.trails, earlier)
         return Served(k, found, from_cache=True)
 
-    def _stored(self, k: int, result: Outcome | Failure) -> Served:
+    def _stored(self, k: int, result: JobResult | Failure) -> Served:
         one, key = self._jobs[k], self._keys[k]
         self._results.put(key, result)
-        if key and isinstance(result, Outcome) and not result.score.failure:
-            self._history.keep(self._battle(k), one.settings, key, result.playback, self._earlier.get(k))
-        return Served(k, result, from_cache=isinstance(result, Outcome) and not result.played)
+        if key and isinstance(result, JobResult) and result.trails and not result.score.failure:
+            self._history.keep(self._battle(k), one.settings, key, result.trails, self._earlier.get(k))
+        return Served(k, result, from_cache=False)

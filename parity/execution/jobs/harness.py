@@ -15,13 +15,10 @@ from parity.execution.jobs import job
 from parity.execution.jobs.cluster import Cluster
 from parity.execution.jobs.dispatch import Dispatch
 from parity.execution.jobs.dispatch import PendingJob as PendingJob
-from parity.execution.jobs.job import Failure, Outcome
+from parity.execution.jobs.job import Failure, JobResult
 from parity.execution.jobs.job_engine import RequiredEngine, lent
 from parity.execution.jobs.pool import Executor, Pool
-from parity.execution.jobs.threads import Threads
 from parity.execution.options import Options
-from parity.model.errors import ParityError
-from parity.model.recording import Provenance
 from parity.storage.cache import Cache
 from parity.storage.own_code import code_digest
 from parity.storage.workspace import Workspace
@@ -48,16 +45,11 @@ class Harness:
             options.engine,
             workspace.cache,
             options.timeout,
-            options.own_processes,
             {path.resolve() for path in own},
         )
         if vouching and self.engine.opaque:
             options = structs.replace(options, cache=False)
         self.workspace, self.options, self.progress = workspace, options, progress
-        self.threads = Threads(self.engine)
-        self._threaded = (
-            options.processes == options.own_processes and not self.engine.opaque and not options.scheduler
-        )
         self.setup = Setup(workspace, options, self.engine)
         self.cache = Cache(workspace, reading=options.cache)
         self.results = ResultCache(self.cache, self.engine, vouching)
@@ -70,7 +62,6 @@ class Harness:
     def __enter__(self) -> Self:
         self._open.enter_context(self.engine)
         self._open.callback(self.pool.close)
-        self._open.callback(self.threads.close)
         self._open.enter_context(lent(self.engine))
         return self
 
@@ -85,18 +76,9 @@ class Harness:
         )
 
     def expect(self, battles: int) -> None:
-        """Where every battle will need the engine, its processes start at once, and share the first questions."""
-        if battles < 2 or self.options.scheduler or (self.options.cache and not self.setup.is_new()):
-            return
-        if self._threaded:
-            self.engine.connections.start_all()
-            questions: list[Callable[[], object]] = [
-                self.setup.check_settings,
-                lambda: self.setup.cards(Provenance()),
-            ]
-            with contextlib.suppress(ParityError):  # it is raised again where the answer is needed
-                list(self.threads.map(lambda ask: ask(), enumerate(questions)))
-        else:
+        """Of several battles none is worked on in this process. Where all will be played, the helpers start at once."""
+        self.pool.shielding = battles > 1
+        if battles > 1 and not self.options.scheduler and (not self.options.cache or self.setup.is_new()):
             self.pool.prepare(job.get_ready, (self.options.engine, self.workspace.cache), battles)
 
     def executor(self) -> Executor:
@@ -107,16 +89,17 @@ class Harness:
 
     def play(
         self, orders: list[tuple[K, PendingJob]], detailed: bool, label: str
-    ) -> Iterable[tuple[K, Outcome | Failure]]:
+    ) -> Iterable[tuple[K, JobResult | Failure]]:
         """Each order's outcome, in any order. Each is cached as it comes, so interrupted work resumes."""
         return self.progress(self._play(orders, detailed), len(orders), label)
 
     def _play(
         self, orders: list[tuple[K, PendingJob]], detailed: bool
-    ) -> Iterator[tuple[K, Outcome | Failure]]:
+    ) -> Iterator[tuple[K, JobResult | Failure]]:
         jobs, played = [pending for _, pending in orders], False
-        executor = self.threads if self._threaded else self.executor()
-        for served in Dispatch(jobs, detailed, executor, self.required_engine, self.results, self.history):
+        for served in Dispatch(
+            jobs, detailed, self.executor(), self.required_engine, self.results, self.history
+        ):
             self.from_cache += served.from_cache
             played |= not served.from_cache
             yield orders[served.place][0], served.result

@@ -10,8 +10,8 @@ from pathlib import Path
 from parity.diagnosis.divergence import score_with_causes
 from parity.engines.client import Engine
 from parity.execution.jobs.job_engine import RequiredEngine, engine_for, start_engine
-from parity.execution.jobs.playback import NOTHING_KEPT, Playback, Replayer, repetition
 from parity.execution.jobs.settling import as_settled, settle, settled_rows
+from parity.execution.jobs.trails import Replayer, follow
 from parity.execution.runs import pairs_file
 from parity.fixtures.builder import Fixture
 from parity.fixtures.store import Packed
@@ -30,27 +30,26 @@ class Job:
     settings: Settings
     until: int
     detailed: bool  # with causes and pairs, not counts alone
-    earlier: Playback = NOTHING_KEPT  # the tables that this engine played, or the trails that another left
+    trails: bytes = b""  # that the battle left under another build or other settings
 
 
 @dataclass(frozen=True)
-class Outcome:
+class JobResult:
     score: Score
     pairs: bytes = b""
     later_files: dict[str, str] = field(default_factory=dict)  # see `Engine.later_files`
     samples: tuple[Samples, Samples] | None = None  # of the recording and the engine, where they differ
-    playback: Playback = NOTHING_KEPT
-    played: bool = True  # false if it is scored from kept tables alone
+    trails: bytes = b""
     hash_missed: bool = False  # the earlier trail's hashes were met, and yet its rows were not
 
 
 class Unchanged:
-    """In place of an outcome, where the engine follows the earlier trails to their ends."""
+    """In place of a result, where the engine follows the earlier trails to their ends."""
 
 
 @dataclass(frozen=True)
 class Failure:
-    """In place of an outcome, where there is nothing to score."""
+    """In place of a result, where there is nothing to score."""
 
     reason: str
     refusal: bool  # the engine said no, and would again; a crash or a hang may not repeat
@@ -80,15 +79,15 @@ def get_ready(engine: tuple[str, Path]) -> None:
     start_engine(*engine)
 
 
-def play(job: Job) -> Outcome | Unchanged | Failure:
+def play(job: Job) -> JobResult | Unchanged | Failure:
     if code_digest() != job.engine.harness:
         raise ParityError(f"a worker has the parity build {code_digest()}, not {job.engine.harness}")
     try:
         engine = engine_for(job.engine)
-        found = job.earlier.trails and repetition(engine, job.settings, job.earlier.trails)
+        found = job.trails and follow(engine, job.settings, job.trails)
         if found == "same":
             return Unchanged()
-        fixture, player = job.fixture.open(), Replayer(engine, job.settings, job.detailed, job.earlier.tables)
+        fixture, player = job.fixture.open(), Replayer(engine, job.settings, job.detailed)
         result, paired = replay(engine, fixture, job.settings, job.until, job.detailed, player)
         files = {} if result.failure else engine.later_files()
         samples = None
@@ -97,9 +96,7 @@ def play(job: Job) -> Outcome | Unchanged | Failure:
                 as_settled(fixture.script, result.plays), paired.life.truth, paired.life.observed_engine()
             )
         pairs = pairs_file.encode(paired) if job.detailed else b""
-        return Outcome(
-            result, pairs, files, samples, player.playback(), player.used_engine, found == "other rows"
-        )
+        return JobResult(result, pairs, files, samples, player.trails(), found == "other rows")
     except EngineError as error:
         refusal = isinstance(error, EngineRefusal)
         return Failure(f"the engine raised an error: {error}" if refusal else str(error), refusal)

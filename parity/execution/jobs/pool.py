@@ -1,12 +1,10 @@
-"""Executors of the same work: this process, or a pool of helper processes.
+"""Does jobs in helper processes.
 
 A helper is a fresh interpreter on a pipe. So nothing depends on fork or on the caller's `__main__`,
-and a helper that dies costs only the job it held.
+and a helper that dies, as when the system kills it for its memory, costs only the job it held.
 """
 
 import contextlib
-import functools
-import gc
 import itertools
 import os
 import pickle
@@ -26,6 +24,7 @@ K = TypeVar("K")
 J = TypeVar("J")
 R = TypeVar("R")
 BOOT = "import sys; sys.path[:] = sys.argv[1:]; from parity.execution.jobs.pool import serve; serve()"
+AHEAD = 2  # jobs drawn and unfinished, for each helper
 ENDING = (signal.SIGINT, signal.SIGTERM)
 ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
 
@@ -42,25 +41,10 @@ class Executor(Protocol):
         """Each job's result under its label, as they finish. Jobs are drawn only as they are needed."""
 
 
-def as_finished(
-    threads: ThreadPoolExecutor, call: Callable[[J], R], jobs: Iterable[tuple[K, J]], ahead: int
-) -> Iterator[tuple[K, R]]:
-    """`Executor.map` on some threads, with no more than `ahead` jobs drawn and unfinished."""
-    waiting = iter(jobs)
-    running: dict[Future[R], K] = {}
-    while True:
-        for label, job in itertools.islice(waiting, ahead - len(running)):
-            running[threads.submit(call, job)] = label
-        if not running:
-            return
-        # The timeout lets Ctrl-C through on Windows, where an endless wait cannot be interrupted.
-        for future in wait(running, timeout=0.5, return_when=FIRST_COMPLETED).done:
-            yield running.pop(future), future.result()
-
-
 class Pool:
     def __init__(self, size: int) -> None:
         self._size = size
+        self.shielding = False  # whether this process has results that a lone job's death would take with it
         self._helpers: dict[subprocess.Popen[bytes], Guard] = {}
         self._idle: queue.SimpleQueue[subprocess.Popen[bytes]] = queue.SimpleQueue()
         self._threads = ThreadPoolExecutor(size)
@@ -68,16 +52,23 @@ class Pool:
     def map(self, function: Callable[[J], R], jobs: Iterable[tuple[K, J]]) -> Iterator[tuple[K, R | Lost]]:
         jobs = iter(jobs)
         first = list(itertools.islice(jobs, 2))
-        if self._size == 1 or len(first) < 2:  # starting a helper would take longer than it saves
-            yield from ((label, function(job)) for label, job in itertools.chain(first, jobs))
+        if len(first) < 2 and not self.shielding:  # a helper and its engine take 0.4 s to start
+            yield from ((label, function(job)) for label, job in first)
             return
-        call = functools.partial(self._call, function)
-        yield from as_finished(self._threads, call, itertools.chain(first, jobs), 2 * self._size)
+        waiting = itertools.chain(first, jobs)
+        running: dict[Future[R | Lost], K] = {}
+        while True:
+            for label, job in itertools.islice(waiting, AHEAD * self._size - len(running)):
+                running[self._threads.submit(self._call, function, job)] = label
+            if not running:
+                return
+            # The timeout lets Ctrl-C through on Windows, where an endless wait cannot be interrupted.
+            for future in wait(running, timeout=0.5, return_when=FIRST_COMPLETED).done:
+                yield running.pop(future), future.result()
 
     def prepare(self, function: Callable[[J], object], job: J, helpers: int) -> None:
         """Starts helpers on some set-up while this process goes on. If that fails, their first jobs will say why."""
-        count = min(helpers, self._size)
-        for _ in range(count if count > 1 else 0):  # one alone would be this process
+        for _ in range(min(helpers, self._size)):
             self._threads.submit(self._call, function, job)
 
     def _call(self, function: Callable[[J], R], job: J) -> R | Lost:
@@ -122,7 +113,6 @@ def _leave(*_: object) -> None:
     """Ends a helper by way of its exit handlers, which end its engine, and lets nothing cut those short."""
     for sign in ENDING:
         signal.signal(sign, lambda *_: None)  # SIG_IGN would complain of one that is already pending
-    gc.freeze()  # or the interpreter would go through every object on its way out
     sys.exit(1)
 
 

@@ -22,7 +22,7 @@ from parity.execution.corpus.building import (
 )
 from parity.execution.corpus.setup import PlayableRange, Setup
 from parity.execution.jobs.harness import Harness
-from parity.execution.jobs.job import Failure, Outcome
+from parity.execution.jobs.job import Failure, JobResult
 from parity.execution.runs import fitted, saved
 from parity.execution.runs.conditions import add_conditions
 from parity.execution.runs.diagnosing import diagnose_run
@@ -203,7 +203,7 @@ def _unplayed(setup: Setup, item: Item) -> Battle:
 
 def _played(
     harness: Harness, items: list[Item], battles: list[Battle]
-) -> Iterator[tuple[int, Outcome | Failure]]:
+) -> Iterator[tuple[int, JobResult | Failure]]:
     """A battle whose range was unsure, and proves shorter, is put right in both lists and played again."""
     setup = harness.setup
     # The longest first, so that none of them is left to end alone.
@@ -220,7 +220,7 @@ def _played(
                 due.append(k)
 
 
-def _as_given(outcome: Outcome | Failure) -> bool:
+def _as_given(outcome: JobResult | Failure) -> bool:
     """Whether the engine took every play where it was given, for as long as its battle lasted."""
     if isinstance(outcome, Failure) or outcome.score.failure:
         return False

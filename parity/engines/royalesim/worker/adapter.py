@@ -63,11 +63,6 @@ class RoyaleSim:
         self._games = {**dict(list(self._games.items())[-3:]), key: game}
         return game
 
-    def load(self, request: Json) -> Json:
-        """Makes the battle object before the first question needs it."""
-        self.game(request)
-        return {}
-
     def identity(self) -> Json:
         commit, tree = sim.Battle.provenance()
         binary = build.binary_digest()
