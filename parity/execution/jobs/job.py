@@ -10,9 +10,10 @@ from pathlib import Path
 from parity.diagnosis.divergence import score_with_causes
 from parity.engines.client import Engine
 from parity.execution.jobs.job_engine import RequiredEngine, engine_for, start_engine
-from parity.execution.jobs.settling import as_settled, settle, settled_rows
+from parity.execution.jobs.settling import as_settled
 from parity.execution.jobs.trails import Replayer, follow
 from parity.execution.runs import pairs_file
+from parity.execution.settling.search import settle
 from parity.fixtures.builder import Fixture
 from parity.fixtures.store import Packed
 from parity.model.errors import EngineError, EngineRefusal, ParityError, one_line
@@ -67,8 +68,8 @@ def replay(
     """A detailed score holds the engine's failure. Counts alone are for ranking, so there a failure raises."""
     truth = fixture.truth.until(until)
     script = fixture.script.until(int(truth.ticks[-1]))
-    settled = settle(player or Replayer(engine, settings, detailed), script, truth)
-    played, paired, rows = settled.played, settled.paired, settled_rows(settled)
+    attempt, rows = settle(player or Replayer(engine, settings, detailed), script, truth)
+    played, paired = attempt.played, attempt.paired
     result = (score_with_causes if detailed else score_counts)(paired, rows, played.end, played.failure)
     result.engine_rows = paired.engine_digest()
     return result, paired
