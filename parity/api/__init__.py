@@ -14,7 +14,7 @@ from parity.api.project import Project
 from parity.api.publishing import publish, report
 from parity.api.querying import query
 from parity.api.running import build, census, diagnose, fetch, load, run
-from parity.api.scenes import scenes, search_scenes
+from parity.api.scenes import scenes, search_scenes, untested
 from parity.api.shrinking import shrink, shrink_all
 from parity.model.errors import ParityError
 
@@ -50,6 +50,7 @@ __all__ = [
     "shrink",
     "shrink_all",
     "sweep",
+    "untested",
     "update_baseline",
     "verify",
     "view",

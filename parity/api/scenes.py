@@ -1,4 +1,4 @@
-"""Records the suite of scenes, and searches for the ledger's."""
+"""Records the suite of scenes, searches for the ledger's, and says what to record in the game."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -7,12 +7,15 @@ from typing import Unpack
 from msgspec import structs
 
 from parity.api.engines import recordings_folder
-from parity.api.project import Common, PathLike, resolve
+from parity.api.project import Common, PathLike, resolve, selection
 from parity.engines import builtin
 from parity.execution.jobs.harness import Harness
+from parity.reports.terminal.untested import render
 from parity.scenes import ledger_file, ledger_search
 from parity.scenes.ledger_file import LedgerScene
 from parity.scenes.suite import Suite, record_suite
+from parity.scenes.untested import Untested, what_to_record
+from parity.storage.files import write_atomic
 
 
 def _on_reference(reference: str, common: Common) -> Harness:
@@ -41,17 +44,31 @@ def scenes(
 
 
 def search_scenes(
-    reference: str = builtin.NAME, tries: int = 16, seed: int = 0, **common: Unpack[Common]
+    reference: str = builtin.NAME, rounds: int = 16, seed: int = 0, **common: Unpack[Common]
 ) -> tuple[Path, list[LedgerScene]]:
     """Finds a scene for each other value in a reference's ledger, and writes their plays to parity-scenes.jsonl.
 
-    `tries` is the number of random scenes for each group of values.
+    In each of the `rounds`, a few random fights are about each value that has no scene yet.
 
     >>> path, found = api.search_scenes("python:../my-build/.venv/bin/python")  # doctest: +SKIP
     """
     project, _ = resolve(common)
     with _on_reference(reference, common) as harness:
         known = ledger_file.read(ledger_file.in_use(harness.workspace.root))
-        found = ledger_search.search(harness, known, tries, seed)
+        found = ledger_search.search(harness, known, rounds, seed)
     ledger_file.write(project.path(ledger_file.NAME), found)
     return project.path(ledger_file.NAME), found
+
+
+def untested(*paths: PathLike, reference: str = builtin.NAME, **common: Unpack[Common]) -> Untested:
+    """The cards and the reference's values that the real recordings do not test, and battles to record that would.
+
+    >>> api.untested("recordings").battles[0].plays  # doctest: +SKIP
+    """
+    project, options = resolve(common)
+    has_recordings = paths or any(project.path(path).exists() for path in options.recordings)
+    with _on_reference(reference, common) as harness:
+        found = what_to_record(harness, selection(common, paths) if has_recordings else None)
+    path = project.workspace.reports / "untested.txt"
+    write_atomic(path, render(found, whole=True).encode())
+    return structs.replace(found, file=project.workspace.shown(path))

@@ -64,13 +64,15 @@ def shrink(
 
 
 @click.command(
-    epilog=example("parity scenes", "parity scenes --card Prince --out prince", "parity scenes --search")
+    epilog=example("parity scenes", "parity scenes --card Prince --out prince", "parity scenes --untested")
 )
+@shared.paths
 @click.option("-o", "--out", type=PATH, metavar="DIR", help="[default: recordings/scenes]")
 @click.option(
     "--reference", default=BUILTIN, show_default=True, metavar="SPEC", help="The engine that plays them."
 )
 @click.option("--card", "cards", multiple=True, metavar="NAME", help="Only this card's scenes. Repeatable.")
+@click.option("--untested", is_flag=True, help="Record nothing, but say what to record in the game next.")
 @click.option(
     "--search", is_flag=True, help="Record nothing, but find the ledger's scenes again, for a new release."
 )
@@ -82,9 +84,11 @@ def shrink(
 @shared.scheduler
 @shared.as_json
 def scenes(
+    paths: tuple[Path, ...],
     out: Path | None,
     reference: str,
     cards: tuple[str, ...],
+    untested: bool,
     search: bool,
     seed: int | None,
     as_json: bool,
@@ -94,15 +98,26 @@ def scenes(
 
     It has every card in a few standard situations, and a scene for each rule in the reference's
     ledger. `parity run` on its folder then reports a grid. The scenes are labelled engine-made.
+
+    With --untested, it lists the cards and values that the real recordings in PATH do not test,
+    and battles that two people can play to test them.
     """
     from parity import api
     from parity.reports.terminal import suite
+    from parity.reports.terminal.untested import render
 
-    if search and (out or cards):
-        raise click.UsageError("--search records nothing, so it takes no --out or --card")
+    if search and untested:
+        raise click.UsageError("give --search or --untested, not both")
+    if (search or untested) and (out or cards):
+        raise click.UsageError("--search and --untested record nothing, so they take no --out or --card")
+    if paths and not untested:
+        raise click.UsageError("a PATH goes with --untested; to record the suite elsewhere, give --out")
     if seed is not None and not search:
         raise click.UsageError("--seed goes with --search")
-    if search:
+    if untested:
+        to_record = api.untested(*paths, reference=reference, **common(options))
+        show(as_json, to_record, render(to_record, whole=False))
+    elif search:
         path, found = api.search_scenes(reference, seed=seed or 0, **common(options))
         show(as_json, {"file": str(path), "scenes": found}, suite.searched(str(path), found))
     else:

@@ -10,6 +10,7 @@ from parity.model import game
 from parity.model.findings import UNKNOWN, Fault
 from parity.model.results import Battle, Difference, Run
 from parity.scenes.standard import LEDGER, Cell
+from parity.scenes.trial import is_exact
 from parity.scoring.sets import BAR, is_at_the_bar
 
 Standing = Literal["exact", "close", "wrong", "not loaded"]
@@ -46,7 +47,7 @@ def standing(battle: Battle, run: Run) -> Standing:
         return "wrong"
     if battle.status != "whole":
         return "not loaded" if battle.limit in ("card", "adapter", "option") else "wrong"
-    if battle.first_difference is None:
+    if is_exact(battle):
         return "exact"
     tally = battle.counts[run.pairing]
     there = 100 * tally.no_towers["both_alive"] >= BAR * tally.no_towers["unit_ticks"]
@@ -114,6 +115,9 @@ class _Ways:
                 is_widespread = len(self._culprits[_words(one)]) >= WIDESPREAD
                 key = _words(one) if is_widespread else (_culprit(one), one.cause, one.column)
                 ways.setdefault(key, Simplest(battle, one.cause, one.evidence))
+        for play in (play for play in battle.plays if play.would_move):
+            evidence = f"the engine would lay the {play.card} of tick {play.tick} on {play.would_move}"
+            ways.setdefault("moved tap", Simplest(battle, "spawn", evidence))
         reason = battle.reason or "it was not played whole"
         return ways or {reason: Simplest(battle, battle.status, reason)}
 

@@ -40,7 +40,7 @@ def reference_for(harness: Harness, battle: Battle, mistake: Mistake) -> Referen
         )
     paths = [harness.workspace.root / Path(path) for path in (battle.source, *battle.seats)]
     several = len(select(harness, Selection(paths)).items) > 1
-    found = mending.mend(harness, Selection(paths, [battle.name] * several), mistake.tick)
+    found = mending.mend(harness, Selection(paths, [battle.name] if several else []), mistake.tick)
     for remedy in found.remedies:
         if remedy.whole:
             return Reference(harness.options.engine, harness.options.settings | parse_settings(remedy.set))

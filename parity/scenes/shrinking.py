@@ -5,7 +5,7 @@ rest on one test of "the same mistake": `Sought.is_shown_by`.
 """
 
 import itertools
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Generic, TypeVar
 
 from msgspec import Struct
@@ -78,10 +78,6 @@ class MistakeShown(Showing, frozen=True):
 S = TypeVar("S", bound=Showing)
 
 
-def _with_plays(sketch: Sketch, plays: Iterable[Play]) -> Sketch:
-    return Sketch(replace(sketch.script, plays=list(dict.fromkeys(plays))), sketch.ticks)
-
-
 def _with_plain_towers(sketch: Sketch) -> Sketch:
     levels, troops = (game.DEFAULT_LEVEL, game.DEFAULT_LEVEL), (game.PRINCESS, game.PRINCESS)
     script = replace(sketch.script, tower_levels=levels, king_levels=None, tower_troops=troops, towers=[])
@@ -92,7 +88,8 @@ def _sooner(sketch: Sketch, first: int, ticks: int) -> Sketch:
     """With the plays from the `first` on made some ticks sooner."""
     plays = sketch.script.plays
     moved = [replace(play, tick=play.tick - ticks) for play in plays[first:]]
-    return Sketch(replace(sketch.script, plays=[*plays[:first], *moved]), sketch.ticks - ticks * (first == 0))
+    length = sketch.ticks - ticks if first == 0 else sketch.ticks
+    return Sketch(replace(sketch.script, plays=[*plays[:first], *moved]), length)
 
 
 def _from_the_start(sketch: Sketch) -> Iterator[Sketch]:
@@ -106,19 +103,19 @@ def _fewer_plays(sketch: Sketch) -> Iterator[Sketch]:
     count = (len(plays) + 1) // 2
     while count:
         for start in range(0, len(plays), count):
-            yield _with_plays(sketch, [*plays[:start], *plays[start + count :]])
+            yield sketch.with_plays([*plays[:start], *plays[start + count :]])
         count //= 2
 
 
 def _plainer(sketch: Sketch) -> Iterator[Sketch]:
     """All at level 11 at once, since a fight may go as it does only between equal levels; then one thing at a time."""
     plays = sketch.script.plays
-    yield _with_plain_towers(_with_plays(sketch, (replace(play, level=game.DEFAULT_LEVEL) for play in plays)))
+    yield _with_plain_towers(sketch.with_plays(replace(play, level=game.DEFAULT_LEVEL) for play in plays))
     yield _with_plain_towers(sketch)
     for k, play in enumerate(plays):
         unmirrored = replace(play, kind="card") if play.kind == "mirror" else play
         for plain in (replace(play, form="base"), replace(play, level=game.DEFAULT_LEVEL), unmirrored):
-            yield _with_plays(sketch, [*plays[:k], plain, *plays[k + 1 :]])
+            yield sketch.with_plays([*plays[:k], plain, *plays[k + 1 :]])
 
 
 def _closer_together(sketch: Sketch) -> Iterator[Sketch]:
@@ -155,9 +152,7 @@ class Shrinker(Generic[S]):
         while True:
             sketch = best.sketch.until(best.tick + LEEWAY + AFTER[0])
             sketch = Sketch(sketch.script.until(best.end), sketch.ticks)
-            simpler = itertools.chain(
-                [sketch] * (sketch.script != best.sketch.script), *(one(sketch) for one in PASSES)
-            )
+            simpler = itertools.chain([sketch], *(one(sketch) for one in PASSES))
             affordable = itertools.takewhile(lambda _: self._ticks < most, simpler)
             shown = (self.showing(other) for other in affordable if other.script != best.sketch.script)
             better = next((other for other in shown if other and other.size() < best.size()), None)

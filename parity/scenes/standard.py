@@ -19,7 +19,6 @@ from parity.scenes.trial import Sketch
 ALONE, SPELL, LEDGER = "alone", "spell", "ledger"
 MET = {"swarm": "Goblins", "flyer": "MegaMinion", "building": "Cannon", SPELL: "Zap"}
 SITUATIONS = (ALONE, *MET)
-ABILITY = "ability"
 NAME = re.compile(rf"scene\.(.+)\.({'|'.join((*SITUATIONS, LEDGER))})")
 
 HOME, BRIDGE, ACROSS = (3500, 13500), (3500, 14500), (3500, 18500)
@@ -49,12 +48,23 @@ class SuiteScene(NamedTuple):
     sketches: list[Sketch]  # the first that the reference can play is the scene
 
 
+def subject(card: str, form: Form = "base", pressed: bool = False) -> str:
+    name = card.replace(" ", "")
+    if form != "base":
+        name += f".{form}"
+    return f"{name}.ability" if pressed else name
+
+
 def sketch_of(plays: Collection[Play], ticks: int) -> Sketch:
     return Sketch(Script(source_format=tables.FORMAT, plays=sorted(plays, key=lambda play: play.tick)), ticks)
 
 
 def _play(tick: int, side: int, card: str, point: Point, form: Form = "base") -> Play:
     return Play(tick=tick, side=1 if side else 0, card=card, x=point[0], y=point[1], form=form)
+
+
+# One tower is scratched, and nothing more is played until past the end of overtime.
+TO_THE_END = sketch_of([_play(1, 0, MET[SPELL], AT_THEIR_TOWER)], game.OVERTIME_END + WALK_TICKS)
 
 
 def press(tick: int, play: Play) -> Play:
@@ -97,19 +107,18 @@ def _plays(card: Card, form: Form, situation: str) -> list[Play]:
 
 def of_card(card: Card) -> Iterator[SuiteScene]:
     for form in card.ids:
-        subject = ".".join([card.name.replace(" ", ""), *[form] * (form != "base")])
         for situation in SITUATIONS:
             plays, ticks = _plays(card, form, situation), WALK_TICKS if situation == ALONE else MEETING_TICKS
             if plays:
-                yield SuiteScene(Cell(subject, situation), [sketch_of(plays, ticks)])
+                yield SuiteScene(Cell(subject(card.name, form), situation), [sketch_of(plays, ticks)])
             if plays and has_button(card, form):
                 own = next(play for play in plays if (play.side, play.card) == (0, card.name))
-                pressed = [
+                tries = [
                     sketch_of([*plays, press(own.tick + wait, own)], ticks)
                     for wait in PRESSES
                     if wait < ticks
                 ]
-                yield SuiteScene(Cell(f"{subject}.{ABILITY}", situation), pressed)
+                yield SuiteScene(Cell(subject(card.name, form, pressed=True), situation), tries)
 
 
 def tower_troops(cards: CardTable) -> list[str]:

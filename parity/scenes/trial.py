@@ -5,7 +5,7 @@ Each trial goes through the very files that would be saved, so a scene shows lat
 
 import contextlib
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,7 +21,8 @@ from parity.fixtures.builder import Fixture, build
 from parity.model.cards import CardTable
 from parity.model.errors import EngineError, RecordingError
 from parity.model.findings import Mistake
-from parity.model.script import Build, Script, Settings
+from parity.model.results import Score
+from parity.model.script import Build, Play, Script, Settings
 from parity.recordings.tables import read_tables
 from parity.scoring.steady import as_if_unrecorded
 from parity.storage.files import write_atomic
@@ -38,6 +39,9 @@ class Sketch(Struct, frozen=True):
 
     def until(self, tick: int) -> "Sketch":
         return Sketch(self.script.until(tick), tick)
+
+    def with_plays(self, plays: Iterable[Play]) -> "Sketch":
+        return Sketch(structs.replace(self.script, plays=list(dict.fromkeys(plays))), self.ticks)
 
 
 class Terms(Struct, frozen=True):
@@ -102,12 +106,23 @@ class Trials:
                 yield Diagnosis(corrected, script, truth, score.plays, free.life, first).mistakes()
 
     def is_exact_on_reference(self, recorded: Recorded) -> bool:
-        terms = self.reference_terms
-        fixture = _fixture(recorded, terms.cards)
-        if fixture is None:
-            return False
-        score, _ = replay(self.reference, fixture, terms.settings, recorded.sketch.ticks)
-        return score.first_difference is None
+        return _is_exact(self.reference, self.reference_terms, recorded) is True
+
+    def fails_on_engine(self, recorded: Recorded) -> bool:
+        return _is_exact(self.engine, self.engine_terms, recorded) is False
+
+
+def is_exact(score: Score) -> bool:
+    """No column differs on any tick, and the engine would have laid each play where it is."""
+    return score.first_difference is None and not any(play.would_move for play in score.plays)
+
+
+def _is_exact(engine: Engine, terms: Terms, recorded: Recorded) -> bool | None:
+    """None unless it can be scored whole."""
+    fixture = _fixture(recorded, terms.cards)
+    if fixture is None:
+        return None
+    return is_exact(replay(engine, fixture, terms.settings, recorded.sketch.ticks)[0])
 
 
 def _fixture(recorded: Recorded, cards: CardTable) -> Fixture | None:

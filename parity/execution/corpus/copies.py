@@ -43,11 +43,23 @@ def _sorted(pins: Sequence[Pin], fixture: Callable[[int], Fixture], cache: Cache
         holds = csr_array((np.ones(len(row), np.int32), (row, column)), shape=(len(pins), len(distinct)))
         shared += (holds @ holds.T).toarray()
 
+    stated = [_stated_plays(pin) for pin in pins]
+
+    def differ(j: int, k: int) -> bool:
+        """Scenes share many rows, and their plays tell them apart without either being opened."""
+        last = min(pins[j].last_tick, pins[k].last_tick)
+        return [play for play in stated[j] if play[0] <= last] != [
+            play for play in stated[k] if play[0] <= last
+        ]
+
     def same(j: int, k: int) -> bool:
         if pins[j].recording_digest == pins[k].recording_digest:
             return True
         return (
             bool(shared[j, k])
+            and not (
+                stated[j] and pins[j].script.source_format == pins[k].script.source_format and differ(j, k)
+            )
             and shared[j, k] >= ALIKE * _could_share(samples[j], samples[k])
             and same_battle(fixture(j), fixture(k))
         )
@@ -57,6 +69,12 @@ def _sorted(pins: Sequence[Pin], fixture: Callable[[int], Fixture], cache: Cache
     for k in sorted(range(len(pins)), key=lambda k: (-pins[k].unit_ticks, pins[k].checksum)):
         found.setdefault(next((j for j in found if same(j, k)), k), []).append(k)
     return list(found.values())
+
+
+def _stated_plays(pin: Pin) -> list[tuple[int, int, str, str]]:
+    """None of a recording whose plays are worked out."""
+    plays = pin.script.as_given().plays if readers.gives(pin.script).plays == "stated" else []
+    return sorted((play.tick, play.side, play.card, play.form) for play in plays)
 
 
 def merit(pin: Pin, until: int | None) -> tuple[float, ...]:

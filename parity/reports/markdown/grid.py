@@ -16,7 +16,8 @@ from parity.scoring.sets import BAR
 MOST_LEADS, NAMED = 8, 3
 MARKS = {"exact": "exact", "close": "close", "wrong": "**wrong**", "not loaded": "not loaded"}
 TERMS = (
-    "A scene passes if it is *exact*: no column that the engine gives differs on any tick. It is *close* if "
+    "A scene passes if it is *exact*: no column that the engine gives differs on any tick, and it would lay "
+    "each play where it is. It is *close* if "
     f"{BAR}% of its unit-ticks are on both sides, within 250, and with the exact hp. It is *not loaded* if the engine "
     "lacks a card, a form or a tower troop of it. The scenes are engine-made, so this is agreement with the "
     "reference, and not with the game."
@@ -83,7 +84,9 @@ def summary(run: Run, page_path: str) -> str:
     grid = grid_of(run)
     if grid is None:
         return ""
-    lines = [f"{headline(grid)} Grid: {page_path}", *["The simplest that fail:"] * bool(grid.leads)]
+    lines = [f"{headline(grid)} Grid: {page_path}"]
+    if grid.leads:
+        lines.append("The simplest that fail:")
     for number, lead in enumerate(grid.leads[:MOST_LEADS], 1):
         lines.append("  " + one_line(f"{number}. {lead.battle.name}: {lead.evidence} ({_filed(lead)})"))
     if grid.leads and grid.leads[0].battle.scored:

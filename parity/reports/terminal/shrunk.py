@@ -28,10 +28,9 @@ class ShrunkScene(Shrunk, kw_only=True):
 def with_commands(result: Shrunk, run: Run) -> ShrunkScene:
     scene = ShrunkScene(**structs.asdict(result))
     if result.recording:
-        words = [
-            path_word(result.recording),
-            *["--engine", run.engine_spec] * (run.engine_spec != builtin.NAME),
-        ]
+        words = [path_word(result.recording)]
+        if run.engine_spec != builtin.NAME:
+            words += ["--engine", run.engine_spec]
         words += set_options(assignment(*item) for item in run.signature.overrides.items())
         scene.test = command_line(["parity", "conform", *words])
         scene.keep = command_line(["parity", "check", *words, "--update"])
@@ -42,31 +41,30 @@ def _what(scene: Shrunk) -> str:
     return one_line(f"{scene.original.card} {scene.original.summary}")
 
 
+def plays_table(plays: Sequence[dict[str, object]]) -> str:
+    rows = []
+    for play in plays:
+        point = "ability" if play["kind"] == "ability" else f"{play['x']}, {play['y']}"
+        notes = [
+            str(play[field]) for field in ("form", "kind") if play[field] not in ("base", "card", "ability")
+        ]
+        if play["level"] != game.DEFAULT_LEVEL:
+            notes.append(f"level {play['level']}")
+        rows.append([play["tick"], play["side"], one_line(play["card"], 40), point, " ".join(notes)])
+    return tabulate(rows, ["tick", "side", "card", "point", ""], disable_numparse=True) if rows else ""
+
+
 def render(scene: ShrunkScene) -> str:
     assert scene.reference and scene.mistake
     settings = set_options(assignment(*item) for item in scene.reference.settings.items())
-    plays = [
-        [
-            play["tick"],
-            play["side"],
-            one_line(play["card"], 40),
-            "ability" if play["kind"] == "ability" else f"{play['x']}, {play['y']}",
-            " ".join(
-                [str(play["form"])] * (play["form"] != "base")
-                + ["mirror"] * (play["kind"] == "mirror")
-                + [f"level {play['level']}"] * (play["level"] != game.DEFAULT_LEVEL)
-            ),
-        ]
-        for play in scene.plays
-    ]
-    earlier = f"\nThe engine makes {count_of(scene.earlier, 'other mistake')} before it." * bool(
-        scene.earlier
-    )
+    earlier = ""
+    if scene.earlier:
+        earlier = f"\nThe engine makes {count_of(scene.earlier, 'other mistake')} before it."
     parts = [
         f"Mistake {scene.number} of {one_line(scene.battle)}, on tick {scene.original.tick}: {_what(scene)}.\n"
-        f"It shows on tick {scene.tick} of a scene of {count_of(len(plays), 'play')}: "
+        f"It shows on tick {scene.tick} of a scene of {count_of(len(scene.plays), 'play')}: "
         f"{one_line(scene.mistake.evidence)}.{earlier}",
-        tabulate(plays, ["tick", "side", "card", "point", ""], disable_numparse=True) if plays else "",
+        plays_table(scene.plays),
         *(window_table(window, scene.units) for window in scene.windows),
         f"Engine-made, by {command_line([scene.reference.engine, *settings])}: {scene.recording}",
         f"As a test, which fails until the engine plays it exactly:\n  {scene.test}\n"

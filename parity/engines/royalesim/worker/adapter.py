@@ -28,7 +28,8 @@ ECONOMY = {
     "match.HAND_REFILL_MS_3X": 0,
     "economy.OMIT_FROM_STARTING_HAND": "not_modelled",
 }
-NOTES = ("meaning", "provenance", "confidence")  # the fields of a ledger's entry that name its cards
+# The fields of a ledger's entry that name its cards.
+NOTES = ("meaning", "provenance", "confidence", "promotion_rules", "engine")
 CHOICE_FIELDS = ("arm", "regime")  # where a setting's value is an object, the field that its candidates fill
 
 
