@@ -12,6 +12,7 @@ from parity.engines.client import Engine
 from parity.engines.launch import installed_adapters
 from parity.model import game
 from parity.model.errors import ParityError
+from parity.model.outcome import LAST_TICK
 from parity.storage.files import private_folder
 from parity.storage.workspace import RECORDINGS_IGNORED, Workspace
 from parity.synthetic import batch, scripted
@@ -58,7 +59,8 @@ def record(
     """Plays battles on an engine's own settings, and saves them as recordings of origin `engine`.
 
     They are seeded legal ones, 12 of 3,600 ticks by default, kept to some `cards` if any are given. With `plays`, the
-    path of a plays table, it is that one battle.
+    path of a plays table, it is that one battle. In the format "outcomes" they are played to their ends, and share one
+    folder.
 
     >>> api.record("recordings/swarms", battles=4, seed=7)  # doctest: +SKIP
     >>> api.record(plays="prince.csv")  # doctest: +SKIP
@@ -72,7 +74,8 @@ def record(
         with open_harness(**common) as harness:
             files = scripted.record_plays(harness, project.path(plays), seed, ticks, miss)
         return [save_recording(files, recordings_folder(project, out), "choose another folder with --out")]
-    count, length = 12 if battles is None else battles, game.REGULAR_TICKS if ticks is None else ticks
+    usual = LAST_TICK if format == "outcomes" else game.REGULAR_TICKS
+    count, length = 12 if battles is None else battles, usual if ticks is None else ticks
     recipes = batch.recipes(count, seed, length, miss, format, live)
     only = [cards] if isinstance(cards, str) else cards
     with open_harness(**common) as harness:

@@ -16,15 +16,17 @@ from parity.execution.runs.saved import SavedRun
 from parity.model.cards import squash
 from parity.model.errors import ParityError, suggestion
 from parity.model.findings import Fault, Measurement, Mistake
+from parity.model.outcome import CardRank, OutcomePair
 from parity.model.results import Battle, Pairing
 from parity.model.wording import count_of, population_name
-from parity.reports import headline
+from parity.reports import headline, outcomes
 from parity.reports.coverage import Coverage
 from parity.reports.population import populations
 from parity.reports.terminal import summary
 from parity.scoring.assign import distance
 from parity.scoring.columns import COUNT_NAMES
 from parity.scoring.horizon import HORIZON_COUNTS
+from parity.scoring.outcomes import Misses, misses_of
 from parity.search.sweep import Sweep, Trial
 from parity.storage import parquet
 
@@ -33,6 +35,7 @@ if TYPE_CHECKING:
 
 PLACE = ("origin", "client")
 COVERAGE = ("recorded_in_all", "covered", "coverage", "frames")
+OUTCOME_FIELDS = ("name", *PLACE, "status", "reason", "cards", "play_count", "refused")
 TOTAL_COUNTS = (*COUNT_NAMES, *HORIZON_COUNTS)
 PAIRED_COUNTS = tuple(f"{run}_{name}" for run in "ab" for name in COUNT_NAMES)
 UNIT_TICK_COLUMNS = (
@@ -84,6 +87,9 @@ class RunResult(SavedRun):
     def _repr_html_(self) -> str:
         """What a notebook shows."""
         table = tabulate(headline.rows(self.run), headline.HEADINGS, tablefmt="html", disable_numparse=True)
+        if self.run.outcomes:
+            rows = outcomes.rows(self.run.outcomes)
+            table += tabulate(rows, outcomes.HEADINGS, tablefmt="html", disable_numparse=True)
         subject = f"{headline.subject(self.run)}; without towers, {self.run.pairing} pairing"
         return f"<p>{escape(subject)}</p>{table}<p>{'<br>'.join(map(escape, headline.extents(self.run)))}</p>"
 
@@ -132,6 +138,30 @@ class RunResult(SavedRun):
             for card, counts in g.cards(chosen).items()
         )
         return _frame(rows, [*PLACE, "card", *COUNT_NAMES, "recordings"])
+
+    def outcomes(self) -> "DataFrame":
+        """One row for each battle that has an outcome alone. A `miss_...` is how far it is off."""
+        rows = (
+            {
+                **{name: getattr(battle, name) for name in OUTCOME_FIELDS},
+                **msgspec.structs.asdict(battle.outcome),
+                "miss": msgspec.structs.asdict(misses_of(battle)) if battle.scored else {},
+                "failure": battle.failure.reason if battle.failure else None,
+            }
+            for battle in self.run.outcome_battles
+        )
+        return _frame(
+            rows, [*OUTCOME_FIELDS, *_fields(OutcomePair), *(f"miss_{name}" for name in _fields(Misses))]
+        )
+
+    def outcome_cards(self) -> "DataFrame":
+        """For each row of the outcomes' table, the cards whose battles go wrong most often first."""
+        rows = (
+            {"recordings": row.name, **msgspec.structs.asdict(rank), "stands_out": rank.stands_out}
+            for row in self.run.outcomes
+            for rank in row.cards
+        )
+        return _frame(rows, ["recordings", *_fields(CardRank), "stands_out"])
 
     def faults(self) -> "DataFrame":
         """One row for each fault, the one to fix first on top. A run that is not diagnosed has the measured ones."""

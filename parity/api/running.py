@@ -10,12 +10,14 @@ from parity.api.frames import RunResult
 from parity.api.project import Common, PathLike, Project, open_harness, resolve, selection
 from parity.engines import builtin
 from parity.execution.corpus import building as corpus
+from parity.execution.corpus.frameless import set_apart
 from parity.execution.corpus.manifest import write_manifest
 from parity.execution.jobs.harness import Harness
+from parity.execution.outcomes import Listing
 from parity.execution.runs import runner
 from parity.execution.runs.runner import Selection
 from parity.model.errors import ParityError
-from parity.model.results import Battle, CensusResult
+from parity.model.results import Battle, CensusResult, OutcomeBattle
 from parity.recordings import sources
 from parity.reports.markdown.publishing import write_report
 
@@ -38,7 +40,9 @@ def census(*paths: PathLike, **common: Unpack[Common]) -> CensusResult:
         p for p in map(project.path, options.recordings) if p.exists()
     ]
     with open_harness(**common) as harness:
-        return corpus.take_census(harness.setup, corpus.prepare(harness, sources.find(chosen)))
+        framed, frameless, _ = set_apart(sources.find(chosen), (), ())
+        by_outcome = Listing(harness, frameless).unplayed()
+        return corpus.take_census(harness.setup, corpus.prepare(harness, framed), by_outcome)
 
 
 def build(*paths: PathLike, **common: Unpack[Common]) -> list[Battle]:
@@ -49,12 +53,15 @@ def build(*paths: PathLike, **common: Unpack[Common]) -> list[Battle]:
     return build_corpus(paths, common)[0]
 
 
-def build_corpus(paths: Sequence[PathLike], common: Common) -> tuple[list[Battle], corpus.Corpus]:
+def build_corpus(
+    paths: Sequence[PathLike], common: Common
+) -> tuple[list[Battle], list[OutcomeBattle], corpus.Corpus]:
+    """Battles with an outcome alone need no fixture, and are only read."""
     with open_harness(**common) as harness:
-        found = runner.select(harness, selection(common, paths))
+        found = runner.select(harness, selection(common, paths), frames_needed=False)
         battles = [corpus.describe(harness.setup, item) for item in found.items]
         write_manifest(harness, battles, found)
-    return battles, found
+        return battles, Listing(harness, found.frameless).unplayed(), found
 
 
 def run(
@@ -99,12 +106,14 @@ def run_selection(
     """The run becomes the latest, unless it only looks at one battle and would take the place of a corpus's."""
     project, options = resolve(common)
     with Harness(project.workspace, options, project.progress, vouching) as harness:
-        found = runner.select(harness, chosen, hopeful=not caps)
+        found = runner.select(harness, chosen, hopeful=not caps, frames_needed=False)
         result = runner.run(harness, chosen, found, None if out is None else project.path(out), name, caps)
         if not result.run.filters:
             write_manifest(harness, result.run.battles, found)
+    if not result.run.every_battle():
+        raise ParityError(f"no battle has a play of {' or '.join(chosen.cards)}")
     write_report(result)
-    if not chosen.alone or not _latest_is_measured(project, result.run.battles[0].name):
+    if not chosen.alone or not _latest_is_measured(project, result.run.every_battle()[0].name):
         project.workspace.mark_latest(result.folder)
     return RunResult(result.folder, result.run, harness.from_cache)
 

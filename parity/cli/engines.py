@@ -26,7 +26,7 @@ from parity.cli.shared import DIFFERENT, PATH, common, example, show
     "--ticks",
     type=int,
     metavar="N",
-    help="The longest that a battle runs.  [default: 3600; with --plays, 600 past the last]",
+    help="The longest that a battle runs.  [default: 3600; with --plays, 600 past the last; outcomes, to the end]",
 )
 @click.option(
     "--miss",
@@ -39,10 +39,10 @@ from parity.cli.shared import DIFFERENT, PATH, common, example, show
 @click.option(
     "--format",
     "form",
-    type=click.Choice(["tables", "capture"]),
+    type=click.Choice(["tables", "capture", "outcomes"]),
     default="tables",
     show_default=True,
-    help="Plain tables, or a raw capture with its placements log.",
+    help="Plain tables, a raw capture with its placements log, or plays and outcomes with no frames.",
 )
 @click.option(
     "--live", is_flag=True, help="Leave the seed out of a capture, as one of a live battle lacks it."
@@ -77,8 +77,9 @@ def record(
             out, battles, seed, ticks, miss, form, live, plays=plays, cards=cards, **common(options)
         )
     ]
-    where = saved[0] if plays else out
-    show(as_json, {"recordings": saved}, f"{count_of(len(saved), 'engine-made recording')} in {where}")
+    made = "Engine-made outcomes" if form == "outcomes" else count_of(len(saved), "engine-made recording")
+    where = saved[0] if plays or form == "outcomes" else out
+    show(as_json, {"recordings": saved}, f"{made} in {where}")
 
 
 @click.group(invoke_without_command=True, epilog=example("parity engines"))

@@ -52,11 +52,15 @@ def build(paths: tuple[Path, ...], as_json: bool, **options: Any) -> None:
     from parity.api.running import build_corpus
     from parity.reports.terminal import summary
 
-    battles, found = build_corpus(paths, common(options))
-    for line in (*summary.shortfalls(battles), *summary.passed_over(found.unread, found.duplicates)):
+    battles, by_outcome, found = build_corpus(paths, common(options))
+    for line in (
+        *summary.shortfalls(battles, by_outcome),
+        *summary.passed_over(found.unread, found.duplicates),
+    ):
         say(line)
-    show(as_json, {"battles": battles}, summary.manifest(battles))
-    sys.exit(UNREADABLE if any(battle.status == "invalid" for battle in battles) else 0)
+    show(as_json, {"battles": [*battles, *by_outcome]}, summary.manifest(battles, by_outcome))
+    statuses = {battle.status for battle in battles} | {battle.status for battle in by_outcome}
+    sys.exit(UNREADABLE if "invalid" in statuses else 0)
 
 
 @click.command(
@@ -74,7 +78,7 @@ def run(paths: tuple[Path, ...], as_json: bool, **options: Any) -> None:
 
     result = api.run(*paths, **_run_arguments(options))
     steps = next_steps.after_run(result.run, _words(paths, options))
-    _conclude(result, as_json, result.run, summary.measured_faults(result.run), steps)
+    _conclude(result, as_json, result.run.as_json(), summary.measured_faults(result.run), steps)
 
 
 @click.command(epilog=example("parity diagnose", "parity diagnose recordings/demo --battle seed0-009"))
@@ -89,7 +93,10 @@ def diagnose(paths: tuple[Path, ...], as_json: bool, **options: Any) -> None:
 
     result = api.diagnose(*paths, **_run_arguments(options))
     steps = next_steps.after_diagnose(result.run, _words(paths, options))
-    _conclude(result, as_json, diagnosis.as_json(result.run), diagnosis.render(result.run), steps)
+    if result.run.outcome_battles:
+        say("Mistakes are found in frames, so the battles with an outcome alone are only scored.")
+    found = diagnosis.render(result.run) if result.run.battles else ""
+    _conclude(result, as_json, diagnosis.as_json(result.run), found, steps)
 
 
 def _run_arguments(options: dict[str, Any]) -> dict[str, Any]:
@@ -116,7 +123,7 @@ def _conclude(result: "RunResult", as_json: bool, data: Any, *closing: str) -> N
     from parity.reports.terminal import summary
 
     for line in (
-        *summary.shortfalls(grid.without_unloaded(result.run)),
+        *summary.shortfalls(grid.without_unloaded(result.run), result.run.outcome_battles),
         *summary.passed_over(result.run.unread, result.run.duplicates),
     ):
         say(line)
@@ -127,11 +134,12 @@ def _conclude(result: "RunResult", as_json: bool, data: Any, *closing: str) -> N
     opening = "\n".join([summary.scores(result.run), cached, f"Report: {report}"])
     scenes = grid.summary(result.run, grid.page_name(report))
     show(as_json, data, "\n\n".join(filter(None, [opening, scenes, *closing])))
-    if not result.run.scored():
+    battles = result.run.every_battle()
+    if result.run.scores_nothing():
         say("Error: no battle could be scored")
-    if not result.run.scored() or any(battle.status == "invalid" for battle in result.run.battles):
+    if result.run.scores_nothing() or any(battle.status == "invalid" for battle in battles):
         sys.exit(UNREADABLE)
-    failed = any(battle.failure or battle.correction_failure for battle in result.run.battles)
+    failed = any(b.failure for b in battles) or any(b.correction_failure for b in result.run.battles)
     sys.exit(DIFFERENT if failed else 0)
 
 

@@ -29,6 +29,9 @@ class Played:
     failure: Breakdown | None = None
     trail: Json | None = None  # see `Engine.repeats`
     plans: list[list[int]] = field(default_factory=list)  # whole routes, goal first, by the column `plan`
+    last_frame: int | None = (
+        None  # the latest tick that it gave, or -1; None if it gives all that are asked for
+    )
 
 
 def breakdown(tick: int, reason: str, traceback: str) -> Breakdown:
@@ -84,7 +87,8 @@ def read_reply(reply: Reply, plays: Sequence[Play], ticks: Ints, recorder: bool)
         raise EngineError("the engine's frames are not valid: a position lies far outside the arena")
     if failure:
         table, failure = _cut(table, failure)
-    return Played(table, results, end, effects, failure, reply.trail, plans)
+    last_frame = None if reply.frames is None else max((frame.tick for frame in reply.frames), default=-1)
+    return Played(table, results, end, effects, failure, reply.trail, plans, last_frame)
 
 
 def _from_frames(frames: list[Frame], ticks: Ints, end: int | None) -> Table:

@@ -29,6 +29,7 @@ PER_FRAME = Limit(1_000, "entities in a frame")
 ENTITIES = Limit(20_000, "entities in a battle")
 ROWS = Limit(3_000_000, "entity rows in a battle")
 PLAYS = Limit(2_000, "plays in a battle")
+ALL_PLAYS = Limit(30_000_000, "rows in a table of many battles' plays")
 
 OF_FILES = (STREAM_BYTES, FILE_BYTES, BATTLE_BYTES, VALUES, LINE_BYTES, LINES)
-ALL = (*OF_FILES, TICKS, FRAMES, PER_FRAME, ENTITIES, ROWS, PLAYS)
+ALL = (*OF_FILES, TICKS, FRAMES, PER_FRAME, ENTITIES, ROWS, PLAYS, ALL_PLAYS)

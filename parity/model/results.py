@@ -5,9 +5,10 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Any, Literal
 
-from msgspec import Struct
+from msgspec import UNSET, Struct, structs
 
 from parity.model.findings import UNKNOWN, Fault, LocalError, Measurement, Mistake, Steady
+from parity.model.outcome import OutcomePair, OutcomeTotals, RefusedPlay
 from parity.model.script import Build, Origin, Settings
 
 FORMAT = "parity-run-1"
@@ -222,6 +223,33 @@ class Battle(Score, kw_only=True):
         )
 
 
+class OutcomeBattle(Struct, kw_only=True, omit_defaults=True):
+    """A battle that is scored by its outcome alone. It is played whole or not at all, and keeps no rows."""
+
+    name: str
+    status: Status
+    reason: str | None = None
+    source: str
+    origin: Origin
+    client: str | None
+    played_as: str | None = None  # the client whose card table stands in for its own
+    card_table: str | None = None
+    recording_digest: str | None = None
+    outcome: OutcomePair
+    play_count: int = 0
+    refused: tuple[RefusedPlay, ...] = ()
+    cards: tuple[str, ...] = ()
+    unloadable: str | None = None  # the first of them that the engine cannot load
+    by_chance: bool = False  # one of them draws random numbers, and the recording holds no seed
+    states_forms: bool = True
+    failure: Breakdown | None = None
+    notes: tuple[str, ...] = ()  # on its whole source, whose first battle alone has them
+
+    @property
+    def scored(self) -> bool:
+        return self.status == "whole"
+
+
 class Signature(Struct, kw_only=True):
     harness: str
     engine: str
@@ -272,12 +300,24 @@ class Run(Struct, kw_only=True):
     measurements: list[Measurement] = []  # of the battles that differ
     faults: list[Fault] = []  # the one to fix first comes first; of a run not diagnosed, the measured ones
     diagnosed: bool = False
+    outcomes: list[OutcomeTotals] = []
+    outcome_battles: list[OutcomeBattle] = []  # in JSON they follow the others in `battles`
 
     def __repr__(self) -> str:
         return f"Run({self.signature.engine}, {len(self.scored())} of {len(self.battles)} battles scored)"
 
     def scored(self) -> list[Battle]:
         return [battle for battle in self.battles if battle.scored]
+
+    def every_battle(self) -> list[Battle | OutcomeBattle]:
+        return [*self.battles, *self.outcome_battles]
+
+    def scores_nothing(self) -> bool:
+        return not any(battle.scored for battle in self.every_battle())
+
+    def as_json(self) -> Struct:
+        """With both kinds of battle in one list."""
+        return structs.replace(self, battles=self.every_battle(), outcome_battles=UNSET)
 
     def failed(self) -> list[Battle]:
         return [battle for battle in self.battles if battle.failure]

@@ -1,6 +1,7 @@
 """One plain table, as Parquet or as the CSV that a spreadsheet saves, read in columns."""
 
 import csv
+import functools
 import io
 import itertools
 import re
@@ -51,7 +52,15 @@ class Sheet:
     open_column: str | None = None  # the last one, in a file whose last line has no line break
 
     def __len__(self) -> int:
-        return len(self.columns["tick"].codes)
+        return len(next(iter(self.columns.values())).codes)
+
+    def part(self, rows: Ints) -> "Sheet":
+        """A few of its rows, such as one battle's."""
+        columns = {}
+        for name, cells in self.columns.items():
+            used, codes = np.unique(cells.codes[rows], return_inverse=True)
+            columns[name] = Coded([cells.values[code] for code in used.tolist()], codes)
+        return Sheet(self.name, columns, (), lambda row: self.place(int(rows[row])))
 
     def warnings(self) -> list[str]:
         unread = ", ".join(heading for heading in self.headings if heading and heading not in self.columns)
@@ -178,22 +187,26 @@ def _used(cells: Coded[Any], rows: Ints | slice) -> Coded[Any]:
     """Some rows of a column, without the values that only other rows have."""
     codes = cells.codes[rows]
     used = np.bincount(codes, minlength=len(cells.values)) > 0
-    return Coded(list(itertools.compress(cells.values, used)), (np.cumsum(used, dtype=np.int32) - 1)[codes])
+    narrow = np.min_scalar_type(-len(used))  # the codes are most of a large table's memory
+    return Coded(list(itertools.compress(cells.values, used)), (np.cumsum(used) - 1).astype(narrow)[codes])
 
 
-def read_sheet(path: Path, required: Sequence[str], optional: Sequence[str]) -> Sheet:
+def read_sheet(
+    path: Path, required: Sequence[str], optional: Sequence[str], most_rows: limits.Limit = limits.ROWS
+) -> Sheet:
     data = stream.whole(path)
     if data[:4] == b"PAR1":
-        table = parquet.read(data, path.name)
-        limits.ROWS.check(table.num_rows)
-        headings = [_heading(name) for name in table.column_names]
-        wanted = _columns(path.name, headings, required, optional)
-        columns = {name: _used(_coded(table.column(k), path.name), slice(None)) for name, k in wanted.items()}
+        names = parquet.column_names(data, path.name)
+        headings, columns = [_heading(name) for name in names], {}
+        for name, k in _columns(path.name, headings, required, optional).items():
+            column = parquet.read(data, path.name, [names[k]], most_rows).column(0)
+            most_rows.check(len(column))
+            columns[name] = _used(_coded(column, path.name), slice(None))
         return Sheet(path.name, columns, headings, lambda row: f"row {row + 1}")
     if data[:4] in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
         raise RecordingError(f"{path.name} is a workbook, which is not read; save its sheet as CSV")
     try:
-        return _read_csv(path.name, stream.utf8(data, path.name), required, optional)
+        return _read_csv(path.name, stream.utf8(data, path.name), required, optional, most_rows)
     except (csv.Error, pa.ArrowInvalid) as error:
         raise RecordingError(f"{path.name} is not CSV: {one_line(error)}") from error
 
@@ -220,15 +233,15 @@ class _Header(NamedTuple):
     headings: list[str]
 
 
-def _header(data: bytes, required: Sequence[str]) -> _Header:
-    """The line, near the top, that names most of the required columns."""
+def _header(data: bytes, known: Sequence[str]) -> _Header:
+    """The line, near the top, that names most of the known columns."""
     top = data[: limits.LINE_BYTES.most].splitlines(keepends=True)[:TITLE_LINES] or [b""]
     options = []
     for line, (text, end) in enumerate(zip(top, itertools.accumulate(map(len, top)), strict=True), 1):
         for delimiter in DELIMITERS:
             cells = csv.reader([text.decode(errors="replace")], delimiter=delimiter, skipinitialspace=True)
             options.append(_Header(delimiter, line, end, [_heading(cell) for cell in next(cells, [])]))
-    return max(options, key=lambda option: len(set(required) & set(option.headings)))
+    return max(options, key=lambda option: len(set(known) & set(option.headings)))
 
 
 def _records(data: bytes, header: _Header) -> Iterator[tuple[int, list[str]]]:
@@ -275,10 +288,12 @@ def _parse(body: bytes | memoryview, header: _Header, wanted: dict[str, int]) ->
     )
 
 
-def _read_csv(name: str, data: bytes, required: Sequence[str], optional: Sequence[str]) -> Sheet:
-    header = _header(data, required)
+def _read_csv(
+    name: str, data: bytes, required: Sequence[str], optional: Sequence[str], most_rows: limits.Limit
+) -> Sheet:
+    header = _header(data, [*required, *optional])
     wanted = _columns(name, header.headings, required, optional)
-    limits.ROWS.check(data.count(b"\n") // 2)
+    most_rows.check(data.count(b"\n") // 2)
     try:
         table = _parse(memoryview(data)[header.end :], header, wanted)
     except pa.ArrowInvalid:  # Arrow takes only rows of one length
@@ -288,13 +303,18 @@ def _read_csv(name: str, data: bytes, required: Sequence[str], optional: Sequenc
     for cells in columns.values():
         filled |= cells.where(bool)
     # The header stands again where two exports were joined.
+    first = required[0]
     rows = np.flatnonzero(
-        filled & columns["tick"].where(lambda cell: _heading(cell.lstrip("\ufeff")) != "tick")
+        filled & columns[first].where(lambda cell: _heading(cell.lstrip("\ufeff")) != first)
     )
-    limits.ROWS.check(len(rows))
+    most_rows.check(len(rows))
+
+    @functools.cache  # in a table of many battles, each may have an error of its own
+    def lines() -> Ints:
+        return np.fromiter((line for line, _ in _records(data, header)), np.int32)
 
     def place(row: int) -> str:
-        return f"line {next(itertools.islice(_records(data, header), int(rows[row]), None), ('?',))[0]}"
+        return f"line {lines()[rows[row]] if rows[row] < len(lines()) else '?'}"
 
     columns = {column: _used(cells, rows) for column, cells in columns.items()}
     return Sheet(name, columns, header.headings, place, header.headings[-1] if _is_open(data) else None)

@@ -18,7 +18,8 @@ from parity.model.digests import digest, digest_of
 from parity.model.errors import ParityError, RecordingError, one_line
 from parity.model.recording import Recording
 from parity.model.script import Script
-from parity.recordings import readers, tables
+from parity.recordings import outcome_tables, readers, tables
+from parity.recordings.outcome_tables import Frameless
 from parity.recordings.seats import merged
 from parity.storage import bundle_file, stream
 from parity.storage.reader import Candidate
@@ -129,6 +130,8 @@ def _own_files(folder: Source) -> set[str]:
         return {bundle_file.SCRIPT, bundle_file.TRUTH, "pin.json"}
     found = tables.table_files(folder.path, "battle", (".json",))
     found += tables.table_files(folder.path, "frames") + tables.table_files(folder.path, "plays")
+    if not tables.table_files(folder.path, "frames"):
+        found += tables.table_files(folder.path, "outcomes")
     return {path.name for path in found if not WORKBOOK.fullmatch(path.name)}
 
 
@@ -177,7 +180,7 @@ def _why_unread(path: Path) -> str:
     if WORKBOOK.fullmatch(path.name):
         return SAVE_AS_CSV
     if TABLE.fullmatch(path.name):
-        return "only tables named plays and frames are read, in a folder for each battle"
+        return "only tables named plays and frames, or plays and outcomes, are read"
     return readers.NO_RECORDING
 
 
@@ -225,6 +228,24 @@ def read(source: Source) -> list[Recording]:
     for recording in recordings:  # a script that could not be read back is refused before it is stored
         stream.decode(msgspec.json.encode(recording.script), Script, "its script")
     return recordings
+
+
+def is_frameless(source: Source) -> bool:
+    """Whether its battles have an outcome alone. A file that cannot be read says why as one with frames."""
+    if source.kind == "tables":
+        return not tables.table_files(source.path, "frames")
+    file = Candidate(source.path)
+    with contextlib.suppress(RecordingError):
+        return source.kind == "file" and any(not r.gives.frames and r.claims(file) for r in readers.READERS)
+    return False
+
+
+def read_frameless(source: Source) -> Frameless:
+    if source.kind == "tables":
+        return outcome_tables.read_folder(source.path, source.name)
+    found = read(source)
+    names = [battle_name(source, part, len(found)) for part in range(len(found))]
+    return Frameless(found[0].script, names, found.__getitem__)
 
 
 def _read(source: Source) -> list[Recording]:

@@ -10,8 +10,10 @@ from msgspec import Struct
 from parity.engines import builtin
 from parity.model import game, limits
 from parity.model.errors import RecordingError, one_line, suggestion
+from parity.model.outcome import Crowns, Hp
 from parity.model.recording import Recording
 from parity.model.script import (
+    WARNING,
     Build,
     Form,
     Group,
@@ -38,12 +40,20 @@ FORMAT = "tables"
 WORKBOOKS = (".xlsx", ".xls", ".ods")  # found, so that they can be refused by name
 SUFFIXES = (".csv", ".tsv", ".parquet", *WORKBOOKS)
 AFTER_END = 40  # ticks after a battle's end in which a recording may still show things moving
+PLAY_COLUMNS, OPTIONAL_PLAY_COLUMNS = ("tick", "side", "card", "x", "y"), ("level", "form", "kind")
 FORMS: dict[str, Form] = {"": "base", "evo": "ev1", "evolved": "ev1", **{f: f for f in get_args(Form)}}
 
 
 class Tracked(Struct, forbid_unknown_fields=True):
     side: Side
     card: str | int
+
+
+class StatedOutcome(Struct, forbid_unknown_fields=True):
+    crowns: tuple[Crowns, Crowns] | None = None
+    end: Tick | None = None
+    tower_hp: list[tuple[Int32, Int32, Hp]] = []
+    tick: Tick | None = None
 
 
 class BattleFile(Struct, omit_defaults=True):
@@ -61,6 +71,7 @@ class BattleFile(Struct, omit_defaults=True):
     towers_tracked: list[Point] | None = None
     partial_tracks: bool | list[str | int] = False
     end: Tick | None = None
+    outcome: StatedOutcome | None = None
     made_by: Build | None = None
     settings: Settings = {}
 
@@ -70,7 +81,7 @@ def table_files(folder: Path, stem: str, suffixes: tuple[str, ...] = SUFFIXES) -
     return sorted(path for path in folder.iterdir() if path.name.lower() in names)
 
 
-def _only(folder: Path, stem: str) -> Path:
+def only_table(folder: Path, stem: str) -> Path:
     found = table_files(folder, stem)
     found = [path for path in found if path.suffix.lower() not in WORKBOOKS] or found[:1]
     if len(found) != 1:
@@ -81,15 +92,15 @@ def _only(folder: Path, stem: str) -> Path:
 
 def read_plays(path: Path) -> tuple[Script, frozenset[int]]:
     """A plays table alone, and the plays that it gives no level. A plays.csv is set up by the battle.json beside it."""
-    battle = _battle(path.parent) if path.name.lower().startswith("plays.") else BattleFile()
-    return _script(battle, _plays_sheet(path))
+    battle = read_battle(path.parent) if path.name.lower().startswith("plays.") else BattleFile()
+    return script_of(battle, _plays_sheet(path))
 
 
 def _plays_sheet(path: Path) -> Sheet:
-    return read_sheet(path, ("tick", "side", "card", "x", "y"), ("level", "form", "kind"))
+    return read_sheet(path, PLAY_COLUMNS, OPTIONAL_PLAY_COLUMNS)
 
 
-def _script(battle: BattleFile, plays: Sheet) -> tuple[Script, frozenset[int]]:
+def script_of(battle: BattleFile, plays: Sheet) -> tuple[Script, frozenset[int]]:
     listed = sorted(_plays(plays), key=lambda pair: pair[0].tick)
     client = None if battle.client is None else str(battle.client)
     origin, build = builtin.origin_of(client, battle.origin)
@@ -118,11 +129,25 @@ def _script(battle: BattleFile, plays: Sheet) -> tuple[Script, frozenset[int]]:
     return script, frozenset(k for k, (_, levelled) in enumerate(listed) if not levelled)
 
 
+def levelled(script: Script, unlevelled: frozenset[int]) -> list[Play]:
+    """With no frames to show it, a play with no level has that of its side's towers."""
+    return [
+        msgspec.structs.replace(
+            play, level=min(script.tower_levels[play.side] + (play.kind == "mirror"), game.MAX_LEVEL)
+        )
+        if k in unlevelled
+        else play
+        for k, play in enumerate(script.plays)
+    ]
+
+
 def read_tables(folder: Path) -> Recording:
-    battle, plays = _battle(folder), _plays_sheet(_only(folder, "plays"))
-    frames = read_sheet(_only(folder, "frames"), table_frames.REQUIRED, table_frames.OPTIONAL)
-    script, unlevelled = _script(battle, plays)
+    battle, plays = read_battle(folder), _plays_sheet(only_table(folder, "plays"))
+    frames = read_sheet(only_table(folder, "frames"), table_frames.REQUIRED, table_frames.OPTIONAL)
+    script, unlevelled = script_of(battle, plays)
     script = msgspec.structs.replace(script, notes=script.notes + frames.warnings())
+    if battle.outcome:
+        script = script.noting(f"{WARNING}it has frames, so it is scored by those and not by its `outcome`")
     partial = battle.partial_tracks
     table = read_frames(frames, True if partial is True else [str(track) for track in partial or ()])
     _check_end(script, table)
@@ -157,7 +182,7 @@ def _check_end(script: Script, table: Table) -> None:
         )
 
 
-def _battle(folder: Path) -> BattleFile:
+def read_battle(folder: Path) -> BattleFile:
     paths = table_files(folder, "battle", (".json",))
     if not paths:
         return BattleFile()

@@ -11,10 +11,12 @@ from parity.scoring.columns import percent
 
 
 def battles_scored(run: Run) -> str:
-    said = f"{len(run.scored()):,} of {count_of(len(run.battles), 'battle')} scored"
+    battles = run.every_battle()
+    said = f"{sum(battle.scored for battle in battles):,} of {count_of(len(battles), 'battle')} scored"
     if prefixes := sum(battle.status == "prefix" for battle in run.battles):
         said += f", {prefixes:,} only in part"
-    return f"{said}, {len(run.failed()):,} FAILED" if run.failed() else said
+    failed = sum(bool(battle.failure) for battle in battles)
+    return f"{said}, {failed:,} FAILED" if failed else said
 
 
 def open_plays(battles: Sequence[Battle]) -> str:

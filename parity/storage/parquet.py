@@ -4,8 +4,9 @@ Numbers are int32, names are dictionary-coded strings, and a value that was not 
 schema's metadata holds the pin as plain keys, and what has no column as JSON.
 """
 
+import contextlib
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, get_args
 
 import msgspec
@@ -72,21 +73,38 @@ def write(arrays: Mapping[str, Any], metadata: Mapping[str, str | bytes]) -> byt
     return bytes(sink.getvalue())
 
 
-def read(data: bytes, name: str, columns: Sequence[str] | None = None) -> Any:
-    """An Arrow table from bytes that may come from anywhere. Of `columns`, it has those that the file does."""
+@contextlib.contextmanager
+def _reading(name: str) -> Iterator[None]:
     try:
+        yield
+    except (pa.ArrowException, OSError, ValueError) as error:
+        raise RecordingError(f"{name} is not readable Parquet: {one_line(error)}") from error
+
+
+def column_names(data: bytes, name: str) -> list[str]:
+    with _reading(name):
+        return list(pq.read_schema(pa.BufferReader(data)).names)
+
+
+def read(
+    data: bytes, name: str, columns: Sequence[str] | None = None, rows: limits.Limit = limits.ROWS
+) -> Any:
+    """An Arrow table from bytes that may come from anywhere. Of `columns`, it has those that the file does."""
+    with _reading(name):
         opened = functools.partial(pq.ParquetFile, pa.BufferReader(data), page_checksum_verification=True)
         file = opened()
         if texts := [field.name for field in file.schema_arrow if pa.types.is_string(field.type)]:
             file = opened(read_dictionary=texts)
         groups = [file.metadata.row_group(i) for i in range(file.metadata.num_row_groups)]
-        limits.ROWS.check(max(file.metadata.num_rows // 2, sum(group.num_rows for group in groups) // 2))
-        limits.FILE_BYTES.check(sum(group.total_byte_size for group in groups))
-        limits.STREAM_BYTES.check(4 * file.metadata.num_rows * file.metadata.num_columns)
+        # A file of pairs has the rows of two tables.
+        rows.check(max(file.metadata.num_rows, sum(group.num_rows for group in groups)) // 2)
+        parts = [group.column(k) for group in groups for k in range(group.num_columns)]
+        parts = [part for part in parts if columns is None or part.path_in_schema.split(".")[0] in columns]
+        limits.STREAM_BYTES.check(
+            sum(max(part.total_uncompressed_size, 4 * part.num_values) for part in parts)
+        )
         table = file.read(columns, use_threads=False)
         table.validate(full=True)
-    except (pa.ArrowException, OSError, ValueError) as error:
-        raise RecordingError(f"{name} is not readable Parquet: {one_line(error)}") from error
     return table
 
 

@@ -9,7 +9,8 @@ from parity.execution.jobs.pool import Lost
 from parity.model import game, limits
 from parity.model.cards import CardTable
 from parity.model.errors import ParityError
-from parity.synthetic.recorder import Format, Recipe, record_job
+from parity.synthetic.outcomes import record_outcomes
+from parity.synthetic.recorder import ANOTHER_SEED, Format, Recipe, record_job, save_recording
 
 SHORTEST = 300  # ticks
 
@@ -22,6 +23,8 @@ def recipes(battles: int, seed: int, ticks: int, miss: float, format: Format, li
         )
     if live and format != "capture":
         raise ParityError("--live goes with --format capture")
+    if miss and format == "outcomes":
+        raise ParityError("--format outcomes records no frames, so it takes no --miss")
     return [Recipe(seed, number, ticks, miss, format, live) for number in range(battles)]
 
 
@@ -46,6 +49,8 @@ def record_all(harness: Harness, wanted: Sequence[Recipe], only: Sequence[str], 
     cards = harness.setup.reference.card_table({})
     dealt = _dealt(harness, cards, only)
     wanted = [replace(recipe, cards=dealt) for recipe in wanted]
+    if wanted[0].format == "outcomes":
+        return [save_recording(record_outcomes(harness, cards, wanted), folder, ANOTHER_SEED)]
     requests = [(recipe, (harness.required_engine, cards, recipe, folder)) for recipe in wanted]
     done = dict(harness.progress(harness.pool.map(record_job, requests), len(wanted), "Recording battles"))
     for recipe, result in done.items():

@@ -3,6 +3,7 @@
 import dataclasses
 import random
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -21,8 +22,9 @@ from parity.scoring.score import play_row
 from parity.storage.files import write_atomic
 from parity.synthetic import capture_faults, script_generator, writers
 
-Format = Literal["tables", "capture"]
+Format = Literal["tables", "capture", "outcomes"]
 ATTEMPTS = 30
+ANOTHER_SEED = "choose another --seed or folder"
 NAMED_CARDS = 3  # of those that a battle is kept to, in its name
 
 
@@ -41,10 +43,10 @@ class Recipe:
         return "-".join([*map(squash, self.cards[:NAMED_CARDS]), f"seed{self.seed}", f"{self.number + 1:03}"])
 
 
-def legal_script(engine: Engine, cards: CardTable, recipe: Recipe) -> Script:
-    """A script whose every play the engine takes where it is asked to."""
-    rng = random.Random(f"{recipe.seed}/{recipe.number}")
-    loadable = engine.census({}).loadable
+def invented_script(
+    engine: Engine, cards: CardTable, loadable: Sequence[str], recipe: Recipe, rng: random.Random
+) -> Script:
+    """Random plays, as far as the engine's adapter can make them."""
     level, mixed = (rng.randint(11, 13), True) if rng.random() < 0.25 else (game.DEFAULT_LEVEL, False)
     plays = []
     for side in (0, 1):
@@ -72,8 +74,14 @@ def legal_script(engine: Engine, cards: CardTable, recipe: Recipe) -> Script:
         tower_levels=(level, level),
         plays=plays,
     )
-    if stop := engine.limit(script, {}):
-        script = script.until(stop.tick - 1)
+    stop = engine.limit(script, {})
+    return script.until(stop.tick - 1) if stop else script
+
+
+def legal_script(engine: Engine, cards: CardTable, recipe: Recipe) -> Script:
+    """A script whose every play the engine takes where it is asked to."""
+    rng = random.Random(f"{recipe.seed}/{recipe.number}")
+    script = invented_script(engine, cards, engine.census({}).loadable, recipe, rng)
     for attempt in range(ATTEMPTS + 1):
         played = engine.play(script, {}, np.array([recipe.ticks]))
         rows = [
@@ -144,7 +152,7 @@ def record(engine: Engine, cards: CardTable, recipe: Recipe) -> tuple[Script, di
 def record_job(request: tuple[RequiredEngine, CardTable, Recipe, Path]) -> Path:
     expected, cards, recipe, folder = request
     _, files = record(engine_for(expected), cards, recipe)
-    return save_recording(files, folder, "choose another --seed or folder")
+    return save_recording(files, folder, ANOTHER_SEED)
 
 
 def save_recording(files: dict[str, bytes], folder: Path, advice: str) -> Path:

@@ -11,7 +11,7 @@ from parity.engines.client import Engine
 from parity.engines.played import Played
 from parity.execution.jobs.harness import Harness
 from parity.fixtures.stated.given import named_plays
-from parity.model import game, limits
+from parity.model import limits
 from parity.model.cards import CardTable
 from parity.model.errors import ParityError, one_line
 from parity.model.script import Play, Script, Settings
@@ -73,7 +73,7 @@ def record_plays(harness: Harness, path: Path, seed: int, ticks: int | None, mis
     if not path.is_file():
         raise ParityError(f"{path} is not a file; --plays takes a table such as plays.csv")
     given, unlevelled = tables.read_plays(path)
-    given = replace(given, seed=seed or given.seed, plays=_levelled(given, unlevelled))
+    given = replace(given, seed=seed or given.seed, plays=tables.levelled(given, unlevelled))
     setup, engine = harness.setup, harness.engine
     cards = setup.reference.card_table(given.settings if setup.reference is engine else {})
     script = to_record(replace(given, plays=named_plays(given, cards)), engine, cards)
@@ -94,13 +94,3 @@ def record_plays(harness: Harness, path: Path, seed: int, ticks: int | None, mis
     stem = path.name.partition(".")[0]
     name = (path.resolve().parent.name if stem.lower() == "plays" else stem).lstrip(".") or "plays"
     return as_tables(name, script, play_whole(engine, script, script.settings, ticks), cards, miss)
-
-
-def _levelled(script: Script, unlevelled: frozenset[int]) -> list[Play]:
-    """A play with no level has that of its side's towers, as in any plain tables."""
-    return [
-        replace(play, level=min(script.tower_levels[play.side] + (play.kind == "mirror"), game.MAX_LEVEL))
-        if k in unlevelled
-        else play
-        for k, play in enumerate(script.plays)
-    ]

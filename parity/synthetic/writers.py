@@ -18,6 +18,7 @@ from parity.model.digests import pretty_json
 from parity.model.recording import USUAL_WAIT
 from parity.model.script import Script
 from parity.model.table import ABSENT, Ints, Mask, Table, stable_order
+from parity.recordings import tables as plain
 from parity.recordings.capture import RESULTS_SCREEN, STEERING_FIELDS
 from parity.recordings.tables import BattleFile
 from parity.storage import parquet
@@ -35,7 +36,7 @@ RECORDED = (
     "route",
     "goal",
 )  # what a real capture gives
-PLAY_COLUMNS = ("tick", "side", "card", "x", "y", "level", "form", "kind")
+PLAY_COLUMNS = (*plain.PLAY_COLUMNS, *plain.OPTIONAL_PLAY_COLUMNS)
 
 
 def tables(name: str, script: Script, table: Table, frames: Ints) -> dict[str, bytes]:

@@ -27,7 +27,7 @@ def run(recorded, here):
 def test_the_pieces_are_the_whole_runs_json(run, here, count):
     part = structs.replace(run.run, battles=run.run.battles[:count])
     saved.save(here / "part", part)
-    assert (here / "part" / saved.RUN).read_bytes() == pretty_json(part)
+    assert (here / "part" / saved.RUN).read_bytes() == pretty_json(part.as_json())
 
 
 def test_only_the_battle_that_is_asked_about_is_read(run):

@@ -9,6 +9,7 @@ from pathlib import Path
 from msgspec import structs
 
 from parity.execution.corpus import copies
+from parity.execution.corpus.frameless import Chosen
 from parity.execution.corpus.setup import PlayableRange, Setup
 from parity.execution.jobs.harness import Harness, PendingJob
 from parity.execution.jobs.job_engine import RequiredEngine, engine_for
@@ -20,7 +21,7 @@ from parity.fixtures.store import Packed, Pin
 from parity.model.digests import digest_of
 from parity.model.errors import EngineError, ParityError, RecordingError, one_line
 from parity.model.recording import Provenance
-from parity.model.results import Battle, CardCost, CensusResult
+from parity.model.results import Battle, CardCost, CensusResult, OutcomeBattle
 from parity.recordings import readers, sources
 from parity.recordings.sources import Source
 from parity.scoring.score import play_row
@@ -56,6 +57,7 @@ class Corpus:
     items: list[Item]
     duplicates: dict[str, str] = field(default_factory=dict)
     unread: dict[str, str] = field(default_factory=dict)  # files that hold no recording, with why
+    frameless: list[Chosen] = field(default_factory=list)
 
     def digest(self) -> str:
         return digest_of(sorted(item.pin.recording_digest for item in self.items if item.pin))
@@ -348,7 +350,7 @@ def describe(setup: Setup, item: Item) -> Battle:
     return battle
 
 
-def take_census(setup: Setup, corpus: Corpus) -> CensusResult:
+def take_census(setup: Setup, corpus: Corpus, outcomes: Sequence[OutcomeBattle] = ()) -> CensusResult:
     """A card is charged with each battle that it ends, and with the ticks from there on."""
     census = setup.check_settings()
     costs: dict[str, CardCost] = {}
@@ -357,6 +359,11 @@ def take_census(setup: Setup, corpus: Corpus) -> CensusResult:
             cost = costs.setdefault(item.reach.card, CardCost(item.reach.card, item.reach.reason or ""))
             cost.battles += 1
             cost.ticks += describe(setup, item).ticks_unplayed
+    for battle in outcomes:
+        if card := battle.unloadable:
+            cost = costs.setdefault(card, CardCost(card, battle.reason or ""))
+            cost.battles += 1
+            cost.ticks += battle.outcome.recorded.end or 0
     cards = setup.cards(Provenance())
     unlisted = {name: "the engine does not list it" for name in cards.cards if name not in census.loadable}
     return CensusResult(

@@ -10,6 +10,7 @@ from msgspec import structs
 
 from parity.diagnosis.faults.ranking import faults_of
 from parity.engines.played import breakdown
+from parity.execution import outcomes
 from parity.execution.corpus.building import (
     Corpus,
     Item,
@@ -20,6 +21,7 @@ from parity.execution.corpus.building import (
     prepare,
     take_census,
 )
+from parity.execution.corpus.frameless import set_apart
 from parity.execution.corpus.setup import PlayableRange, Setup
 from parity.execution.jobs.harness import Harness
 from parity.execution.jobs.job import Failure, JobResult
@@ -29,8 +31,9 @@ from parity.execution.runs.diagnosing import diagnose_run
 from parity.execution.runs.saved import SavedRun
 from parity.model.digests import digest, digest_of
 from parity.model.errors import ParityError, suggestion
+from parity.model.outcome import NEEDS_FRAMES
 from parity.model.recording import Provenance
-from parity.model.results import Battle, Run, Score, Signature, share_counts
+from parity.model.results import Battle, OutcomeBattle, Run, Score, Signature, share_counts
 from parity.model.script import Origin
 from parity.recordings import sources
 from parity.scoring.measurements import PooledSamples
@@ -50,12 +53,23 @@ class Selection:
     held: Sequence[str] = ()  # digests of the recordings to score in place of any other of their battles
 
 
-def select(harness: Harness, selection: Selection, hopeful: bool = False) -> Corpus:
-    """`hopeful` is as in `prepare`, and is for a corpus that goes to `run` with no caps."""
+def select(
+    harness: Harness, selection: Selection, hopeful: bool = False, frames_needed: bool = True
+) -> Corpus:
+    """`hopeful` is as in `prepare`, and is for a corpus that goes to `run` with no caps.
+
+    With `frames_needed`, a recording that has no frames is passed over.
+    """
     found, unread = sources.survey(selection.paths)
     harness.expect(len(selection.battles or found))
     harness.setup.check_settings()
-    if not found:
+    cards = {harness.setup.cards(Provenance()).named(text) for text in selection.cards}
+    found, frameless, unreadable = set_apart(found, selection.battles, cards)
+    if frames_needed:
+        if frameless and not found:
+            raise ParityError(f"{frameless[0].source.name}: {NEEDS_FRAMES}")
+        unread, frameless = unread | {one.source.name: NEEDS_FRAMES for one in frameless}, []
+    if not (found or frameless or unreadable):
         where = ", ".join(harness.workspace.shown(path) for path in selection.paths)
         passed = "; ".join(f"{name}: {why}" for name, why in list(unread.items())[:3])
         where += f" (not read: {passed})" * bool(passed)
@@ -63,25 +77,28 @@ def select(harness: Harness, selection: Selection, hopeful: bool = False) -> Cor
     names = [source.name for source in found]
     # All are prepared, since any may be the other seat of a chosen battle.
     corpus = prepare(harness, found, selection.held, hopeful and not harness.options.whole_only)
+    corpus.items += [
+        Item(source.name, source, PlayableRange("invalid", reason=why, limit="recording"))
+        for source, why in unreadable.items()
+    ]
     wanted = [corpus.duplicates.get(name, name) for name in selection.battles]
     for name in wanted:
-        if not any(name in (item.name, item.source.name) for item in corpus.items):
+        framed = any(name in (item.name, item.source.name) for item in corpus.items)
+        if not framed and not any(one.has(name) for one in frameless):
             raise ParityError(f"no battle is named {name!r}{suggestion(name, names)}")
     items = [item for item in corpus.items if not wanted or {item.name, item.source.name} & set(wanted)]
-    if selection.cards:
-        cards = {harness.setup.cards(Provenance()).named(text) for text in selection.cards}
+    if cards:
         # An unreadable recording may hold the card, so it stays in view.
         items = [
             item for item in items if not item.pin or cards & {play.card for play in item.pin.script.plays}
         ]
-        if not items:
+        if not items and not frameless:
             raise ParityError(f"no battle has a play of {' or '.join(sorted(cards))}")
     if harness.options.whole_only:
         items = [_left_out(item) if item.reach.status == "prefix" else item for item in items]
     kept = {item.name for item in items}
-    return Corpus(
-        items, {name: same for name, same in sorted(corpus.duplicates.items()) if same in kept}, unread
-    )
+    duplicates = {name: same for name, same in sorted(corpus.duplicates.items()) if same in kept}
+    return Corpus(items, duplicates, unread, [one for one in frameless if one.places])
 
 
 def _left_out(item: Item) -> Item:
@@ -102,16 +119,18 @@ def _capped(item: Item, caps: Mapping[str, int]) -> Item:
     return replace(item, reach=PlayableRange("prefix", cap, reason, "option"))
 
 
-def signature(harness: Harness, corpus: Corpus) -> Signature:
+def signature(harness: Harness, corpus: Corpus, by_outcome: Sequence[OutcomeBattle] = ()) -> Signature:
     options, identity = harness.options, harness.engine.identity
-    tables = sorted({item.pin.card_table for item in corpus.items if item.pin})
+    tables = {item.pin.card_table for item in corpus.items if item.pin}
+    tables |= {battle.card_table for battle in by_outcome if battle.card_table}
+    digests = sorted(battle.recording_digest for battle in by_outcome if battle.recording_digest)
     return Signature(
         harness=harness_version(),
         engine=str(identity),
         engine_build=harness.engine.fingerprint or "not stated",
-        card_table="+".join(tables) or harness.setup.cards(Provenance()).hash,
+        card_table="+".join(sorted(tables)) or harness.setup.cards(Provenance()).hash,
         overrides=options.settings,
-        corpus=corpus.digest(),
+        corpus=digest_of(corpus.digest(), digests) if digests else corpus.digest(),
         mode=options.pairing + ", whole only" * options.whole_only,
         fitted=fitted.among(options.settings, harness.workspace, options.fitted.keys),
     )
@@ -152,7 +171,6 @@ def _measure(
     """Saves each battle's files in `out` as it is scored."""
     setup, options = harness.setup, harness.options
     items = [_capped(item, caps) for item in corpus.items]
-    signed = signature(harness, corpus)
     filters = {
         "battle": list(selection.battles),
         "card": list(selection.cards),
@@ -177,20 +195,24 @@ def _measure(
         diagnose_run(harness, battles, items, out)
     measurements, faults = faults_of(battles, pooled)
     add_conditions(out, battles, faults)
+    listing = outcomes.Listing(harness, corpus.frameless, [battle.name for battle in battles])
+    by_outcome = listing.play()
     return Run(
         name=name,
-        signature=signed,
+        signature=signature(harness, corpus, by_outcome),
         pairing=options.pairing,
         engine_spec=options.engine,
         build=harness.engine.portable(setup.cards(Provenance()).hash),
         filters={key: value for key, value in filters.items() if value},
-        census=take_census(setup, corpus),
-        duplicates=corpus.duplicates,
+        census=take_census(setup, corpus, by_outcome),
+        duplicates=corpus.duplicates | listing.duplicates,
         unread=corpus.unread,
         battles=battles,
         measurements=measurements,
         faults=faults,
         diagnosed=selection.diagnosed,
+        outcomes=outcomes.totals(setup, by_outcome),
+        outcome_battles=by_outcome,
     )
 
 

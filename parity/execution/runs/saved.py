@@ -11,9 +11,10 @@ import msgspec
 from msgspec import structs
 
 from parity.execution.runs import pairs_file, rows_file
-from parity.model.digests import pretty_json
+from parity.model.digests import compact_json, pretty_json
 from parity.model.errors import ParityError, one_line, suggestion
-from parity.model.results import FORMAT, PAIRINGS, Battle, Run, share_counts
+from parity.model.outcome import NEEDS_FRAMES
+from parity.model.results import FORMAT, PAIRINGS, Battle, OutcomeBattle, Run, share_counts
 from parity.model.script import Script
 from parity.scoring.score import Paired
 from parity.storage import parquet
@@ -38,6 +39,8 @@ class SavedRun:
     def battle(self, name: str) -> Battle:
         """A scored battle, by its name or by a beginning that no other name has."""
         battles, name = self.run.battles, self.run.duplicates.get(name, name)
+        if any(battle.name == name for battle in self.run.outcome_battles):
+            raise ParityError(f"{name}: {NEEDS_FRAMES}")
         found = [b for b in battles if b.name == name] or [b for b in battles if b.name.startswith(name)]
         if len(found) > 1:
             raise ParityError(f"{name!r} begins several battles' names: {found[0].name}, {found[1].name}")
@@ -77,6 +80,7 @@ class SavedRun:
 class _Listed(msgspec.Struct):
     name: str
     folder: str | None = None
+    outcome: msgspec.Raw = msgspec.Raw()
 
 
 def _decode(parts: dict[str, msgspec.Raw], about: str | None) -> Run:
@@ -84,13 +88,14 @@ def _decode(parts: dict[str, msgspec.Raw], about: str | None) -> Run:
     battles = msgspec.json.decode(parts.get("battles", b"null"), type=list[msgspec.Raw])
     run = msgspec.json.decode(msgspec.json.encode(parts | {"battles": []}), type=Run)
     for text in battles:
-        if about is not None:
-            listed = msgspec.json.decode(text, type=_Listed)
-            if not listed.name.startswith(about) and listed.name != run.duplicates.get(about):
-                run.battles.append(Battle(name=listed.name, status="unplayed", folder=listed.folder))
-                continue
-        run.battles.append(msgspec.json.decode(text, type=Battle))
-        share_counts(run.battles[-1])
+        listed = msgspec.json.decode(text, type=_Listed)
+        if listed.outcome:
+            run.outcome_battles.append(msgspec.json.decode(text, type=OutcomeBattle))
+        elif about is None or listed.name.startswith(about) or listed.name == run.duplicates.get(about):
+            run.battles.append(msgspec.json.decode(text, type=Battle))
+            share_counts(run.battles[-1])
+        else:
+            run.battles.append(Battle(name=listed.name, status="unplayed", folder=listed.folder))
     return run
 
 
@@ -123,6 +128,9 @@ def refuse_failures(run: Run, consequence: str) -> None:
         if failure or battle.limit == "engine":
             reason = failure.reason if failure else battle.reason
             raise ParityError(f"{consequence}, since {battle.name} failed: {reason}")
+    for other in run.outcome_battles:
+        if other.failure:
+            raise ParityError(f"{consequence}, since {other.name} failed: {other.failure.reason}")
 
 
 def check_destination(folder: Path) -> None:
@@ -141,12 +149,15 @@ def save_battle(folder: Path, name: str, script: bytes, pairs: bytes) -> None:
 
 
 def _in_pieces(run: Run) -> Iterator[bytes]:
-    """The bytes of `pretty_json`, a battle at a time."""
-    before, opening, after = pretty_json(structs.replace(run, battles=[])).partition(b'\n "battles": [')
+    """The bytes of `pretty_json`, a battle at a time. One with an outcome alone takes a single line."""
+    before, opening, after = pretty_json(structs.replace(run.as_json(), battles=[])).partition(
+        b'\n "battles": ['
+    )
     yield before + opening
-    for k, battle in enumerate(run.battles):
-        yield ((b",\n" if k else b"\n") + pretty_json(battle)[:-1]).replace(b"\n", b"\n  ")
-    yield b"\n " * bool(run.battles) + after
+    for k, battle in enumerate(run.every_battle()):
+        text = pretty_json(battle)[:-1] if isinstance(battle, Battle) else compact_json(battle)
+        yield ((b",\n" if k else b"\n") + text).replace(b"\n", b"\n  ")
+    yield b"\n " + after if run.every_battle() else after
 
 
 def _folders_listed(path: Path) -> set[str]:

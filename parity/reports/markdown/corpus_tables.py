@@ -36,7 +36,7 @@ def signature(run: Run) -> Iterator[str]:
 
 def corpus(run: Run, page: Page) -> Iterator[str]:
     groups: dict[str, Counter[str]] = {}
-    for battle in run.battles:
+    for battle in run.every_battle():
         name = "Unreadable" if battle.status == "invalid" else population_name(battle.origin, battle.client)
         groups.setdefault(name, Counter())[battle.status] += 1
     yield "## Corpus"

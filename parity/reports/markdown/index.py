@@ -7,13 +7,14 @@ from msgspec import Struct
 
 from parity.comparison.baseline import Baseline, Line
 from parity.model.results import Run
-from parity.model.wording import ASSUMED, population_name
+from parity.model.wording import ASSUMED, count_of, population_name
 from parity.reports.markdown import blocks as md
 from parity.reports.markdown.blocks import text
 from parity.reports.population import kind_of, populations
 from parity.scoring.columns import WITHIN_250, percent
 
 FORMAT = "parity-published-1"
+OUTCOMES_ALONE = ", outcomes alone"
 TITLE = "# Parity reports"
 
 
@@ -34,13 +35,17 @@ class Published(Struct):
 
 def headlines(run: Run) -> dict[str, str]:
     rows = (group.headline(run.pairing) for group in populations(run, unscored=True))
-    return {name: WITHIN_250.show(total) for name, total in rows}
+    shares = {name: WITHIN_250.show(total) for name, total in rows}
+    return shares | {row.name + OUTCOMES_ALONE: "n/a" for row in run.outcomes}
 
 
 def coverage(run: Run) -> dict[str, str]:
     """Under the names that `headlines` gives."""
     found = {g.headline(run.pairing)[0]: g.coverage(run.pairing) for g in populations(run, unscored=True)}
-    return {name: f"{part.share}, in {part.extent}" for name, part in found.items()}
+    covered = {name: f"{part.share}, in {part.extent}" for name, part in found.items()}
+    return covered | {
+        row.name + OUTCOMES_ALONE: f"none, in {count_of(row.battles, 'battle')}" for row in run.outcomes
+    }
 
 
 def _lines(report: Published, population: str) -> list[Line]:

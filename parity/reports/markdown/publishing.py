@@ -47,6 +47,7 @@ def _left_out(run: Run, root: Path, recordings: Sequence[str]) -> list[str]:
     """The project's recordings that a run does not hold."""
     paths = [root / path for path in recordings]
     held = {(root / path).resolve() for battle in run.battles for path in (battle.source, *battle.seats)}
+    held |= {(root / path).resolve() for path in {battle.source for battle in run.outcome_battles}}
     names = {name.removesuffix(".b1") for name in (*run.duplicates, *(battle.name for battle in run.battles))}
     return [
         source.name
@@ -67,7 +68,7 @@ def publish(
     run: Run, root: Path, recordings: Sequence[str], name: str | None, date: datetime.date, force: bool
 ) -> Path:
     """`recordings` are the project's, which a report with no name must cover."""
-    if not run.scored():
+    if run.scores_nothing():
         raise ParityError("the run scored no battle, so there is nothing to publish")
     saved.refuse_failures(run, "the run is not published")
     if run.filters and not name:
@@ -105,7 +106,7 @@ def publish(
         date=day,
         sequence=unchanged[0] if unchanged else 1 + max((entry.sequence for entry in others), default=0),
         engine=f"{run.signature.played_by}, with overrides" if overridden else run.signature.played_by,
-        battles=f"{len(run.scored())} of {len(run.battles)}",
+        battles=f"{sum(b.scored for b in run.every_battle())} of {len(run.every_battle())}",
         filtered=bool(run.filters),
         headlines=index.headlines(run),
         coverage=index.coverage(run),

@@ -10,7 +10,7 @@ from parity.model.wording import count_of
 from parity.reports import headline
 from parity.reports.leads import leads
 from parity.reports.markdown import blocks as md
-from parity.reports.markdown import corpus_tables, finding_tables, grid, score_tables
+from parity.reports.markdown import corpus_tables, finding_tables, grid, outcome_tables, score_tables
 from parity.reports.markdown.blocks import text
 from parity.reports.markdown.page import Page
 from parity.reports.population import Population, both_pairings, populations
@@ -72,8 +72,12 @@ def render(run: Run, title: str, name: str, stem: str = "") -> dict[str, bytes]:
 
 def _opening(run: Run, title: str) -> Iterator[str]:
     yield f"# {title}"
-    yield f"{text(headline.subject(run))}. Without towers, under the `{run.pairing}` pairing:"
-    yield md.table(headline.HEADINGS, ([text(name), *cells] for name, *cells in headline.rows(run)))
+    if run.battles:
+        yield f"{text(headline.subject(run))}. Without towers, under the `{run.pairing}` pairing:"
+        yield md.table(headline.HEADINGS, ([text(name), *cells] for name, *cells in headline.rows(run)))
+    else:
+        yield f"{text(headline.subject(run))}."
+    yield from outcome_tables.headline(run)
     for group in populations(run):
         if withheld := group.coverage(run.pairing).withheld:
             yield f"{text(group.name)}: the engine does not give {', '.join(withheld)}, so the horizon ignores that."
@@ -81,7 +85,7 @@ def _opening(run: Run, title: str) -> Iterator[str]:
         yield headline.FITTED
     if run.filters:
         yield "The run is filtered, so it stands for a part of the corpus only."
-    if "client" not in _origins(run):
+    if not any(battle.origin == "client" and battle.scored for battle in run.every_battle()):
         yield "No real battle was scored, so nothing here measures closeness to the game."
 
 
@@ -96,10 +100,11 @@ def _aggregate(run: Run, group: Population, page: Page, chart: str) -> Iterator[
 def _report(run: Run, title: str, link: str, stem: str, scenes: str) -> Iterator[str]:
     page = Page([column for column in COLUMNS if column.title in BRIEF_TITLES], MOST_ROWS, link)
     yield from _opening(run, text(title))
-    yield from (TERMS, scenes)
-    yield from _fix_first(run, replace(page, most=MOST_LEADS), stem)
-    yield "## What the figures stand on"
-    yield md.bullets(map(text, headline.extents(run)))
+    if run.battles:
+        yield from (TERMS, scenes)
+        yield from _fix_first(run, replace(page, most=MOST_LEADS), stem)
+        yield "## What the figures stand on"
+        yield md.bullets(map(text, headline.extents(run)))
     yield f"Every card, battle, count and column is in {link}."
     yield from _measurements(run, page)
     for index, group in enumerate(populations(run)):
@@ -109,10 +114,11 @@ def _report(run: Run, title: str, link: str, stem: str, scenes: str) -> Iterator
         yield from score_tables.cards(group, run.pairing, replace(page, columns=headline.SHOWN))
         yield from score_tables.battles(group, run.pairing, replace(page, most=MOST_BATTLES))
         yield from score_tables.plays(group, page)
+    yield from outcome_tables.sections(run, page)
     yield from corpus_tables.corpus(run, page)
     yield from corpus_tables.signature(run)
     yield "## What these figures do not say"
-    yield md.bullets(NOT_SAID)
+    yield md.bullets(NOT_SAID if run.battles else NOT_SAID[:1])
 
 
 def _full_tables(run: Run, title: str, report: str, stem: str) -> Iterator[str]:
@@ -132,6 +138,7 @@ def _full_tables(run: Run, title: str, report: str, stem: str) -> Iterator[str]:
         yield from score_tables.battles(group, run.pairing, page)
         yield from score_tables.plays(group, page)
         yield from finding_tables.mistakes(group)
+    yield from outcome_tables.sections(run, page)
     yield from corpus_tables.corpus(run, page)
     yield "## Columns"
     yield (

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from parity.model.results import Run
 from parity.reports.commands import about, command_line, explain_at
 from parity.reports.leads import example_of
+from parity.scoring.outcomes import misses_of
 
 
 def render(steps: Sequence[tuple[str, str]]) -> str:
@@ -39,4 +40,7 @@ def after_diagnose(run: Run, words: Sequence[str]) -> str:
 
 
 def _with_no_difference(run: Run) -> str:
-    return render([("watch a battle", about("view", battle.name)) for battle in run.scored()[:1]])
+    played = [battle for battle in run.outcome_battles if battle.scored]
+    worst = max(played, key=lambda battle: misses_of(battle).amounts, default=None)
+    battle = worst or next(iter(run.scored()), None)
+    return render([("watch a battle", about("view", battle.name))] if battle else [])

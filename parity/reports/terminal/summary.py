@@ -1,15 +1,15 @@
 """What the commands print for people, as plain text."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from tabulate import tabulate
 
 from parity.engines.check import EngineCheck
 from parity.model.errors import one_line
-from parity.model.results import Battle, CensusResult, Run
+from parity.model.results import Battle, CensusResult, OutcomeBattle, Run
 from parity.model.script import WARNING
 from parity.model.wording import count_of
-from parity.reports import headline
+from parity.reports import headline, outcomes
 from parity.reports.coverage import open_plays
 from parity.reports.notes import said_once
 from parity.reports.terminal.diagnosis import ORIGINS, more_faults
@@ -26,16 +26,33 @@ def _table(rows: list[list[str]], headings: list[str], left: int) -> str:
 def scores(run: Run) -> str:
     rows, headings = headline.rows(run), [title.replace("≤", "<=") for title in headline.HEADINGS]
     lines = [
-        f"{headline.subject(run)}; without towers, {run.pairing} pairing",
+        f"{headline.subject(run)}; without towers, {run.pairing} pairing"
+        if run.battles
+        else headline.subject(run),
         _table(rows, headings, left=1) if rows else "",
         *headline.extents(run),
         open_plays(run.battles),
     ]
+    lines += _outcomes(run)
     if run.signature.fitted:
         lines.append(headline.FITTED)
-    if any(battle.origin == "engine" for battle in run.scored()):
+    if any(battle.origin == "engine" and battle.scored for battle in run.every_battle()):
         lines.append("Engine-made battles measure drift between releases, not closeness to the game.")
     return "\n".join(filter(None, lines))
+
+
+def _outcomes(run: Run) -> Iterator[str]:
+    if not run.outcomes:
+        return
+    yield _table(list(outcomes.rows(run.outcomes)), list(outcomes.HEADINGS), left=1)
+    if alone := outcomes.only_battle(run.outcome_battles):
+        yield alone
+    for row in run.outcomes:
+        yield outcomes.ranking(row)
+        if named := [outcomes.card_cells(rank) for rank in row.cards[:LISTED_FAULTS] if rank.stands_out]:
+            yield _table(named, list(outcomes.CARD_HEADINGS), left=1)
+    if any(row.origin == "client" for row in run.outcomes):
+        yield outcomes.BELOW_ALL
 
 
 def measured_faults(run: Run) -> str:
@@ -50,10 +67,11 @@ def measured_faults(run: Run) -> str:
 
 
 def from_cache(count: int, run: Run) -> str:
-    return f"{count:,} of {count_of(len(run.scored()), 'result')} came from the cache."
+    results = sum(battle.scored for battle in run.every_battle())
+    return f"{count:,} of {count_of(results, 'result')} came from the cache."
 
 
-def shortfalls(battles: list[Battle]) -> Iterator[str]:
+def shortfalls(battles: list[Battle], by_outcome: Sequence[OutcomeBattle] = ()) -> Iterator[str]:
     """One line for each battle that is not played whole and for each kind of warning, and each failure in full."""
     for battle in battles:
         if battle.status != "whole":
@@ -69,6 +87,12 @@ def shortfalls(battles: list[Battle]) -> Iterator[str]:
             yield f"{battle.name}: FAILED on tick {failure.tick} of its corrected replay: {one_line(failure.reason)}"
             yield from (f"    {line}" for line in failure.traceback.splitlines())
     yield from said_once((b.name, one_line(n)) for b in battles for n in b.notes if n.startswith(WARNING))
+    lines = outcomes.shortfalls(by_outcome)
+    yield from lines[:LISTED_FILES]
+    if len(lines) > LISTED_FILES:
+        yield f"and {len(lines) - LISTED_FILES:,} more such lines; --json gives each battle's"
+    if failure := next((battle.failure for battle in by_outcome if battle.failure), None):
+        yield from (f"    {line}" for line in failure.traceback.splitlines())
 
 
 def passed_over(unread: dict[str, str], duplicates: dict[str, str]) -> Iterator[str]:
@@ -79,7 +103,7 @@ def passed_over(unread: dict[str, str], duplicates: dict[str, str]) -> Iterator[
         yield f"{count_of(len(duplicates), 'recording')} of a battle that is there already; each battle counts once"
 
 
-def manifest(battles: list[Battle]) -> str:
+def manifest(battles: list[Battle], by_outcome: Sequence[OutcomeBattle] = ()) -> str:
     rows = [
         [
             b.name,
@@ -92,7 +116,11 @@ def manifest(battles: list[Battle]) -> str:
         ]
         for b in battles
     ]
-    return _table(rows, ["battle", "status", "origin", "card table", "plays", "uncertain", "to tick"], left=4)
+    headings = ["battle", "status", "origin", "card table", "plays", "uncertain", "to tick"]
+    lines = [_table(rows, headings, left=4)] if rows else []
+    if by_outcome:
+        lines.append(f"Read, with an outcome alone and so no fixture: {count_of(len(by_outcome), 'battle')}")
+    return "\n".join(lines)
 
 
 def census(result: CensusResult) -> str:

@@ -36,6 +36,11 @@ def _tile(point: Point) -> Point:
     return point[0] // TILE, point[1] // TILE
 
 
+def _players_state(battle: Any) -> Json:
+    """The state up to its entities, which take ten times as long to parse."""
+    return dict(json.loads(battle.state_json().partition(b',"entities":[')[0] + b"}"))
+
+
 class Match:
     """One script being played. `results` has one entry for each play made so far."""
 
@@ -186,7 +191,7 @@ class Match:
 
     def _make(self, play: Json) -> Json:
         self._step_to(play["tick"] - 1)
-        state = json.loads(self.game.battle.state_json())
+        state = _players_state(self.game.battle)
         if state["game_over"]:
             return {"refused": "GAME_OVER"}
         side, card = play["side"], self.game.cards[play["card"]]["id"]

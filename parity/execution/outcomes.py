@@ -1,0 +1,225 @@
+"""Plays the battles that have an outcome and no frames.
+
+They become no fixtures and leave no files of their own, since one table may hold a quarter of a million. A job is a
+batch of them, and the engine is asked for the last board alone.
+"""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
+
+from parity.engines.client import Engine
+from parity.engines.played import breakdown
+from parity.execution.corpus.frameless import Chosen
+from parity.execution.corpus.setup import Setup
+from parity.execution.jobs.harness import Harness
+from parity.execution.jobs.job_engine import RequiredEngine, engine_for
+from parity.execution.jobs.pool import Lost
+from parity.fixtures.stated.given import given_digest, named_plays
+from parity.model.cards import CardTable
+from parity.model.digests import digest_of
+from parity.model.errors import EngineError, RecordingError, one_line
+from parity.model.outcome import LAST_TICK, Outcome, OutcomePair, OutcomeTotals, RefusedPlay, crowns_shown
+from parity.model.recording import Provenance, Recording
+from parity.model.results import Breakdown, OutcomeBattle
+from parity.model.script import PlayResult, Script, Settings
+from parity.scoring import outcomes as scoring
+from parity.storage.cache import Cache
+
+LARGEST_BATCH = 50  # battles; some ten seconds, which is all that an interruption costs a process
+BATCHES = 32  # at least, so that a few battles are still shared among the processes
+ENDED = "the engine had ended the battle"
+
+
+class Ending(Struct, frozen=True):
+    """What an engine made of one script."""
+
+    outcome: Outcome = Outcome()
+    plays: Sequence[PlayResult] = ()
+    failure: Breakdown | None = None
+    stop: str | None = None  # why its adapter cannot play it
+
+
+def last_tick(recorded: Outcome) -> int:
+    """The engine plays to its own end, unless the recording stops before the battle did."""
+    return max(LAST_TICK, recorded.end or 0) if recorded.tick is None else recorded.tick
+
+
+def play_to_end(engine: Engine, script: Script, settings: Settings, recorded: Outcome) -> Ending:
+    """The towers' hp are read on the recorded end if the engine plays on, since the script has no more plays."""
+    try:
+        if stop := engine.limit(script, settings):
+            return Ending(stop=one_line(f"on tick {stop.tick}, {stop.reason}"))
+    except EngineError as error:
+        return Ending(failure=breakdown(0, str(error), ""))
+    last = last_tick(recorded)
+    ticks = np.unique([last if recorded.end is None else recorded.end, last])
+    played = engine.attempt(script, settings, ticks)
+    if played.end is not None and played.last_frame is not None and played.last_frame < played.end:
+        # It gives no frame past its end, so that very tick is asked for.
+        played = engine.attempt(script, settings, np.unique(np.minimum(ticks, played.end)))
+    if played.failure:
+        return Ending(failure=played.failure)
+    then, at_last = (scoring.towers_on(played.table, frame) for frame in (0, len(played.table.ticks) - 1))
+    unended = last if played.end is None else None
+    return Ending(Outcome(crowns_shown(at_last), played.end, then, unended), played.plays)
+
+
+def _refusals(script: Script, recorded: Outcome, ending: Ending) -> Iterator[RefusedPlay]:
+    """A play that was made once the battle was decided is no refusal, nor one that the engine only moves."""
+    for play, result in zip(script.plays, ending.plays, strict=False):
+        too_late = ending.outcome.end is not None and play.tick > ending.outcome.end
+        reason = ENDED if too_late else result.refused or result.would_refuse
+        if reason and (recorded.end is None or play.tick <= recorded.end):
+            yield RefusedPlay(play.tick, play.side, play.card, reason)
+
+
+Batch = list[tuple[Script, Settings, Outcome]]
+Results = list[tuple[Ending, tuple[RefusedPlay, ...]]]
+
+
+def _play_batch(job: tuple[RequiredEngine, Batch]) -> Results:
+    results = []
+    for script, settings, recorded in job[1]:
+        ending = play_to_end(engine_for(job[0]), script, settings, recorded)
+        results.append((replace(ending, plays=()), tuple(_refusals(script, recorded, ending))))
+    return results
+
+
+@dataclass(frozen=True)
+class Prepared:
+    battle: OutcomeBattle  # as far as it is known before it is played
+    script: Script | None  # None unless the engine is to play it
+    settings: Settings
+
+
+def _by_chance(script: Script, cards: CardTable) -> bool:
+    kits = (cards.kits.get(play.card, {}).get(play.form) for play in script.plays)
+    return not script.holds_draws and any(kit and "chance" in kit.side_effects for kit in kits)
+
+
+def prepared(setup: Setup, chosen: Chosen) -> Iterator[Prepared]:
+    shared = setup.with_inferred_client(Recording(chosen.battles.shared)).script
+    provenance = Provenance.of(shared)
+    settings, cards = setup.settings(provenance), setup.cards(provenance)
+    census, reach = setup.census(settings), setup.reach(replace(shared, plays=[]), 0, LAST_TICK)
+    blank = OutcomeBattle(
+        name="",
+        status="invalid",
+        source=setup.workspace.shown(chosen.source.path),
+        origin=shared.origin,
+        client=shared.client,
+        played_as=shared.inferred_client if shared.inferred_client != shared.client else None,
+        card_table=cards.hash,
+        outcome=OutcomePair(),
+    )
+    notes = (*shared.notes, *setup.notes(provenance))
+    for place in chosen.places:
+        battle = replace(blank, name=chosen.battles.names[place], notes=notes)
+        try:
+            recording = chosen.battles.read(place)
+            script = replace(recording.script, plays=named_plays(recording.script, cards))
+        except RecordingError as error:
+            yield Prepared(replace(battle, reason=str(error), notes=()), None, settings)
+            continue
+        battle.cards = tuple(sorted({play.card for play in script.plays}))
+        if chosen.cards and not any(card in chosen.cards for card in battle.cards):
+            continue
+        assert recording.outcome
+        battle.outcome, battle.play_count, notes = OutcomePair(recording.outcome), len(script.plays), ()
+        battle.recording_digest = digest_of(
+            script.origin, script.client, given_digest(script), recording.outcome
+        )
+        battle.by_chance, battle.states_forms = _by_chance(script, cards), recording.states_forms
+        battle.unloadable = next(
+            (play.card for play in script.plays if play.card not in census.loadable), None
+        )
+        battle.reason = script.stop.reason if script.stop else reach.reason
+        if card := battle.unloadable:
+            why = census.rejected.get(
+                card, "it does not list that card" if card in cards.cards else "unknown card"
+            )
+            battle.reason = one_line(f"the engine cannot load {one_line(card, 60)}: {why}")
+        battle.status = "unplayed" if battle.reason else "whole"
+        yield Prepared(battle, None if battle.reason else script, settings)
+
+
+class Listing:
+    """A corpus's battles as they are prepared: each once, and under a name of its own."""
+
+    def __init__(self, harness: Harness, chosen: Sequence[Chosen], taken: Collection[str] = ()) -> None:
+        self._harness, self._chosen, self._names = harness, chosen, set(taken)
+        self.count = sum(len(one.places) for one in chosen)
+        self.battles: list[OutcomeBattle] = []
+        self.duplicates: dict[str, str] = {}
+
+    def fill(self) -> Iterator[Prepared]:
+        """Gives those that are to be played, and lists all."""
+        first: dict[str | None, str] = {}
+        found = ((c.source, one) for c in self._chosen for one in prepared(self._harness.setup, c))
+        for source, one in (
+            self._harness.progress(found, self.count, "Playing to outcomes") if self.count else ()
+        ):
+            battle = one.battle
+            while battle.name in self._names:
+                battle.name = f"{source.name}/{battle.name}"
+            self._names.add(battle.name)
+            if (
+                battle.status != "invalid"
+                and first.setdefault(battle.recording_digest, battle.name) != battle.name
+            ):
+                self.duplicates[battle.name] = first[battle.recording_digest]
+                continue
+            self.battles.append(battle)
+            if one.script:
+                yield one
+
+    def unplayed(self) -> list[OutcomeBattle]:
+        """All of them, with none played."""
+        for _ in self.fill():
+            pass
+        return self.battles
+
+    def play(self) -> list[OutcomeBattle]:
+        """Each batch is cached as it comes, so interrupted work resumes. An engine that is not built in plays all."""
+        harness, due = self._harness, self.fill()
+        size = min(self.count // BATCHES + 1, LARGEST_BATCH)
+
+        def jobs() -> Iterator[tuple[tuple[str, list[OutcomeBattle]], tuple[RequiredEngine, Batch]]]:
+            while group := list(islice(due, size)):
+                battles = [one.battle for one in group]
+                batch = [
+                    (one.script, one.settings, one.battle.outcome.recorded) for one in group if one.script
+                ]
+                key = "" if harness.engine.opaque else Cache.key("outcomes", harness.engine.cache_name, batch)
+                if key and (kept := harness.cache.get(key, Results)):
+                    _enter(battles, kept)
+                    harness.from_cache += len(battles)
+                else:
+                    yield (key, battles), (harness.required_engine, batch)
+
+        for (key, battles), results in harness.executor().map(_play_batch, jobs()) if self.count else ():
+            if isinstance(results, Lost):
+                results = [(Ending(failure=breakdown(0, results.reason, "")), ())] * len(battles)
+            _enter(battles, results)
+            if key and not any(battle.failure for battle in battles):
+                harness.cache.put(key, results)
+        return self.battles
+
+
+def _enter(battles: Sequence[OutcomeBattle], results: Results) -> None:
+    for battle, (ending, refused) in zip(battles, results, strict=True):
+        battle.outcome = OutcomePair(battle.outcome.recorded, ending.outcome)
+        battle.refused, battle.failure = refused, ending.failure
+        if ending.stop:
+            battle.status, battle.reason = "unplayed", ending.stop
+
+
+def totals(setup: Setup, battles: Sequence[OutcomeBattle]) -> list[OutcomeTotals]:
+    cards = setup.cards(Provenance()).cards.values()
+    with_forms = {card.name for card in cards if card.ids.keys() - {"base"}}
+    return [scoring.totals(name, row, with_forms) for name, row in scoring.by_row(battles).items()]

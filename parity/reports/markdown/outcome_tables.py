@@ -1,0 +1,46 @@
+"""The report's tables of the battles that have an outcome alone."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from parity.model.results import Run
+from parity.reports import outcomes
+from parity.reports.markdown import blocks as md
+from parity.reports.markdown.page import Page
+from parity.scoring.outcomes import by_row
+
+A_LEAD = (
+    "The difference is in points. A card that stands out is a lead, not a proof: the cards that share its decks rise "
+    "with it, and so does one whose forms are not recorded."
+)
+
+
+def _escaped(rows: Iterable[Sequence[str]]) -> list[list[str]]:
+    """Only a row's first cell holds foreign words."""
+    return [[md.text(name), *cells] for name, *cells in rows]
+
+
+def headline(run: Run) -> Iterator[str]:
+    if run.outcomes:
+        yield "Battles with an outcome alone, which are never added to unit-ticks:"
+        yield md.table(outcomes.HEADINGS, _escaped(outcomes.rows(run.outcomes)))
+        yield f"{outcomes.TERMS} {outcomes.BELOW_ALL}"
+
+
+def sections(run: Run, page: Page) -> Iterator[str]:
+    battles = by_row(run.outcome_battles)
+    for row in run.outcomes:
+        yield f"## Outcomes: {md.text(row.name)}"
+        if row.origin == "engine":
+            yield md.ENGINE_MADE
+        yield outcomes.extent(row)
+        if ranking := outcomes.ranking(row):
+            yield "### Cards whose battles go wrong"
+            yield md.text(ranking)
+            yield page.table(outcomes.CARD_HEADINGS, _escaped(map(outcomes.card_cells, row.cards)))
+            yield A_LEAD
+        if refusals := outcomes.refusals(battles.get(row.name, ())):
+            yield "### Plays that the engine would refuse"
+            yield page.table(["why", "plays"], _escaped(refusals))
+    if notes := outcomes.shortfalls(run.outcome_battles):
+        yield "## Notes on outcomes"
+        yield page.bullets(list(map(md.text, notes)))
