@@ -59,7 +59,7 @@ def load_options(root: Path, **given: Any) -> Options:
     path = root / CONFIG
     known = Options.__struct_encode_fields__
     try:
-        stored = tomllib.loads(stream.text(path.read_bytes(), CONFIG)) if path.exists() else {}
+        stored = tomllib.loads(stream.utf8(path.read_bytes()).decode()) if path.exists() else {}
         for key in stored.keys() - set(known):
             raise ParityError(f"{CONFIG} has the unknown key {key!r}{suggestion(key, known)}")
         if isinstance(stored.get("recordings"), str):

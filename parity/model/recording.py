@@ -75,6 +75,7 @@ class Recording:
     unlevelled: frozenset[int] = field(default_factory=frozenset)
     towers_levelled: bool = True
     states_forms: bool = True  # whether a play that it gives no form is the plain card
+    names_cards: bool = True  # otherwise its entities have only their units' names, and their ids under `key`
     routes: list[Route] = field(default_factory=list)
     spending: Evidence | None = None  # the elixir and the decks, of a recording that also lists its plays
     finished: bool = False  # it has been through the builder, as a bundle has

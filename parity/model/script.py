@@ -174,6 +174,7 @@ class Script(Struct, frozen=True, kw_only=True):
     towers: list[Tower] = []
     random_from: int | None = None  # the first tick on which the client drew a random number
     random_states: list[tuple[Tick, Seed]] = []  # the client's generator, from each tick on which it changed
+    random_start: Seed | None = None  # its state on tick 0, where the later ones are not recorded
     plays: list[Play] = []
     listed: list[Play] | None = None  # the recording's own, where the builder has added to them
     stop: Stop | None = None
@@ -219,8 +220,10 @@ class Script(Struct, frozen=True, kw_only=True):
 
     def setup(self) -> dict[str, Any]:
         """All that an engine is told of this battle."""
+        start = {} if self.random_start is None else {"random_start": self.random_start}
         return {
             **self._facts(),
+            **start,
             "shuffled": self.shuffled,
             "random_states": self.random_states,
             "plays": [play.as_request() for play in self.plays],

@@ -13,7 +13,7 @@ from msgspec import Meta, Struct
 
 from parity.engines import builtin
 from parity.model import game, limits
-from parity.model.errors import RecordingError, one_line
+from parity.model.errors import RecordingError
 from parity.model.inner import CELLS, RouteLog
 from parity.model.recording import ROUTE_ENDS, Effect, Evidence, Recording
 from parity.model.row_columns import STEERING, Kind
@@ -116,9 +116,6 @@ class _Kind(Struct):
     record: Any = None
     event: Any = None
     active: Any = None
-
-    def holds_state(self) -> bool:
-        return self.record in ("header", "frame") or (self.event == "frame" and bool(self.active))
 
 
 class _Line(_State, gc=False):
@@ -321,24 +318,14 @@ def _effect(frame: int, effect: _Effect, turned: bool) -> Effect:
     return Effect(frame, effect.side, str(effect.card_id), x, y, aim_x, aim_y)
 
 
+def _holds_state(line: _Line | _Kind) -> bool:
+    return line.record in ("header", "frame") or (line.event == "frame" and bool(line.active))
+
+
 def _lines(path: Path) -> Iterator[_Line]:
-    """The lines that hold state. Raises `CutOff` where the file breaks off."""
-    decoder, broken = msgspec.json.Decoder(_Line), None
-    for number, text in stream.lines(path):
-        if broken:
-            raise RecordingError(broken)
-        try:
-            line = decoder.decode(stream.utf8(text, f"line {number}"))
-            if _Kind(line.record, line.event, line.active).holds_state():
-                yield line
-        except (msgspec.DecodeError, RecordingError, RecursionError) as error:
-            broken = f"line {number} is not valid: {one_line(error)}"
-            if isinstance(error, msgspec.ValidationError) and text.rstrip().endswith(b"}"):
-                if stream.decode(text, _Kind, f"line {number}").holds_state():
-                    raise RecordingError(broken) from error
-                broken = None
-    if broken:
-        raise stream.CutOff(path.name, "in the middle of a line")
+    """The lines that hold state. Any other may have any shape."""
+    lines = stream.json_lines(path, _Line, lambda text: _holds_state(stream.decode(text, _Kind, "a line")))
+    return (line for _, line in lines if _holds_state(line))
 
 
 def read_capture(path: Path, logs: Sequence[Path]) -> list[Recording]:
@@ -373,7 +360,7 @@ def read_capture(path: Path, logs: Sequence[Path]) -> list[Recording]:
 
 
 def _is_capture(file: Candidate) -> bool:
-    return file.is_json and bool(re.search(rb'"(record|event)"\s*:\s*"', file.start))
+    return file.is_json and bool(re.search(rb'"(record|event)"\s*:\s*"', file.opening))
 
 
 READER = Reader(

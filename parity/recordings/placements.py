@@ -39,11 +39,10 @@ def _tap(line: _Line, side: int) -> Tap:
 
 def _lines(path: Path) -> list[_Line]:
     """A log is cut off when its capture is, and holds up to there."""
-    texts: list[tuple[int, bytes]] = []
+    lines: list[_Line] = []
     with contextlib.suppress(stream.CutOff):
-        texts.extend(stream.lines(path))
-    whole = texts if not texts or texts[-1][1].rstrip().endswith(b"}") else texts[:-1]
-    return [stream.decode(text, _Line, f"{path.name}, line {number},") for number, text in whole]
+        lines.extend(line for _, line in stream.json_lines(path, _Line))
+    return lines
 
 
 def read_logs(paths: Sequence[Path], local_side: int | None) -> list[Log]:

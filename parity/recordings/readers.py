@@ -4,11 +4,11 @@ from parity.engines import builtin
 from parity.model.errors import RecordingError, one_line
 from parity.model.recording import Recording
 from parity.model.script import Script
-from parity.recordings import capture, tables
+from parity.recordings import capture, replay_folder, tables
 from parity.storage import bundle_file
 from parity.storage.reader import Candidate, Gives, Reader
 
-NO_RECORDING = "it is not a fixture, a capture, a trace or a bundle"
+NO_RECORDING = "it is not a replay, a fixture, a capture, a trace or a bundle"
 BUNDLE = Reader(
     formats=(),  # its script keeps the format that it was first read from
     gives=Gives(),
@@ -17,7 +17,8 @@ BUNDLE = Reader(
 )
 # These ask for a file's stated format, which reads all of it, so they come last.
 DOCUMENTS = (builtin.FIXTURE_READER, builtin.TRACE_READER)
-READERS = (tables.READER, BUNDLE, capture.READER, *DOCUMENTS)
+REPLAYS = (replay_folder.TRACE_READER, replay_folder.REPLAY_READER)
+READERS = (*REPLAYS, tables.READER, BUNDLE, capture.READER, *DOCUMENTS)
 
 
 def read(file: Candidate) -> list[Recording]:
@@ -30,7 +31,8 @@ def read(file: Candidate) -> list[Recording]:
         raise RecordingError(
             f"it has the format {one_line(file.stated_format, 60)!r}; this release reads {known}"
         )
-    raise RecordingError("it names no format, so " * (file.is_json or file.is_msgpack) + NO_RECORDING)
+    is_document = file.is_json or file.is_msgpack
+    raise RecordingError(f"it names no format, so {NO_RECORDING}" if is_document else NO_RECORDING)
 
 
 def recognises(file: Candidate) -> bool:

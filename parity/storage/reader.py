@@ -35,6 +35,11 @@ class Candidate:
         return b"" if self.path.is_dir() else stream.head(self.path, HEAD_BYTES)
 
     @cached_property
+    def opening(self) -> bytes:
+        """Its start as UTF-8 text."""
+        return stream.utf8(self.start)
+
+    @cached_property
     def data(self) -> bytes:
         return stream.whole(self.path)
 
@@ -44,14 +49,14 @@ class Candidate:
 
     @property
     def is_json(self) -> bool:
-        return self.start.lstrip()[:1] == b"{"
+        return self.opening.lstrip()[:1] == b"{"
 
     @cached_property
     def stated_format(self) -> object:
         """The `format` of a JSON or msgpack document, or of its `header`; None for any other file."""
-        if not (self.is_msgpack or self.is_json) and self.start.strip():
+        if not (self.is_msgpack or self.is_json) and self.opening.strip():
             return None
-        if not self.data.strip():
+        if not self.opening.strip() and not stream.utf8(self.data).strip():
             raise RecordingError("the file is empty")
         what = "its msgpack" if self.is_msgpack else "its JSON"
         document = stream.skim(self.data, _Document, what, self.is_msgpack)
@@ -59,7 +64,7 @@ class Candidate:
 
     def mentions(self, text: str) -> bool:
         """Whether it is a document with the text near its start."""
-        return (self.is_json or self.is_msgpack) and text.encode() in self.start
+        return (self.is_json or self.is_msgpack) and text.encode() in self.opening
 
 
 @dataclass(frozen=True, kw_only=True)

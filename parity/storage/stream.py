@@ -6,6 +6,7 @@ import contextlib
 import gzip
 import io
 import itertools
+import json
 import lzma
 import re
 import zlib
@@ -20,7 +21,8 @@ from parity.model import limits
 from parity.model.errors import RecordingError, one_line
 
 T = TypeVar("T")
-UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+WINDOWS = "as-windows-1252"  # how a byte that is no UTF-8 is read, since Excel saves CSV so
+codecs.register_error(WINDOWS, lambda e: (e.object[e.start : e.end].decode("cp1252", "replace"), e.end))  # type: ignore[union-attr]
 
 
 class _Compression(NamedTuple):
@@ -69,54 +71,61 @@ def opened(path: Path) -> Iterator[io.BufferedReader]:
         raise RecordingError(f"{path.name} is damaged {kind}: {error}") from error
 
 
-def text(data: bytes, what: str) -> str:
-    """Text as Windows and spreadsheets save it: UTF-8, UTF-16 with its mark, or else Windows-1252."""
-    for encoding in ["utf-16"] if data.startswith(UTF16_MARKS) else ["utf-8-sig", "cp1252"]:
-        with contextlib.suppress(UnicodeDecodeError):
-            return data.decode(encoding)
-    raise RecordingError(f"{what} is not valid UTF-8, UTF-16 or Windows-1252 text")
-
-
-def utf8(data: bytes, what: str) -> bytes:
-    return data if data.isascii() else text(data, what).encode()
+def utf8(data: bytes, what: str = "") -> bytes:
+    return data.decode(json.detect_encoding(data), WINDOWS).encode()
 
 
 def head(path: Path, size: int = 4096) -> bytes:
-    """The first bytes, as many as there are before any cut. UTF-16 text comes as UTF-8."""
+    """The first bytes, as many as there are before any cut."""
     data = b""
     with contextlib.suppress(CutOff), opened(path) as file:
         while len(data) < size and (more := file.read1(io.DEFAULT_BUFFER_SIZE)):
             data += more
-    if data.startswith(UTF16_MARKS):
-        return data.decode("utf-16", "ignore").encode()
-    return data.removeprefix(codecs.BOM_UTF8)
+    return data
 
 
 def whole(path: Path, limit: limits.Limit = limits.FILE_BYTES) -> bytes:
     with opened(path) as file:
         data = file.read(limit.most + 1)
     limit.check(len(data))
-    return data.removeprefix(codecs.BOM_UTF8)
+    return data
 
 
-def _raw_lines(file: io.BufferedReader, longest: int) -> Iterator[bytes]:
-    if not file.peek(2).startswith(UTF16_MARKS):
-        return iter(lambda: file.readline(longest), b"")
-    reader = io.TextIOWrapper(file, "utf-16", errors="replace")
-    return iter(lambda: reader.readline(longest).encode(), b"")
-
-
-def lines(path: Path) -> Iterator[tuple[int, bytes]]:
-    """Each line that is not blank, with its number. UTF-16 text comes as UTF-8."""
+def _lines(path: Path) -> Iterator[tuple[int, str]]:
+    """Each line that is not blank, with its number."""
     number = size = 0
     with opened(path) as file:
-        for line in _raw_lines(file, limits.LINE_BYTES.most + 1):
+        text = io.TextIOWrapper(file, json.detect_encoding(file.peek(4)), WINDOWS)
+        while line := text.readline(limits.LINE_BYTES.most + 1):
             number, size = number + 1, size + len(line)
             limits.LINE_BYTES.check(len(line))
             limits.LINES.check(number)
             limits.STREAM_BYTES.check(size)
             if not line.isspace():
-                yield number, line.removeprefix(codecs.BOM_UTF8)
+                yield number, line.removeprefix("\ufeff")  # each of two joined files may have the mark
+
+
+def json_lines(
+    path: Path, expected: type[T], matters: Callable[[bytes], bool] = lambda _: True
+) -> Iterator[tuple[int, T]]:
+    """Each line's number and value. A broken last line raises `CutOff`.
+
+    A line of another shape is passed over, unless it `matters`.
+    """
+    decoder, broken = msgspec.json.Decoder(expected, strict=False), None
+    for number, line in _lines(path):
+        if broken:
+            raise broken
+        try:
+            yield number, decoder.decode(line)
+        except (msgspec.DecodeError, RecursionError) as error:
+            broken = RecordingError(f"{path.name}, line {number} is not valid: {one_line(error)}")
+            if isinstance(error, msgspec.ValidationError) and line.rstrip().endswith("}"):
+                if matters(line.encode()):
+                    raise broken from error
+                broken = None
+    if broken:
+        raise CutOff(path.name, "in the middle of a line")
 
 
 def decode(data: bytes, expected: type[T], what: str, msgpack: bool = False) -> T:
@@ -143,6 +152,6 @@ def skim(data: bytes, expected: type[T], what: str, msgpack: bool = False) -> T:
     try:
         if msgpack:
             return msgspec.msgpack.decode(data, type=expected)
-        return msgspec.json.decode(utf8(data, what), type=expected, strict=False)
+        return msgspec.json.decode(data if data.isascii() else utf8(data), type=expected, strict=False)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise RecordingError(f"{what} is not valid: {one_line(error)}") from error

@@ -61,5 +61,9 @@ def nearest_first(client: str) -> list[str]:
     return before[::-1] + listed[len(before) :]
 
 
+def newest_first() -> list[str]:
+    return sorted(clients(), key=_version, reverse=True)
+
+
 def _version(client: str) -> list[int]:
     return [int(number) for number in re.findall(r"[0-9]{1,9}", client)]

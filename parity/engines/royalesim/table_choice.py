@@ -72,6 +72,12 @@ class TableChoice:
             f'to play it on another, name that under [clients."{client}"] in parity.toml'
         )
 
+    def stand_in(self, source: Provenance) -> str | None:
+        """The client of the build's newest table, for a real battle with no frames whose own table it lacks."""
+        if source.origin == "engine" or (source.client and self.has(source)):
+            return None
+        return next((c for c in card_tables.newest_first() if self.has(Provenance(client=c))), None)
+
     def inferred_client(
         self, source: Provenance, fit: Callable[[Provenance], int | None]
     ) -> tuple[str | None, bool]:

@@ -18,6 +18,7 @@ from parity.model.errors import EngineRefusal, ParityError, one_line, suggestion
 from parity.model.recording import Provenance, Recording
 from parity.model.results import LimitedBy, Status
 from parity.model.script import WARNING, Script, Settings
+from parity.recordings.replay_file import FORMAT as REPLAY
 from parity.storage.cache import Cache
 from parity.storage.workspace import Workspace
 
@@ -112,7 +113,13 @@ class Setup:
 
         if recording.finished:
             return recording
-        client, assumed = self._tables.inferred_client(Provenance.of(recording.script), fit)
+        source = Provenance.of(recording.script)
+        # No frames show its hp. A replay file that states no client is a recent one's.
+        if not len(recording.table) and (source.client or recording.script.source_format == REPLAY):
+            client = None if self._user_chose_table(source) else self._tables.stand_in(source)
+            script = structs.replace(recording.script, inferred_client=client, client_assumed=bool(client))
+            return dataclasses.replace(recording, script=script)
+        client, assumed = self._tables.inferred_client(source, fit)
         script = structs.replace(recording.script, inferred_client=client, client_assumed=assumed)
         if assumed and script.client is None:
             script = script.noting(f"{WARNING}its hp fit several clients, and it is taken for {client}")
