@@ -17,8 +17,8 @@ import click
 from parity import api
 from parity.api.project import open_harness, selection
 from parity.engines import builtin
+from parity.execution.corpus.selection import select
 from parity.execution.jobs.job import JobResult
-from parity.execution.runs.runner import select
 from parity.model.errors import EngineError
 from parity.reports.markdown import blocks as md
 from parity.scoring.columns import percent

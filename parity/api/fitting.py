@@ -11,9 +11,9 @@ from msgspec import structs
 from parity.api.frames import SweepResult
 from parity.api.inspecting import locate
 from parity.api.project import Common, PathLike, open_harness, resolve, selection
+from parity.execution.corpus.selection import Selection, select
 from parity.execution.jobs.harness import Harness
 from parity.execution.runs import fitted, runner
-from parity.execution.runs.runner import Selection
 from parity.execution.runs.saved import SavedRun
 from parity.model.digests import digest_of, pretty_json
 from parity.reports.markdown.publishing import write_report
@@ -52,7 +52,7 @@ def _run_under(common: Common, chosen: Selection) -> SavedRun:
     """It does not become the latest, so that nothing is published or explained under fitted settings unasked."""
     with open_harness(**common) as harness:
         diagnosed = replace(chosen, diagnosed=True)
-        run = runner.run(harness, diagnosed, runner.select(harness, diagnosed), name="fit")
+        run = runner.run(harness, diagnosed, select(harness, diagnosed), name="fit")
     write_report(run)
     return run
 

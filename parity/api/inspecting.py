@@ -46,21 +46,16 @@ def _battle_of(saved: SavedRun, name: str, common: Common) -> Battle:
 def locate(
     battle: PathLike, run: PathLike | None, common: Common, diagnosed: bool = False
 ) -> tuple[SavedRun, Battle]:
-    """A battle of a saved run by its name, or else a recording by its path, which is then run, and maybe `diagnosed`.
-
-    Of the run's other battles only the names are read.
-    """
+    """A saved run's battle by its name, or else a recording by its path, which is then run, and maybe `diagnosed`."""
     project, _ = resolve(common)
     rerun = bool(common.get("engine") or common.get("settings"))
     if run is not None and rerun:
         raise ParityError("a saved run has its own engine and settings; give --run, or --engine and --set")
     named = run is not None or not project.path(battle).exists()
     with contextlib.suppress(ParityError):  # a folder of tables has the name of its battle
-        named = named or any(
-            other.name == battle for other in project.saved_run(None, str(battle)).run.battles
-        )
+        named = named or any(other.name == battle for other in project.saved_run(None).run.battles)
     if named:
-        saved = project.saved_run(run, str(battle))
+        saved = project.saved_run(run)
         found = _battle_of(saved, str(battle), common)
         if not rerun:
             return saved, found

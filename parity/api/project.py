@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypedDict, Unpack
 
+from parity.execution.corpus.selection import Selection
 from parity.execution.jobs.harness import Harness, Progress, quietly
 from parity.execution.options import Options, load_options
 from parity.execution.runs import saved
-from parity.execution.runs.runner import Selection
 from parity.execution.runs.saved import SavedRun
 from parity.model.errors import ParityError
 from parity.model.results import Pairing
@@ -33,8 +33,8 @@ class Project:
     def workspace(self) -> Workspace:
         return Workspace(Path(self.root).absolute())
 
-    def saved_run(self, folder: PathLike | None, about: str | None = None) -> SavedRun:
-        return saved.load(self.workspace.latest() if folder is None else self.path(folder), about)
+    def saved_run(self, folder: PathLike | None) -> SavedRun:
+        return saved.load(self.workspace.latest() if folder is None else self.path(folder))
 
 
 class Common(TypedDict, total=False):

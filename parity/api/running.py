@@ -9,13 +9,15 @@ from typing import Unpack
 from parity.api.frames import RunResult
 from parity.api.project import Common, PathLike, Project, open_harness, resolve, selection
 from parity.engines import builtin
-from parity.execution.corpus import building as corpus
+from parity.execution.corpus.census import take_census
 from parity.execution.corpus.frameless import set_apart
+from parity.execution.corpus.gathering import gather
+from parity.execution.corpus.items import Corpus, describe
 from parity.execution.corpus.manifest import write_manifest
+from parity.execution.corpus.selection import Selection, select
 from parity.execution.jobs.harness import Harness
 from parity.execution.outcomes import Listing
 from parity.execution.runs import runner
-from parity.execution.runs.runner import Selection
 from parity.model.errors import ParityError
 from parity.model.results import Battle, CensusResult, OutcomeBattle
 from parity.recordings import sources
@@ -42,7 +44,7 @@ def census(*paths: PathLike, **common: Unpack[Common]) -> CensusResult:
     with open_harness(**common) as harness:
         framed, frameless, _ = set_apart(sources.find(chosen), (), ())
         by_outcome = Listing(harness, frameless).unplayed()
-        return corpus.take_census(harness.setup, corpus.prepare(harness, framed), by_outcome)
+        return take_census(harness.setup, gather(harness, framed), by_outcome)
 
 
 def build(*paths: PathLike, **common: Unpack[Common]) -> list[Battle]:
@@ -55,11 +57,11 @@ def build(*paths: PathLike, **common: Unpack[Common]) -> list[Battle]:
 
 def build_corpus(
     paths: Sequence[PathLike], common: Common
-) -> tuple[list[Battle], list[OutcomeBattle], corpus.Corpus]:
+) -> tuple[list[Battle], list[OutcomeBattle], Corpus]:
     """Battles with an outcome alone need no fixture, and are only read."""
     with open_harness(**common) as harness:
-        found = runner.select(harness, selection(common, paths), frames_needed=False)
-        battles = [corpus.describe(harness.setup, item) for item in found.items]
+        found = select(harness, selection(common, paths), frames_needed=False)
+        battles = [describe(harness.setup, item) for item in found.items]
         write_manifest(harness, battles, found)
         return battles, Listing(harness, found.frameless).unplayed(), found
 
@@ -106,22 +108,21 @@ def run_selection(
     """The run becomes the latest, unless it only looks at one battle and would take the place of a corpus's."""
     project, options = resolve(common)
     with Harness(project.workspace, options, project.progress, vouching) as harness:
-        found = runner.select(harness, chosen, hopeful=not caps, frames_needed=False)
+        found = select(harness, chosen, hopeful=not caps, frames_needed=False)
         result = runner.run(harness, chosen, found, None if out is None else project.path(out), name, caps)
         if not result.run.filters:
             write_manifest(harness, result.run.battles, found)
     if not result.run.every_battle():
         raise ParityError(f"no battle has a play of {' or '.join(chosen.cards)}")
     write_report(result)
-    if not chosen.alone or not _latest_is_measured(project, result.run.every_battle()[0].name):
+    if not chosen.alone or not _latest_is_measured(project):
         project.workspace.mark_latest(result.folder)
     return RunResult(result.folder, result.run, harness.from_cache)
 
 
-def _latest_is_measured(project: Project, battle: str) -> bool:
-    """Of the latest run's other battles only the names are read."""
+def _latest_is_measured(project: Project) -> bool:
     with contextlib.suppress(ParityError):
-        return runner.ALONE not in project.saved_run(None, battle).run.filters
+        return runner.ALONE not in project.saved_run(None).run.filters
     return False
 
 

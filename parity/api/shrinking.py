@@ -10,6 +10,7 @@ from msgspec import structs
 from parity.api.engines import recordings_folder
 from parity.api.inspecting import locate
 from parity.api.project import Common, PathLike, resolve, selection
+from parity.execution.corpus.selection import select
 from parity.execution.jobs.harness import Harness
 from parity.execution.runs import runner
 from parity.execution.runs.saved import SavedRun
@@ -37,7 +38,7 @@ def _diagnosed(battle: PathLike, run: PathLike | None, common: Common) -> tuple[
         return saved, found
     chosen = replace(selection(common, [found.source, *found.seats]), alone=True, diagnosed=True)
     with _harness_of(saved, common) as harness:
-        saved = runner.run(harness, chosen, runner.select(harness, chosen))
+        saved = runner.run(harness, chosen, select(harness, chosen))
     return saved, saved.battle(found.name if len(saved.run.battles) > 1 else "")
 
 
@@ -66,7 +67,7 @@ def shrink(
         if result.recording is None:
             raise ParityError(f"mistake {number} of {found.name} cannot be shrunk: {result.reason}")
         chosen = replace(selection(common, [result.recording]), alone=True, diagnosed=True)
-        shown = runner.run(harness, chosen, runner.select(harness, chosen), Path(scratch))
+        shown = runner.run(harness, chosen, select(harness, chosen), Path(scratch))
         focus = explanation.Focus(mistake=result.earlier + 1)
         story = explanation.explain(shown, shown.battle(""), Path(project.root), focus)
     scene = with_commands(result, saved.run)

@@ -13,6 +13,7 @@ from msgspec import Struct, structs
 from parity.comparison import ranking
 from parity.comparison.compare import compare
 from parity.comparison.ranking import NO_GAIN, Gain
+from parity.execution.corpus.selection import Selection, select
 from parity.execution.jobs.harness import Harness
 from parity.execution.runs import runner
 from parity.execution.runs.saved import SavedRun
@@ -65,7 +66,7 @@ class _Engines:
     def __init__(
         self,
         harness_of: Callable[[str], Harness],
-        selection: runner.Selection,
+        selection: Selection,
         specs: Sequence[str],
         scratch: Path,
     ) -> None:
@@ -95,7 +96,7 @@ class _Engines:
                 except ParityError as error:
                     self.skipped[place] = one_line(error)
                     return False
-                corpus = runner.select(harness, self._selection)
+                corpus = select(harness, self._selection)
                 self.runs[place] = runner.run(harness, self._selection, corpus, self._scratch / str(place))
                 self._ledgers[place] = {key: setting.value for key, setting in harness.engine.ledger.items()}
         return place in self.runs
@@ -122,7 +123,7 @@ class _Engines:
 
 
 def bisect(
-    harness_of: Callable[[str], Harness], selection: runner.Selection, specs: Sequence[str], scan: bool
+    harness_of: Callable[[str], Harness], selection: Selection, specs: Sequence[str], scan: bool
 ) -> Bisection:
     """Halving assumes that the battles, once worse, stay worse. `scan` tries every engine in turn."""
     if len(specs) < 2:

@@ -24,7 +24,6 @@ from parity.situations.moves import EVENTS, event_bit
 NO_EXTENSIONS = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
 READING = (duckdb.StatementType.SELECT, duckdb.StatementType.EXPLAIN)
 SHOWN_BY = {"hit": "hp", "target": "target", "state": "state"}  # the column that an event is read from
-NO_BATTLE = "\0"  # begins no name, so a run that is loaded about it has only its battles' names and folders
 
 
 class Answered(NamedTuple):
@@ -117,8 +116,7 @@ class _Catalogue:
             name: table for name, table in TABLES.items() if re.search(rf"\b{name}\b", sql, re.IGNORECASE)
         }
         named = named or TABLES  # as for SHOW TABLES
-        whole = any(table.records for table in named.values())
-        result = saved.load(folder.absolute(), battle or (None if whole else NO_BATTLE))
+        result = saved.load(folder.absolute())
         run, battles = result.run, [result.battle(battle)] if battle else result.run.battles
         free = _files(result, battles, pairs_file.NAME)
         corrected = {

@@ -6,9 +6,9 @@ from pathlib import Path
 from msgspec import Struct, structs
 
 from parity.engines import builtin
+from parity.execution.corpus.selection import Selection, select
 from parity.execution.jobs.harness import Harness
 from parity.execution.options import parse_settings
-from parity.execution.runs.runner import Selection, select
 from parity.model.errors import ParityError
 from parity.model.findings import Mistake
 from parity.model.results import Battle

@@ -9,8 +9,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from parity.engines.client import Engine
+from parity.execution.corpus.selection import Selection, select
 from parity.execution.jobs.harness import Harness
-from parity.execution.runs.runner import Selection, select
 from parity.model.cards import CardTable
 from parity.model.recording import Provenance
 from parity.model.script import Script

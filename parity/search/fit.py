@@ -6,9 +6,10 @@ from typing import Any
 
 from msgspec import Struct, structs
 
+from parity.execution.corpus.selection import Selection, select
 from parity.execution.jobs.harness import Harness
 from parity.execution.jobs.job import Failure
-from parity.execution.runs.runner import Selection, select, signature
+from parity.execution.runs.runner import signature
 from parity.model.errors import ParityError
 from parity.model.results import Run, Signature, add_counts
 from parity.model.script import Origin, Settings

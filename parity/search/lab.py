@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from parity.engines.session import can_be_corrected
-from parity.execution.corpus.building import Corpus, Item, pending_job
+from parity.execution.corpus.items import Corpus, Item, pending_job
 from parity.execution.jobs.harness import Harness, PendingJob
 from parity.execution.jobs.job import Failure
 from parity.execution.jobs.job_engine import RequiredEngine

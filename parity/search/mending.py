@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from parity.comparison.ranking import fall
+from parity.execution.corpus.selection import Selection, select
 from parity.execution.jobs.harness import Harness
-from parity.execution.runs.runner import Selection, select
 from parity.model.errors import ParityError
 from parity.search.candidates import CandidateValue, Change, changed, listed
 from parity.search.lab import Lab

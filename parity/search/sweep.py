@@ -14,11 +14,12 @@ from msgspec import Struct, structs
 from parity.comparison import ranking
 from parity.comparison.ranking import NO_GAIN, Gain
 from parity.engines import builtin
-from parity.execution.corpus.building import pending_job
+from parity.execution.corpus.items import pending_job
+from parity.execution.corpus.selection import Selection, select
 from parity.execution.jobs.harness import Harness, PendingJob
 from parity.execution.jobs.job import Failure, JobResult
 from parity.execution.runs.diagnosing import Order, diagnosed
-from parity.execution.runs.runner import Selection, select, signature
+from parity.execution.runs.runner import signature
 from parity.model.errors import ParityError
 from parity.model.findings import LocalError
 from parity.model.results import Battle, Counts, Score, Signature, add_counts

@@ -3,7 +3,7 @@
 import contextlib
 import re
 import uuid
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -24,17 +24,13 @@ def safe_name(name: str) -> str:
     return f"{plain or 'battle'}-{digest(name.encode(errors='replace'))[:6]}"
 
 
-def write_atomic(path: Path, data: bytes | Iterable[bytes]) -> None:
+def write_atomic(path: Path, data: bytes) -> None:
     """Readers see the old file or the whole new one, whatever interrupts the write."""
     temporary = path.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
-            if isinstance(data, bytes):
-                temporary.write_bytes(data)
-            else:
-                with temporary.open("wb") as file:
-                    file.writelines(data)
+            temporary.write_bytes(data)
             temporary.replace(path)
         finally:
             temporary.unlink(missing_ok=True)

@@ -16,7 +16,7 @@ target_raw path_n alive_mismatch missing extra walk_ticks walk_within_250 walk_w
 def test_json_is_the_saved_run_alone(real, parity, here):
     done = parity("run", "--json", "--out", "run")
     run = json.loads(done.stdout)
-    assert done.stdout_bytes == (here / "run" / "run.json").read_bytes() and run["format"] == "parity-run-1"
+    assert run == json.loads((here / "run" / "run.json").read_bytes()) and run["format"] == "parity-run-1"
     assert set(run["signature"]) == {
         "harness",
         "engine",
@@ -36,7 +36,7 @@ def test_an_unreadable_recording_is_one_line_and_the_rest_is_scored(real, parity
     (here / "recordings" / "bad.json").write_text("not a recording")
     (here / "recordings" / "notes.txt").write_text("not one either")
     done = parity("run", status=2)
-    why = "it is not a fixture, a capture, a trace or a bundle"
+    why = "it is not a replay, a fixture, a capture, a trace or a bundle"
     assert done.stderr == f"bad: invalid: {why}\nrecordings/notes.txt: not read: {why}\n"
     assert "1 of 2 battles scored" in done.stdout and "100.0%" in done.stdout
     assert (here / done.stdout.split("Report: ")[1].splitlines()[0]).is_file()

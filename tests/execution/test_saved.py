@@ -1,4 +1,4 @@
-"""A saved run is written, and may be read, a battle at a time."""
+"""A saved run opens as it was written, and its files are checked as they are read."""
 
 import gc
 
@@ -6,12 +6,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from msgspec import structs
 
 from parity import api
 from parity.diagnosis.history import History
 from parity.execution.runs import pairs_file, saved
-from parity.model.digests import pretty_json
+from parity.model.digests import compact_json
 from parity.model.errors import ParityError
 from parity.storage import parquet
 
@@ -20,21 +19,11 @@ FAULT = {"formation.LAYOUT": "engine_grid"}
 
 @pytest.fixture
 def run(recorded, here):
-    return api.run(recorded, settings=FAULT)
+    return api.run(recorded / "seed5-001", settings=FAULT)
 
 
-@pytest.mark.parametrize("count", [0, 1, 6])
-def test_the_pieces_are_the_whole_runs_json(run, here, count):
-    part = structs.replace(run.run, battles=run.run.battles[:count])
-    saved.save(here / "part", part)
-    assert (here / "part" / saved.RUN).read_bytes() == pretty_json(part.as_json())
-
-
-def test_only_the_battle_that_is_asked_about_is_read(run):
-    whole, light = saved.load(run.folder), saved.load(run.folder, about="seed5-003")
-    assert light.battle("seed5-003") == whole.battle("seed5-003")
-    assert [battle.name for battle in light.run.battles if battle.counts] == ["seed5-003"]
-    assert structs.replace(light.run, battles=[]) == structs.replace(whole.run, battles=[])
+def test_a_run_opens_as_it_was_saved(run):
+    assert compact_json(saved.load(run.folder).run) == compact_json(run.run)
 
 
 def test_no_battles_rows_wait_for_the_garbage_collector(recorded, here, request):

@@ -1,6 +1,6 @@
 """The manifest beside a corpus's fixtures: each battle, and how far the engine can play it."""
 
-from parity.execution.corpus import building as corpus
+from parity.execution.corpus.items import Corpus
 from parity.execution.jobs.harness import Harness
 from parity.model.digests import pretty_json
 from parity.model.recording import Provenance
@@ -8,7 +8,7 @@ from parity.model.results import Battle
 from parity.storage import parquet
 from parity.storage.files import write_atomic
 
-MANIFEST_FIELDS = (
+FIELDS = (
     "name",
     "status",
     "reason",
@@ -22,8 +22,8 @@ MANIFEST_FIELDS = (
 )
 
 
-def write_manifest(harness: Harness, battles: list[Battle], found: corpus.Corpus) -> None:
-    listed = [{name: getattr(battle, name) for name in MANIFEST_FIELDS} for battle in battles]
+def write_manifest(harness: Harness, battles: list[Battle], found: Corpus) -> None:
+    listed = [{name: getattr(battle, name) for name in FIELDS} for battle in battles]
     manifest = {
         "format": parquet.FORMAT,
         "engine": str(harness.engine.identity),

@@ -13,7 +13,7 @@ from parity.diagnosis.replay.corrected_rows import LACKING
 from parity.diagnosis.replay.slips import Corrected
 from parity.engines.played import breakdown
 from parity.engines.session import Session, can_be_corrected
-from parity.execution.corpus.building import Item, pending_job, reach_past_gaps
+from parity.execution.corpus.items import Item, pending_job, reach_past_gaps
 from parity.execution.jobs.harness import Harness, PendingJob
 from parity.execution.jobs.job_engine import RequiredEngine, engine_for
 from parity.execution.jobs.pool import Lost

@@ -3,7 +3,7 @@
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from msgspec import structs
@@ -11,17 +11,9 @@ from msgspec import structs
 from parity.diagnosis.faults.ranking import faults_of
 from parity.engines.played import breakdown
 from parity.execution import outcomes
-from parity.execution.corpus.building import (
-    Corpus,
-    Item,
-    describe,
-    made_sure,
-    packed,
-    pending_job,
-    prepare,
-    take_census,
-)
-from parity.execution.corpus.frameless import set_apart
+from parity.execution.corpus.census import take_census
+from parity.execution.corpus.items import Corpus, Item, describe, made_sure, packed, pending_job
+from parity.execution.corpus.selection import Selection
 from parity.execution.corpus.setup import PlayableRange, Setup
 from parity.execution.jobs.harness import Harness
 from parity.execution.jobs.job import Failure, JobResult
@@ -30,80 +22,14 @@ from parity.execution.runs.conditions import add_conditions
 from parity.execution.runs.diagnosing import diagnose_run
 from parity.execution.runs.saved import SavedRun
 from parity.model.digests import digest, digest_of
-from parity.model.errors import ParityError, suggestion
-from parity.model.outcome import NEEDS_FRAMES
 from parity.model.recording import Provenance
 from parity.model.results import Battle, OutcomeBattle, Run, Score, Signature, share_counts
 from parity.model.script import Origin
-from parity.recordings import sources
 from parity.scoring.measurements import PooledSamples
 from parity.storage.files import safe_name
 from parity.storage.own_code import harness_version
 
 ALONE = "one battle alone"  # among a run's filters
-
-
-@dataclass(frozen=True)
-class Selection:
-    paths: Sequence[Path]
-    battles: Sequence[str] = ()
-    cards: Sequence[str] = ()
-    diagnosed: bool = False  # with each battle's mistakes
-    alone: bool = False  # run to look at one battle, not to measure a corpus
-    held: Sequence[str] = ()  # digests of the recordings to score in place of any other of their battles
-
-
-def select(
-    harness: Harness, selection: Selection, hopeful: bool = False, frames_needed: bool = True
-) -> Corpus:
-    """`hopeful` is as in `prepare`, and is for a corpus that goes to `run` with no caps.
-
-    With `frames_needed`, a recording that has no frames is passed over.
-    """
-    found, unread = sources.survey(selection.paths)
-    harness.expect(len(selection.battles or found))
-    harness.setup.check_settings()
-    cards = {harness.setup.cards(Provenance()).named(text) for text in selection.cards}
-    found, frameless, unreadable = set_apart(found, selection.battles, cards)
-    if frames_needed:
-        if frameless and not found:
-            raise ParityError(f"{frameless[0].source.name}: {NEEDS_FRAMES}")
-        unread, frameless = unread | {one.source.name: NEEDS_FRAMES for one in frameless}, []
-    if not (found or frameless or unreadable):
-        where = ", ".join(harness.workspace.shown(path) for path in selection.paths)
-        passed = "; ".join(f"{name}: {why}" for name, why in list(unread.items())[:3])
-        where += f" (not read: {passed})" * bool(passed)
-        raise ParityError(f"no recording in {where}; `parity fetch` downloads the public one")
-    names = [source.name for source in found]
-    # All are prepared, since any may be the other seat of a chosen battle.
-    corpus = prepare(harness, found, selection.held, hopeful and not harness.options.whole_only)
-    corpus.items += [
-        Item(source.name, source, PlayableRange("invalid", reason=why, limit="recording"))
-        for source, why in unreadable.items()
-    ]
-    wanted = [corpus.duplicates.get(name, name) for name in selection.battles]
-    for name in wanted:
-        framed = any(name in (item.name, item.source.name) for item in corpus.items)
-        if not framed and not any(one.has(name) for one in frameless):
-            raise ParityError(f"no battle is named {name!r}{suggestion(name, names)}")
-    items = [item for item in corpus.items if not wanted or {item.name, item.source.name} & set(wanted)]
-    if cards:
-        # An unreadable recording may hold the card, so it stays in view.
-        items = [
-            item for item in items if not item.pin or cards & {play.card for play in item.pin.script.plays}
-        ]
-        if not items and not frameless:
-            raise ParityError(f"no battle has a play of {' or '.join(sorted(cards))}")
-    if harness.options.whole_only:
-        items = [_left_out(item) if item.reach.status == "prefix" else item for item in items]
-    kept = {item.name for item in items}
-    duplicates = {name: same for name, same in sorted(corpus.duplicates.items()) if same in kept}
-    return Corpus(items, duplicates, unread, [one for one in frameless if one.places])
-
-
-def _left_out(item: Item) -> Item:
-    reason = f"only a prefix can be played, and prefixes are left out: {item.reach.reason}"
-    return replace(item, reach=PlayableRange("unplayed", None, reason, "option", item.reach.card))
 
 
 def _capped(item: Item, caps: Mapping[str, int]) -> Item:
@@ -131,7 +57,7 @@ def signature(harness: Harness, corpus: Corpus, by_outcome: Sequence[OutcomeBatt
         card_table="+".join(sorted(tables)) or harness.setup.cards(Provenance()).hash,
         overrides=options.settings,
         corpus=digest_of(corpus.digest(), digests) if digests else corpus.digest(),
-        mode=options.pairing + ", whole only" * options.whole_only,
+        mode=f"{options.pairing}, whole only" if options.whole_only else options.pairing,
         fitted=fitted.among(options.settings, harness.workspace, options.fitted.keys),
     )
 
@@ -179,18 +105,18 @@ def _measure(
     filters |= {ALONE: selection.alone, "a baseline's ticks": items != corpus.items}
     battles = [_unplayed(setup, item) for item in items]
     pooled = defaultdict[Origin, PooledSamples](PooledSamples)
-    for k, outcome in _played(harness, items, battles):
-        if isinstance(outcome, Failure):
-            failed = replace(items[k], reach=PlayableRange("unplayed", None, outcome.reason, "harness"))
+    for k, result in _played(harness, items, battles):
+        if isinstance(result, Failure):
+            failed = replace(items[k], reach=PlayableRange("unplayed", None, result.reason, "harness"))
             battles[k] = describe(setup, failed)
-            battles[k].failure = breakdown(0, outcome.reason, outcome.traceback)
+            battles[k].failure = breakdown(0, result.reason, result.traceback)
             continue
         script = packed(setup, items[k]).script
-        folder = f"{safe_name(items[k].name)}-{digest(script, outcome.pairs)[:8]}"
-        saved.save_battle(out, folder, script, outcome.pairs)
-        battles[k] = _with_score(battles[k], outcome.score, folder)
-        if outcome.samples:
-            pooled[battles[k].origin].add(battles[k].name, *outcome.samples)
+        folder = f"{safe_name(items[k].name)}-{digest(script, result.pairs)[:8]}"
+        saved.save_battle(out, folder, script, result.pairs)
+        battles[k] = _with_score(battles[k], result.score, folder)
+        if result.samples:
+            pooled[battles[k].origin].add(battles[k].name, *result.samples)
     if selection.diagnosed:
         diagnose_run(harness, battles, items, out)
     measurements, faults = faults_of(battles, pooled)
@@ -232,22 +158,22 @@ def _played(
     due = sorted(range(len(items)), key=lambda k: -battles[k].unit_ticks_unplayed)
     while orders := [(k, pending_job(setup, items[k])) for k in due if items[k].reach.until is not None]:
         due, counted = [], harness.from_cache
-        for k, outcome in harness.play(orders, detailed=True, label="Playing battles"):
-            item = items[k] if _as_given(outcome) else made_sure(setup, items[k])
+        for k, result in harness.play(orders, detailed=True, label="Playing battles"):
+            item = items[k] if _as_given(result) else made_sure(setup, items[k])
             if item.reach.status == items[k].reach.status:
                 counted = harness.from_cache
-                yield k, outcome
+                yield k, result
             else:
                 items[k], battles[k], harness.from_cache = item, _unplayed(setup, item), counted
                 due.append(k)
 
 
-def _as_given(outcome: JobResult | Failure) -> bool:
+def _as_given(result: JobResult | Failure) -> bool:
     """Whether the engine took every play where it was given, for as long as its battle lasted."""
-    if isinstance(outcome, Failure) or outcome.score.failure:
+    if isinstance(result, Failure) or result.score.failure:
         return False
-    end = outcome.score.engine_end
-    return not any(p.refused or p.moved for p in outcome.score.plays if end is None or p.tick <= end)
+    end = result.score.engine_end
+    return not any(p.refused or p.moved for p in result.score.plays if end is None or p.tick <= end)
 
 
 def _with_score(battle: Battle, score: Score, folder: str) -> Battle:

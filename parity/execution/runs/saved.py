@@ -1,20 +1,17 @@
 """A saved run: run.json, and for each scored battle its script, its pairs and any corrected rows."""
 
-import contextlib
-import re
 import shutil
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-import msgspec
-from msgspec import structs
+from msgspec import Raw, Struct, json, structs
 
 from parity.execution.runs import pairs_file, rows_file
-from parity.model.digests import compact_json, pretty_json
+from parity.model.digests import compact_json
 from parity.model.errors import ParityError, one_line, suggestion
 from parity.model.outcome import NEEDS_FRAMES
-from parity.model.results import FORMAT, PAIRINGS, Battle, OutcomeBattle, Run, share_counts
+from parity.model.results import FORMAT, PAIRINGS, Battle, OutcomeBattle, Run
 from parity.model.script import Script
 from parity.scoring.score import Paired
 from parity.storage import parquet
@@ -77,44 +74,51 @@ class SavedRun:
         return self.read(battle, rows_file.NAME)
 
 
-class _Listed(msgspec.Struct):
-    name: str
+class _Listed(Struct):
+    """A battle of either kind. Only one without frames has an `outcome`."""
+
     folder: str | None = None
-    outcome: msgspec.Raw = msgspec.Raw()
+    outcome: Raw = Raw()
 
 
-def _decode(parts: dict[str, msgspec.Raw], about: str | None) -> Run:
-    """Nearly all of a large run is its battles' counts, which are read only where they are wanted."""
-    battles = msgspec.json.decode(parts.get("battles", b"null"), type=list[msgspec.Raw])
-    run = msgspec.json.decode(msgspec.json.encode(parts | {"battles": []}), type=Run)
-    for text in battles:
-        listed = msgspec.json.decode(text, type=_Listed)
-        if listed.outcome:
-            run.outcome_battles.append(msgspec.json.decode(text, type=OutcomeBattle))
-        elif about is None or listed.name.startswith(about) or listed.name == run.duplicates.get(about):
-            run.battles.append(msgspec.json.decode(text, type=Battle))
-            share_counts(run.battles[-1])
+class _Outline(Struct):
+    """What a run.json of any release has."""
+
+    format: Any = None
+    battles: list[Raw] = []
+
+
+class _Stored(Run, kw_only=True):
+    battles: list[Raw]  # type: ignore[assignment]
+
+
+def _decode(text: bytes, path: Path) -> Run:
+    check_format(json.decode(text, type=_Outline).format, FORMAT, path)
+    fields = structs.asdict(json.decode(text, type=_Stored))
+    battles = fields.pop("battles")
+    run = Run(**fields, battles=[])
+    for battle in battles:
+        if json.decode(battle, type=_Listed).outcome:
+            run.outcome_battles.append(json.decode(battle, type=OutcomeBattle))
         else:
-            run.battles.append(Battle(name=listed.name, status="unplayed", folder=listed.folder))
+            run.battles.append(json.decode(battle, type=Battle))
+    if lacking := [battle.name for battle in run.scored() if not _has_counts(battle)]:
+        raise ValueError(f"{lacking[0]} lacks counts")
     return run
 
 
-def load(folder: Path, about: str | None = None) -> SavedRun:
-    """With `about`, a battle that `SavedRun.battle` would not find by that name has only its name and folder."""
+def _has_counts(battle: Battle) -> bool:
+    if not all(pairing in battle.counts for pairing in PAIRINGS):
+        return False
+    tallies = battle.counts.values()
+    return all(c.keys() >= REQUIRED_COUNTS for t in tallies for c in (t.all, t.no_towers, *t.cards.values()))
+
+
+def load(folder: Path) -> SavedRun:
     folder = folder.parent if folder.name in (RUN, REPORT) else folder
     path = folder / RUN
     try:
-        parts = msgspec.json.decode(path.read_bytes(), type=dict[str, msgspec.Raw])
-        check_format(msgspec.json.decode(parts.get("format", b"null")), FORMAT, path)
-        run = _decode(parts, about)
-        for battle in run.scored():
-            tallies = [battle.counts.get(pairing) for pairing in PAIRINGS]
-            if not all(
-                t and all(c.keys() >= REQUIRED_COUNTS for c in (t.all, t.no_towers, *t.cards.values()))
-                for t in tallies
-            ):
-                raise ValueError(f"{battle.name} lacks counts")
-        return SavedRun(folder, run)
+        return SavedRun(folder, _decode(path.read_bytes(), path))
     except OSError as error:
         raise ParityError(f"{folder} is not a saved run: {RUN}: {error.strerror}") from error
     except ValueError as error:
@@ -148,25 +152,13 @@ def save_battle(folder: Path, name: str, script: bytes, pairs: bytes) -> None:
     write_atomic(folder / BATTLES / name / pairs_file.NAME, pairs)
 
 
-def _in_pieces(run: Run) -> Iterator[bytes]:
-    """The bytes of `pretty_json`, a battle at a time. One with an outcome alone takes a single line."""
-    before, opening, after = pretty_json(structs.replace(run.as_json(), battles=[])).partition(
-        b'\n "battles": ['
-    )
-    yield before + opening
-    for k, battle in enumerate(run.every_battle()):
-        text = pretty_json(battle)[:-1] if isinstance(battle, Battle) else compact_json(battle)
-        yield ((b",\n" if k else b"\n") + text).replace(b"\n", b"\n  ")
-    yield b"\n " + after if run.every_battle() else after
-
-
-def _folders_listed(path: Path) -> set[str]:
-    """By a run.json, which is read a piece at a time, as the run that replaces it is in memory."""
-    found: set[bytes] = set()
-    with contextlib.suppress(OSError), path.open("rb") as file:
-        while piece := file.read(2**20) + file.readline():
-            found.update(re.findall(rb'"folder": ?"([^"]+)"', piece))
-    return {name.decode(errors="replace") for name in found}
+def _folders_listed(path: Path) -> set[str | None]:
+    """By an earlier run.json; none if it cannot be read."""
+    try:
+        battles = json.decode(path.read_bytes(), type=_Outline).battles
+        return {json.decode(battle, type=_Listed).folder for battle in battles}
+    except (OSError, ValueError):
+        return set()
 
 
 def save(folder: Path, run: Run) -> SavedRun:
@@ -174,7 +166,8 @@ def save(folder: Path, run: Run) -> SavedRun:
     stale = {path.name for path in (folder / BATTLES).glob("*")} - {battle.folder for battle in run.battles}
     if stale:
         stale &= _folders_listed(folder / RUN)
-    write_atomic(folder / RUN, _in_pieces(run))
+    # Indented, it would take twice the disk, and 0.07 MB more memory for each battle.
+    write_atomic(folder / RUN, compact_json(run.as_json()))
     for name in stale:
         shutil.rmtree(folder / BATTLES / name, ignore_errors=True)
     return SavedRun(folder, run)
