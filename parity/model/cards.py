@@ -52,6 +52,8 @@ class Unit(Struct, frozen=True, kw_only=True):
     radius: int = 0
     shielded: bool = False
     elusive: bool = False  # it hides, dashes or rides, so a spell may pass it by
+    spawns: int = 0  # units on one tick, while it lives
+    leaves: int = 0  # units, when it dies
 
 
 class Layout(Struct, frozen=True, kw_only=True):

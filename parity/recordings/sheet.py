@@ -206,7 +206,7 @@ def read_sheet(
     if data[:4] in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
         raise RecordingError(f"{path.name} is a workbook, which is not read; save its sheet as CSV")
     try:
-        return _read_csv(path.name, stream.utf8(data, path.name), required, optional, most_rows)
+        return _read_csv(path.name, stream.utf8(data), required, optional, most_rows)
     except (csv.Error, pa.ArrowInvalid) as error:
         raise RecordingError(f"{path.name} is not CSV: {one_line(error)}") from error
 

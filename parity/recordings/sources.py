@@ -18,7 +18,7 @@ from parity.model.digests import digest, digest_of
 from parity.model.errors import ParityError, RecordingError, one_line
 from parity.model.recording import Recording
 from parity.model.script import Script
-from parity.recordings import outcome_tables, readers, tables
+from parity.recordings import outcome_tables, readers, replay_folder, tables
 from parity.recordings.outcome_tables import Frameless
 from parity.recordings.seats import merged
 from parity.storage import bundle_file, stream
@@ -49,7 +49,7 @@ class Source:
 
     name: str
     path: Path
-    kind: Literal["file", "tables", "fixture", "seats"]
+    kind: Literal["file", "tables", "replay", "fixture", "seats"]
     logs: tuple[Path, ...] = ()
     seats: tuple[
         tuple["Source", int], ...
@@ -63,6 +63,8 @@ class Source:
         if self.kind != "file":
             files = sorted(p for p in self.path.iterdir() if p.is_file() and not p.name.startswith("."))
         try:
+            if self.kind in ("file", "replay") and replay_folder.holds_replay(Candidate(self.path)):
+                return replay_folder.anonymous_digest(self.path)
             return digest_of([(path.name if self.kind != "file" else "", _sha256(path)) for path in files])
         except OSError as error:
             raise RecordingError(f"cannot read it: {error.strerror}") from error
@@ -121,13 +123,15 @@ def _folder_source(folder: Path) -> Source | None:
         return Source(name, folder, "fixture")
     if tables.table_files(folder, "frames") or tables.table_files(folder, "plays"):
         return Source(name, folder, "tables")
-    return None
+    return Source(name, folder, "replay") if replay_folder.own_files(folder) else None
 
 
 def _own_files(folder: Source) -> set[str]:
     """The names of the files that a folder's battle is read from."""
     if folder.kind == "fixture":
         return {bundle_file.SCRIPT, bundle_file.TRUTH, "pin.json"}
+    if folder.kind == "replay":
+        return replay_folder.own_files(folder.path)
     found = tables.table_files(folder.path, "battle", (".json",))
     found += tables.table_files(folder.path, "frames") + tables.table_files(folder.path, "plays")
     if not tables.table_files(folder.path, "frames"):
@@ -163,7 +167,7 @@ def _recording_or_other(path: Path, by_ending: bool) -> Iterator[Source | Path]:
     """A baseline is neither. Beside a battle's tables, only its content makes a file a recording."""
     file, is_recording = Candidate(path), by_ending and path.name.lower().endswith(ENDINGS)
     with contextlib.suppress(RecordingError):
-        if path.is_file() and BASELINE.search(file.start):
+        if path.is_file() and BASELINE.search(file.opening):
             return
         is_recording = path.is_file() and (is_recording or readers.recognises(file))
     is_other = any(kind.fullmatch(path.name) for kind in (LOG, REPORTS, TABLE))
@@ -236,7 +240,9 @@ def is_frameless(source: Source) -> bool:
         return not tables.table_files(source.path, "frames")
     file = Candidate(source.path)
     with contextlib.suppress(RecordingError):
-        return source.kind == "file" and any(not r.gives.frames and r.claims(file) for r in readers.READERS)
+        return source.kind in ("file", "replay") and any(
+            not r.gives.frames and r.claims(file) for r in readers.READERS
+        )
     return False
 
 
@@ -253,6 +259,8 @@ def _read(source: Source) -> list[Recording]:
         seats = [_read(seat)[part] for seat, part in source.seats]
         both = functools.reduce(merged, seats)
         return [replace(both, script=both.script.noting(f"read from {len(seats)} recordings of it, as one"))]
+    if source.kind == "tables":
+        return [tables.read_tables(source.path)]
     if source.kind == "file" and WORKBOOK.fullmatch(source.path.name):
         raise RecordingError(SAVE_AS_CSV)
     return readers.read(Candidate(source.path, source.logs))

@@ -71,7 +71,7 @@ def opened(path: Path) -> Iterator[io.BufferedReader]:
         raise RecordingError(f"{path.name} is damaged {kind}: {error}") from error
 
 
-def utf8(data: bytes, what: str = "") -> bytes:
+def utf8(data: bytes) -> bytes:
     return data.decode(json.detect_encoding(data), WINDOWS).encode()
 
 

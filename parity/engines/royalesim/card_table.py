@@ -138,9 +138,15 @@ def _units(
             radius=record.get("collision_radius_milli") or 0,
             shielded=bool(record.get("shield_hitpoints")),
             elusive=name in riders or any(map(record.get, ELUSIVE)),
+            spawns=_at_once(record.get("spawner") or {}),
+            leaves=(record.get("death_spawn") or {}).get("count") or 0,
         )
         for name, record in records.items()
     ]
+
+
+def _at_once(spawner: Json) -> int:
+    return 1 if spawner.get("interval_ms") else spawner.get("number") or 0
 
 
 def _step(unit: Json) -> int:

@@ -139,11 +139,10 @@ class Setup:
                 f"{WARNING}recorded under settings that cannot be applied: {one_line(', '.join(sorted(dropped)))}"
             )
         if source.inferred_client and source.client is None:
-            notes.append(f"it names no client, and its units have the hp of client {source.inferred_client}")
+            notes.append(f"it names no client, and is taken for client {source.inferred_client}")
         elif source.inferred_client and not self._user_chose_table(source):
             notes.append(
-                f"{WARNING}its card table is not a known one; it is played on {self._tables.wanted(source)}, "
-                "whose hp its units have"
+                f"{WARNING}its card table is not a known one; it is played on {self._tables.wanted(source)}"
             )
         elif self.engine is not self.reference and not self._tables.wants_default(source):
             notes.append(

@@ -90,7 +90,8 @@ class Match:
             levels=[[entry.level for entry in deck] for deck in decks],
             tower_levels=list(request["tower_levels"]),
         )
-        if towers or shuffled:
+        seeded = request.get("random_start") and snapshots.support().random_stream
+        if towers or shuffled or seeded:
             with snapshots.editing(game.battle) as snapshot:
                 for (side, number), (record, stats, hp) in towers.items():
                     snapshot.set_tower(side, number, stats, hp)
@@ -98,6 +99,8 @@ class Match:
                         snapshot.set_tower_record(side, number, record)
                 if shuffled:
                     snapshot.take_generator(shuffled)
+                if seeded:
+                    snapshot.client_generator = request["random_start"]
         self.tick = 0
         self.unedited = None
         self._decks = [{entry.card: entry for entry in deck} for deck in decks]
