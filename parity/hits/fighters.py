@@ -1,4 +1,4 @@
-"""Tells which of a battle's fighters each entity of a table is."""
+"""Tells which of a battle's fighters each entity of a table is, and which spells its plays cast."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -16,12 +16,19 @@ ANY_ATTACK = Weapon("attack", (), reach=12 * game.TILE, splash=2 * game.TILE, la
 ANY_SPELL = Weapon("cast", (), splash=3 * game.TILE, lasts=60)
 
 
+def kit_of(play: Play, arms: Arms | None) -> Kit | None:
+    """What a play puts on the board."""
+    if arms is None or play.kind == "ability":
+        return None
+    return arms.kits.get(kit_key(play.card, play.form, play.level))
+
+
 def fighters_of(table: Table, plays: Sequence[Play], arms: Arms | None) -> list[Fighter]:
     """For each entity. One that the arms lack gets an attack of the amount that the table shows, if it does."""
     kits = arms.kits if arms else {}
     played: dict[tuple[int, str], list[tuple[int, Kit]]] = defaultdict(list)
     for play in plays:
-        if play.kind != "ability" and (kit := kits.get(kit_key(play.card, play.form, play.level))):
+        if kit := kit_of(play, arms):
             played[play.side, play.card].append((play.tick, kit))
     births, full = table.seen_ticks[0].tolist(), table["max_hp"][table.bounds[:-1]].tolist()
     known = []
@@ -38,6 +45,17 @@ def fighters_of(table: Table, plays: Sequence[Play], arms: Arms | None) -> list[
         )
         for entity, fighter in zip(table.entities, known, strict=True)
     ]
+
+
+def spells_of(table: Table, plays: Sequence[Play], arms: Arms | None) -> list[tuple[Play, Weapon]]:
+    """A card that the arms lack is taken for a spell if it has no units."""
+    with_units, found = {entity.card for entity in table.entities}, list[tuple[Play, Weapon]]()
+    for play in plays:
+        if kit := kit_of(play, arms):
+            found += [(play, spell) for spell in kit.spells]
+        elif play.kind != "ability" and play.card not in with_units:
+            found.append((play, ANY_SPELL))
+    return found
 
 
 def _fighter(entity: Entity, hp: int, kits: Sequence[Kit]) -> Fighter | None:

@@ -1,8 +1,4 @@
-"""Who can have dealt a hit at all: the foes that came near enough, lately enough, and the amounts that they deal.
-
-The builder takes this bound as it is, since it must be sure that nothing on the board explains a loss. The diagnosis
-goes on to weigh the same foes, in `threats`.
-"""
+"""The first step: the foes that came near enough, lately enough, to have dealt a hit, and what they can add up to."""
 
 from collections.abc import Sequence
 
@@ -12,7 +8,7 @@ from parity.model import game
 from parity.model.arms import Fighter
 from parity.model.table import Ints, Table, stable_order
 
-LINGER = 100  # ticks after which a shot, a bomb or a sting of a unit no longer lands
+LINGER = 100  # ticks in which a unit's shot, bomb or sting may still land; a Balloon's bomb takes 60
 CAST_TICKS = 220  # likewise of a spell
 BODIES = 3 * game.TILE  # the most by which two bodies, and a shot's chase, lengthen a range
 ROLL_LENGTH = 11 * game.TILE
@@ -29,25 +25,25 @@ def farthest(fighter: Fighter) -> int:
 class Reach:
     def __init__(self, table: Table, fighters: Sequence[Fighter]) -> None:
         """`fighters` is by entity."""
-        order = stable_order(table.frame)
-        self._entity, self._tick = table.entity[order], table.ticks[table.frame[order]]
-        self._x, self._y = (table[axis][order].astype(np.int64) for axis in "xy")
-        self._side = np.array([entity.side for entity in table.entities], np.int64)
-        self._reach = np.array([farthest(fighter) + BODIES for fighter in fighters], np.int64)
+        tick, is_last = table.ticks[table.frame], np.diff(table.entity, append=-1) != 0
         # A unit that the recorder loses may hit from where it was last seen, until it is seen again or surely gone.
-        last = np.diff(table.entity, append=-1) != 0
-        ticks = table.ticks[table.frame]
-        self._until = np.where(last, table.possible_ticks[1][table.entity], np.roll(ticks, -1) - 1)[order]
-        self._long_unseen = np.flatnonzero(self._until - self._tick > game.MAX_FRAME_GAP)
+        until = np.where(is_last, table.possible_ticks[1][table.entity], np.roll(tick, -1) - 1)
+        reach = np.array([farthest(fighter) + BODIES for fighter in fighters], np.int64)[table.entity]
+        sides = np.array([entity.side for entity in table.entities], np.int64)[table.entity]
+        columns = np.array([table.entity, until, table["x"], table["y"], reach])
+        order = stable_order(table.frame)
+        foes = [order[sides[order] != side] for side in (0, 1)]
+        self._columns = [columns.take(rows, axis=1) for rows in foes]
+        self._ticks = [tick[rows] for rows in foes]
+        self._latest = [np.maximum.accumulate(until[rows]) for rows in foes]
 
     def foes(self, side: int, point: tuple[int, int], tick: int, unseen: int = 0, speed: int = 0) -> Ints:
         """The entities that can hit a side's unit on a tick. It may have moved from its point, `unseen` so long."""
         since = tick - LINGER - unseen
-        start, end = np.searchsorted(self._tick, (since - game.MAX_FRAME_GAP, tick + 1))
-        rows = np.append(self._long_unseen[self._long_unseen < start], np.arange(start, end))
-        rows = rows[(self._side[self._entity[rows]] != side) & (self._until[rows] >= since)]
-        apart = np.hypot(self._x[rows] - point[0], self._y[rows] - point[1])
-        return np.unique(self._entity[rows[apart <= self._reach[self._entity[rows]] + unseen * speed]])
+        first, end = self._latest[side].searchsorted(since), self._ticks[side].searchsorted(tick + 1)
+        entity, until, x, y, reach = self._columns[side][:, first:end]
+        near = (x - point[0]) ** 2 + (y - point[1]) ** 2 <= (reach + unseen * speed) ** 2
+        return np.bincount(entity[near & (until >= since)]).nonzero()[0]
 
 
 def sums(blows: set[int], most: int) -> set[int]:

@@ -40,7 +40,7 @@ class Moves:
 
     def __init__(self, case: Case) -> None:
         self.history, self._blows = case.history, case.blows
-        self._situations = Situations(case.history.truth, case.script, case.blows.fighters)
+        self._situations = Situations(case.history.truth, case.script, case.blows.field.fighters)
 
     @cached_property
     def _is_first(self) -> Mask:

@@ -130,28 +130,28 @@ def test_a_shot_tells_apart_two_that_deal_the_same(battle):
 
 
 @pytest.mark.parametrize(
-    ("recorded_lost", "engine_lost", "card", "fault"),
+    ("recorded_lost", "engine_lost", "card", "resized"),
     [
-        (0, 202, "Knight", "extra"),
-        (202, 0, "Knight", "missing"),
-        (202, 311, game.PRINCESS, "extra"),
-        (202, 230, "Knight", "size"),
-        (109, 190, game.PRINCESS, "size"),
-        (0, None, "Knight", "extra"),
-        (None, 0, "Knight", "missing"),
+        (0, 202, "Knight", False),
+        (202, 0, "Knight", False),
+        (202, 311, game.PRINCESS, False),
+        (202, 230, "Knight", True),
+        (109, 190, game.PRINCESS, True),
+        (0, None, "Knight", False),
+        (None, 0, "Knight", False),
     ],
 )
-def test_the_culprit_is_the_blow_by_which_two_losses_differ(battle, recorded_lost, engine_lost, card, fault):
+def test_the_culprit_is_the_blow_by_which_two_losses_differ(battle, recorded_lost, engine_lost, card, resized):
     hp = 200 if None in (recorded_lost, engine_lost) else 1000
     earlier = {"hp": lambda tick: hp + 202 * (tick < HIT - 24)}
     blows, giant = battle(unit("Giant", x=X, y=Y, **earlier), foe("Knight", 1500), tower())
     blow = blows.culprit(giant, HIT, recorded_lost, engine_lost)
-    assert (blow.card, blow.fault) == (card, fault)
+    assert (blow.card, blow.resized) == (card, resized)
 
 
 def test_a_gap_that_no_whole_blows_fill_is_a_wrong_size_although_other_blows_add_up_to_the_loss(battle):
     blows, giant = battle(victim(), foe("Knight", 1500), tower(), foe(game.KING, -6000, kind="building"))
-    assert blows.culprit(giant, HIT, 202, 2 * 109).fault == "size"
+    assert blows.culprit(giant, HIT, 202, 2 * 109).resized
 
 
 @pytest.mark.parametrize("ticks", [range(100), range(0, 100, 2)])

@@ -160,7 +160,7 @@ def deploy_ends_apart(site: Site) -> Verdict | None:
 
 def body_of_another_size(site: Site) -> Verdict | None:
     """A body's size decides how it pushes and is pushed, and where it and its attackers stop."""
-    fighters, aims = site.case.blows.fighters, {body.target for body in site.moment.bodies}
+    fighters, aims = site.case.blows.field.fighters, {body.target for body in site.moment.bodies}
     for other in (site.moment, *_within(site, STEERING), *(o for o in site.others if o.track in aims)):
         # Its full hp tells that it is the unit which the card table lists, and no copy or smaller spawn.
         known = other.recorded and fighters[other.track].hp == other.recorded.max_hp

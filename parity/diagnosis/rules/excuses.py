@@ -10,7 +10,8 @@ from parity.diagnosis.history import HP, PRESENCE
 from parity.diagnosis.rules.plays import reaches, which
 from parity.diagnosis.rules.site import ENGINE, JUST_NOW, RECORDED, SOURCES, STORY, Site, Verdict
 from parity.hits.reach import CAST_TICKS
-from parity.hits.threats import JITTER, Threat
+from parity.hits.battlefield import JITTER
+from parity.hits.threats import Threat
 from parity.model import game
 from parity.model.findings import UNKNOWN
 from parity.model.results import Effect, PlayRow
@@ -30,7 +31,7 @@ def is_wrong_amount(site: Site) -> bool:
     if recorded.is_hit and not (explained and all(blow.exact for blow in explained)):
         return False
     # In the engine alone, any foe may have hit it.
-    fighters = site.case.blows.fighters
+    fighters = site.case.blows.field.fighters
     foes = (fighters[other.track] for other in site.others if site.is_foe(other) and other.recorded)
     return all(
         abs(engine.lost - recorded.lost) not in w.amounts + w.on_towers for foe in foes for w in foe.weapons
@@ -56,7 +57,7 @@ def pellets_by_chance(site: Site) -> Verdict | None:
     foe = 1 - site.entity.side
     if all(side != foe for side, _ in site.case.drawing):
         return None
-    threats = site.case.blows.threats(site.track, site.moment.frame, site.shots)
+    threats = site.case.blows.to(site.case.blows.field.victim(site.track, site.moment.frame), site.shots)
     for threat in threats:
         if threat.pellets > 1 and (foe, threat.card) in site.case.drawing and _by_whole_pellets(site, threat):
             evidence = f"{site.name} takes {threat.card}'s pellets on other ticks"
@@ -71,7 +72,7 @@ def _by_whole_pellets(site: Site, threat: Threat) -> bool:
     recorded, engine = site.now
     if site.aspect == "death" or not recorded or not engine or threat.dealer is None:
         return site.aspect == "death"
-    attack = site.case.blows.fighters[threat.dealer].weapons[0]
+    attack = site.case.blows.field.fighters[threat.dealer].weapons[0]
     if all((recorded.lost - engine.lost) % amount for amount in threat.amounts):
         return False
     if recorded.is_hit and engine.is_hit:
@@ -149,7 +150,7 @@ def _effect(site: Site, play: PlayRow) -> Effect:
 
 def _other_amount(site: Site, play: PlayRow) -> bool:
     """Whether the play's card hits the unit in both tables for different amounts."""
-    if site.blow and site.blow.fault == "size":
+    if site.blow and site.blow.resized:
         return True
     recorded, engine = (_first_hit(site, play.card, source) for source in SOURCES)
     if site.aspect == "death":  # it survives in one table what kills it in the other

@@ -48,7 +48,7 @@ def _mistimed(site: Site, lag: int | None, late: bool, evidence: str) -> Verdict
     blow = _foes_blow(site)
     if not blow or blow.dealer is None or blow.manner not in ("attack", "splash"):
         return verdict
-    attack = site.case.blows.fighters[blow.dealer].weapons[0]
+    attack = site.case.blows.field.fighters[blow.dealer].weapons[0]
     first_hit = attack.delay + attack.period // 2 + (attack.reach // attack.speed if attack.speed else 0)
     lately = site.history.span(blow.dealer, site.tick - (first_hit or FIRST_HIT), site.tick - 1)
     fighting = lately and all(m.recorded and m.recorded.state == game.ATTACKING for m in lately)
@@ -88,7 +88,7 @@ def drains_otherwise(site: Site) -> Verdict | None:
     if not now or site.entity.is_tower:
         return None
     slight = abs(recorded - engine) <= game.FASTEST_DECAY * now.elapsed and not now.is_hit
-    burns = site.case.blows.fighters[site.track].fuse and not _foes_blow(site)
+    burns = site.case.blows.field.fighters[site.track].fuse and not _foes_blow(site)
     near = (site.changes(source, -JUST_NOW, 2 * JUST_NOW) for source in SOURCES)
     if not (slight or burns) or all(sum(change.lost > 0 for change in changes) < 2 for changes in near):
         return None
@@ -108,7 +108,7 @@ def comes_with_a_buff(site: Site) -> Verdict | None:
 
 def hit_at_another_time(site: Site) -> Verdict | None:
     (recorded, engine), tick = _losses(site), _caught_up(site)
-    if tick is None or (min(recorded, engine) > 0 and site.blow and site.blow.fault == "size"):
+    if tick is None or (min(recorded, engine) > 0 and site.blow and site.blow.resized):
         return None
     late = recorded > engine
     first, second = SOURCE_NAMES if late else reversed(SOURCE_NAMES)
@@ -120,7 +120,7 @@ def hit_at_another_time(site: Site) -> Verdict | None:
 def pulse_out_of_turn(site: Site) -> Verdict | None:
     """One table has a whole pulse more by now, of a spell whose next pulses reach the unit in the other too."""
     (recorded, engine), blow = _losses(site), _foes_blow(site)
-    if not blow or blow.manner != "damage over time" or blow.fault == "size":
+    if not blow or blow.manner != "damage over time" or blow.resized:
         return None
     behind = ENGINE if recorded > engine else RECORDED
     hits = (change for change in site.changes(behind, 0, FLIGHT) if change.is_hit)
@@ -131,7 +131,7 @@ def pulse_out_of_turn(site: Site) -> Verdict | None:
 def hit_of_another_size(site: Site) -> Verdict | None:
     """Of blows that land together, any may be the one of another size."""
     recorded, engine = site.now
-    if not (recorded and engine and (site.blow.fault == "size" if site.blow else min(_losses(site)) > 0)):
+    if not (recorded and engine and (site.blow.resized if site.blow else min(_losses(site)) > 0)):
         return None
     verdict = _by_dealer(site, "deals another amount with {}", _other_loss(site))
     together = [blow.card for blow in site.dealers(recorded)]
@@ -185,7 +185,7 @@ def drops_out(site: Site) -> Verdict | None:
 
 def survives_a_weaker_hit(site: Site) -> Verdict | None:
     now = site.now[1 - _gone_from(site)]
-    if not now or not now.is_hit or now.after.hp <= 0 or (site.blow and site.blow.fault != "size"):
+    if not now or not now.is_hit or now.after.hp <= 0 or (site.blow and not site.blow.resized):
         return None
     verdict = _by_dealer(
         site, "deals another amount with {}", f"{_goes_alone(site)}, having taken {now.lost}"
