@@ -192,15 +192,19 @@ def _difference(threats: Sequence[Threat], less: int, more: int, decay: int) -> 
     """The blow by which two hits differ."""
     gap, fewer, further = more - less, _explain(threats, less, decay), _explain(threats, more, decay)
     sure = [blows for blows in (fewer, further) if blows and all(blow.exact for blow in blows)]
-    # Where one loss alone is just what the cards deal, the other is taken for the same blows at another size.
-    blow = _resized(sure[0]) if len(sure) == 1 and more <= WIDEST_MISFIT * less else None
+    whole = _sums(threats, gap)
+    blow = None
+    if len(sure) < 2 and gap in whole and len(whole[gap].blows) == 1:
+        blow = whole[gap].blows[0]
+    elif len(sure) == 1 and more <= WIDEST_MISFIT * less:
+        blow = _resized(sure[0])  # the other loss is taken for the same blows at another size
     blow = blow or _surplus(fewer, further)
     if blow is None:
         return None
     if any(t.pellets > 1 and t.dealer == blow.dealer and gap in _takes(t) for t in threats):
         return blow._replace(resized=False)  # a pellet more or less is no hit of another size
     # What no whole blows add up to is no blow more or less.
-    return blow._replace(resized=True) if max(_sums(threats, gap)) < gap - decay else blow
+    return blow._replace(resized=True) if max(whole) < gap - decay else blow
 
 
 def _surplus(fewer: Sequence[Blow], further: Sequence[Blow]) -> Blow | None:

@@ -119,7 +119,11 @@ def _attack(field: Battlefield, foe: int, weapon: Weapon, victim: Victim) -> Sig
             spares_its_target = not (
                 weapon.carry or weapon.chain or field.was_hurt_beside(aim.target, victim)
             )
-            yield doubt + POSSIBLE if spares_its_target else doubt, "splash"
+            if spares_its_target:
+                doubt += POSSIBLE
+            elif not weapon.period:  # the weapon is not known, and may have no splash
+                doubt = max(doubt, OFF_BEAT)
+            yield doubt, "splash"
 
 
 def _splashes(weapon: Weapon, source: Point, mark: Point, victim: Victim) -> bool:

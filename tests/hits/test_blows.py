@@ -141,7 +141,9 @@ def test_a_shot_tells_apart_two_that_deal_the_same(battle):
         (None, 0, "Knight", False),
     ],
 )
-def test_the_culprit_is_the_blow_by_which_two_losses_differ(battle, recorded_lost, engine_lost, card, resized):
+def test_the_culprit_is_the_blow_by_which_two_losses_differ(
+    battle, recorded_lost, engine_lost, card, resized
+):
     hp = 200 if None in (recorded_lost, engine_lost) else 1000
     earlier = {"hp": lambda tick: hp + 202 * (tick < HIT - 24)}
     blows, giant = battle(unit("Giant", x=X, y=Y, **earlier), foe("Knight", 1500), tower())

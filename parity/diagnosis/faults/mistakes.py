@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from msgspec.structs import replace
 
-from parity.diagnosis.faults.grouping import INEXCUSABLE, group_slips
+from parity.diagnosis.faults.grouping import group_slips
 from parity.diagnosis.history import BITS, CONDUCT, POSITION, PRESENCE
 from parity.diagnosis.replay.corrected_rows import LACKING, PARTS, CorrectedRows, Sizes
 from parity.diagnosis.replay.slip_groups import SlipGroup, persists
@@ -54,7 +54,12 @@ class Diagnosis:
         for shot in corrected.seen_shots:
             self.case.seen_shots.setdefault(history.frame_of(shot.tick + 1), []).append(shot)
         may_excuse = script.gaps or self.case.drawing or any(p.uncertain or p.assumed for p in plays)
-        groups = group_slips(corrected, truth, self._excuse if may_excuse else lambda slip: None)
+        groups = group_slips(
+            corrected,
+            truth,
+            excuse_of=lambda slip: excuse(self._site(slip)) if may_excuse else None,
+            is_inexcusable=lambda slip: is_wrong_amount(self._site(slip)),
+        )
         self._begun_late = any(play.tick < history.ticks[0] for play in plays)
         self._groups = self._with_ends_joined(groups)
         self._first = first if first and self._put_first(first) else None
@@ -71,10 +76,6 @@ class Diagnosis:
         return Site(
             self.case, row, differs if slip.kind == "birth" and differs else differs | KIND_BITS[slip.kind]
         )
-
-    def _excuse(self, slip: Slip) -> str | None:
-        site = self._site(slip)
-        return excuse(site) or (INEXCUSABLE if is_wrong_amount(site) else None)
 
     def _with_ends_joined(self, groups: list[SlipGroup]) -> list[SlipGroup]:
         """All that differs on a first frame in mid-battle is one mistake, and so is all past the engine's end."""

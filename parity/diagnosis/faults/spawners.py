@@ -14,8 +14,6 @@ SLIGHT_LAG = 2  # ticks; a wrong rule may delay each wave by this much, so no ti
 
 
 class Spawners:
-    """Each slip is to be noted in its order, once its mistake is known."""
-
     def __init__(self, corrected: Corrected, truth: Table, ticks: Sequence[int]) -> None:
         self._corrected, self._truth, self._ticks = corrected, truth, ticks
         self._shifts: dict[tuple[int, str], tuple[SlipGroup, range]] = {}

@@ -23,6 +23,7 @@ from parity.model import game
 from parity.model.table import Table
 
 FIGHT_PAUSE = 50  # ticks without attacking, after which an attack timer starts afresh
+Place = tuple[int, int | None, str]  # of a slip: its frame, entity and kind
 
 
 class Shift(NamedTuple):
@@ -34,20 +35,21 @@ class Shift(NamedTuple):
 
 
 class Timers:
-    """Each slip is to be noted in its order, once its mistake is known."""
-
     def __init__(self, slips: Sequence[Slip], corrected: Corrected, truth: Table) -> None:
-        self._slips, self._boards, self._truth = slips, corrected.boards, truth
+        self._boards, self._truth = corrected.boards, truth
         self._timers_set, self._retimed = corrected.timers_set, corrected.retimed
         self._ticks: list[int] = truth.ticks.tolist()
-        self.undoes, self.lags = self._paired_hits()
+        # A hit that one side deals first slips twice. By the first slip, its lag; by the second, the first.
+        self._lags: dict[Place, Lag] = {}
+        self._undoes: dict[Place, Place] = {}
+        self._pair_hits(slips)
+        self._group_of: dict[Place, SlipGroup] = {}
         self._shifts: dict[int, Shift] = {}
         self._wrong_aims: dict[int, Slip] = {}
         # The cards whose shot was mistimed while its shooter was in step.
         self._stray_shots: set[str | None] = set()
 
-    def note(self, index: int, group: SlipGroup) -> None:
-        slip = self._slips[index]
+    def note(self, slip: Slip, group: SlipGroup) -> None:
         if slip.entity is not None and _may_shift_timer(slip):
             before = self.out_of_step(slip.entity, slip)
             self._shifts[slip.entity] = Shift(
@@ -55,8 +57,10 @@ class Timers:
             )
         if slip.entity is not None and slip.kind == "target":
             self._wrong_aims[slip.entity] = slip
-        if index not in self.lags:
+        lag = self._lags.get(_place(slip))
+        if lag is None:
             return
+        self._group_of[_place(slip)] = group
         earlier = {attacker: self.out_of_step(attacker, slip) for attacker in self.attackers(slip)}
         if group.slips[0] is slip and not any(earlier.values()):
             self._stray_shots |= _shooters(slip)
@@ -65,7 +69,12 @@ class Timers:
         for attacker, shift in (blamed or earlier).items():
             # The first lag stands, so that one that grows by a tick a hit is noticed.
             began, known = (shift.began, shift.lag) if shift and shift.group is group else (slip.frame, None)
-            self._shifts[attacker] = Shift(group, began, slip.frame, known or self.lags[index])
+            self._shifts[attacker] = Shift(group, began, slip.frame, known or lag)
+
+    def undone_by(self, slip: Slip) -> SlipGroup | None:
+        """The mistake of the hit that the other side now deals too."""
+        earlier = self._undoes.get(_place(slip))
+        return earlier and self._group_of[earlier]
 
     def attackers(self, slip: Slip) -> set[int]:
         """Those of the recording, and those that lately aimed at the unit in the engine alone."""
@@ -88,17 +97,16 @@ class Timers:
         retimed = next((k for k in self._retimed.get(attacker, ()) if k >= shift.began), shift.began)
         return shift if self._ticks[slip.frame] - self._ticks[retimed] <= WAKE else None
 
-    def mistiming(self, index: int) -> Iterator[SlipGroup]:
+    def mistiming(self, slip: Slip) -> Iterator[SlipGroup]:
         """The mistakes that put a hit's attackers out of step, where that would explain it."""
-        slip = self._slips[index]
         for attacker in self.attackers(slip):
             shift = self.out_of_step(attacker, slip)
-            if shift and self._in_step(shift.lag, self.lags.get(index), slip):
+            if shift and self._in_step(shift.lag, self._lags.get(_place(slip)), slip):
                 yield shift.group
 
     def flies_astray(self, slip: Slip) -> bool:
         """Whether a shot at the unit is of a card whose shots have been mistimed with no timer to blame."""
-        return bool(_shooters(slip) & self._stray_shots)
+        return bool(self._stray_shots and _shooters(slip) & self._stray_shots)
 
     def _in_step(self, known: Lag | None, lag: Lag | None, slip: Slip) -> bool:
         """Whether a late timer explains a hit. It does not explain one of another size, or one that lags more."""
@@ -110,26 +118,23 @@ class Timers:
             return True
         return before.hp in (slip.recorded.hp, slip.engine.hp)
 
-    def _paired_hits(self) -> tuple[dict[int, int], dict[int, Lag]]:
-        """For a slip that undoes an earlier one, that one; and for the earlier one, how late the engine's hit is."""
-        pending: dict[int | None, list[int]] = defaultdict(list)
-        undoes, lags = {}, {}
-        for index, slip in enumerate(self._slips):
+    def _pair_hits(self, slips: Sequence[Slip]) -> None:
+        unpaired: dict[int | None, list[Slip]] = defaultdict(list)
+        for slip in slips:
             if slip.kind not in HITS or is_wear(slip, self._truth):
                 continue
-            waiting, tick = pending[slip.entity], self._ticks[slip.frame]
-            waiting[:] = [k for k in waiting if tick - self._ticks[self._slips[k].frame] <= UNDONE_WITHIN]
-            blur = WEAR * decays(slip, self._truth)
-            earlier = next((k for k in reversed(waiting) if _cancel(self._slips[k], slip, blur)), None)
-            if earlier is None:
-                waiting.append(index)
+            waiting, tick = unpaired[slip.entity], self._ticks[slip.frame]
+            waiting[:] = [other for other in waiting if tick - self._ticks[other.frame] <= UNDONE_WITHIN]
+            blur = WEAR if decays(slip, self._truth) else 0
+            first = next((other for other in reversed(waiting) if _cancel(other, slip, blur)), None)
+            if first is None:
+                waiting.append(slip)
                 continue
-            waiting.remove(earlier)
-            first = self._slips[earlier]
+            waiting.remove(first)
             least = self._ticks[self._seen_before(slip)] + 1 - self._ticks[first.frame]
             most = tick - self._ticks[self._seen_before(first)] - 1
-            undoes[index], lags[earlier] = earlier, (least, most) if first.surplus > 0 else (-most, -least)
-        return undoes, lags
+            self._undoes[_place(slip)] = _place(first)
+            self._lags[_place(first)] = (least, most) if first.surplus > 0 else (-most, -least)
 
     def _seen_before(self, slip: Slip) -> int:
         return last_sighting(self._boards, slip.entity, slip.frame)
@@ -142,6 +147,10 @@ class Timers:
                 return False
             last = self._ticks[k] if row and row.state != game.WALKING and row.target >= 0 else last
         return True
+
+
+def _place(slip: Slip) -> Place:
+    return slip.frame, slip.entity, slip.kind
 
 
 def _shooters(slip: Slip) -> set[str | None]:

@@ -58,8 +58,9 @@ def decays(slip: Slip, truth: Table) -> bool:
 
 def is_slight(slip: Slip, truth: Table) -> bool:
     """Whether its hp is off by no more than a lifetime drains. A few troops have one too."""
-    ticks = truth.ticks[slip.frame] - truth.ticks[slip.frame - 1]
-    return slip.kind == "hp" and bool(abs(slip.surplus) <= WEAR * ticks)
+    if slip.kind != "hp":
+        return False
+    return bool(abs(slip.surplus) <= WEAR * (truth.ticks[slip.frame] - truth.ticks[slip.frame - 1]))
 
 
 def is_wear(slip: Slip, truth: Table) -> bool:

@@ -5,6 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from parity.diagnosis.history import Body
 from parity.diagnosis.rules.site import ENGINE, JUST_NOW, RECORDED, SOURCE_NAMES, Site, Verdict
 from parity.model.findings import UNKNOWN
 
@@ -61,13 +62,15 @@ def appears_elsewhere(site: Site) -> Verdict | None:
 
 def appears_hurt(site: Site) -> Verdict:
     """Its full hp is right, so one table has it hit or worn on its first frame."""
-    recorded, engine = (
-        f"{body.hp} hp" + f" and {body.shield} shield" * (body.shield > 0) for body in site.moment.bodies
-    )
+    recorded, engine = _health(site.moment.bodies[0]), _health(site.moment.bodies[-1])
     evidence = f"{site.name} is first seen with {engine}; the recording has {recorded}"
     if site.entity.kind == "building":
         return Verdict(site.card, "begins to decay at another time", evidence)
     return Verdict(UNKNOWN, "hits a unit otherwise as it appears", evidence, [site.card])
+
+
+def _health(body: Body) -> str:
+    return f"{body.hp} hp and {body.shield} shield" if body.shield > 0 else f"{body.hp} hp"
 
 
 def _fits(a: NDArray[np.complex128], b: NDArray[np.complex128]) -> bool:

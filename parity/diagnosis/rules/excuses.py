@@ -9,8 +9,8 @@ import math
 from parity.diagnosis.history import HP, PRESENCE
 from parity.diagnosis.rules.plays import reaches, which
 from parity.diagnosis.rules.site import ENGINE, JUST_NOW, RECORDED, SOURCES, STORY, Site, Verdict
-from parity.hits.reach import CAST_TICKS
 from parity.hits.battlefield import JITTER
+from parity.hits.reach import CAST_TICKS
 from parity.hits.threats import Threat
 from parity.model import game
 from parity.model.findings import UNKNOWN
