@@ -246,10 +246,10 @@ class CompareResult:
 
     def __repr__(self) -> str:
         (a, b), groups = self.comparison.names, self.comparison.populations
-        verdicts = (f"{population_name(g.origin, g.client)}: {g.verdict}" for g in groups)
-        return "\n".join(
-            [f"From {a} to {b}, on {count_of(len(self.comparison.battles), 'battle')}", *verdicts]
-        )
+        verdicts = [f"{population_name(g.origin, g.client)}: {g.verdict}" for g in groups]
+        verdicts += [f"{row.name}, by outcomes: {row.verdict}" for row in self.comparison.outcomes]
+        battles = len(self.comparison.battles) + sum(row.battles for row in self.comparison.outcomes)
+        return "\n".join([f"From {a} to {b}, on {count_of(battles, 'battle')}", *verdicts])
 
     def battles(self) -> "DataFrame":
         """Counts with towers, as `a_...` and `b_...`."""

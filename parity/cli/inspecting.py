@@ -61,8 +61,10 @@ def view(battle: str, run: Path | None, out: Path | None, as_json: bool, **optio
     """
     from parity import api
 
-    page, trace = map(api.Project().workspace.shown, api.view(battle, run, out, **common(options)))
-    show(as_json, {"page": page, "royaleviser": trace}, f"Page: {page}\nFor royaleviser --parity: {trace}")
+    written = api.view(battle, run, out, **common(options))
+    page, trace = (path and api.Project().workspace.shown(path) for path in written)
+    said = f"Page: {page}\nFor royaleviser --parity: {trace}" if trace else f"Page: {page}"
+    show(as_json, {"page": page, "royaleviser": trace}, said)
 
 
 @click.command(epilog=example("parity conform recordings/sample.replay.json"))

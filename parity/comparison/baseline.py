@@ -2,12 +2,14 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from operator import attrgetter
 from pathlib import Path
 
 import msgspec
 from msgspec import Struct, structs
 
 from parity.comparison import stretch_code
+from parity.comparison.outcomes import OutcomeLine
 from parity.comparison.ranking import measured_error
 from parity.comparison.shortfalls import Stretch, shortfalls
 from parity.execution.jobs.settling import settled_values
@@ -23,6 +25,7 @@ from parity.model.row_columns import FIRST_SCORED, SCORED
 from parity.model.script import Origin, Settings, Tick
 from parity.scoring.horizon import Horizon
 from parity.scoring.metrics import Verdicts, card_counts, judge
+from parity.scoring.outcomes import misses_of
 from parity.scoring.pairing import Pairs
 from parity.storage.cache import Cache
 from parity.storage.files import check_output, write_atomic
@@ -93,6 +96,7 @@ class Baseline(Struct, omit_defaults=True):
     lines: list[Line]
     settings: Settings | None = None
     scored: tuple[str, ...] = FIRST_SCORED
+    outcomes: list[OutcomeLine] = []
 
 
 def _figures(counts: Counts) -> Figures:
@@ -113,6 +117,10 @@ def verdicts_of(pairs: Pairs, battle: Battle, scored: Collection[str] = SCORED) 
     return judge(replace(pairs, truth=pairs.truth.without(set(SCORED) - set(scored))), battle.engine_end)
 
 
+def _in_project(source: str) -> str:
+    return "" if Path(source).is_absolute() else source.replace("\\", "/")
+
+
 def line_of(battle: Battle, pairing: Pairing, verdicts: Verdicts | None = None) -> Line:
     tally, wrong = battle.counts[pairing], shortfalls(verdicts) if verdicts else {}
     cards = card_counts(verdicts) if verdicts else tally.cards
@@ -121,7 +129,7 @@ def line_of(battle: Battle, pairing: Pairing, verdicts: Verdicts | None = None) 
         name=battle.name,
         origin=battle.origin,
         client=battle.client,
-        source="" if Path(battle.source).is_absolute() else battle.source.replace("\\", "/"),
+        source=_in_project(battle.source),
         digest=battle.recording_digest or "",
         script=battle.script_digest or "",
         until=until,
@@ -170,7 +178,18 @@ def encode(saved: SavedRun, cache: Cache | None = None, others: Baseline | None 
             header.settings = None
     lines = [saved_line(saved, battle, header.scored, cache) for battle in run.scored()]
     lines += others.lines if others else []
-    return msgspec.json.Encoder().encode_lines([header, *sorted(lines, key=lambda line: line.name)])
+    outcomes = [
+        OutcomeLine(
+            name=b.name, source=_in_project(b.source), digest=b.recording_digest or "", misses=misses_of(b)
+        )
+        for b in run.outcome_battles
+        if b.scored
+    ]
+    outcomes += others.outcomes if others else []
+    by_name = attrgetter("name")
+    return msgspec.json.Encoder().encode_lines(
+        [header, *sorted(lines, key=by_name), *sorted(outcomes, key=by_name)]
+    )
 
 
 def read(path: Path) -> Baseline:
@@ -181,8 +200,11 @@ def read(path: Path) -> Baseline:
         number, text = rows[0] if rows else (1, "")
         header = msgspec.json.decode(text, type=Header)
         check_format(header.format, FORMAT, path)
-        lines = []
+        lines, outcomes = [], []
         for number, text in rows[1:]:  # noqa: B007 - an error names the line
+            if '"misses":' in text:
+                outcomes.append(msgspec.json.decode(text, type=OutcomeLine))
+                continue
             lines.append(msgspec.json.decode(text, type=Line))
             lines[-1].wrong()  # so that damage is found here, where the error can name its line
     except OSError as error:
@@ -191,13 +213,13 @@ def read(path: Path) -> Baseline:
         ) from error
     except ValueError as error:
         raise ParityError(f"{path}, line {number}, is not a baseline's: {one_line(error)}") from error
-    if not lines:
+    if not lines and not outcomes:
         raise ParityError(
             f"{path} holds no battle, so there is nothing to check; `parity check --update` writes it"
         )
     if set(header.scored) != set(SCORED):  # its local errors are of other columns
         lines = [line.free_replay() for line in lines]
-    return Baseline(header.pairing, lines, header.settings, header.scored)
+    return Baseline(header.pairing, lines, header.settings, header.scored, outcomes)
 
 
 def read_to_update(path: Path) -> Baseline:
@@ -212,10 +234,10 @@ def read_to_update(path: Path) -> Baseline:
 def others_than(held: Baseline, run: Run, workspace: Workspace, paths: Sequence[Path]) -> Baseline | None:
     """What is left of a baseline without the battles of a run of some paths, and those that are gone from there."""
     folders = [path.resolve() for path in paths]
-    digests = {battle.recording_digest for battle in run.battles}
-    names = {battle.name for battle in run.battles} | run.duplicates.keys()
+    digests = {battle.recording_digest for battle in run.every_battle()}
+    names = {battle.name for battle in run.every_battle()} | run.duplicates.keys()
 
-    def is_replaced(line: Line) -> bool:
+    def is_replaced(line: Line | OutcomeLine) -> bool:
         if line.digest in digests:
             return True
         if not line.source:
@@ -228,7 +250,8 @@ def others_than(held: Baseline, run: Run, workspace: Workspace, paths: Sequence[
             f"the baseline holds other battles, such as {lines[0].name}, under the {held.pairing} pairing; "
             f"give --pairing {held.pairing}, or update them all"
         )
-    return structs.replace(held, lines=lines) if lines else None
+    outcomes = [line for line in held.outcomes if not is_replaced(line)]
+    return structs.replace(held, lines=lines, outcomes=outcomes) if lines or outcomes else None
 
 
 def check_destination(path: Path) -> None:
@@ -239,9 +262,9 @@ def save(path: Path, saved: SavedRun, cache: Cache, others: Baseline | None = No
     """Refuses a run in which a battle is unreadable, or the engine failed on one."""
     run = saved.run
     refuse_failures(run, "the baseline is not written")
-    unreadable = [battle for battle in run.battles if battle.status == "invalid"]
-    if unreadable or not run.scored():
-        first = unreadable[0] if run.scored() else run.battles[0]
+    unreadable = [battle for battle in run.every_battle() if battle.status == "invalid"]
+    if unreadable or run.scores_nothing():
+        first = (unreadable or run.every_battle())[0]
         raise ParityError(
             f"the baseline is not written, since {first.name} is {first.status}: {first.reason}"
         )

@@ -15,6 +15,7 @@ from msgspec import Struct, structs
 from parity.comparison import ranking
 from parity.comparison.fault_changes import Diagnosed, FaultChange, fault_changes
 from parity.comparison.naming import name_of
+from parity.comparison.outcomes import OutcomeChange, compare_outcomes
 from parity.comparison.ranking import NO_GAIN, Gain, columns_given
 from parity.diagnosis.divergence import score_with_causes
 from parity.execution.runs import rows_file
@@ -104,6 +105,7 @@ class Comparison(Struct):
     columns_left_out: list[str]  # those that only one engine gives
     outside: list[Outside]
     signature_changes: dict[str, tuple[Any, Any]]
+    outcomes: list[OutcomeChange] = []  # of the battles with an outcome alone
 
 
 @dataclass(frozen=True)
@@ -289,7 +291,7 @@ def _outside(
 
 
 def _nothing_in_common(a: Run, b: Run) -> ParityError:
-    first, second = ({battle.recording_digest for battle in run.battles} - {None} for run in (a, b))
+    first, second = ({battle.recording_digest for battle in run.every_battle()} - {None} for run in (a, b))
     why = "they share no recording"
     if first & second:
         why = f"they share {len(first & second)} recordings, but none was scored in both"
@@ -313,7 +315,8 @@ def compare(a: SavedRun, b: SavedRun, pairing: Pairing | None = None) -> Compari
             populations[population].append(part)
         elif first.recording_digest in unplayed_in_b:
             dropped[population].add(set_name)
-    if not changes:
+    outcomes = compare_outcomes(a.run, b.run)
+    if not changes and not outcomes:
         raise _nothing_in_common(a.run, b.run)
     old, new = structs.asdict(a.run.signature), structs.asdict(b.run.signature)
     return Comparison(
@@ -321,10 +324,12 @@ def compare(a: SavedRun, b: SavedRun, pairing: Pairing | None = None) -> Compari
         a=a.run.signature,
         b=b.run.signature,
         names=(name_of(a, b), name_of(b, a)),
-        changed=any(change.verdict != "same" for change in changes.values()),
+        changed=any(change.verdict != "same" for change in changes.values())
+        or any(row.verdict != "same" for row in outcomes),
         populations=[_population((a, b), populations[key], dropped[key]) for key in sorted(populations)],
         battles=list(changes.values()),
         columns_left_out=sorted(unshared),
         outside=[*_outside("b", b.run, a.run, changes), *_outside("a", a.run, b.run, changes)],
         signature_changes={key: (old[key], new[key]) for key in old if old[key] != new[key]},
+        outcomes=outcomes,
     )

@@ -19,6 +19,7 @@ from parity.comparison.baseline import (
     saved_line,
     verdicts_of,
 )
+from parity.comparison.outcomes import check_outcomes
 from parity.comparison.ranking import fall
 from parity.comparison.shortfalls import EXTRA, HELD, only_in
 from parity.execution.options import assignment
@@ -59,7 +60,7 @@ class Check(Struct):
     unreadable: list[Finding]
     notes: list[str]
     from_cache: int = 0  # how many battles were not played again
-    consequences: list[Finding] = []  # lost where the local error fell; they pass
+    consequences: list[Finding] = []  # lost where the local error fell, or more outcomes gain; they pass
 
 
 class _Change(NamedTuple):
@@ -136,11 +137,13 @@ def check(
             "only a fall of the local error excuses a loss, and the baseline holds none; "
             "`parity check --update` writes it, for an engine that can be corrected"
         )
-    unreadable = [Finding(b.name, None, None, b.reason or "") for b in battles if b.status == "invalid"]
+    for kind, name, what in check_outcomes(baseline.outcomes, run.run):
+        found[kind].append(Finding(name, None, None, what))
+    invalid = [battle for battle in run.run.every_battle() if battle.status == "invalid"]
+    unreadable = [Finding(battle.name, None, None, battle.reason or "") for battle in invalid]
     passed = not losses and not unreadable and not (strict and gains)
-    return Check(
-        passed, len(baseline.lines), losses, gains, unreadable, notes, consequences=found["consequence"]
-    )
+    count = len(baseline.lines) + len(baseline.outcomes)
+    return Check(passed, count, losses, gains, unreadable, notes, consequences=found["consequence"])
 
 
 def _changes(old: Line, new: Line, run: SavedRun, battle: Battle, local: list[_Change]) -> Iterator[_Change]:
@@ -297,7 +300,7 @@ def _listed(settings: Settings) -> str:
 
 def _notes(baseline: Baseline, run: Run) -> Iterator[str]:
     settings = shareable(run.signature.overrides)
-    if not any(line.shortfalls for line in baseline.lines):
+    if baseline.lines and not any(line.shortfalls for line in baseline.lines):
         yield (
             "the baseline holds each card's totals alone, not its horizons, settings, columns or unit-ticks; "
             "`parity check --update` writes them all"

@@ -6,14 +6,14 @@ batch of them, and the engine is asked for the last board alone.
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice, repeat
 
 import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
 from parity.engines.client import Engine
-from parity.engines.played import breakdown
+from parity.engines.played import Played, breakdown
 from parity.execution.corpus.frameless import Chosen
 from parity.execution.corpus.setup import Setup
 from parity.execution.jobs.harness import Harness
@@ -22,11 +22,11 @@ from parity.execution.jobs.pool import Lost
 from parity.fixtures.stated.given import given_digest, named_plays
 from parity.model.cards import CardTable
 from parity.model.digests import digest_of
-from parity.model.errors import EngineError, RecordingError, one_line
+from parity.model.errors import EngineError, ParityError, RecordingError, one_line
 from parity.model.outcome import LAST_TICK, Outcome, OutcomePair, OutcomeTotals, RefusedPlay, crowns_shown
 from parity.model.recording import Provenance, Recording
 from parity.model.results import Breakdown, OutcomeBattle
-from parity.model.script import PlayResult, Script, Settings
+from parity.model.script import WARNING, PlayResult, Script, Settings
 from parity.scoring import outcomes as scoring
 from parity.storage.cache import Cache
 
@@ -71,7 +71,7 @@ def play_to_end(engine: Engine, script: Script, settings: Settings, recorded: Ou
 
 def _refusals(script: Script, recorded: Outcome, ending: Ending) -> Iterator[RefusedPlay]:
     """A play that was made once the battle was decided is no refusal, nor one that the engine only moves."""
-    for play, result in zip(script.plays, ending.plays, strict=False):
+    for play, result in zip(script.plays, chain(ending.plays, repeat(PlayResult())), strict=False):
         too_late = ending.outcome.end is not None and play.tick > ending.outcome.end
         reason = ENDED if too_late else result.refused or result.would_refuse
         if reason and (recorded.end is None or play.tick <= recorded.end):
@@ -129,6 +129,8 @@ def prepared(setup: Setup, chosen: Chosen) -> Iterator[Prepared]:
         battle.cards = tuple(sorted({play.card for play in script.plays}))
         if chosen.cards and not any(card in chosen.cards for card in battle.cards):
             continue
+        if guessed := sum(play.assumed == "card" for play in script.plays):
+            battle.notes += (f"{WARNING}the card of {guessed} of its presses is a guess",)
         assert recording.outcome
         battle.outcome, battle.play_count, notes = OutcomePair(recording.outcome), len(script.plays), ()
         battle.recording_digest = digest_of(
@@ -223,3 +225,20 @@ def totals(setup: Setup, battles: Sequence[OutcomeBattle]) -> list[OutcomeTotals
     cards = setup.cards(Provenance()).cards.values()
     with_forms = {card.name for card in cards if card.ids.keys() - {"base"}}
     return [scoring.totals(name, row, with_forms) for name, row in scoring.by_row(battles).items()]
+
+
+def with_frames(harness: Harness, battle: OutcomeBattle, chosen: Sequence[Chosen]) -> tuple[Script, Played]:
+    """Plays a saved run's battle again, on every tick. It must come out as it did then."""
+    found = (one for source in chosen for one in prepared(harness.setup, source))
+    one = next((one for one in found if one.battle.recording_digest == battle.recording_digest), None)
+    engine, recorded = harness.engine, battle.outcome.recorded
+    if not (
+        one
+        and one.script
+        and play_to_end(engine, one.script, one.settings, recorded).outcome == battle.outcome.engine
+    ):
+        raise ParityError(
+            f"the engine or the recording of {battle.name} has changed since the run; run it again"
+        )
+    last = battle.outcome.engine.end or last_tick(recorded)
+    return one.script.until(last), engine.attempt(one.script, one.settings, np.arange(last + 1))

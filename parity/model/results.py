@@ -243,7 +243,7 @@ class OutcomeBattle(Struct, kw_only=True, omit_defaults=True):
     by_chance: bool = False  # one of them draws random numbers, and the recording holds no seed
     states_forms: bool = True
     failure: Breakdown | None = None
-    notes: tuple[str, ...] = ()  # on its whole source, whose first battle alone has them
+    notes: tuple[str, ...] = ()  # those on a whole table stand with its first battle alone
 
     @property
     def scored(self) -> bool:

@@ -73,7 +73,13 @@ def read_folder(folder: Path, name: str) -> Frameless:
 
 def _plays(folder: Path, required: Sequence[str], further: Sequence[str] = ()) -> Sheet:
     path, optional = tables.only_table(folder, "plays"), (*tables.OPTIONAL_PLAY_COLUMNS, *further)
-    return read_sheet(path, required, optional, limits.ALL_PLAYS)
+    return _filled(read_sheet(path, required, optional, limits.ALL_PLAYS))
+
+
+def _filled(sheet: Sheet) -> Sheet:
+    if not len(sheet):
+        raise RecordingError(f"{sheet.name} has no rows")
+    return sheet
 
 
 def _unlevelled_towers(battle: BattleFile, plays: Sheet) -> list[str]:
@@ -128,9 +134,7 @@ def _many(folder: Path, shared: BattleFile) -> Frameless:
         raise RecordingError("battle.json has one battle's `outcome` or `end`, beside a table of outcomes")
     outcomes = read_sheet(tables.only_table(folder, "outcomes"), ("battle",), (*NUMBERS, *TROOPS, "seed"))
     plays = _plays(folder, ("battle", *tables.PLAY_COLUMNS))
-    for sheet in (outcomes, plays):
-        if not len(sheet):
-            raise RecordingError(f"{sheet.name} has no rows")
+    for sheet in (_filled(outcomes), plays):
         sheet.require("battle", sheet.labels("battle").where(bool))
         sheet.check_last_cell(np.ones(len(sheet), bool))
     place: dict[str, int] = {}

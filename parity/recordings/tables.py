@@ -10,7 +10,7 @@ from msgspec import Struct
 from parity.engines import builtin
 from parity.model import game, limits
 from parity.model.errors import RecordingError, one_line, suggestion
-from parity.model.outcome import Crowns, Hp
+from parity.model.outcome import NEEDS_FRAMES, Crowns, Hp
 from parity.model.recording import Recording
 from parity.model.script import (
     WARNING,
@@ -143,6 +143,8 @@ def levelled(script: Script, unlevelled: frozenset[int]) -> list[Play]:
 
 def read_tables(folder: Path) -> Recording:
     battle, plays = read_battle(folder), _plays_sheet(only_table(folder, "plays"))
+    if not table_files(folder, "frames") and (battle.outcome or table_files(folder, "outcomes")):
+        raise RecordingError(NEEDS_FRAMES)
     frames = read_sheet(only_table(folder, "frames"), table_frames.REQUIRED, table_frames.OPTIONAL)
     script, unlevelled = script_of(battle, plays)
     script = msgspec.structs.replace(script, notes=script.notes + frames.warnings())

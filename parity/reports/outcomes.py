@@ -70,7 +70,7 @@ def card_cells(rank: CardRank) -> list[str]:
 
 def ranking(row: OutcomeTotals) -> str:
     """What goes before the table of a row's cards. Empty where no battle goes wrong, or there is no rest."""
-    if not any(rank.wrong for rank in row.cards):
+    if not row.cards:
         return ""
     count = sum(rank.stands_out for rank in row.cards)
     said = (
@@ -105,11 +105,8 @@ def shortfalls(battles: Sequence[OutcomeBattle]) -> list[str]:
     return said_once(notes + [(b.name, one_line(note)) for b in battles for note in b.notes])
 
 
-def only_battle(battles: Sequence[OutcomeBattle]) -> str:
-    """Both of its outcomes, where a run has just one."""
-    if len(battles) != 1 or not battles[0].scored:
-        return ""
-    both = battles[0].outcome
+def both_outcomes(battle: OutcomeBattle) -> str:
+    both = battle.outcome
     return f"Recorded: {in_words(both.recorded, both.recorded)}. The engine: {in_words(both.engine, both.recorded)}."
 
 

@@ -743,3 +743,13 @@ def test_the_real_battle_is_named_as_the_game_s_and_shows_no_difference(show, pa
     assert page.inner_text("#recorded-by").startswith("The game, client")
     assert "agrees with the recording in every scored column" in page.inner_text("#finding")
     assert "100.0%" in page.inner_text("header")
+
+
+def test_a_battle_with_an_outcome_alone_shows_no_recorded_row(show):
+    run, battle, paired = duel()
+    alone = Paired.of(NO_SCRIPT, paired.life.engine, paired.life.engine)
+    page = show(viewer.render(run, Replay.free(battle, alone.life), None, NO_SCRIPT, "Recorded: crowns 1-0."))
+    page.keyboard.press("u")
+    assert page.inner_text("#outcome") == "Recorded: crowns 1-0."
+    assert page.locator("#rows th[scope=row]").all_inner_texts() == ["engine"]
+    assert "recorded" not in page.inner_text("#legend") + page.inner_text("#readings")

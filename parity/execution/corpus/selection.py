@@ -37,6 +37,11 @@ def select(
     harness.setup.check_settings()
     cards = {harness.setup.cards(Provenance()).named(text) for text in selection.cards}
     found, frameless, unreadable = set_apart(found, selection.battles, cards)
+    for one in frameless:
+        if selection.alone and len(one.places) > 1:
+            raise ParityError(
+                f"{one.source.name} holds {len(one.places):,} battles; run it, and then name one"
+            )
     if frames_needed:
         if frameless and not found:
             raise ParityError(f"{frameless[0].source.name}: {NEEDS_FRAMES}")

@@ -119,6 +119,8 @@ class Setup:
             client = None if self._user_chose_table(source) else self._tables.stand_in(source)
             script = structs.replace(recording.script, inferred_client=client, client_assumed=bool(client))
             return dataclasses.replace(recording, script=script)
+        if not len(recording.table):
+            return recording
         client, assumed = self._tables.inferred_client(source, fit)
         script = structs.replace(recording.script, inferred_client=client, client_assumed=assumed)
         if assumed and script.client is None:

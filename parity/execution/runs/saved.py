@@ -28,16 +28,23 @@ def battle_file(folder: Path, battle: Battle, name: str) -> Path:
     return folder / BATTLES / Path(battle.folder or "").name / name
 
 
+def with_rows(battle: Battle | OutcomeBattle) -> Battle:
+    if isinstance(battle, OutcomeBattle):
+        raise ParityError(f"{battle.name}: {NEEDS_FRAMES}")
+    return battle
+
+
 @dataclass(frozen=True)
 class SavedRun:
     folder: Path
     run: Run
 
     def battle(self, name: str) -> Battle:
+        return with_rows(self.any_battle(name))
+
+    def any_battle(self, name: str) -> Battle | OutcomeBattle:
         """A scored battle, by its name or by a beginning that no other name has."""
-        battles, name = self.run.battles, self.run.duplicates.get(name, name)
-        if any(battle.name == name for battle in self.run.outcome_battles):
-            raise ParityError(f"{name}: {NEEDS_FRAMES}")
+        battles, name = self.run.every_battle(), self.run.duplicates.get(name, name)
         found = [b for b in battles if b.name == name] or [b for b in battles if b.name.startswith(name)]
         if len(found) > 1:
             raise ParityError(f"{name!r} begins several battles' names: {found[0].name}, {found[1].name}")

@@ -21,6 +21,7 @@ from parity.model.results import Counts
 from parity.model.wording import count_of, population_name
 from parity.reports.headline import FITTED
 from parity.reports.markdown import blocks as md
+from parity.reports.markdown import outcome_tables
 from parity.reports.markdown.blocks import number, signed, text
 from parity.scoring.columns import percent
 from parity.scoring.horizon import Horizon
@@ -57,15 +58,22 @@ def comparison(result: Comparison) -> str:
     verdicts = Counter(change.verdict for change in result.battles)
     tally = ", ".join(f"{count} {verdict}" for verdict, count in sorted(verdicts.items()))
     signature = [[key, shown_value(a), shown_value(b)] for key, (a, b) in result.signature_changes.items()]
+    common = "the outcomes that both runs scored"
+    if result.battles:
+        what = "the outcomes and the recorded unit-ticks" if result.outcomes else "the recorded unit-ticks"
+        common = f"{what} that both runs scored (`{result.pairing}` pairing). Battles: {tally}"
     return md.document(
         f"# A: {text(result.names[0])}; B: {text(result.names[1])}",
-        f"**{'Changed' if result.changed else 'No change'}** on the recorded unit-ticks that both runs scored "
-        f"(`{result.pairing}` pairing). Battles: {tally}.",
+        f"**{'Changed' if result.changed else 'No change'}** on {common}.",
         *_warnings(result),
         *(block for population in result.populations for block in _population(population)),
         *_battles(result.battles),
-        "## Outside the common part",
-        _outside(result.outside),
+        *(
+            ["## Outside the common part", _outside(result.outside)]
+            if result.battles or result.outside
+            else []
+        ),
+        *(block for change in result.outcomes for block in outcome_tables.change(change)),
         "## Signature",
         md.table(["differs in", "A", "B"], signature) if signature else "The same.",
     )

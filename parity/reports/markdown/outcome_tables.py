@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from parity.comparison.outcomes import OutcomeChange, beyond_chance
 from parity.model.results import Run
+from parity.model.wording import count_of
 from parity.reports import outcomes
 from parity.reports.markdown import blocks as md
 from parity.reports.markdown.page import Page
@@ -44,3 +46,21 @@ def sections(run: Run, page: Page) -> Iterator[str]:
     if notes := outcomes.shortfalls(run.outcome_battles):
         yield "## Notes on outcomes"
         yield page.bullets(list(map(md.text, notes)))
+
+
+def change(row: OutcomeChange) -> Iterator[str]:
+    """Its part of a comparison."""
+    yield f"## Outcomes: {md.text(row.name)}: {row.verdict}"
+    said = [f"Both runs scored {count_of(row.battles, 'battle')}."]
+    for word, names in (("better", row.better), ("worse", row.worse)):
+        said += [f"B is {word} on {len(names):,}, such as {md.text(names[0])}."] if names else []
+    if row.better and row.worse and not beyond_chance(len(row.better), len(row.worse)):
+        said.append("Chance alone could part them so.")
+    if row.dropped:
+        said.append(f"**B cannot play {row.dropped:,} more that A scores.**")
+    yield " ".join(said)
+    yield md.table(["run", *outcomes.FIGURES], [["A", *outcomes.cells(row.a)], ["B", *outcomes.cells(row.b)]])
+    if row.cards:
+        yield "The battles of these cards get worse more often than the rest:"
+        headings = ["card", "worse with it", *outcomes.CARD_HEADINGS[2:]]
+        yield md.table(headings, _escaped(map(outcomes.card_cells, row.cards)))

@@ -45,8 +45,8 @@ def _outcomes(run: Run) -> Iterator[str]:
     if not run.outcomes:
         return
     yield _table(list(outcomes.rows(run.outcomes)), list(outcomes.HEADINGS), left=1)
-    if alone := outcomes.only_battle(run.outcome_battles):
-        yield alone
+    if len(run.outcome_battles) == 1 and run.outcome_battles[0].scored:
+        yield outcomes.both_outcomes(run.outcome_battles[0])
     for row in run.outcomes:
         yield outcomes.ranking(row)
         if named := [outcomes.card_cells(rank) for rank in row.cards[:LISTED_FAULTS] if rank.stands_out]:

@@ -5,6 +5,8 @@ from parity.comparison.gate import Check, Finding
 from parity.model.errors import one_line
 from parity.model.wording import count_of
 
+LISTED = 200  # findings of each kind; a table of outcomes may have thousands
+
 
 def _finding(finding: Finding) -> str:
     where = [finding.battle, finding.card, finding.tick is not None and f"tick {finding.tick}"]
@@ -12,9 +14,19 @@ def _finding(finding: Finding) -> str:
 
 
 def check(result: Check) -> str:
-    lines = [f"LOSS  {_finding(finding)}" for finding in result.losses]
-    lines += [f"gain  {_finding(finding)}" for finding in result.gains]
-    lines += [f"after {_finding(finding)}, where the local error fell" for finding in result.consequences]
+    lines = []
+    for label, findings in (
+        ("LOSS ", result.losses),
+        ("gain ", result.gains),
+        ("after", result.consequences),
+    ):
+        lines += [f"{label} {_finding(finding)}" for finding in findings[:LISTED]]
+        if len(findings) > LISTED:
+            lines.append(f"{label} and {len(findings) - LISTED:,} more; --json lists all")
+    if result.consequences:
+        lines.append(
+            "note  a loss marked `after` passes, since its local error fell, or more outcomes gain than lose"
+        )
     lines += [f"note  {one_line(note)}" for note in result.notes]
     if result.from_cache:
         lines.append(f"{count_of(result.from_cache, 'result')} came from the cache.")

@@ -46,9 +46,15 @@ KEPT_MISTAKES = 200  # whose own frames it keeps; an engine far from the game er
 POSITIONS = ("x", "y")
 
 
-def render(run: Run, free: Replay, corrected: Replay | None, script: Script) -> str:
-    run, battle = shareable(structs.replace(run, battles=[])), shareable(free.battle)
-    stride, packed = _pack(battle, [free, corrected] if corrected else [free], script)
+def render(
+    run: Run, free: Replay, corrected: Replay | None, script: Script, outcome: str | None = None
+) -> str:
+    """`outcome` tells how a recording with no frames ended. Both tables of its replay are then the engine's."""
+    run, battle = (
+        shareable(structs.replace(run, battles=[], outcome_battles=[], outcomes=[])),
+        shareable(free.battle),
+    )
+    stride, packed = _pack(battle, [free, corrected] if corrected else [free], script, outcome)
     style = _source("viewer.css")
     code = "\n".join(map(_source, SCRIPTS))
     environment = jinja2.Environment(
@@ -62,6 +68,7 @@ def render(run: Run, free: Replay, corrected: Replay | None, script: Script) -> 
         script=code,
         script_hash=_hash(code),
         packed=base64.b64encode(packed).decode(),
+        outcome=outcome,
         stride=stride,
         corrected=corrected,
         unscored=script.tracked is not None or free.pairs.excused > 0,
@@ -83,13 +90,15 @@ def _hash(source: str) -> str:
     return "sha256-" + base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()
 
 
-def _pack(battle: Battle, replays: Sequence[Replay], script: Script) -> tuple[int, bytes]:
+def _pack(
+    battle: Battle, replays: Sequence[Replay], script: Script, outcome: str | None
+) -> tuple[int, bytes]:
     """The stream, and the stride between frames that fits it in the budget.
 
     A jostling swarm does not compress much below two bytes a row, so the largest battles lose frames.
     What remains is exact, and the graph and the deaths still come from every frame.
     """
-    head = compact_json(_facts(battle, replays, script)) + b"\n"
+    head = compact_json(_facts(battle, replays, script) | {"outcome": outcome}) + b"\n"
     ticks = replays[-1].pairs.truth.ticks  # the corrected replay may go on where the free one ends
     ticks = ticks[ticks <= replays[-1].until]
     series = [values[: len(ticks)] for replay in replays for values in _series(replay)]

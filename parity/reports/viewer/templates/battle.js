@@ -13,6 +13,8 @@ const unpacked = await inflate(document.getElementById("packed").textContent);
 let offset = unpacked.indexOf("\n".charCodeAt(0)) + 1;
 const facts = JSON.parse(new TextDecoder().decode(unpacked.subarray(0, offset)));
 const game = facts.game;
+// Of a recording with an outcome and no frames, the engine's rows stand in both tables, and only they are named.
+const alone = facts.outcome !== null, NAMED = alone ? [ENGINE] : SOURCES;
 
 // Values pass 32 bits, where JavaScript's shifts wrap, so this multiplies.
 function readNumber() {

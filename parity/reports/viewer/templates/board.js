@@ -245,7 +245,7 @@ function drawNames(event, view) {
   const { under } = pick(event, view), tip = byId("names");
   const names = [...new Set(under.map(({ track }) => track))].map((track) => {
     const found = under.filter((one) => one.track === track);
-    const where = found.length > 1 ? "" : found[0].source === ENGINE ? "in the engine" : "recorded";
+    const where = alone || found.length > 1 ? "" : found[0].source === ENGINE ? "in the engine" : "recorded";
     const remarks = [found.every((one) => deaths.includes(one)) && "dead", where].filter(Boolean).join(", ");
     return html("p", {}, fullNameOf(track), html("span", { class: "quiet" }, remarks && ` ${remarks}`));
   });

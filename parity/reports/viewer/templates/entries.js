@@ -62,7 +62,7 @@ const deathText = (death, where) => `${capital(where)} it ${death.verb} on tick 
 // How a unit has died by a tick, in each source. A death that both have alike is told once.
 function deathTexts(track, tick) {
   const [first, second] = deaths.filter((death) => death.track === track && death.tick <= tick);
-  if (second && deathText(first, "") === deathText(second, "")) return [deathText(first, "in both")];
+  if (second && deathText(first, "") === deathText(second, "")) return [deathText(first, alone ? WHERE[ENGINE] : "in both")];
   return [first, second].filter(Boolean).map((death) => deathText(death, WHERE[death.source]));
 }
 

@@ -8,10 +8,10 @@ const FLAG_REACH = 6; // pixels to either side of a flag in which a click is on 
 const bySide = (lists) => [0, 1].map((side) => ({
   name: `side ${side}`,
   kind: `side${side}`,
-  lists: SOURCES.map((source) => lists[source][side]),
+  lists: NAMED.map((source) => lists[source][side]),
 }));
 
-const strokes = () => SOURCE_NAMES.map((name) => html("span", { class: `stroke ${name}` }, name));
+const strokes = () => (alone ? [] : SOURCE_NAMES).map((name) => html("span", { class: `stroke ${name}` }, name));
 
 // Each reading has one list, or the recording's and then the engine's.
 const lanesOf = (series) => [
@@ -29,7 +29,7 @@ const lanesOf = (series) => [
   },
   { id: "units", title: "Units", key: strokes(), least: 1, bend: Number, readings: bySide(series.units) },
   { id: "towers", title: "Tower hp", key: strokes(), least: 1, bend: Number, readings: bySide(series.towers) },
-];
+].filter((lane) => !alone || lane.id !== "error");
 
 // A step line, broken where the value is not given.
 function trace(list, height) {

@@ -30,6 +30,7 @@ const DERIVED = {
 
 function standing(frame) {
   const rows = rowsOn[frame], pairs = rows.filter(isPair);
+  if (alone) return `${pairs.length} on the board`;
   const only = (source) => rows.filter((row) => has(row, source)).length - pairs.length;
   const beyond = pairs.filter((row) => apart(row) > game.near).length;
   const unscored = replay.series.unscored[allTicks.indexOf(ticks[frame])];
@@ -72,7 +73,7 @@ const deathBy = (track, source, tick) => deaths.find((death) => death.track === 
 
 function verdict(view) {
   const { unit, frame } = view, row = rowOf(unit, frame);
-  if (isPair(row)) return pairVerdict(row, view);
+  if (isPair(row)) return alone ? "" : pairVerdict(row, view);
   const told = deathTexts(unit, ticks[frame]);
   if (row === undefined) return told.join(" ") || "Not on the board at this tick.";
   return [has(row, RECORDED) ? "Missing: in the recording only." : "Extra: in the engine only.", ...told].join(" ");
@@ -91,7 +92,7 @@ function drawInspector(view) {
   byId("unit").textContent = chosen ? fullNameOf(view.unit) : "No unit chosen";
   byId("verdict").textContent = chosen
     ? `${hidesMistake(view) ? "Free replay. " : ""}${verdict(view)}`
-    : "Click one, or press U, for its recorded row beside the engine's.";
+    : `Click one, or press U, for its ${alone ? "row" : "recorded row beside the engine's"}.`;
   byId("columns").setAttribute("aria-pressed", view.columns);
   // A dead unit keeps its last row.
   const shown = SOURCES.map((source) => (
@@ -115,7 +116,7 @@ function drawInspector(view) {
   };
   byId("rows").replaceChildren(
     html("tr", {}, html("td"), names.map((name) => html("th", { scope: "col", title: facts.meanings[name] ?? DERIVED[name].meaning }, name))),
-    ...SOURCES.map(tableRow),
+    ...NAMED.map(tableRow),
   );
 }
 

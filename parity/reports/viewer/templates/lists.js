@@ -4,7 +4,7 @@ const AROUND = 40; // ticks before and after an entry in which the reader is sti
 
 const LINE = 40; // letters, which is about what a paragraph's break costs in height
 const SPACERS = 20; // the wordiest cards, of which the tallest sets the height of all
-const NO_DIFFERENCE = { lead: "The engine agrees with the recording in every scored column, on every frame." };
+const NO_DIFFERENCE = { lead: facts.outcome ?? "The engine agrees with the recording in every scored column, on every frame." };
 
 const entryLine = ({ tick, brief }) => [html("span", { class: "when" }, String(tick)), " ", html("span", {}, brief)];
 
@@ -44,7 +44,7 @@ function drawLists() {
 function drawFinding(entry) {
   byId("finding").classList.toggle("calm", !entry?.cause);
   const when = entry && html("button", { class: "link quiet", "data-entry": entry.key, title: "Go back to it" }, `tick ${entry.tick}`);
-  byId("finding-title").replaceChildren(...(entry ? [entry.title, " ", when] : ["No difference"]));
+  byId("finding-title").replaceChildren(...(entry ? [entry.title, " ", when] : [alone ? "Outcome" : "No difference"]));
   byId("finding-body").replaceChildren(...cardOf(entry ?? NO_DIFFERENCE));
   byId("finding-body").scrollTop = 0;
 }

@@ -30,7 +30,12 @@ const grave = (kind, at, r) => svg("g", { class: `death ${kind}` }, circle("ring
 
 function drawLegend() {
   const middle = [0, 0], slope = [[-8, 6], [8, -6]];
-  const entries = [
+  const entries = alone ? [
+    ["the engine's side 0", circle("body side0", middle, 7)],
+    ["side 1", circle("body side1", middle, 7)],
+    ["target", arrow("aim recorded", ...slope, 6)],
+    ["death", grave("recorded", middle, 7)],
+  ] : [
     ["recorded, side 0", circle("body side0", middle, 7)],
     ["side 1", circle("body side1", middle, 7)],
     ["engine", circle("ghost side0", middle, 7)],
