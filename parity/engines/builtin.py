@@ -2,6 +2,7 @@
 
 from parity.engines import BUILTIN as NAME
 from parity.engines.royalesim import releases
+from parity.engines.royalesim.boards import BoardReader
 from parity.engines.royalesim.card_table import CardData, read_card_table
 from parity.engines.royalesim.card_tables import SETTING as TABLE_SETTING
 from parity.engines.royalesim.card_tables import is_table_setting
@@ -22,6 +23,7 @@ __all__ = [  # noqa: RUF022 - by job
     "releases",
     # Its answers.
     "read_states",
+    "BoardReader",
     "UNDERGROUND_BIT",
     # Its card tables.
     "CardData",

@@ -1,7 +1,8 @@
 """An engine as the rest of the package sees it, whichever way its worker was launched."""
 
+import contextlib
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -10,7 +11,7 @@ import msgspec
 
 from parity.engines import builtin, protocol
 from parity.engines.code_files import CodeFiles, data_beside, files_of_command
-from parity.engines.connection import START_SECONDS, TIMEOUT, Connection
+from parity.engines.connection import START_SECONDS, TIMEOUT, Connection, Exchange
 from parity.engines.launch import command_for, is_builtin
 from parity.engines.played import Played, breakdown, read_reply
 from parity.model.cards import CardTable
@@ -26,6 +27,13 @@ T = TypeVar("T")
 def play_request(script: Script, ticks: Ints) -> protocol.Json:
     """All that an engine is told of a battle, but for the settings."""
     return {**script.until(int(ticks[-1])).setup(), "ticks": ticks.tolist()}
+
+
+class Trail(msgspec.Struct):
+    """All that passed between parity and an engine during a corrected replay."""
+
+    exchanges: list[Exchange] = []
+    edit_hashes: dict[str, int] = {}  # each spares the built-in engine one of the two loads of an edit
 
 
 class Engine:
@@ -44,6 +52,7 @@ class Engine:
         self.opaque = not is_builtin(self._command)
         self._connection = Connection(self._command)
         self._code = CodeFiles()
+        self._boards: builtin.BoardReader | None = None  # of the battle that was last started
 
     def __enter__(self) -> Self:
         return self
@@ -161,11 +170,15 @@ class Engine:
         if not self.opaque:  # where its processes keep what they learn of how settings go into a snapshot
             notes = self._cache / ENTRIES / Cache.key("splices", self.fingerprint)
             request["notes"] = os.fsencode(notes).decode(errors="replace")
-        return self._ask("start", request, protocol.Started)
+        started = self._ask("start", request, protocol.Started)
+        self._boards = builtin.BoardReader(started.native) if started.native else None
+        return started
 
     def advance(self, corrections: Sequence[protocol.Correction], ticks: Sequence[int]) -> protocol.Reply:
         try:
             reply = self._ask("advance", {"corrections": corrections, "ticks": ticks}, protocol.Reply)
+            if self._boards and reply.native:
+                reply.frames, reply.native = self._boards.frames(reply.native, ticks), msgspec.Raw()
             if not reply.failure and [frame.tick for frame in reply.frames or ()] != list(ticks):
                 raise EngineError("the engine's answer to advance does not have a frame for each tick")
         except EngineError as error:
@@ -184,6 +197,35 @@ class Engine:
     def restore(self, slot: int, settings: Settings | None = None) -> None:
         """With settings, the battle goes on under those."""
         self._ask("restore", {"slot": slot, "settings": settings}, object)
+
+    @contextlib.contextmanager
+    def noting(self, trail: Trail) -> Iterator[None]:
+        """Makes a trail of what the built-in engine is asked and answers meanwhile. Any other leaves none."""
+        if self.opaque:
+            yield
+            return
+        self._swap_hashes(trail.edit_hashes)
+        self._connection.noted = trail.exchanges
+        try:
+            yield
+        finally:
+            self._connection.noted = None
+        trail.edit_hashes = self._swap_hashes({})
+
+    def _swap_hashes(self, hashes: dict[str, int]) -> dict[str, int]:
+        return self._ask("swap_hashes", {"hashes": hashes}, dict[str, int])
+
+    def follows(self, trail: Trail, settings: Settings) -> bool:
+        """Whether it answers each request of a trail byte for byte as before, with its battle under these settings."""
+        exchanges = [
+            (request | {"settings": settings} if request["op"] == "start" else request, answer)
+            for request, answer in trail.exchanges
+        ]
+        try:
+            self._swap_hashes(trail.edit_hashes)
+            return self._ask("follow", {"exchanges": exchanges}, bool)
+        except EngineError:  # the corrected replay then shows the failure, with its tick
+            return False
 
     def _play(self, script: Script, settings: Settings, ticks: Ints, recorder: bool) -> Played:
         request = {"settings": settings, **play_request(script, ticks)}

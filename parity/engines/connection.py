@@ -1,12 +1,13 @@
 """An engine's process, which answers one request at a time. It starts on first use, and again after it has died."""
 
 from collections.abc import Sequence
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import msgspec
 
 from parity.engines import protocol
 from parity.engines.channel import Channel
+from parity.engines.worker.serve import digest
 from parity.model.errors import EngineError, EngineRefusal, one_line
 
 T = TypeVar("T")
@@ -15,11 +16,17 @@ START_SECONDS = 20  # a short limit is meant for a battle; starting up on a busy
 LONGEST_ERROR = 2**16  # bytes; a longer answer is not searched for one
 
 
+class Exchange(NamedTuple):
+    request: protocol.Json
+    answer: str  # its digest
+
+
 class Connection:
     def __init__(self, command: Sequence[str]) -> None:
         self._command = command
         self._channel: Channel | None = None
         self._identity: protocol.Identity | None = None
+        self.noted: list[Exchange] | None = None  # while it is a list, each exchange is added to it
 
     def start(self, seconds: float) -> protocol.Identity:
         if self._channel and self._identity:
@@ -44,6 +51,8 @@ class Connection:
         assert self._channel
         try:
             line = self._channel.ask(msgspec.json.encode(request), seconds)
+            if self.noted is not None:
+                self.noted.append(Exchange(request, digest(line[:-1])))
             if len(line) < LONGEST_ERROR and b'"error"' in line:
                 answer = msgspec.json.decode(line.partition(b"\0")[0], type=protocol.Error)
                 if answer.error is not None:

@@ -125,6 +125,7 @@ class Frame(Struct, gc=False):
 
 class Started(Struct):
     sets: list[str] = []  # what it takes in a correction beyond the usual: "timers", "nodes" and so on
+    native: msgspec.Raw = msgspec.Raw()  # how to read the built-in adapter's boards
 
 
 class NewUnit(Struct, gc=False):

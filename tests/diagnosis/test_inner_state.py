@@ -10,7 +10,8 @@ from parity.diagnosis.faults.mistakes import Diagnosis
 from parity.diagnosis.replay.corrected_replay import corrected_replay
 from parity.diagnosis.replay.inner_state import InnerState
 from parity.diagnosis.replay.slips import boards_of
-from parity.engines.protocol import Correction, Row
+from parity.engines.protocol import Correction, Reply, Row
+from parity.engines.royalesim.boards import BoardReader
 from parity.engines.royalesim.worker.adapter import RoyaleSim
 from parity.engines.royalesim.worker.snapshot import editing
 from parity.engines.royalesim.worker.steering import offset_behind
@@ -203,13 +204,13 @@ def test_a_unit_that_swerved_to_the_wrong_side_steps_right_once_its_place_is():
     right, swerving = RoyaleSim(), RoyaleSim()
 
     def knight(adapter, tick, corrections=()):
-        (frame,) = adapter.advance({"corrections": list(corrections), "ticks": [tick]})["frames"]
-        return next(
-            {k: row[k] for k in ("id", "x", "y")} for row in frame["entities"] if row["card"] == "Knight"
-        )
+        reply = adapter.advance({"corrections": list(corrections), "ticks": [tick]})
+        (frame,) = reader.frames(msgspec.json.decode(reply, type=Reply).native, [tick])
+        return next({"id": row.id, "x": row.x, "y": row.y} for row in frame.entities if row.card == "Knight")
 
     for adapter in (right, swerving):
-        adapter.start({"settings": {}, **msgspec.to_builtins(script.setup())})
+        started = adapter.start({"settings": {}, **msgspec.to_builtins(script.setup())})
+    reader = BoardReader(msgspec.json.encode(started["native"]))
     tick = next(t for t in range(11, 200) if knight(right, t) and right.game({}).battle.debug_contact()[0][1])
     knight(swerving, tick)
     with editing(swerving.game({}).battle) as snapshot:

@@ -1,6 +1,7 @@
 """Plays a script, and on each frame that differs notes how, puts the engine's units right, and goes on."""
 
 import math
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Sequence
 
@@ -17,8 +18,9 @@ from parity.model.table import ABSENT, NO_TARGET, OUTSIDER, Table
 from parity.scoring.following import follows
 
 SPARE_HP = 100_000  # lets a unit live through any one frame
-QUIET = 32  # frames without a correction, after which several are asked for at once
-LONGEST_LEAP = 256
+LONGEST_LEAP = 64  # frames that are asked for at once
+# Frames without a correction before the first leap. They double whenever a leap passes one, as going back is dear.
+LEAST_PATIENCE, MOST_PATIENCE = 2, 32
 LONGEST_DEPLOY = 60  # frames, until the last member of a group sets off
 NOT_READY = (game.DEPLOYING, game.WAITING)
 CORNERS = [(x, y) for x in (500, game.WIDTH - 500) for y in (1500, game.HEIGHT - 1500)]
@@ -38,7 +40,7 @@ def corrected_replay(
 
 
 def _differ(recorded: int, engine: int | None) -> bool:
-    return recorded not in (engine, ABSENT) and engine is not None
+    return recorded != engine and recorded != ABSENT and engine is not None
 
 
 class _Replay:
@@ -49,6 +51,7 @@ class _Replay:
         self._ticks: list[int] = truth.ticks[:frames].tolist()
         self._earliest, self._latest = (ticks.tolist() for ticks in truth.possible_ticks)
         self._first_seen, self._last_seen = (ticks.tolist() for ticks in truth.seen_ticks)
+        self._births = sorted({*truth.frame[truth.bounds[:-1]].tolist(), len(self._ticks)})  # as frames
         self._partners = Partners(script, truth)
         self._follows = follows(script)
         self._awaited: set[UnitId] = set()  # units that are early, and whose partner is still to come
@@ -64,12 +67,14 @@ class _Replay:
         self._additions = Additions(session, script, truth, self._partners, self._result)
 
     def run(self, first_frame: int) -> Corrected:
-        session, frame, quiet = self._session, max(first_frame - 1, 0), 0
+        session, frame, quiet, patience = self._session, max(first_frame - 1, 0), 0, LEAST_PATIENCE
         self._result.first_frame = frame
         corrections: list[Correction] = []
         while frame < len(self._ticks) and self._result.engine_end is None:
-            leap = min(quiet // 2, LONGEST_LEAP) if session.can_save and quiet > QUIET else 1
-            played = session.advance(corrections, self._ticks[frame : frame + leap])
+            leap = min(quiet, LONGEST_LEAP) if session.can_save and quiet >= patience else 1
+            # A leap ends on the next birth, since that is where most mistakes begin.
+            end = min(frame + leap, self._births[bisect_left(self._births, frame)] + 1)
+            played = session.advance(corrections, self._ticks[frame:end])
             for board in played:
                 corrections = self._compare(frame, board)
                 frame, quiet = frame + 1, 0 if corrections else quiet + 1
@@ -77,6 +82,7 @@ class _Replay:
                     break
             if session.tick != board.tick:
                 session.back_to(board.tick)
+                patience = min(2 * patience, MOST_PATIENCE)
             if session.end is not None and session.end < board.tick < self._ticks[-1]:
                 self._result.engine_end = session.end
         self._result.frames, self._result.last_partners = frame, self._partners.latest
@@ -95,6 +101,10 @@ class _Replay:
     def _compare(self, frame: int, board: Frame) -> list[Correction]:
         tick, recorded, partners = self._ticks[frame], self._result.boards[frame], self._partners
         rows = as_played = {row.id: row for row in board.entities}
+        if answers := self._exact_answers(frame, rows):
+            self._result.answers += answers
+            self._previous = board
+            return []
         noted = len(self._result.slips)
         self._hand_over(frame, rows)
         self._trade_unseen(frame, rows)
@@ -140,6 +150,30 @@ class _Replay:
         slips = [slip for slip in self._result.slips[noted:] if slip.frame == frame]
         corrections = self._with_inner_state(corrections, frame, slips, rows)
         return corrections + self._additions.due(frame, rows, corrections)
+
+    def _exact_answers(self, frame: int, rows: Rows) -> list[Answer] | None:
+        """Nearly every frame has just the partners of the one before, and none differs. Nothing more is then to do."""
+        recorded, units, entities = (
+            self._result.boards[frame],
+            self._partners.of_entity,
+            self._partners.of_unit,
+        )
+        if (
+            self._revived
+            or self._given_up
+            or recorded.keys() != units.keys()
+            or rows.keys() != entities.keys()
+        ):
+            return None
+        answers = []
+        for entity, unit in units.items():
+            row = rows[unit]
+            if self._differences(recorded[entity], row, rows):
+                return None
+            answers.append(
+                Answer(frame, entity, row, None if row.target is None else entities.get(row.target))
+            )
+        return answers
 
     def _differences(self, recorded: RecordedRow, row: Row, rows: Rows) -> list[SlipKind]:
         kinds: list[SlipKind] = []

@@ -5,7 +5,9 @@ has size 3, and one that has lost 255 hp too many has size 8. A value that the e
 and a row that one side lacks costs more than all the limits together, so that leaving something out never pays.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 
 import numpy as np
 from numpy.typing import NDArray
@@ -81,22 +83,25 @@ def _stranger_answers(corrected: Corrected, truth: Table) -> list[Answer]:
     return answers
 
 
+def _aim(answer: Answer, tracks_of: dict[UnitId, int]) -> int | None:
+    """Its target's track. One that had no partner then may have found one since."""
+    target = answer.row.target
+    if answer.aim is not None or target is None:
+        return answer.aim
+    return NO_TARGET if target == NO_TARGET else tracks_of.get(target, OUTSIDER)
+
+
+def _column(values: Sequence[int | None]) -> Ints:
+    if values.count(None) == len(values):
+        return np.full(len(values), ABSENT, np.int32)
+    return np.fromiter([ABSENT if value is None else value for value in values], np.int32, len(values))
+
+
 def _pairs(corrected: Corrected, answers: list[Answer], truth: Table, free: Pairs | None) -> Pairs:
     tracks_of = {answer.row.id: answer.track for answer in answers} | corrected.last_partners
     rows = [answer.row for answer in answers]
-    values = {name: [getattr(row, name) for row in rows] for name in COLUMNS}
-    values["target"] = [
-        tracks_of.get(row.target, OUTSIDER)
-        if aim is None and row.target not in (None, NO_TARGET)
-        else row.target
-        if aim is None
-        else aim
-        for _, _, row, aim in answers
-    ]
-    columns = {
-        name: np.array([ABSENT if v is None else v for v in given], np.int32)
-        for name, given in values.items()
-    }
+    columns = {name: _column(list(map(attrgetter(name), rows))) for name in COLUMNS if name != "target"}
+    columns["target"] = _column([_aim(answer, tracks_of) for answer in answers])
     track = np.array([answer.track for answer in answers], np.int32)
     frame = np.array([answer.frame for answer in answers], np.int32)
     firsts = np.unique(track, return_index=True)[1].tolist()

@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import Literal, NamedTuple
 
 import numpy as np
+from msgspec import Struct
 
 from parity.engines.protocol import Row, Shot
 from parity.model import game
@@ -25,7 +26,7 @@ SlipKind = Literal[
 ]
 
 
-class RecordedRow(NamedTuple):
+class RecordedRow(Struct, frozen=True, gc=False):
     entity: int
     x: int
     y: int
@@ -58,7 +59,11 @@ def aimless_rows(truth: Table) -> Mask:
 def boards_of(truth: Table) -> list[Board]:
     """Each frame's rows, by entity."""
     order = stable_order(truth.frame)
-    columns = (truth.entity, *(truth[name] for name in RecordedRow._fields[1:-1]), aimless_rows(truth))
+    columns = (
+        truth.entity,
+        *(truth[name] for name in RecordedRow.__struct_fields__[1:-1]),
+        aimless_rows(truth),
+    )
     rows = list(map(RecordedRow, *(column[order].tolist() for column in columns)))
     bounds = np.searchsorted(truth.frame[order], np.arange(len(truth.ticks) + 1)).tolist()
     return [{row.entity: row for row in rows[start:end]} for start, end in pairwise(bounds)]
@@ -90,7 +95,7 @@ class Slip(NamedTuple):
         )
 
 
-class Answer(NamedTuple):
+class Answer(Struct, gc=False):
     """An engine's row as it was played, before it was put right."""
 
     frame: int

@@ -58,18 +58,39 @@ def imported_files() -> list[str]:
     return [file for file in files if isinstance(file, str)]
 
 
-def answer(adapter: Any, source: str, request: dict[str, Any]) -> Any:
-    op = request.pop("op")
-    if op == "identity":
-        identity = dict(adapter.identity())
-        if identity.get("build") and source:
-            identity["build"] = f"{identity['build']}+{source}"
-        ops = identity.pop("ops", [op for op in OPTIONAL if hasattr(adapter, op)])
-        return {"protocol": PROTOCOL, "ops": [*ops, "files"] if source else ops, **identity}
-    if op == "files":
-        own = adapter.files(request)["files"] if hasattr(adapter, "files") else []
-        return {"files": [*imported_files(), *data_files(), *map(str, own)]}
-    return getattr(adapter, op)(request)
+def digest(reply: bytes) -> str:
+    return hashlib.sha256(reply).hexdigest()[:16]
+
+
+class Server:
+    """Loads its adapter on the first request, so that what goes wrong in that is an answer too."""
+
+    def __init__(self, kind: str, argument: str, site: str) -> None:
+        self._load = functools.cache(functools.partial(load, kind, argument, site))
+
+    def reply(self, request: dict[str, Any]) -> bytes:
+        try:
+            answer = self._answer(request.pop("op"), request)
+            # An adapter that already holds JSON hands it over as bytes.
+            return answer if isinstance(answer, bytes) else json.dumps(answer).encode()
+        except Exception as error:
+            text = str(error) if type(error) is ValueError else f"{type(error).__name__}: {error}"
+            return json.dumps({"error": text[:2000], "traceback": traceback.format_exc()[-3000:]}).encode()
+
+    def _answer(self, op: str, request: dict[str, Any]) -> Any:
+        adapter, source = self._load()
+        if op == "identity":
+            identity = dict(adapter.identity())
+            if identity.get("build") and source:
+                identity["build"] = f"{identity['build']}+{source}"
+            ops = identity.pop("ops", [op for op in OPTIONAL if hasattr(adapter, op)])
+            return {"protocol": PROTOCOL, "ops": [*ops, "files"] if source else ops, **identity}
+        if op == "files":
+            own = adapter.files(request)["files"] if hasattr(adapter, "files") else []
+            return {"files": [*imported_files(), *data_files(), *map(str, own)]}
+        if op == "follow":
+            return all(digest(self.reply(asked)) == expected for asked, expected in request["exchanges"])
+        return getattr(adapter, op)(request)
 
 
 def main(kind: str, argument: str, site: str = "") -> None:
@@ -79,17 +100,8 @@ def main(kind: str, argument: str, site: str = "") -> None:
     # Nor can it take a request, should it read standard input.
     requests = os.fdopen(os.dup(0), "rb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    adapter, source = None, ""
+    server = Server(kind, argument, site)
     for line in requests:
-        try:
-            if adapter is None:
-                adapter, source = load(kind, argument, site)
-            reply = answer(adapter, source, json.loads(line))
-            # An adapter that already holds JSON hands it over as bytes.
-            data = reply if isinstance(reply, bytes) else json.dumps(reply).encode()
-        except Exception as error:
-            text = str(error) if type(error) is ValueError else f"{type(error).__name__}: {error}"
-            data = json.dumps({"error": text[:2000], "traceback": traceback.format_exc()[-3000:]}).encode()
-        replies.write(data)
+        replies.write(server.reply(json.loads(line)))
         replies.write(b"\n")
         replies.flush()

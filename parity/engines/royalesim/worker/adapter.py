@@ -139,9 +139,15 @@ class RoyaleSim:
         self._session = SteppedBattle(
             self.match(request), lambda given: self._splices.fields(_overrides(given), notes)
         )
-        return {"sets": self.game(request).settable}
+        game = self.game(request)
+        return {"sets": game.settable, "native": frames.layout(game)}
 
-    def advance(self, request: Json) -> Json:
+    def swap_hashes(self, request: Json) -> Json:
+        """Gives the hashes that edits have had, and goes on with the request's in their place."""
+        known, snapshots.edit_hashes = snapshots.edit_hashes, request["hashes"]
+        return known
+
+    def advance(self, request: Json) -> bytes:
         return self._session.advance(request)
 
     def save(self, request: Json) -> Json:

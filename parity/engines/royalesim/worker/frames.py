@@ -17,18 +17,19 @@ from operator import ne
 from typing import Any
 
 from .build import ROW_CELLS, sim
+from .game import Game
 from .match import Match
+from .naming import NO_ROUTE
 
 Json = dict[str, Any]
 # The rows of its entities, less the first and the last bracket, and their routes.
 Frame = tuple[bytes, list[int]]
 ROWS_EVERY = 32  # frames
 NEW_ITEM = 8  # bytes; no buff takes fewer
-ENTITIES, SPELLS = b'"entities":[', b'],"spells":'
+ENTITIES, SPELLS, OVERRIDES = b'"entities":[', b'],"spells":', b',"calibration_overrides":'
 PLAYERS_BYTES = 300  # at least as many come before the entities
 SHOT_FIELDS = getattr(sim, "PROJECTILE_FIELDS", ())
 QUOTE = ord('"')
-NO_ROUTE = (0, -1, -1)
 
 
 def routes_of(battle: Any) -> list[int]:
@@ -57,6 +58,23 @@ def _read(battle: Any, state: bytes) -> Frame:
     return state[start + 1 : state.rindex(SPELLS) - 1], routes_of(battle)
 
 
+def board_of(battle: Any) -> bytes:
+    """A JSON object of its entities, spells, projectiles and routes. The settings that the state names are left out."""
+    state = battle.state_json()
+    lists = state[state.index(ENTITIES, PLAYERS_BYTES) : state.rindex(OVERRIDES)]
+    return b'{%s,"routes":%a}' % (lists, routes_of(battle))
+
+
+def layout(game: Game) -> Json:
+    """What the host needs to read the engine's rows."""
+    return {
+        "entity_fields": sim.ENTITY_FIELDS,
+        "shot_fields": SHOT_FIELDS,
+        "cards": list(game.cards),
+        "unit_types": game.unit_types,
+    }
+
+
 def _objects(state: bytes) -> list[Json]:
     """The spells, and the shots under their shooter's card."""
     lists = json.loads(b'{"spells":' + state.rpartition(SPELLS)[2])
@@ -83,12 +101,7 @@ def _rows(text: bytes) -> list[bytes]:
 
 
 def _outcome(match: Match) -> Json:
-    native = {
-        "entity_fields": sim.ENTITY_FIELDS,
-        "cards": list(match.game.cards),
-        "unit_types": match.game.unit_types,
-    }
-    return {"plays": match.results, "end": end_of(match.game.battle), "native": native}
+    return {"plays": match.results, "end": end_of(match.game.battle), "native": layout(match.game)}
 
 
 def _digest(outcome: Json, frames: Iterable[Frame]) -> str:

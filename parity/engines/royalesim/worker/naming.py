@@ -5,6 +5,16 @@ from typing import Literal
 
 TROOP, BUILDING, KING = 0, 1, 2  # the kinds; a princess tower is 3
 CLONE_BIT = 32
+NO_ROUTE = (0, -1, -1)  # as its length, its next node and its last
+IDS_PER_UID = 1000  # more than there are cards, and places of towers
+TOWER_SPACING = 1800  # subtiles; two towers' sums of x and y differ by more
+
+
+def id_of(uid: int, kind: int, card: int, x: int, y: int) -> int:
+    """An entity's id for a whole battle. What changes side takes a uid that another may have."""
+    if kind >= KING:
+        return (uid + 1) * IDS_PER_UID - (x + y) // TOWER_SPACING
+    return uid * IDS_PER_UID + max(card, 0)
 
 
 def name_of(

@@ -3,20 +3,21 @@
 import contextlib
 import json
 from collections.abc import Callable
-from itertools import islice
 from typing import Any
 
-from .build import SUBTILES, sim
-from .frames import NO_ROUTE, end_of, routes_of
+from .build import SUBTILES
+from .frames import board_of, end_of
 from .match import Match
-from .naming import KING, TROOP, name_of
-from .snapshot import Point, Snapshot
+from .naming import KING, TROOP, id_of
+from .snapshot import Point, Snapshot, entity_rows
 from .steering import offsets_behind, steering_of
 
 Json = dict[str, Any]
-CARDS = 1000  # more than there are cards, and places of towers
 MIDDLE, NEAR_MIDDLE = 9000, 500  # of the arena's width
-IDLE, WALKING, ATTACKING, DEPLOYING = 0, 1, 2, 4
+
+
+def _id(row: Json) -> int:
+    return id_of(row["uid"], row["kind"], row["card_id"], row["x"], row["y"])
 
 
 def _walks(row: Json) -> bool:
@@ -34,86 +35,20 @@ def _changes_lane(row: Json, change: Json) -> bool:
 class SteppedBattle:
     def __init__(self, match: Match, fields_for: Callable[[Json], Json]) -> None:
         self._match, self._fields_for = match, fields_for
-        self._cards = list(match.game.cards)
         self._saved: dict[int, tuple[bytes, Match]] = {}
 
-    def _state(self) -> tuple[list[Json], Json]:
-        """The entities by field, and the rest of the state."""
-        text = self._match.game.battle.state_json()
-        state = json.loads(b"{" + text[text.index(b'"entities"') :])
-        rows = [dict(zip(sim.ENTITY_FIELDS, row, strict=True)) for row in state["entities"]]
-        for row in rows:  # what changes side takes a uid that another may have
-            place = (row["x"] + row["y"]) // (100 * SUBTILES)
-            row["id"] = row["uid"] * CARDS + (max(row["card_id"], 0) if row["kind"] < KING else CARDS - place)
-        return rows, state
-
-    def advance(self, request: Json) -> Json:
-        self._correct(request["corrections"])
-        frames = []
-        for place in self._match.through(request["ticks"]):
-            frames.append({"tick": request["ticks"][place], **self._frame()})
-        return {"frames": frames, "plays": self._match.results, "end": end_of(self._match.game.battle)}
-
-    def _frame(self) -> Json:
-        game = self._match.game
-        rows, state = self._state()
-        routes = iter(routes_of(game.battle))
-        ids = {row["uid"]: row["id"] for row in rows}
-        entities = []
-        for row in rows:
-            card, unit, kind = name_of(
-                row["kind"],
-                row["card_id"],
-                row["status_flags"],
-                row.get("unit_type", -1),
-                self._cards,
-                game.unit_types,
-            )
-            path_n, route, goal = islice(routes, 3) if row["kind"] == TROOP else NO_ROUTE
-            moving = WALKING if row["kind"] == TROOP else IDLE
-            entities.append(
-                {
-                    "id": row["id"],
-                    "side": row["team"],
-                    "card": card,
-                    "unit": unit,
-                    "kind": kind,
-                    "x": row["x"] // SUBTILES,
-                    "y": row["y"] // SUBTILES,
-                    "hp": row["hp"],
-                    "max_hp": row["max_hp"],
-                    "shield": row["shield"],
-                    "target": ids.get(row["target_uid"], -1),
-                    "path_n": path_n,
-                    "route": route,
-                    "goal": goal,
-                    "state": DEPLOYING
-                    if row["deploy_ticks"] > 0
-                    else ATTACKING
-                    if row["attack_phase"]
-                    else moving,
-                    "radius": row["radius"] // SUBTILES,
-                    "stun": row["stun_ticks"],
-                    "knockback": row["knockback_ticks"],
-                    "buffs": len(row["buffs"]),
-                }
-            )
-        shots = [dict(zip(sim.PROJECTILE_FIELDS, row, strict=True)) for row in state["projectiles"]]
-        return {"entities": entities, "shots": [self._shot(shot, ids) for shot in shots]}
-
-    def _shot(self, shot: Json, ids: dict[int, int]) -> Json:
-        card = shot["firer_card_id"]
-        return {
-            "side": shot["team"],
-            "card": self._cards[card] if 0 <= card < len(self._cards) else None,
-            "x": shot["x"] // SUBTILES,
-            "y": shot["y"] // SUBTILES,
-            "target": ids.get(shot["target_uid"], -1),
-        }
+    def advance(self, request: Json) -> bytes:
+        """Gives each frame in the engine's own words, which the host reads in a third of the time."""
+        if request["corrections"]:
+            self._correct(request["corrections"])
+        battle = self._match.game.battle
+        boards = b",".join(board_of(battle) for _ in self._match.through(request["ticks"]))
+        head = json.dumps({"plays": self._match.results, "end": end_of(battle)}).encode()
+        return b'%s,"native":[%s]}' % (head[:-1], boards)
 
     def _correct(self, corrections: list[Json]) -> None:
         battle = self._match.game.battle
-        rows = {row["id"]: row for row in self._state()[0]} if corrections else {}
+        rows = {_id(row): row for row in entity_rows(battle)}
         changes = [change for change in corrections if change["id"] in rows]
         keys = {name: (row["uid"], row["max_hp"]) for name, row in rows.items()}
         misses = {change["id"]: self._move(rows[change["id"]], change) for change in changes if "x" in change}

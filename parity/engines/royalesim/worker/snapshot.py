@@ -8,6 +8,7 @@ import contextlib
 import functools
 import json
 import re
+import zlib
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -20,6 +21,7 @@ UnitKey = tuple[int, int]  # a uid, and the full hp, since what changes side tak
 
 FORMATS = (20,)  # those whose fields have the meanings that this module gives them
 REBUILT = re.compile(r"rebuilt (0x[0-9a-f]+)")
+CALIBRATION, AFTER_CALIBRATION = b',"calib":', b',"path_model":'
 TEAMS = ("Blue", "Red")
 SETTINGS = ("cards_fingerprint", "path_model", "push_model", "footprint_model", "tower_sight_reading")
 TIMER_FIELDS, ROUTE_FIELDS = (
@@ -46,16 +48,19 @@ class TowerStats(NamedTuple):
     damage: int
 
 
-@functools.lru_cache(8192)  # more than the edits of a battle, which a search plays several times
-def _hash_after(before: int, units: int) -> list[int]:
-    """A cell for the hash of a state once it has the units with this checksum."""
-    return [before]
+# The hash that a state had after an edit, by its hash before and a checksum of the edited units. Each is only a guess.
+edit_hashes: dict[str, int] = {}
+MOST_HASHES = 8192  # more than the edits of a battle
 
 
 class Snapshot:
     def __init__(self, source: Any) -> None:
         """Of a battle, or of what its `save` gave."""
-        self._state: Json = json.loads(source if isinstance(source, bytes) else source.save())
+        data = source if isinstance(source, bytes) else source.save()
+        # The settings are half of the text, and are seldom read.
+        start, end = data.index(CALIBRATION) + len(CALIBRATION), data.rindex(AFTER_CALIBRATION)
+        self._calibration = data[start:end].decode()
+        self._state: Json = json.loads(data[: start - len(CALIBRATION)] + data[end:])
         self._units: Json = self._state["ents"]
 
     def load_into(self, battle: Any) -> None:
@@ -66,28 +71,33 @@ class Snapshot:
         """
         units = json.dumps(self._units)
         rest = json.dumps({k: v for k, v in self._state.items() if k not in ("ents", "state_hash")})
-        last_time = _hash_after(self._state["state_hash"], hash(units))
+        before: int = self._state["state_hash"]
+        edit = f"{before} {zlib.crc32(units.encode())}"
 
-        def load() -> None:
-            battle.load(f'{rest[:-1]}, "ents": {units}, "state_hash": {last_time[0]}}}'.encode())
+        def load(state_hash: int) -> None:
+            battle.load(
+                f'{rest[:-1]},"calib":{self._calibration},"ents":{units},"state_hash":{state_hash}}}'.encode()
+            )
 
         try:
-            load()
+            load(edit_hashes.get(edit, before))
         except ValueError as error:
             rebuilt = REBUILT.search(str(error))
             if not rebuilt:
                 raise
-            last_time[0] = int(rebuilt[1], 16)
-            load()
+            if len(edit_hashes) >= MOST_HASHES:
+                edit_hashes.clear()
+            edit_hashes[edit] = int(rebuilt[1], 16)
+            load(edit_hashes[edit])
 
     @property
     def settings(self) -> Json:
         """Every field that follows from the settings, in one flat dict."""
-        return {**self._state["calib"], **{f"/{name}": self._state[name] for name in SETTINGS}}
+        return {**json.loads(self._calibration), **{f"/{name}": self._state[name] for name in SETTINGS}}
 
     @settings.setter
     def settings(self, fields: Json) -> None:
-        self._state["calib"] = {name: value for name, value in fields.items() if name[0] != "/"}
+        self._calibration = json.dumps({name: value for name, value in fields.items() if name[0] != "/"})
         self._state.update({name: fields[f"/{name}"] for name in SETTINGS})
 
     # Towers. Number 0 is a side's king.
