@@ -8,7 +8,8 @@ import numpy as np
 from parity.bundles.result_file import BundleResult, result_digest
 from parity.bundles.transcript_blocks import CLOSING, FORMAT, seal
 from parity.execution.options import assignment
-from parity.hits.deaths import deaths_of, frames_gone
+from parity.hits.battlefield import frames_gone
+from parity.hits.deaths import deaths_of
 from parity.model import game
 from parity.model.digests import compact_json
 from parity.model.errors import one_line

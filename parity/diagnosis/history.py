@@ -10,7 +10,16 @@ import numpy as np
 
 from parity.model import game
 from parity.model.row_columns import OPTIONAL_SCORED
-from parity.model.table import ABSENT, Ints, Mask, Table, one_by_one, picked, run_starts, stable_order
+from parity.model.table import (
+    ABSENT,
+    NO_TARGET,
+    Ints,
+    Mask,
+    one_by_one,
+    picked,
+    run_starts,
+    stable_order,
+)
 from parity.scoring.metrics import Verdicts
 from parity.scoring.tracks import Tracks, targets_as_tracks
 
@@ -23,6 +32,7 @@ CONDUCT = POSITION | TARGET | PATH
 COLUMN_NAMES = {PRESENCE: "presence", HP: "hp", TARGET: "target", POSITION: "position"}
 COLUMN_NAMES |= {bit: name for name, bit in BITS.items()}
 EVERY_ROW = slice(None)
+RECORDED, ENGINE = SOURCES = 0, 1  # the two tables; `side` is always a player
 
 
 class Body(NamedTuple):
@@ -67,8 +77,7 @@ class Moment(NamedTuple):
         return list(filter(None, (self.recorded, self.engine)))
 
     def on(self, source: int) -> Body | None:
-        """The recording's row for 0, and the engine's for 1."""
-        return self.engine if source else self.recorded
+        return self.engine if source == ENGINE else self.recorded
 
 
 class History:
@@ -85,6 +94,10 @@ class History:
         self.differs = picked(differs, tracks.recorded_rows, PRESENCE)
         self.apart = picked(verdicts.apart, tracks.recorded_rows, 0)
         self._track, self._frame, self.bits = map(one_by_one, (tracks.track, tracks.frame, self.differs))
+        # By source: its table, its row for each of ours, and its targets as tracks.
+        self._tables = self.truth, self.engine
+        self._indexes = tracks.recorded_rows, tracks.engine_rows
+        self._targets = self.truth["target"], targets_as_tracks(self.engine, tracks.of_engine)
         self._moments: dict[int, Moment] = {}
 
     @cached_property
@@ -113,13 +126,15 @@ class History:
         starts = run_starts(self.tracks.track[rows], rows - steady, self._place[rows] - steady)
         return rows[starts], rows[np.roll(starts, -1) - 1]
 
-    def column(self, source: int, name: str, rows: Ints | slice = EVERY_ROW) -> Ints:
-        """One table's values on some rows of `differs`. `source` is as in `Moment.on`."""
-        table, index = self._source(source)
-        return picked(table[name], index[rows], ABSENT)
+    def _values(self, source: int, name: str) -> Ints:
+        return self._targets[source] if name == "target" else self._tables[source][name]
 
-    def _source(self, source: int) -> tuple[Table, Ints]:
-        return (self.engine, self.tracks.engine_rows) if source else (self.truth, self.tracks.recorded_rows)
+    def column(self, source: int, name: str, rows: Ints | slice = EVERY_ROW) -> Ints:
+        """One table's values on some rows of `differs`. A target is a track."""
+        return picked(self._values(source, name), self._indexes[source][rows], ABSENT)
+
+    def has_row(self, source: int) -> Mask:
+        return self._indexes[source] >= 0
 
     @cached_property
     def bounds(self) -> list[int]:
@@ -133,16 +148,10 @@ class History:
     @cached_property
     def _cells(self) -> list[tuple[list[Sequence[int]], Sequence[int]]]:
         """Of each table: its columns in the order of `Body`, and its row for each of ours."""
-        cells = []
-        for source, targets in enumerate(self._targets):
-            table, index = self._source(source)
-            columns = (targets if name == "target" else table[name] for name in Body._fields)
-            cells.append((list(map(one_by_one, columns)), one_by_one(index)))
-        return cells
-
-    @cached_property
-    def _targets(self) -> tuple[Ints, Ints]:
-        return self.truth["target"], targets_as_tracks(self.engine, self.tracks.of_engine)
+        return [
+            ([one_by_one(self._values(source, name)) for name in Body._fields], one_by_one(index))
+            for source, index in enumerate(self._indexes)
+        ]
 
     def moment(self, row: int) -> Moment:
         if row not in self._moments:
@@ -166,16 +175,15 @@ class History:
         return {self._track[row]: row for row in rows.tolist()}
 
     def value(self, moment: Moment, source: int, column: str) -> int:
-        """Any column of a moment's row, as its table holds it. `source` is as in `Moment.on`."""
-        tick = self.ticks[moment.frame]
-        table, index = self._source(source)
-        row = index[self.rows(moment.track, tick, tick).start]
+        """Any column of a moment's row, as its table holds it."""
+        tick, table = self.ticks[moment.frame], self._tables[source]
+        row = self._indexes[source][self.rows(moment.track, tick, tick).start]
         return int(table.columns[column][row]) if row >= 0 and column in table.columns else ABSENT
 
     def withheld(self, moment: Moment, columns: int) -> bool:
         """Whether it differs, among those bits, in a value that the engine does not give."""
         return any(
-            moment.differs & columns & bit and self.value(moment, 1, name) == ABSENT
+            moment.differs & columns & bit and self.value(moment, ENGINE, name) == ABSENT
             for name, bit in BITS.items()
         )
 
@@ -197,6 +205,6 @@ class History:
         return self.ticks[self._frame[self.bounds[track]]]
 
     def label(self, track: int) -> str:
-        return (
-            self.entities[track].label if track >= 0 else "nothing" if track == -1 else "something untracked"
-        )
+        if track >= 0:
+            return self.entities[track].label
+        return "nothing" if track == NO_TARGET else "something untracked"

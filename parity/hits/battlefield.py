@@ -12,7 +12,7 @@ from parity.hits.reach import DRIFT
 from parity.model import game
 from parity.model.arms import Arms, Weapon
 from parity.model.script import Play
-from parity.model.table import ABSENT, Table, one_by_one, run_starts
+from parity.model.table import ABSENT, Ints, Table, one_by_one, run_starts
 
 Point = tuple[int, int]
 STEP = 150  # the most that a walker and its attacker part in a tick
@@ -55,7 +55,7 @@ class Battlefield:
         # By entity: its first tick, the last on which it may be alive, and the first frame on which it is not.
         self.born: list[int] = table.seen_ticks[0].tolist()
         self.last: list[int] = table.possible_ticks[1].tolist()
-        self.gone = [bisect_right(self.ticks, last) for last in self.last]
+        self.gone: list[int] = frames_gone(table).tolist()
         self._bounds: list[int] = table.bounds.tolist()
         self._tick = one_by_one(table.ticks.take(table.frame))
         self._x, self._y, self._hp, self._max_hp, self._target = (
@@ -121,6 +121,11 @@ class Battlefield:
         """Whether another entity lost any hp, or died, in the victim's time."""
         died = victim.after <= self.last[entity] < victim.by
         return died or any(lost > 0 for lost in self.losses(entity, victim.after, victim.by))
+
+
+def frames_gone(table: Table) -> Ints:
+    """For each entity, the first frame on which it is known to be dead; past the last frame if there is none."""
+    return np.searchsorted(table.ticks, table.possible_ticks[1], side="right")
 
 
 def _aims_of(table: Table) -> Iterator[Aim]:

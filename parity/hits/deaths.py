@@ -3,14 +3,12 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-import numpy as np
-
 from parity.hits.blows import Blow, Blows
 from parity.hits.threats import Manner
 from parity.model.arms import Arms
 from parity.model.errors import one_line
 from parity.model.script import Play
-from parity.model.table import Entity, Ints, Table
+from parity.model.table import Entity, Table
 
 OWN_ENDS: dict[Manner, str] = {
     "blew itself up": "blowing itself up",
@@ -57,20 +55,13 @@ class Death(NamedTuple):
         return f"{'' if blow.exact else 'probably '}{ended} by {dealer}{WEAPONS.get(blow.manner, '')}"
 
 
-def frames_gone(table: Table) -> Ints:
-    """For each entity, the first frame on which it is known to be dead; past the last frame if there is none."""
-    return np.searchsorted(table.ticks, table.possible_ticks[1], side="right")
-
-
 def deaths_of(table: Table, plays: Sequence[Play], arms: Arms | None) -> list[Death]:
     """In the order of their ticks. Without the cards' weapons no dealer is certain."""
-    gone, blows = frames_gone(table), Blows(table, plays, arms)
-    deaths = []
-    for k in np.argsort(gone, kind="stable")[: np.count_nonzero(gone < len(table.ticks))].tolist():
-        blow = blows.killer(k)
-        if blow and arms is None:
-            blow = blow._replace(exact=False)
-        deaths.append(
-            Death(k, table.entities[k], int(table.ticks[gone[k]]), int(table.bounds[k + 1]) - 1, blow)
-        )
-    return deaths
+    blows, deaths = Blows(table, plays, arms), []
+    for k, (entity, frame) in enumerate(zip(table.entities, blows.field.gone, strict=True)):
+        if frame < len(table.ticks):
+            blow = blows.killer(k)
+            if blow and arms is None:
+                blow = blow._replace(exact=False)
+            deaths.append(Death(k, entity, int(table.ticks[frame]), int(table.bounds[k + 1]) - 1, blow))
+    return sorted(deaths, key=lambda death: death.tick)

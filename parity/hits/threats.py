@@ -6,13 +6,15 @@ other time. Each kind of weapon has one such rule in `TRIGGERS`. A spell has no 
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from typing import Literal, NamedTuple, Protocol
+from typing import Literal, NamedTuple
 
+from parity.engines.protocol import Shot
 from parity.hits.battlefield import CHASE, JITTER, STEP, Aim, Battlefield, Point, Victim
 from parity.hits.fighters import spells_of
 from parity.hits.reach import CAST_TICKS, LINGER, Reach
 from parity.model import game
 from parity.model.arms import Arms, Trigger, Weapon
+from parity.model.inner import SeenShot
 from parity.model.script import Play
 from parity.model.table import Table
 
@@ -36,19 +38,7 @@ QUICKEST, SLOWEST = 0.5, 1.3
 WOBBLE = 0.15  # the share of its flight by which a shot or a spell usually misses its reckoned moment
 
 Signs = Iterator[tuple[int, Manner]]  # each way in which a weapon could have hit: its doubt and its manner
-
-
-class Projectile(Protocol):
-    """A projectile in the air. A tower's has no card."""
-
-    @property
-    def side(self) -> int: ...
-    @property
-    def x(self) -> int: ...
-    @property
-    def y(self) -> int: ...
-    @property
-    def card(self) -> str | None: ...
+Projectile = Shot | SeenShot  # the engine's, or the recording's
 
 
 class Threat(NamedTuple):

@@ -8,8 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 from msgspec import Struct
 
-from parity.diagnosis.history import COLUMN_NAMES, PRESENCE, Body, Moment
-from parity.diagnosis.rules.site import ENGINE, RECORDED
+from parity.diagnosis.history import COLUMN_NAMES, ENGINE, PRESENCE, RECORDED, Body, Moment
 from parity.model.row_columns import later_scored
 from parity.model.table import ABSENT
 from parity.reports.replays import Replay

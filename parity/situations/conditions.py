@@ -19,17 +19,13 @@ from parity.situations.evidence import Outcomes, chance_of
 CHANCE = 0.05  # of so good a test on any of the columns tried, above which it is not given
 FEWEST_WRONG = 3  # rows
 NEARLY_ALL = 0.95  # a fault that is wrong on this share of its rows needs no condition
-COVERS, SPARES = (
-    0.8,
-    0.5,
-)  # a condition holds on this share of the wrong rows, and fails on that of the right ones
+COVERS = 0.8  # a condition holds on this share of the wrong rows
+SPARES = 0.5  # and fails on this share of the right ones
 OFTENER = 4  # times as often wrong where it holds
 SECOND_TAKES = 0.1  # of the rows' entropy, beyond what the best single test takes away
 FIRST_TRIED = 3  # columns, as the first of two tests
-TIE_SHARE, TIE_NATS = (
-    0.02,
-    3,
-)  # of the entropy that the best takes away, and half of what one misplaced row costs
+TIE_SHARE = 0.02  # of the entropy that the best test takes away, which a tie may leave
+TIE_NATS = 3  # and beyond that, half of what one misplaced row costs
 ROUND = (10_000, 5000, 1000, 500, 100, 50, 10, 5, 1)
 
 
@@ -105,13 +101,13 @@ def find(sample: Sample) -> Condition | None:
         order = list(sample.features)
         pair = tuple(sorted(pair, key=lambda test: order.index(test.clause.column)))
         ties = [
-            [rival, kept.clause] if replaced is pair[0] else [kept.clause, rival]
+            [tie, kept.clause] if replaced is pair[0] else [kept.clause, tie]
             for replaced, kept in (pair, pair[::-1])
-            for rival in _ties(sample, replaced, _best_tests(sample, kept.holds))
+            for tie in _ties(sample, replaced, _best_tests(sample, kept.holds))
         ]
         return Condition([test.clause for test in pair], ties, [test.holds for test in pair])
     if _stands(sample, singles[:1]):
-        ties = [[rival] for rival in _ties(sample, singles[0], singles)]
+        ties = [[tie] for tie in _ties(sample, singles[0], singles)]
         return Condition([singles[0].clause], ties, [singles[0].holds])
     return None
 
@@ -196,6 +192,6 @@ def _stands(sample: Sample, tests: Sequence[_Test]) -> bool:
     return max(*chances, together * tries) <= CHANCE
 
 
-def _ties(sample: Sample, best: _Test, rivals: Sequence[_Test]) -> list[Clause]:
+def _ties(sample: Sample, best: _Test, others: Sequence[_Test]) -> list[Clause]:
     most = best.entropy + TIE_SHARE * (sample.entropy - best.entropy) + TIE_NATS
-    return [r.clause for r in rivals if r.entropy <= most and r.clause != best.clause]
+    return [test.clause for test in others if test.entropy <= most and test.clause != best.clause]

@@ -12,9 +12,8 @@ from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from parity.model.table import Ints, Mask, run_starts
+from parity.model.table import Floats, Ints, Mask, run_starts
 
 # A table's cells.
 RIGHT_OUTSIDE, WRONG_OUTSIDE, RIGHT_INSIDE, WRONG_INSIDE = range(4)
@@ -54,13 +53,13 @@ def chance_of(holds: Mask, rows: Outcomes, fitted: bool) -> float:
     later = np.flatnonzero(unit[1:] == unit[:-1]) + 1
     after_right, after_wrong = np.bincount(4 * wrong[later - 1] + cell[later], minlength=8).reshape(2, 4)
     units = _units(holds, rows)
-    if np.array_equal(
-        holds[later], holds[later - 1]
-    ):  # it never changes within a unit, so it foretells no turn
+    if np.array_equal(holds[later], holds[later - 1]):  # one that never changes foretells no turn
         after_right[:] = after_wrong[:] = 0
     events = (after_right, WRONG_INSIDE), (after_wrong, RIGHT_OUTSIDE), (units, WRONG_INSIDE)
-    for table, one in [(table, one) for table, one in events if fitted and table[one]][:1]:
-        table[one] -= 1
+    for table, one in events if fitted else ():
+        if table[one]:
+            table[one] -= 1
+            break
     tables = after_right, after_wrong, units
     # In each table, a row that changes places with another makes one more in two cells and one fewer in the others.
     least = sum(int(min(table[WRONG_INSIDE], table[RIGHT_OUTSIDE])) for table in tables)
@@ -79,7 +78,7 @@ def _units(holds: Mask, rows: Outcomes) -> Ints:
     return np.bincount(np.concatenate([own if np.ptp(own) else own[:1] for own in by_battle]), minlength=4)
 
 
-def _chances(table: Ints) -> NDArray[np.float64]:
+def _chances(table: Ints) -> Floats:
     """Of each table with the same margins, from the one that the test foretells worst."""
     more = np.arange(
         -min(table[WRONG_INSIDE], table[RIGHT_OUTSIDE]), min(table[WRONG_OUTSIDE], table[RIGHT_INSIDE]) + 1

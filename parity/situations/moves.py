@@ -4,13 +4,12 @@ from functools import cached_property
 
 import numpy as np
 
-from parity.diagnosis.history import COLUMN_NAMES
-from parity.diagnosis.rules.site import ENGINE, RECORDED, SOURCES, Case
+from parity.diagnosis.history import COLUMN_NAMES, ENGINE, RECORDED, SOURCES
+from parity.diagnosis.rules.site import Case
 from parity.hits.blows import Blow
 from parity.model import game
-from parity.model.table import ABSENT, NO_TARGET, Ints, Mask, picked
-from parity.scoring.tracks import targets_as_tracks
-from parity.situations.situation import SituationColumn, Situations, Texts, where_known
+from parity.model.table import ABSENT, Ints, Mask, picked
+from parity.situations.situation import SituationColumn, Situations, Texts, of_targets, where_known
 
 DEEDS = ("absent", "stood", "walked", "attacked", "deployed", "jumped", "tunnelled")
 GONE, STOOD, WALKED = range(3)
@@ -59,10 +58,6 @@ class Moves:
         """Those of the recording's rows, on the frame before."""
         return picked(values.astype(np.int32, copy=False), self._before, ABSENT)
 
-    def _has_row(self, source: int) -> Mask:
-        tracks = self.history.tracks
-        return (tracks.engine_rows if source else tracks.recorded_rows) >= 0
-
     def situation(self, column: SituationColumn) -> Ints | Texts:
         truth, rows = self.history.truth, self._before
         if column.lasting:
@@ -82,42 +77,36 @@ class Moves:
         names = [[name for bit, name in COLUMN_NAMES.items() if bits & bit] for bits in sets.tolist()]
         return Texts([" ".join(some) or None for some in names], at)
 
-    def _move(self, source: int) -> tuple[Mask, Ints, Ints]:
-        """Where it is known, and its x and y."""
-        known, truth = self._has_row(source) & (self._before >= 0), self.history.truth
-        dx, dy = (
-            np.where(known, self.history.column(source, axis) - self._had(truth[axis]), 0) for axis in "xy"
-        )
-        return known, dx, dy
-
     @cached_property
-    def _moves(self) -> list[tuple[Mask, Ints, Ints]]:
-        return list(map(self._move, SOURCES))
+    def _moves(self) -> list[tuple[Ints, Ints]]:
+        """By source, along x and y. They are 0 where they are not known."""
+        return [(-self._fall(source, "x", 0), -self._fall(source, "y", 0)) for source in SOURCES]
+
+    def _fall(self, source: int, name: str, unknown: int = ABSENT) -> Ints:
+        """By how much a column is below what the recording had on the frame before."""
+        had, has = self._had(self.history.truth[name]), self.history.column(source, name)
+        return np.where((had != ABSENT) & (has != ABSENT), had - has, unknown)
 
     def step(self, source: int) -> Ints:
-        known, dx, dy = self._moves[source]
-        return where_known(known, np.round(np.hypot(dx, dy) / np.maximum(self.elapsed, 1)).astype(np.int32))
+        steps = np.round(np.hypot(*self._moves[source]) / np.maximum(self.elapsed, 1)).astype(np.int32)
+        return where_known(self.history.has_row(source) & (self._before >= 0), steps)
 
     def heading(self, source: int) -> Ints:
-        _, dx, dy = self._moves[source]
+        dx, dy = self._moves[source]
         return where_known((dx | dy) != 0, np.round(np.degrees(np.arctan2(dy, dx))).astype(np.int32) % 360)
-
-    def _loss(self, source: int, name: str) -> Ints:
-        had, has = self._had(self.history.truth[name]), self.history.column(source, name)
-        return where_known((had != ABSENT) & (has != ABSENT), had - has)
 
     @cached_property
     def lost(self) -> list[Ints]:
         """By source."""
-        losses = ((self._loss(source, "hp"), self._loss(source, "shield")) for source in SOURCES)
+        losses = ((self._fall(source, "hp"), self._fall(source, "shield")) for source in SOURCES)
         return [np.where((hp == ABSENT) | (shield == ABSENT), hp, hp + shield) for hp, shield in losses]
 
     def _deeds(self, source: int) -> Ints:
-        (_, dx, dy), state = self._moves[source], self.history.column(source, "state")
+        (dx, dy), state = self._moves[source], self.history.column(source, "state")
         deeds = np.where(dx | dy, WALKED, STOOD)
         for number, deed in DEED_OF_STATE.items():
             deeds[state == number] = DEEDS.index(deed)
-        return np.where(self._has_row(source), deeds, GONE)
+        return np.where(self.history.has_row(source), deeds, GONE)
 
     @cached_property
     def did(self) -> list[Texts]:
@@ -136,17 +125,10 @@ class Moves:
         unknown = (is_last & may_live) | (tracks.frame >= table.frame.max(initial=0))
         return Texts(DEEDS, np.where(unknown, -1, deeds))
 
-    def _aim(self, source: int) -> Ints:
-        """Its target's track."""
-        history = self.history
-        if source == RECORDED:
-            return history.column(RECORDED, "target")
-        aims = targets_as_tracks(history.engine, history.tracks.of_engine)
-        return picked(aims.astype(np.int32), history.tracks.engine_rows, ABSENT)
-
     def target_card(self, source: int) -> Texts:
-        aim, names = self._aim(source), [*(entity.card for entity in self.history.entities), "none"]
-        return Texts(names, np.where(aim == NO_TARGET, len(names) - 1, np.maximum(aim, -1)))
+        return of_targets(
+            [entity.card for entity in self.history.entities], self.history.column(source, "target")
+        )
 
     @cached_property
     def _hit(self) -> list[Mask]:
@@ -157,10 +139,8 @@ class Moves:
     def _blow_on(self) -> dict[int, Blow]:
         """By row: the blow by which the two losses differ, or the largest where they do not."""
         tracks, found = self.history.tracks, {}
-        recorded, engine = map(self._has_row, SOURCES)
-        dies_in_one = (
-            (recorded != engine) & (self._before >= 0) & (self._earlier(tracks.engine_rows, -1) >= 0)
-        )
+        both_had = (self._before >= 0) & (self._earlier(tracks.engine_rows, -1) >= 0)
+        dies_in_one = both_had & (self.history.has_row(RECORDED) != self.history.has_row(ENGINE))
         for row in np.flatnonzero(self._hit[RECORDED] | self._hit[ENGINE] | dies_in_one).tolist():
             victim, frame = int(tracks.track[row]), int(tracks.frame[row])
             shown, dealt = (None if lost[row] == ABSENT else int(lost[row]) for lost in self.lost)
@@ -195,15 +175,18 @@ class Moves:
 
     def _events(self, source: int) -> dict[str, Mask]:
         """A target that the engine was only given by a correction is no event of its own."""
-        has_row, aim, state = self._has_row(source), self._aim(source), self.history.column(source, "state")
+        history = self.history
+        has_row, aim, state = (
+            history.has_row(source),
+            history.column(source, "target"),
+            history.column(source, "state"),
+        )
         had_row = self._earlier(has_row.astype(np.int32), 0) > 0
         shown = {
-            "birth": ~had_row & (self.history.tracks.frame > 0),
+            "birth": ~had_row & (history.tracks.frame > 0),
             "death": self.did_next(source).at == GONE,
             "hit": self._hit[source],
-            "target": had_row
-            & (aim != self._earlier(aim))
-            & (aim != self._had(self.history.truth["target"])),
+            "target": had_row & (aim != self._earlier(aim)) & (aim != self._had(history.truth["target"])),
             "state": had_row & (state != self._earlier(state)),
             "target died": self._target_died(source),
         }

@@ -152,12 +152,12 @@ class Occurrences:
 
         Nor does a right hit whose dealer is gone, since it has no situation.
         """
-        spoilt = [
+        alike = [
             name
             for name in rows.texts["differs"].names
             if name and {self.column, "presence"} & {*name.split()}
         ]
-        right = ~rows.among("differs", spoilt, own)
+        right = ~rows.among("differs", alike, own)
         if self.is_pace:
             right |= rows.steps_off(own) <= ROUNDING
         return (right & (self.situated(rows, own)[0] >= 0)) | self.wrong(rows, own)
@@ -172,10 +172,8 @@ class Occurrences:
         at, holds = self.situated(rows, own)[0], np.ones(len(own), bool)
         for column, op, value in ((clause.column, clause.op, clause.value) for clause in when):
             if isinstance(value, str):
-                names = [
-                    name for name in rows.texts[column].names if name and (name == value) == (op == "==")
-                ]
-                holds &= rows.among(column, names, at) & (at >= 0)
+                others = [name for name in rows.texts[column].names if name and name != value]
+                holds &= rows.among(column, [value] if op == "==" else others, at) & (at >= 0)
             else:
                 holds &= passes(picked(rows.numbers[column], at, ABSENT), op, value)
         return holds
@@ -184,9 +182,7 @@ class Occurrences:
         """Lists them, each with the columns of the condition. `origin` is for a run that has several."""
         joined = self.sort == "hits dealt" and when
         own, situated = ("hit.", "dealer.") if joined else ("", "")
-        shown = {"hit_by": ["recorded_lost", "engine_lost"], "card": ["recorded_step", "engine_step"]}[
-            self.by
-        ]
+        shown = ["recorded_lost", "engine_lost"] if self.by == "hit_by" else ["recorded_step", "engine_step"]
         asked = dict.fromkeys(situated + clause.column for clause in when if clause.column != "tick")
         mistakes = f"SELECT battle, number FROM mistakes WHERE fault = {self.number}"
         also = f" AND abs(engine_step - recorded_step) > {ROUNDING}" if self.is_pace else ""

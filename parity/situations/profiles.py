@@ -7,11 +7,8 @@ import numpy as np
 from parity.model.findings import Clause, Profile
 from parity.model.table import ABSENT, Ints, Mask
 
-MEASURES = {
-    "step": "step a tick",
-    "lost": "hp lost",
-    "path_n": "nodes left",
-}  # as `recorded_*` and `engine_*`
+# By the column, which the rows have as `recorded_*` and `engine_*`.
+MEASURES = {"step": "step a tick", "lost": "hp lost", "path_n": "nodes left"}
 SHARE_WRONG = "rows wrong, %"  # where none of those tells
 MEASURED = [source + name for name in MEASURES for source in ("recorded_", "engine_")]
 MOST = 0.8  # of the wrong rows
@@ -38,10 +35,8 @@ def _measure(values: Mapping[str, Ints], wrong: Mask) -> tuple[str, Ints, Ints, 
     """The first in which the engine is on one side of the recording on most wrong rows."""
     for name, title in MEASURES.items():
         recorded, engine, known = _both(values, name)
-        if (
-            max((wrong & known & side).sum() for side in (engine > recorded, engine < recorded))
-            >= MOST * wrong.sum()
-        ):
+        over, under = ((wrong & known & side).sum() for side in (engine > recorded, engine < recorded))
+        if max(over, under) >= MOST * wrong.sum():
             return title, recorded, engine, known
     return SHARE_WRONG, np.zeros(len(wrong), np.int64), np.where(wrong, 100, 0), np.ones(len(wrong), bool)
 
@@ -54,13 +49,8 @@ def profile(
     if clause is None or not isinstance(clause.value, int):
         return None
     title, recorded, engine, rows = _measure(values, wrong)
-    rows = np.logical_and.reduce(
-        [
-            rows,
-            values[clause.column] != ABSENT,
-            *(h for c, h in zip(when, holds, strict=True) if c is not clause),
-        ]
-    )
+    others = (passes for other, passes in zip(when, holds, strict=True) if other is not clause)
+    rows = np.logical_and.reduce([rows, values[clause.column] != ABSENT, *others])
     at = values[clause.column][rows].astype(np.int64)
     if not len(at):
         return None

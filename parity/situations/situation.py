@@ -32,6 +32,10 @@ def kind_of(entity: Entity) -> str | None:
     return "tower" if entity.is_tower else entity.kind
 
 
+def of_targets(names: Sequence[str | None], target: Ints) -> Texts:
+    return Texts([*names, "none"], np.where(target == NO_TARGET, len(names), np.maximum(target, -1)))
+
+
 def states(state: Ints) -> Texts:
     """A state that has no name goes by its number."""
     numbers, at = np.unique(state, return_inverse=True)
@@ -67,14 +71,16 @@ class Situations:
     @cached_property
     def _plays(self) -> list[Play | None]:
         """For each entity, the latest play of its card before it appeared."""
-        latest: dict[tuple[int, str], list[Play]] = {}
-        for play in reversed(self.script.plays):
-            if play.kind != "ability":
-                latest.setdefault((play.side, play.card), []).append(play)
+        plays = [play for play in reversed(self.script.plays) if play.kind != "ability"]
         return [
-            next((play for play in latest.get((entity.side, entity.card), ()) if play.tick <= born), None)
+            next(
+                (p for p in plays if p.card == entity.card and p.side == entity.side and p.tick <= born), None
+            )
             for entity, born in zip(self.table.entities, self.table.seen_ticks[0].tolist(), strict=True)
         ]
+
+    def unit(self) -> Texts:
+        return self.of_entities(lambda entity: entity.unit)
 
     def form(self) -> Texts:
         return Texts([play.form if play else None for play in self._plays], self.table.entity)
@@ -113,7 +119,7 @@ class Situations:
 
     def walked(self) -> Ints:
         held = np.isin(self.table["state"], (game.ATTACKING, game.DEPLOYING, game.WAITING))
-        total = np.cumsum(self._moved * (self.table["state"] != game.JUMPING))
+        total = np.cumsum(np.where(self.table["state"] == game.JUMPING, 0, self._moved))
         return np.asarray((total - total[self._since(held | (self._moved == 0))]) // 1000)
 
     def advance(self) -> Ints:
@@ -134,15 +140,17 @@ class Situations:
         return where_known(hit[last], self.tick - self.tick[last])
 
     def of_target(self, name: Callable[[Entity], str | None]) -> Texts:
-        target, names = self.table["target"], [*map(name, self.table.entities), "none"]
-        return Texts(names, np.where(target == NO_TARGET, len(names) - 1, np.maximum(target, -1)))
+        return of_targets(list(map(name, self.table.entities)), self.table["target"])
 
     def on_target(self, values: Ints) -> Ints:
         return picked(values.astype(np.int32), self.table.target_row, ABSENT)
 
     @cached_property
-    def flying(self) -> Ints:
+    def _flying(self) -> Ints:
         return np.array([fighter.flying for fighter in self.fighters], np.int32).take(self.table.entity)
+
+    def target_layer(self) -> Texts:
+        return Texts(("ground", "air"), np.maximum(self.on_target(self._flying), -1))
 
     @cached_property
     def _radius(self) -> Ints:
@@ -167,7 +175,7 @@ class Situations:
         table = self.table
         order = np.lexsort((table["y"], table.frame))
         frame, x, y, radius, flying = (
-            values[order] for values in (table.frame, table["x"], table["y"], self._radius, self.flying)
+            values[order] for values in (table.frame, table["x"], table["y"], self._radius, self._flying)
         )
         counts, own, apart = np.zeros(len(table), np.int32), np.arange(len(table) - 1), 1
         farthest = radius + radius.max(initial=0) + game.TOUCHING
@@ -183,81 +191,50 @@ class Situations:
         return counts
 
 
-@dataclass(frozen=True)
-class SituationColumn:
-    """`words` follow a fault's own: for `>=` and `<` of a number, or for `==` and `!=` of a name."""
-
+class SituationColumn(NamedTuple):
     name: str
     meaning: str
     values: Callable[[Situations], Ints | Texts]
+    # What follows a fault's own words: for `>=` and `<` of a number, or for `==` and `!=` of a name.
     words: tuple[str, str] | None = None  # no condition is put on a column that has none
     text: bool = False
-    lasting: bool = False  # it holds for the unit's whole life, and so on its first row too
+
+    @property
+    def lasting(self) -> bool:
+        """Whether it holds for the unit's whole life, and so on its first row too."""
+        return self.name in ("unit", "kind", "form", "level")
 
 
-def _is(subject: str, value: str = "{}") -> tuple[str, str]:
-    return f"when {subject} is {value}", f"when {subject} is not {value}"
+def _name(name: str, meaning: str, values: Callable[[Situations], Texts], test: str) -> SituationColumn:
+    words = f"when {test}", f"when {test.replace(' is ', ' is not ')}"
+    return SituationColumn(name, meaning, values, words, text=True)
 
 
-def _amount(subject: str, value: str = "{}") -> tuple[str, str]:
-    return f"when {subject} is at least {value}", f"when {subject} is under {value}"
+def _number(name: str, meaning: str, values: Callable[[Situations], Ints], test: str) -> SituationColumn:
+    at_least, under = (f"when {test.replace(' is ', words)}" for words in (" is at least ", " is under "))
+    return SituationColumn(name, meaning, values, (at_least, under))
 
 
 # Of two conditions that part the rows equally well, the one on the earlier column is given first.
 SITUATION = (
-    SituationColumn(
-        "unit",
-        "what it is, such as a Golem's Golemite",
-        lambda s: s.of_entities(lambda e: e.unit),
-        _is("its unit"),
-        text=True,
-        lasting=True,
-    ),
-    SituationColumn(
-        "kind",
-        "troop, building or tower",
-        lambda s: s.of_entities(kind_of),
-        _is("it", "a {}"),
-        text=True,
-        lasting=True,
-    ),
-    SituationColumn(
-        "form",
-        "base, ev1 or hero, by the latest play of its card",
-        Situations.form,
-        _is("its form"),
-        text=True,
-        lasting=True,
-    ),
-    SituationColumn("level", "of that play", Situations.level, _amount("its level"), lasting=True),
-    SituationColumn(
-        "state",
-        ", ".join(game.STATE_NAMES.values()),
-        lambda s: states(s.table["state"]),
-        _is("it"),
-        text=True,
-    ),
-    SituationColumn(
+    _name("unit", "what it is, such as a Golem's Golemite", Situations.unit, "its unit is {}"),
+    _name("kind", "troop, building or tower", lambda s: s.of_entities(kind_of), "it is a {}"),
+    _name("form", "base, ev1 or hero, by the latest play of its card", Situations.form, "its form is {}"),
+    _number("level", "of that play", Situations.level, "its level is {}"),
+    _name("state", ", ".join(game.STATE_NAMES.values()), lambda s: states(s.table["state"]), "it is {}"),
+    _name(
         "target_kind",
         "troop, building, tower or none",
         lambda s: s.of_target(kind_of),
-        _is("its target's kind"),
-        text=True,
+        "its target's kind is {}",
     ),
-    SituationColumn(
+    _name(
         "target_card",
         "its target's card, or none",
         lambda s: s.of_target(lambda e: e.card),
-        _is("its target"),
-        text=True,
+        "its target is {}",
     ),
-    SituationColumn(
-        "target_layer",
-        "air or ground",
-        lambda s: Texts(("ground", "air"), np.maximum(s.on_target(s.flying), -1)),
-        _is("its target", "a unit of the {}"),
-        text=True,
-    ),
+    _name("target_layer", "air or ground", Situations.target_layer, "its target is a unit of the {}"),
     SituationColumn(
         "walked",
         "the distance since it last stood, without jumps",
@@ -270,72 +247,62 @@ SITUATION = (
         Situations.age,
         ("once it is {} ticks old", "until it is {} ticks old"),
     ),
-    SituationColumn("hp_share", "percent of its full hp", Situations.hp_share, _amount("its hp", "{}%")),
-    SituationColumn("hp", "hit points", lambda s: s.table["hp"], _amount("its hp")),
-    SituationColumn(
-        "shield", "hit points left in its shield", lambda s: s.table["shield"], _amount("its shield")
-    ),
-    SituationColumn("x", "position", lambda s: s.table["x"], _amount("its x")),
-    SituationColumn("y", "position", lambda s: s.table["y"], _amount("its y")),
-    SituationColumn(
+    _number("hp_share", "percent of its full hp", Situations.hp_share, "its hp is {}%"),
+    _number("hp", "hit points", lambda s: s.table["hp"], "its hp is {}"),
+    _number("shield", "hit points left in its shield", lambda s: s.table["shield"], "its shield is {}"),
+    _number("x", "position", lambda s: s.table["x"], "its x is {}"),
+    _number("y", "position", lambda s: s.table["y"], "its y is {}"),
+    _number(
         "advance",
         "its y, counted from its own end of the arena",
         Situations.advance,
-        _amount("it", "{} from its own end"),
+        "it is {} from its own end",
     ),
-    SituationColumn(
+    _number(
         "target_gap",
         "to its target, between their edges",
         Situations.target_gap,
-        _amount("the gap to its target"),
+        "the gap to its target is {}",
     ),
-    SituationColumn(
+    _number(
         "target_distance",
         "to its target, between their centres",
         Situations.target_distance,
-        _amount("its target", "{} away"),
+        "its target is {} away",
     ),
-    SituationColumn(
+    _number(
         "touching",
         f"how many bodies are within {game.TOUCHING} of its own",
         Situations.touching,
-        _amount("the number of bodies that it touches"),
+        "the number of bodies that it touches is {}",
     ),
-    SituationColumn(
+    _number(
         "state_ticks",
         "ticks in that state",
         lambda s: s.ticks_with("state"),
-        _amount("its time in its state", "{} ticks"),
+        "its time in its state is {} ticks",
     ),
-    SituationColumn(
+    _number(
         "target_ticks",
         "ticks with that target",
         lambda s: s.ticks_with("target"),
-        _amount("its time on its target", "{} ticks"),
+        "its time on its target is {} ticks",
     ),
-    SituationColumn(
+    _number(
         "since_hit",
         "ticks since it was last hit",
         Situations.since_hit,
-        _amount("the time since it was hit", "{} ticks"),
+        "the time since it was hit is {} ticks",
     ),
-    SituationColumn(
-        "target_hp",
-        "its target's hit points",
-        lambda s: s.on_target(s.table["hp"]),
-        _amount("its target's hp"),
+    _number(
+        "target_hp", "its target's hit points", lambda s: s.on_target(s.table["hp"]), "its target's hp is {}"
     ),
-    SituationColumn(
-        "path_n",
-        "nodes left on its route",
-        lambda s: s.table["path_n"],
-        _amount("its route", "{} nodes long"),
-    ),
-    SituationColumn(
+    _number("path_n", "nodes left on its route", lambda s: s.table["path_n"], "its route is {} nodes long"),
+    _number(
         "node_distance",
         "to the middle of its next node",
         Situations.node_distance,
-        _amount("its next node", "{} away"),
+        "its next node is {} away",
     ),
     SituationColumn("pace", "how far it last moved in a tick", Situations.pace),
     SituationColumn("node", "its next node, as row × 36 + column in half tiles", lambda s: s.table["route"]),

@@ -13,6 +13,7 @@ WORDS = {
     "tick": ("from tick {} on", "before tick {}"),
 }
 LASTING = ("side", *(column.name for column in SITUATION if column.lasting))
+GROWING = ("walked", "age", "tick")  # what is under a threshold on one of these came before it
 ALWAYS = 0.9  # of its rows, on which a fault with no condition is nearly always wrong
 NAMED_TIES = 3
 
@@ -29,14 +30,14 @@ def phrase(when: Sequence[Clause]) -> str:
 
 def _ties(fault: Fault) -> str:
     """Of a condition with two tests, each says which of them it stands for."""
-    rivals = [
-        f"{rival.column} {rival.op} {_value(rival)}" + (f" for {own.column}" if len(tie) > 1 else "")
+    tests = [
+        f"{other.column} {other.op} {_value(other)}" + (f" for {own.column}" if len(tie) > 1 else "")
         for tie in fault.ties
-        for rival, own in zip(tie, fault.when, strict=True)
-        if rival != own
+        for other, own in zip(tie, fault.when, strict=True)
+        if other != own
     ]
-    more = f" and {len(rivals) - NAMED_TIES} more" if len(rivals) > NAMED_TIES else ""
-    return f"ties with {', '.join(rivals[:NAMED_TIES])}{more}"
+    more = f" and {len(tests) - NAMED_TIES} more" if len(tests) > NAMED_TIES else ""
+    return f"ties with {', '.join(tests[:NAMED_TIES])}{more}"
 
 
 def evidence(fault: Fault, claim: str | None, of_others: bool, searched: bool) -> str:
@@ -48,11 +49,7 @@ def evidence(fault: Fault, claim: str | None, of_others: bool, searched: bool) -
     if fault.otherwise:
         said += f"{', on a unit' if of_others else ''} {phrase(fault.when)}"
         wrong, of = fault.otherwise
-        before = [clause.op for clause in fault.when] == [">="] and fault.when[0].column in (
-            "walked",
-            "age",
-            "tick",
-        )
+        before = len(fault.when) == 1 and fault.when[0].op == ">=" and fault.when[0].column in GROWING
         counts += f", and on {wrong:,} of {of:,} {'before' if before else 'otherwise'}"
     elif fault.always:
         counts = f"{'always' if fault.wrong == fault.of else 'nearly always'}: {counts}"

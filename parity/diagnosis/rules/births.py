@@ -5,8 +5,8 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from parity.diagnosis.history import Body
-from parity.diagnosis.rules.site import ENGINE, JUST_NOW, RECORDED, SOURCE_NAMES, Site, Verdict
+from parity.diagnosis.history import ENGINE, RECORDED, Body
+from parity.diagnosis.rules.site import JUST_NOW, SOURCE_NAMES, Site, Verdict
 from parity.model.findings import UNKNOWN
 
 SAME_SHAPE = 60  # how far a member may be from its place in a formation of the same shape

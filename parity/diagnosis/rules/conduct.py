@@ -4,22 +4,10 @@ import cmath
 import math
 from itertools import pairwise
 
-from parity.diagnosis.history import PATH, POSITION, TARGET, Moment
+from parity.diagnosis.history import ENGINE, PATH, POSITION, RECORDED, SOURCES, TARGET
 from parity.diagnosis.rules.culprits import brought_by, swaying
 from parity.diagnosis.rules.paces import WOBBLE
-from parity.diagnosis.rules.site import (
-    ENGINE,
-    JUST_NOW,
-    PAUSE,
-    RECORDED,
-    SIGHT,
-    SOURCE_NAMES,
-    SOURCES,
-    STORY,
-    Site,
-    Verdict,
-    gap_between,
-)
+from parity.diagnosis.rules.site import JUST_NOW, PAUSE, SIGHT, SOURCE_NAMES, STORY, Site, Verdict
 from parity.model import game
 from parity.model.table import ABSENT
 
@@ -64,12 +52,6 @@ def _turn(site: Site) -> float | None:
     return abs(math.degrees(cmath.phase(recorded.move / engine.move)))
 
 
-def _within(site: Site, gap: int) -> list[Moment]:
-    """The bodies that are that close to its own, the nearest first."""
-    gaps = sorted((gap_between(site.moment, other), other.track, other) for other in site.others)
-    return [other for between, _, other in gaps if between < gap]
-
-
 def _difference(site: Site, reason: str = "") -> str:
     (recorded, engine), steps = site.moment.bodies, site.steps
     if site.moved and abs(steps[RECORDED] - steps[ENGINE]) >= WOBBLE:
@@ -80,7 +62,7 @@ def _difference(site: Site, reason: str = "") -> str:
         said = _targets(site)
     else:
         said = f"has {engine.path_n} nodes of route left; the recording has {recorded.path_n}"
-    return f"{site.name} {said}" + f"; {reason}" * bool(reason)
+    return f"{site.name} {said}; {reason}" if reason else f"{site.name} {said}"
 
 
 def _targets(site: Site) -> str:
@@ -160,11 +142,11 @@ def deploy_ends_apart(site: Site) -> Verdict | None:
 
 def body_of_another_size(site: Site) -> Verdict | None:
     """A body's size decides how it pushes and is pushed, and where it and its attackers stop."""
-    fighters, aims = site.case.blows.field.fighters, {body.target for body in site.moment.bodies}
-    for other in (site.moment, *_within(site, STEERING), *(o for o in site.others if o.track in aims)):
+    aims = {body.target for body in site.moment.bodies}
+    for other in (site.moment, *site.within(STEERING), *(o for o in site.others if o.track in aims)):
         # Its full hp tells that it is the unit which the card table lists, and no copy or smaller spawn.
-        known = other.recorded and fighters[other.track].hp == other.recorded.max_hp
-        listed, radius = fighters[other.track].radius if known else 0, other.bodies[-1].radius
+        known = other.recorded and site.case.fighter(other.track).hp == other.recorded.max_hp
+        listed, radius = site.case.fighter(other.track).radius if known else 0, other.bodies[-1].radius
         if listed and radius > 0 and abs(radius - listed) > SAME_SIZE * listed:
             evidence = _difference(site, f"{site.case.name(other.track)}'s radius is {radius}, not {listed}")
             summary = "has a body of another size"
@@ -179,7 +161,7 @@ def taking_its_place(site: Site) -> Verdict | None:
     if not (sliding or all(body.deploying for body in site.moment.bodies)):
         return None
     evidence = _difference(site, f"it appeared on tick {site.tick - site.age} and is still taking its place")
-    others = [site.who(other).card for other in _within(site, game.TOUCHING)]
+    others = [site.who(other).card for other in site.within(game.TOUCHING)]
     return Verdict(site.card, "settles into place otherwise", evidence, others)
 
 
@@ -227,7 +209,7 @@ def doubles_its_pace(site: Site) -> Verdict | None:
 
 def pulled_against_bodies(site: Site) -> Verdict | None:
     card, sway = swaying(site) or (None, None)
-    others = _within(site, game.TOUCHING)
+    others = site.within(game.TOUCHING)
     if not (card and sway and sway.pulls and site.moved and others):
         return None
     reason = f"{card} pulls it against {site.case.name(others[0].track)}"
@@ -253,7 +235,7 @@ def buffed_pace(site: Site) -> Verdict | None:
     if (
         not own
         or abs(recorded - engine) < WOBBLE
-        or (_within(site, game.TOUCHING) and not _settles_apart(site))
+        or (site.within(game.TOUCHING) and not _settles_apart(site))
     ):
         return None
     buffed = any(change.after.buffs > 0 for change in site.changes(ENGINE, -JUST_NOW, JUST_NOW))
@@ -270,7 +252,7 @@ def other_pace(site: Site) -> Verdict | None:
     turn, (recorded, engine) = _turn(site), site.steps
     if turn is None or turn > SAME_WAY or abs(recorded - engine) < WOBBLE:
         return None
-    if _within(site, game.TOUCHING) and not _settles_apart(site):
+    if site.within(game.TOUCHING) and not _settles_apart(site):
         return None
     return Verdict(
         site.card, "walks at another pace", _difference(site), quantity="step", ratio=engine / recorded
@@ -310,7 +292,7 @@ def pushed(site: Site) -> Verdict | None:
     """A push does not change a route, hold a unit to a steady pace, or move it as far as a dash."""
     steers = site.moment.bodies[ENGINE].contact not in (0, ABSENT)
     own_doing = site.columns & PATH or _settles_apart(site) or min(site.steps) > 2 * game.PUSH
-    others = _within(site, STEERING if steers else game.TOUCHING)
+    others = site.within(STEERING if steers else game.TOUCHING)
     if not steers and (own_doing or not others):
         return None
     reason = (
@@ -324,7 +306,7 @@ def pushed(site: Site) -> Verdict | None:
 def swerves(site: Site) -> Verdict | None:
     """It turns off an unchanged route in one table: by a body, or sharply, as round a bomb, which has no row."""
     (recorded, engine), turn = site.now, _turn(site) or 0
-    others = [site.who(other).card for other in _within(site, STEERING)]
+    others = [site.who(other).card for other in site.within(STEERING)]
     if not recorded or not engine or not 0 <= recorded.before.route == engine.before.route:
         return None
     if turn <= (SAME_WAY if others else SWERVE):

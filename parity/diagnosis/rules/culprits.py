@@ -2,10 +2,11 @@
 
 import math
 
-from parity.diagnosis.history import POSITION
+from parity.diagnosis.history import POSITION, SOURCES
 from parity.diagnosis.rules.plays import reaches
-from parity.diagnosis.rules.site import JUST_NOW, PAUSE, SIGHT, SOURCES, STORY, Site, Verdict
-from parity.model.arms import SideEffect, Sway, kit_key
+from parity.diagnosis.rules.site import JUST_NOW, PAUSE, SIGHT, STORY, Site, Verdict
+from parity.hits.fighters import kit_of
+from parity.model.arms import SideEffect, Sway
 from parity.model.findings import UNKNOWN
 
 EDGE = 1500  # beyond a spell's circle: a unit's radius, and what the engine's circle may be too wide by
@@ -42,11 +43,9 @@ def _hitters(site: Site, ticks: int) -> list[tuple[int, str]]:
 
 def swaying(site: Site) -> tuple[str, Sway] | None:
     """The latest spell that changes how the unit moves just now, unless its steps were wrong before that was cast."""
-    script = site.case.script
-    for play in reversed(script.plays if script.arms else []):
-        kit = script.arms and script.arms.kits.get(kit_key(play.card, play.form, play.level))
-        since = site.tick - play.tick
-        for sway in kit.sways if kit and play.kind != "ability" else ():
+    for play in reversed(site.case.script.plays):
+        kit, since = kit_of(play, site.case.script.arms), site.tick - play.tick
+        for sway in kit.sways if kit else ():
             if (play.side == site.entity.side) != sway.own or not 0 <= since <= sway.lasts + PAUSE:
                 continue
             points = (body.point for moment in site.during(-HELD, 0) for body in moment.bodies)

@@ -6,9 +6,9 @@ the level is what is not known.
 
 import math
 
-from parity.diagnosis.history import HP, PRESENCE
+from parity.diagnosis.history import ENGINE, HP, PRESENCE, RECORDED, SOURCES
 from parity.diagnosis.rules.plays import reaches, which
-from parity.diagnosis.rules.site import ENGINE, JUST_NOW, RECORDED, SOURCES, STORY, Site, Verdict
+from parity.diagnosis.rules.site import JUST_NOW, STORY, Site, Verdict
 from parity.hits.battlefield import JITTER
 from parity.hits.reach import CAST_TICKS
 from parity.hits.threats import Threat
@@ -18,6 +18,7 @@ from parity.model.results import Effect, PlayRow
 
 NUDGED = game.TILE // 2  # a new unit that is further off than this was not merely pushed a tick sooner
 SCATTER = 6 * game.TILE  # the farthest that scattered units come down from one that they push or draw
+NO_DRAWS = "the recording lacks the draws"
 
 
 def is_wrong_amount(site: Site) -> bool:
@@ -31,8 +32,7 @@ def is_wrong_amount(site: Site) -> bool:
     if recorded.is_hit and not (explained and all(blow.exact for blow in explained)):
         return False
     # In the engine alone, any foe may have hit it.
-    fighters = site.case.blows.field.fighters
-    foes = (fighters[other.track] for other in site.others if site.is_foe(other) and other.recorded)
+    foes = (site.case.fighter(other.track) for other in site.others if site.is_foe(other) and other.recorded)
     return all(
         abs(engine.lost - recorded.lost) not in w.amounts + w.on_towers for foe in foes for w in foe.weapons
     )
@@ -44,9 +44,8 @@ def unresolved_play(site: Site) -> Verdict | None:
         return None
     # A play's units may be pulled a little as they appear, but they are put down as ever.
     pulled = site.columns & (PRESENCE | HP) == 0 and site.history.apart[site.row] <= game.PUSH
-    if (
-        site.aspect == "birth" and site.just_played and not (pulled or site.columns & PRESENCE)
-    ) or is_wrong_amount(site):
+    misplaced = site.aspect == "birth" and site.just_played and not (pulled or site.columns & PRESENCE)
+    if misplaced or is_wrong_amount(site):
         return None
     evidence = f"{site.name} differs where a play that is not known can have touched it: {gap.reason}"
     return Verdict(UNKNOWN, "is played, and the recording does not say what", evidence)
@@ -57,13 +56,12 @@ def pellets_by_chance(site: Site) -> Verdict | None:
     foe = 1 - site.entity.side
     if all(side != foe for side, _ in site.case.drawing):
         return None
-    threats = site.case.blows.to(site.case.blows.field.victim(site.track, site.moment.frame), site.shots)
-    for threat in threats:
-        if threat.pellets > 1 and (foe, threat.card) in site.case.drawing and _by_whole_pellets(site, threat):
-            evidence = f"{site.name} takes {threat.card}'s pellets on other ticks"
-            return Verdict(
-                threat.card, "fires as the dice fall", f"{evidence}; the recording lacks the draws"
-            )
+    victim = site.case.blows.field.victim(site.track, site.moment.frame)
+    for threat in site.case.blows.to(victim, site.shots):
+        is_random = threat.pellets > 1 and (foe, threat.card) in site.case.drawing
+        if is_random and _by_whole_pellets(site, threat):
+            evidence = f"{site.name} takes {threat.card}'s pellets on other ticks; {NO_DRAWS}"
+            return Verdict(threat.card, "fires as the dice fall", evidence)
     return None
 
 
@@ -72,7 +70,7 @@ def _by_whole_pellets(site: Site, threat: Threat) -> bool:
     recorded, engine = site.now
     if site.aspect == "death" or not recorded or not engine or threat.dealer is None:
         return site.aspect == "death"
-    attack = site.case.blows.field.fighters[threat.dealer].weapons[0]
+    attack = site.case.fighter(threat.dealer).weapons[0]
     if all((recorded.lost - engine.lost) % amount for amount in threat.amounts):
         return False
     if recorded.is_hit and engine.is_hit:
@@ -89,11 +87,9 @@ def _by_whole_pellets(site: Site, threat: Threat) -> bool:
 def scattered_by_chance(site: Site) -> Verdict | None:
     """A Skeleton King's skeletons come down on random points, where they push, draw and meet other units."""
     for press in site.case.plays:
-        lately = press.kind == "ability" and 0 <= site.tick - press.tick <= CAST_TICKS
-        if lately and (press.side, press.card) in site.case.drawing and _meets_a_scattered_unit(site, press):
-            evidence = (
-                f"{site.name} differs as {which(press)} scatters its units; the recording lacks the draws"
-            )
+        is_random = press.kind == "ability" and (press.side, press.card) in site.case.drawing
+        if is_random and 0 <= site.tick - press.tick <= CAST_TICKS and _meets_a_scattered_unit(site, press):
+            evidence = f"{site.name} differs as {which(press)} scatters its units; {NO_DRAWS}"
             return Verdict(press.card, "puts units down as the dice fall", evidence)
     return None
 

@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from parity.diagnosis.history import HP, PRESENCE, History
+from parity.diagnosis.history import HP, PRESENCE, RECORDED, SOURCES, History
 from parity.hits.blows import Blows
 from parity.hits.reach import CAST_TICKS, LINGER
 from parity.model import game
@@ -44,13 +44,8 @@ def touched_rows(
 
 def _points(history: History, rows: Ints) -> Points:
     """As recorded, or else as the engine has them."""
-    x, y = (
-        np.where(
-            (recorded := history.column(0, axis, rows)) != ABSENT, recorded, history.column(1, axis, rows)
-        )
-        for axis in "xy"
-    )
-    return np.asarray(x + 1j * y)
+    recorded, engine = (history.column(s, "x", rows) + 1j * history.column(s, "y", rows) for s in SOURCES)
+    return np.where(recorded.real != ABSENT, recorded, engine)
 
 
 def _is_mark(history: History, row: int, gap: Stop, blows: Blows) -> bool:
@@ -83,5 +78,5 @@ def _around(history: History, track: int, rows: Ints, ticks: Ints, points: Point
     own = np.arange(history.bounds[track], history.bounds[track + 1])
     seen = history.truth.ticks[history.tracks.frame[own]]
     place = _points(history, own)[np.maximum(np.searchsorted(seen, ticks, "right") - 1, 0)]
-    near = (np.abs(points - place) <= REACH) | (history.column(0, "target", rows) == track)
+    near = (np.abs(points - place) <= REACH) | (history.column(RECORDED, "target", rows) == track)
     return np.asarray(near & (seen[0] <= ticks) & (ticks <= seen[-1] + LINGER))

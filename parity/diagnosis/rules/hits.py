@@ -1,17 +1,8 @@
 """Causes of a difference in hp, or in when a unit dies. In the rules, "it" is the unit that differs."""
 
-from parity.diagnosis.history import COLUMN_NAMES, HP, SHIELD
+from parity.diagnosis.history import COLUMN_NAMES, ENGINE, HP, RECORDED, SHIELD, SOURCES
 from parity.diagnosis.rules.culprits import brought_by
-from parity.diagnosis.rules.site import (
-    ENGINE,
-    JUST_NOW,
-    RECORDED,
-    SOURCE_NAMES,
-    SOURCES,
-    STORY,
-    Site,
-    Verdict,
-)
+from parity.diagnosis.rules.site import JUST_NOW, SOURCE_NAMES, STORY, Site, Verdict
 from parity.hits.blows import Blow
 from parity.model import game
 from parity.model.findings import UNKNOWN
@@ -19,12 +10,6 @@ from parity.model.findings import UNKNOWN
 FLIGHT = 40  # ticks that a shot may be under way
 FIRST_HIT = 30  # ticks within which nearly every unit lands its first hit
 BLOW_NAMES = {"attack": "hits", "special": "a special attack", "landing": "a landing blow", "spell": "hits"}
-
-
-def _losses(site: Site) -> tuple[int, int]:
-    """What it has just lost in the recording and in the engine."""
-    recorded, engine = (change.lost if change else 0 for change in site.now)
-    return recorded, engine
 
 
 def _foes_blow(site: Site) -> Blow | None:
@@ -48,7 +33,7 @@ def _mistimed(site: Site, lag: int | None, late: bool, evidence: str) -> Verdict
     blow = _foes_blow(site)
     if not blow or blow.dealer is None or blow.manner not in ("attack", "splash"):
         return verdict
-    attack = site.case.blows.field.fighters[blow.dealer].weapons[0]
+    attack = site.case.fighter(blow.dealer).weapons[0]
     first_hit = attack.delay + attack.period // 2 + (attack.reach // attack.speed if attack.speed else 0)
     lately = site.history.span(blow.dealer, site.tick - (first_hit or FIRST_HIT), site.tick - 1)
     fighting = lately and all(m.recorded and m.recorded.state == game.ATTACKING for m in lately)
@@ -56,13 +41,13 @@ def _mistimed(site: Site, lag: int | None, late: bool, evidence: str) -> Verdict
 
 
 def _other_loss(site: Site) -> str:
-    recorded, engine = _losses(site)
+    recorded, engine = site.losses
     return f"{site.name} loses {engine} hp on tick {site.tick}; in the recording it loses {recorded}"
 
 
 def _caught_up(site: Site) -> int | None:
     """The tick on which the other table has dealt the same hit."""
-    recorded, engine = _losses(site)
+    recorded, engine = site.losses
     excess = owed = recorded - engine
     later = {change.tick: change.lost for change in site.changes(ENGINE, 1)}
     decays = site.entity.kind == "building" and not site.entity.is_tower
@@ -75,7 +60,7 @@ def _caught_up(site: Site) -> int | None:
 
 
 def healed(site: Site) -> Verdict | None:
-    if min(_losses(site)) >= 0:
+    if min(site.losses) >= 0:
         return None
     recorded, engine = site.moment.bodies
     evidence = f"{site.name} is healed to {engine.hp} hp on tick {site.tick}; the recording has {recorded.hp}"
@@ -84,11 +69,11 @@ def healed(site: Site) -> Verdict | None:
 
 def drains_otherwise(site: Site) -> Verdict | None:
     """It loses hp on every frame in one table, and to no foe: a little as its lifetime runs, or more to a fuse."""
-    (recorded, engine), now = _losses(site), site.now[RECORDED]
+    (recorded, engine), now = site.losses, site.now[RECORDED]
     if not now or site.entity.is_tower:
         return None
     slight = abs(recorded - engine) <= game.FASTEST_DECAY * now.elapsed and not now.is_hit
-    burns = site.case.blows.field.fighters[site.track].fuse and not _foes_blow(site)
+    burns = site.case.fighter(site.track).fuse and not _foes_blow(site)
     near = (site.changes(source, -JUST_NOW, 2 * JUST_NOW) for source in SOURCES)
     if not (slight or burns) or all(sum(change.lost > 0 for change in changes) < 2 for changes in near):
         return None
@@ -96,18 +81,8 @@ def drains_otherwise(site: Site) -> Verdict | None:
     return Verdict(site.card, "decays at another rate", evidence, quantity="lifetime")
 
 
-def comes_with_a_buff(site: Site) -> Verdict | None:
-    recorded, engine = _losses(site)
-    buffed = any(c.after.buffs > max(c.before.buffs, 0) for c in site.changes(ENGINE, -JUST_NOW, 0))
-    soon = (_caught_up(site) or site.tick + STORY) - site.tick <= game.MAX_FRAME_GAP
-    if engine <= recorded or recorded > 0 or not buffed or soon:
-        return None
-    evidence = f"{_other_loss(site)}, and the engine puts a buff on it"
-    return brought_by(site, "status", "hurts and buffs units that the recording spares", evidence)
-
-
 def hit_at_another_time(site: Site) -> Verdict | None:
-    (recorded, engine), tick = _losses(site), _caught_up(site)
+    (recorded, engine), tick = site.losses, _caught_up(site)
     if tick is None or (min(recorded, engine) > 0 and site.blow and site.blow.resized):
         return None
     late = recorded > engine
@@ -119,7 +94,7 @@ def hit_at_another_time(site: Site) -> Verdict | None:
 
 def pulse_out_of_turn(site: Site) -> Verdict | None:
     """One table has a whole pulse more by now, of a spell whose next pulses reach the unit in the other too."""
-    (recorded, engine), blow = _losses(site), _foes_blow(site)
+    (recorded, engine), blow = site.losses, _foes_blow(site)
     if not blow or blow.manner != "damage over time" or blow.resized:
         return None
     behind = ENGINE if recorded > engine else RECORDED
@@ -131,7 +106,7 @@ def pulse_out_of_turn(site: Site) -> Verdict | None:
 def hit_of_another_size(site: Site) -> Verdict | None:
     """Of blows that land together, any may be the one of another size."""
     recorded, engine = site.now
-    if not (recorded and engine and (site.blow.resized if site.blow else min(_losses(site)) > 0)):
+    if not (recorded and engine and (site.blow.resized if site.blow else min(site.losses) > 0)):
         return None
     verdict = _by_dealer(site, "deals another amount with {}", _other_loss(site))
     together = [blow.card for blow in site.dealers(recorded)]
@@ -146,7 +121,7 @@ def _one_sided(site: Site, only_recorded: bool, evidence: str) -> Verdict:
 
 
 def hit_on_one_side(site: Site) -> Verdict:
-    recorded, engine = _losses(site)
+    recorded, engine = site.losses
     if not site.columns & (HP | SHIELD):  # a column that was declared later
         name = COLUMN_NAMES[site.columns & -site.columns]
         return Verdict(

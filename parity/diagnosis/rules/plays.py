@@ -2,16 +2,16 @@
 
 import math
 
-from parity.diagnosis.history import HP
-from parity.diagnosis.rules.site import ENGINE, RECORDED, SIGHT, SOURCE_NAMES, Site, Verdict
-from parity.hits.reach import CAST_TICKS
+from parity.diagnosis.history import ENGINE, HP, RECORDED
+from parity.diagnosis.rules.site import SIGHT, SOURCE_NAMES, Site, Verdict
+from parity.hits.reach import CAST_TICKS, ROLL_LENGTH
 from parity.model import game
 from parity.model.findings import UNKNOWN
 from parity.model.results import PlayRow
 from parity.model.table import ABSENT, OUTSIDER
 
 SPELL_REACH = 7000  # the widest area, and the radius of a unit at its edge
-ROLL_WIDTH, ROLL_LENGTH = 2500, 11_000
+ROLL_WIDTH = 2500
 LONGEST_LIFE = 1200  # ticks that a building stands
 UNSEEN = "goes wrong before the frames begin"
 
@@ -23,11 +23,8 @@ def which(play: PlayRow) -> str:
 def reaches(play: PlayRow, site: Site) -> bool:
     """Whether a play that has no rows could have touched the unit."""
     since, history, body = site.tick - play.tick, site.history, site.moment.bodies[0]
-    if (
-        not -game.MAX_FRAME_GAP * bool(play.uncertain)
-        <= since
-        <= (LONGEST_LIFE if play.refused else CAST_TICKS)
-    ):
+    earliest = -game.MAX_FRAME_GAP if play.uncertain else 0
+    if not earliest <= since <= (LONGEST_LIFE if play.refused else CAST_TICKS):
         return False
     if play.kind == "ability":
         return since <= CAST_TICKS and (play.side, play.card) == (site.entity.side, site.card)

@@ -7,19 +7,19 @@ from functools import cached_property
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
-from parity.diagnosis.history import CONDUCT, POSITION, PRESENCE, Body, History, Moment
+from parity.diagnosis.history import CONDUCT, POSITION, PRESENCE, SOURCES, Body, History, Moment
 from parity.diagnosis.rules.gaps import touched_rows
 from parity.diagnosis.rules.paces import own_pace
 from parity.hits.blows import Blow, Blows
+from parity.hits.fighters import kit_of
 from parity.hits.threats import Projectile
 from parity.model import game
-from parity.model.arms import SideEffect, kit_key
+from parity.model.arms import Fighter, SideEffect
 from parity.model.results import Breakdown, PlayRow
 from parity.model.script import Script, Stop
 from parity.model.table import ABSENT, Entity, Mask
 from parity.scoring.first_sight import joined_late
 
-RECORDED, ENGINE = SOURCES = 0, 1  # the two tables; `side` is always a player
 SOURCE_NAMES = ("the recording", "the engine")
 STORY = 60  # ticks either way in which a late or early event is looked for
 PAUSE = 12  # ticks in which a unit takes its place, or picks a new target
@@ -65,6 +65,9 @@ class Case:
     def blows(self) -> Blows:
         return Blows(self.history.truth, self.script.plays, self.script.arms)
 
+    def fighter(self, track: int) -> Fighter:
+        return self.blows.field.fighters[track]
+
     @cached_property
     def joined_late(self) -> Mask:
         return joined_late(self.history.truth, self.plays)
@@ -77,10 +80,9 @@ class Case:
     @cached_property
     def side_effects(self) -> dict[tuple[int, str], set[SideEffect]]:
         """By side and card, for the cards that the script's arms hold."""
-        kits = self.script.arms.kits if self.script.arms else {}
         found: dict[tuple[int, str], set[SideEffect]] = {}
         for play in self.script.plays:
-            if kit := kits.get(kit_key(play.card, play.form, play.level)):
+            if kit := kit_of(play, self.script.arms):
                 found.setdefault((play.side, play.card), set()).update(kit.side_effects)
         return found
 
@@ -123,7 +125,7 @@ class Change(NamedTuple):
         return self.lost > game.FASTEST_DECAY * self.elapsed
 
 
-def gap_between(a: Moment, b: Moment) -> float:
+def _gap_between(a: Moment, b: Moment) -> float:
     """The least distance between the edges of two tracks, in either table."""
     apart = min(math.dist(p.point, q.point) for p in a.bodies for q in b.bodies)
     radii = (max(body.radius for body in moment.bodies) for moment in (a, b))
@@ -191,6 +193,12 @@ class Site:
         """By table, its change on this frame."""
         return [next(iter(self.changes(source, 0, 0)), None) for source in SOURCES]
 
+    @property
+    def losses(self) -> tuple[int, int]:
+        """What it has just lost in the recording and in the engine."""
+        recorded, engine = (change.lost if change else 0 for change in self.now)
+        return recorded, engine
+
     @cached_property
     def steps(self) -> tuple[float, float]:
         """How far it has just moved in a tick, in the recording and in the engine."""
@@ -256,6 +264,14 @@ class Site:
         frame = self.moment.frame
         seen = self.history.rows_on(frame - 1) | self.history.rows_on(frame)
         return [self.history.moment(row) for track, row in seen.items() if track != self.track]
+
+    def within(self, gap: int) -> list[Moment]:
+        """The bodies that are that close to its own, the nearest first."""
+        return [other for between, _, other in self._gaps if between < gap]
+
+    @cached_property
+    def _gaps(self) -> list[tuple[float, int, Moment]]:
+        return sorted((_gap_between(self.moment, other), other.track, other) for other in self.others)
 
     @property
     def attackers(self) -> Iterator[Moment]:
