@@ -8,6 +8,7 @@ Making 730 battles takes some minutes, so keep them with `--folder`. `--parts` t
 
 import argparse
 import gzip
+import shlex
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -45,28 +46,41 @@ COMMANDS = {
     "export": f"export {BATTLE} --run faulty -o bug.zip",
     "verify": "verify bug.zip",
     "conform": f"conform recordings/{BATTLE}",
+    "query, pairs": "query 'SELECT card, avg(distance) FROM pairs GROUP BY card' --run faulty",
     "engines": "engines",
     "sweep, one value": "sweep --keys spawner.SOUL_POINT_BASE",
 }
+OF_OUTCOMES = {"build, outcomes": "build", "run, outcomes": "run", "run, outcomes cached": "run"}
 CALLS = ("totals()", "battles()", "cards()", "measurements()", f"unit_ticks('{BATTLE}')")
 SLOW = {  # only when `--only` names them
     "diagnose": f"diagnose --set {FAULT} --out diagnosed",
     "fit": f"fit --set {SMALL_CHANGE}",
-    "record": f"record --battles SIZE --seed {SEED} --out recorded",
+    "record": f"record --battles SIZE --seed {SEED} --out made",
+    # These three read the run that `diagnose` saves.
+    "query, rows": "query 'SELECT card, state, avg(size) FROM rows GROUP BY ALL' --run diagnosed",
+    "shrink": f"shrink {BATTLE} --run diagnosed --out made",
+    "shrink --all": "shrink --all --run diagnosed --out made",
+    "scenes, one card": "scenes --card Prince --out made",
+    "scenes": "scenes --out suite",
+    "run, scenes": "run suite",  # of the line above
+    "scenes --untested": "scenes --untested",
     "bisect": "bisect --releases 0.1.41..0.1.42",
 }
 
 
 def timings(folder: Path, size: int, only: list[str] | None) -> Iterator[tuple[str, Timing]]:
     chosen = {name: words for name, words in (COMMANDS | SLOW).items() if name in (only or COMMANDS)}
-    shutil.rmtree(folder / "recorded", ignore_errors=True)
     for name, words in (RUNS | chosen).items():
-        yield name, timed(folder, *words.replace("SIZE", str(size)).split())
-    for call in () if only else CALLS:
-        yield (
-            f"load().{call}",
-            timed_python(folder, "-c", f"from parity import api; api.load('faulty').{call}"),
-        )
+        shutil.rmtree(folder / "made", ignore_errors=True)
+        yield name, timed(folder, *shlex.split(words.replace("SIZE", str(size))))
+    if only:
+        return
+    for call in CALLS:
+        program = f"from parity import api; api.load('faulty').{call}"
+        yield f"load().{call}", timed_python(folder, "-c", program)
+    outcomes = corpus(folder.parent, size, SEED, "outcomes")
+    for name, words in OF_OUTCOMES.items():
+        yield name, timed(outcomes, *words.split())
 
 
 def large_capture(folder: Path) -> Timing:

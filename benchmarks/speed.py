@@ -1,6 +1,6 @@
-"""Measures how long `parity run` takes, start-up included, as a ratio to the engine's own calls.
+"""Measures how long `parity run` and `diagnose` take, start-up included, as a ratio to the engine's own calls.
 
-    python -m benchmarks.speed [--battles 73] [--rounds 2] [--folder DIR]
+    python -m benchmarks.speed [--battles 73] [--rounds 2] [--formats tables capture] [--folder DIR]
 
 benchmarks.commands times everything else.
 """
@@ -12,8 +12,9 @@ import re
 import shutil
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 from tabulate import tabulate
@@ -24,6 +25,7 @@ from parity.engines.royalesim.worker.build import sim
 from parity.engines.royalesim.worker.match import Match
 from parity.execution.options import parse_settings
 from parity.storage import parquet
+from parity.synthetic.recorder import Format
 
 SEED = 1
 FAULT = "formation.LAYOUT=engine_grid"  # spoils every battle from its first play
@@ -37,14 +39,31 @@ class Battle:
     def __new__(cls, *given, calibration_overrides=None, **named):
         return _native.Battle(*given, calibration_overrides={changed} | (calibration_overrides or {{}}), **named)
 """
-# Each measure with its aim, and whether its battles diverge.
-AIMS = {
-    "cold, one job, every battle diverging": (1.7, True),
-    "cold, two jobs, every battle diverging": (0.95, True),
-    "cold, two jobs, every battle exact": (0.85, False),
-    "two jobs, after a rebuild that alters a few battles": (0.5, False),
-    "the same change by --set, with no rebuild": (0.5, False),
-    "a repeat": (None, False),
+
+
+class Measure(NamedTuple):
+    name: str
+    aim: float | None
+    words: str  # of the command
+    rebuilt: bool = False  # whether it runs on the rebuilt engine
+    stays: bool = False  # whether the later measures find its results in the cache
+
+
+# By the format of the recordings, in the order in which they are taken.
+MEASURES: dict[Format, list[Measure]] = {
+    "tables": [
+        Measure("cold, one job, every battle diverging", 2.0, f"run --jobs 1 --set {FAULT}"),
+        Measure("cold, two jobs, every battle diverging", 1.05, f"run --jobs 2 --set {FAULT}"),
+        Measure("cold, two jobs, every battle exact", None, "run --jobs 2 --no-cache", stays=True),
+        Measure("two jobs, after a rebuild that alters a few battles", 0.5, "run --jobs 2", rebuilt=True),
+        Measure("the same change by --set, with no rebuild", 0.5, f"run --jobs 2 --set {SMALL_CHANGE}"),
+        Measure("a repeat", None, "run --jobs 2"),
+    ],
+    "capture": [
+        Measure("captures: working out their plays, two jobs", None, "build --jobs 2", stays=True),
+        Measure("captures: cold, two jobs", None, "run --jobs 2 --no-cache", stays=True),
+        Measure("captures: after the rebuild", None, "run --jobs 2", rebuilt=True),
+    ],
 }
 
 
@@ -54,7 +73,10 @@ def bare(folder: Path, settings: dict[str, object]) -> Timing:
     for path in sorted(folder.glob("fixtures/*/*/script.parquet")):
         script = parquet.decode_script(path.read_bytes())[0]
         ticks = parquet.decode_truth(path.with_name("truth.parquet").read_bytes())[0].ticks.tolist()
-        requests.append((msgspec.to_builtins(script.setup()), ticks))
+        if script.stop:
+            ticks = [tick for tick in ticks if tick < script.stop.tick]
+        if ticks:
+            requests.append((msgspec.to_builtins(script.until(ticks[-1]).setup()), ticks))
     adapter = RoyaleSim()
     start, cpu = time.perf_counter(), time.process_time()
     loaded = adapter.game({"settings": settings})
@@ -78,21 +100,18 @@ def rebuilt(site: Path) -> Path:
     return site
 
 
-def one_round(folder: Path, site: Path) -> list[Timing]:
-    """The bare calls, diverging and exact, and then the runs in the order of `AIMS`. It leaves no result behind."""
-    state = folder / ".parity"
-
-    def run(jobs: int, *words: str, site: Path | None = None) -> Timing:
-        return timed(folder, "run", "--jobs", str(jobs), *words, site=site)
-
-    def undone(jobs: int, *words: str, site: Path | None = None) -> Timing:
-        with restored(state):
-            return run(jobs, *words, site=site)
-
+def one_round(folder: Path, site: Path, measures: list[Measure]) -> list[tuple[Timing, Timing]]:
+    """Each measure, and the bare calls on the same battles. It leaves no result behind."""
+    state, found = folder / ".parity", []
+    exact = bare(folder, {})
+    diverging = bare(folder, parse_settings([FAULT])) if any(FAULT in m.words for m in measures) else exact
     with restored(state):
-        found = [bare(folder, parse_settings([FAULT])), bare(folder, {})]
-        found += [undone(1, "--set", FAULT), undone(2, "--set", FAULT), run(2, "--no-cache")]
-        found += [undone(2, site=site), undone(2, "--set", SMALL_CHANGE), run(2)]
+        for measure in measures:
+            if measure.words.startswith("build"):
+                shutil.rmtree(folder / "fixtures")
+            with contextlib.nullcontext() if measure.stays else restored(state):
+                taken = timed(folder, *measure.words.split(), site=site if measure.rebuilt else None)
+            found.append((taken, diverging if FAULT in measure.words else exact))
     shutil.rmtree(folder / "reports")
     return found
 
@@ -108,30 +127,37 @@ def restored(folder: Path) -> Iterator[None]:
             shutil.copytree(scratch, folder)
 
 
+def row(measure: Measure, rounds: Sequence[tuple[Timing, Timing]]) -> list[object]:
+    taken, engine = map(min, zip(*rounds, strict=True))
+    cached = re.search(r"(\d+ of \d+) results? came from the cache", taken.printed)
+    return [
+        measure.name,
+        measure.aim or "",
+        f"{taken.seconds / engine.seconds:.2f}",
+        f"{taken.seconds:.1f} s / {engine.seconds:.1f} s",
+        f"{taken.cpu / engine.cpu:.2f}",
+        cached[1] if cached else "",
+    ]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--battles", type=int, default=73)
     parser.add_argument("--rounds", type=int, default=2, help="the fastest counts")
-    parser.add_argument("--folder", type=Path, help="keeps the corpus, for the next time")
+    parser.add_argument("--formats", nargs="+", choices=list(MEASURES), default=list(MEASURES))
+    parser.add_argument("--folder", type=Path, help="keeps the corpora, for the next time")
     args = parser.parse_args()
+    rows, before = [], cores_given()
     with tempfile.TemporaryDirectory() as scratch:
-        folder = corpus((args.folder or Path(scratch)).absolute(), args.battles, SEED)
         site = rebuilt(Path(scratch, "site"))
-        cores = [cores_given()]
-        rounds = [one_round(folder, site) for _ in range(args.rounds)]
-        cores.append(cores_given())
-    diverging, exact, *runs = (min(tries) for tries in zip(*rounds, strict=True))
-    rows = []
-    for (measure, (aim, diverges)), run in zip(AIMS.items(), runs, strict=True):
-        engine = diverging if diverges else exact
-        cached = re.search(r"(\d+ of \d+) results? came from the cache", run.printed)
-        times = f"{run.seconds:.1f} s / {engine.seconds:.1f} s"
-        ratios = f"{run.seconds / engine.seconds:.2f}", times, f"{run.cpu / engine.cpu:.2f}"
-        rows.append((measure, aim or "", *ratios, cached[1] if cached else ""))
+        for format in args.formats:
+            folder = corpus((args.folder or Path(scratch)).absolute(), args.battles, SEED, format)
+            rounds = [one_round(folder, site, MEASURES[format]) for _ in range(args.rounds)]
+            rows += map(row, MEASURES[format], zip(*rounds, strict=True))
     print(
-        f"{machine()}; two processes did {cores[0]:.1f} times the work of one before, and {cores[1]:.1f} after"
+        f"{machine()}; two processes did {before:.1f} times the work of one before, and {cores_given():.1f} after"
     )
-    headings = ["run / bare engine calls", "aim", "ratio", "from", "CPU ratio", "from the cache"]
+    headings = ["command / bare engine calls", "aim", "ratio", "from", "CPU ratio", "from the cache"]
     print(tabulate(rows, headings, "pipe", disable_numparse=True))
 
 

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from parity import api
 from parity.storage.own_code import PACKAGE
+from parity.synthetic.recorder import Format
 
 MISS = 0.18
 # A child's peak starts from its parent's size, so a small process stands between.
@@ -54,13 +55,15 @@ def timed(folder: Path, *words: str, site: Path | None = None) -> Timing:
     return timed_python(folder, "-m", "parity", *words, site=site)
 
 
-def corpus(root: Path, battles: int, seed: int) -> Path:
+def corpus(root: Path, battles: int, seed: int, format: Format = "tables") -> Path:
     """A project with its fixtures built and no result cached, and parity compiled as an installed package is."""
     compileall.compile_dir(PACKAGE, quiet=1)
-    folder = root / f"{battles}-battles-of-seed-{seed}"
-    folder.mkdir(parents=True, exist_ok=True)
-    if len(list(folder.glob("recordings/*/battle.json"))) != battles:
-        api.record("recordings", battles, seed=seed, miss=MISS, project=api.Project(folder))
+    folder = root / f"{battles}-{format}-of-seed-{seed}"
+    if not (folder / "recordings").exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        miss = 0 if format == "outcomes" else MISS
+        api.record("unfinished", battles, seed=seed, miss=miss, format=format, project=api.Project(folder))
+        (folder / "unfinished").rename(folder / "recordings")
     shutil.rmtree(folder / ".parity", ignore_errors=True)
     timed(folder, "build")
     return folder

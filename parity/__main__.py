@@ -1,6 +1,5 @@
 """Starts the `parity` command, also as `python -m parity`. Ctrl-C is caught before anything is imported."""
 
-import os
 import signal
 import sys
 import time
@@ -19,10 +18,6 @@ def main() -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         if signal.getsignal(number) != signal.SIG_IGN:  # as a shell sets it for a job in the background
             signal.signal(number, interrupt)
-    # numpy starts a thread for each core as it loads, for linear algebra that we do not use.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # pyarrow's own allocator keeps some 10 MB for each thread.
-    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     try:
         from parity.cli import main as commands
 

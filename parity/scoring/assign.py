@@ -37,7 +37,10 @@ def _arrangements(n: int, m: int) -> Ints:
 
 @functools.cache
 def _solver() -> Any:
-    """scipy's `linear_sum_assignment`, without the third of a second that the rest of its package takes to import."""
+    """scipy's `linear_sum_assignment`, without the rest of its package.
+
+    That takes 0.25 s to import in each helper, which is a twentieth of a run after a rebuild.
+    """
     import scipy
 
     spec = PathFinder.find_spec("scipy.optimize._lsap", [str(Path(scipy.__file__).with_name("optimize"))])

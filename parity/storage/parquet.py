@@ -32,8 +32,11 @@ KINDS = (None, *get_args(Kind))
 Pin = Mapping[str, str]
 
 
+# These go by an array's buffers, since `pa.array` and `to_numpy` import pandas. That is 0.2 s and 40 MB in each
+# process, which adds a quarter to a run of one battle, and 4% to one of 73 after a rebuild.
+
+
 def int_array(values: Ints) -> Any:
-    # `pa.array` would import pandas, which takes longer than scoring a battle.
     whole = values.min(initial=0) != ABSENT
     validity = None if whole else pa.py_buffer(np.packbits(values != ABSENT, bitorder="little"))
     data = pa.py_buffer(np.ascontiguousarray(values, np.int32))

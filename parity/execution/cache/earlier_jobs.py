@@ -1,4 +1,4 @@
-"""Finds, for a job that has no result, what was played before that may spare it work."""
+"""Finds, for a job that has no result, an earlier one of its battle whose trails it can follow."""
 
 from dataclasses import dataclass
 from typing import NamedTuple

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from parity.execution.corpus import copies
 from parity.execution.corpus.setup import Setup
 from parity.execution.jobs.harness import Harness
 from parity.execution.jobs.job_engine import RequiredEngine, engine_for
@@ -133,7 +134,9 @@ def _build(setup: Setup, source: Source) -> Iterator[tuple[Path, Pin, Packed] | 
         except RecordingError as error:
             yield Unbuilt(name, str(error))
             continue
-        yield folder, *store.save(folder, fixture, cards, name, source.path, before, part)
+        pin, packed = store.save(folder, fixture, cards, name, source.path, before, part)
+        copies.keep_sample(pin, fixture, Cache(setup.workspace))
+        yield folder, pin, packed
     inferred = any(provenance.client is None or provenance.inferred_client for provenance in provenances)
     Cache(setup.workspace).put(_index_key(before, setup if inferred else None), provenances)
 

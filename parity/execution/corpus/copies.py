@@ -25,50 +25,55 @@ def battles(pins: Sequence[Pin], fixture: Callable[[int], Fixture], cache: Cache
     return cache.remember(key, list[list[int]], lambda: _sorted(pins, functools.lru_cache(8)(fixture), cache))
 
 
+def keep_sample(pin: Pin, fixture: Fixture, cache: Cache) -> bytes:
+    """Where a fixture is built, this spares `battles` opening it."""
+    packed = sample(fixture.truth).astype("<i8").tobytes()
+    cache.put(Cache.key("sample", pin.checksum), packed)
+    return packed
+
+
 def _sorted(pins: Sequence[Pin], fixture: Callable[[int], Fixture], cache: Cache) -> list[list[int]]:
-    from scipy.sparse import csr_array  # slow to import, and a corpus that is unchanged never needs it
+    samples = []
+    for k, pin in enumerate(pins):
+        kept = cache.get(Cache.key("sample", pin.checksum), bytes) or keep_sample(pin, fixture(k), cache)
+        samples.append(np.frombuffer(kept, "<i8"))
+    shared, stated = _rows_shared(samples), [_stated_plays(pin) for pin in pins]
 
-    def sample_of(k: int) -> Ints:
-        key = Cache.key("sample", pins[k].checksum)
-        return np.frombuffer(
-            cache.remember(key, bytes, lambda: sample(fixture(k).truth).astype("<i8").tobytes()), "<i8"
-        )
-
-    samples = [sample_of(k) for k in range(len(pins))]
-    shared = np.zeros((len(pins), len(pins)), np.int32)
-    for remainder in range(PARTS):
-        parts = [one[one % PARTS == remainder] for one in samples]
-        distinct, column = np.unique(np.concatenate(parts), return_inverse=True)
-        row = np.repeat(np.arange(len(pins)), [len(one) for one in parts])
-        holds = csr_array((np.ones(len(row), np.int32), (row, column)), shape=(len(pins), len(distinct)))
-        shared += (holds @ holds.T).toarray()
-
-    stated = [_stated_plays(pin) for pin in pins]
-
-    def differ(j: int, k: int) -> bool:
+    def plays_differ(j: int, k: int) -> bool:
         """Scenes share many rows, and their plays tell them apart without either being opened."""
+        if not stated[j] or pins[j].script.source_format != pins[k].script.source_format:
+            return False
         last = min(pins[j].last_tick, pins[k].last_tick)
-        return [play for play in stated[j] if play[0] <= last] != [
-            play for play in stated[k] if play[0] <= last
-        ]
+        one, other = ([play for play in stated[place] if play[0] <= last] for place in (j, k))
+        return one != other
 
     def same(j: int, k: int) -> bool:
         if pins[j].recording_digest == pins[k].recording_digest:
             return True
-        return (
-            bool(shared[j, k])
-            and not (
-                stated[j] and pins[j].script.source_format == pins[k].script.source_format and differ(j, k)
-            )
-            and shared[j, k] >= ALIKE * _could_share(samples[j], samples[k])
-            and same_battle(fixture(j), fixture(k))
-        )
+        if not shared[j, k] or plays_differ(j, k):
+            return False
+        alike = shared[j, k] >= ALIKE * _could_share(samples[j], samples[k])
+        return bool(alike) and same_battle(fixture(j), fixture(k))
 
     # Each is held against a battle's fullest recording, since a short one may be the opening of two scenes.
     found: dict[int, list[int]] = {}
     for k in sorted(range(len(pins)), key=lambda k: (-pins[k].unit_ticks, pins[k].checksum)):
         found.setdefault(next((j for j in found if same(j, k)), k), []).append(k)
     return list(found.values())
+
+
+def _rows_shared(samples: Sequence[Ints]) -> Ints:
+    """How many each sample has in common with each other one."""
+    from scipy.sparse import csr_array  # slow to import, and a corpus that is unchanged never needs it
+
+    shared = np.zeros((len(samples), len(samples)), np.int32)
+    for remainder in range(PARTS):
+        parts = [one[one % PARTS == remainder] for one in samples]
+        distinct, column = np.unique(np.concatenate(parts), return_inverse=True)
+        row = np.repeat(np.arange(len(samples)), [len(one) for one in parts])
+        holds = csr_array((np.ones(len(row), np.int32), (row, column)), shape=(len(samples), len(distinct)))
+        shared += (holds @ holds.T).toarray()
+    return shared
 
 
 def _stated_plays(pin: Pin) -> list[tuple[int, int, str, str]]:

@@ -23,9 +23,8 @@ class Cluster:
             ) from error
         self._dask: Any = distributed
         self._address = address
-        logging.getLogger("distributed.client").setLevel(
-            logging.CRITICAL
-        )  # we say what went wrong, in one line
+        # We say what went wrong, in one line.
+        logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
         try:
             self._client = self._dask.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:
@@ -52,8 +51,8 @@ class Cluster:
                 labels[future] = label
             if not labels:
                 return
-            future = self._next_done(list(labels))
             try:
+                future = self._next_done(list(labels))
                 result = future.result()
             except self._dask.KilledWorker:
                 result = Lost("every cluster worker that tried it died")
@@ -68,8 +67,6 @@ class Cluster:
                     self._dask.wait(futures, timeout=1, return_when="FIRST_COMPLETED")
             except TimeoutError:
                 self._wait_for_a_worker()
-            except (self._dask.CancelledError, OSError) as error:
-                raise ParityError(f"the cluster dropped the work: {one_line(error)}") from error
         return done[0]
 
     def _wait_for_a_worker(self) -> None:

@@ -1,8 +1,9 @@
-"""Gets each job's outcome in the cheapest way that is sure: from the cache, by following a trail, or by playing."""
+"""Gets each job's result in the cheapest way that is sure: from the cache, by following a trail, or by playing."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from parity.execution.cache.earlier_jobs import BattleKey, Earlier, EarlierJobs
 from parity.execution.cache.result_cache import ResultCache
@@ -24,102 +25,122 @@ class PendingJob:
     until: int
 
 
-@dataclass(frozen=True)
-class Served:
-    place: int
+class Served(NamedTuple):
+    place: int  # in the list of jobs
     result: JobResult | Failure
     from_cache: bool
 
 
+@dataclass
+class _Task:
+    place: int
+    pending: PendingJob
+    battle: BattleKey
+    key: str | None  # of its result in the cache
+    earlier: Earlier | None = None  # the result whose trails it is to follow
+
+    @property
+    def change(self) -> str | None:
+        return self.earlier.change if self.earlier else None
+
+
+@dataclass
+class _Change:
+    """The jobs that follow trails across one change of build or settings."""
+
+    unfinished: int = 0
+    unchanged: list[_Task] = field(default_factory=list)
+    hash_missed: bool = False  # one showed other rows under equal hashes, so the hash vouches for none
+
+
 class Dispatch:
-    """One list of jobs. Each outcome is cached as it comes, so interrupted work resumes."""
+    """Each result is cached as it comes, so interrupted work resumes."""
 
     def __init__(
-        self,
-        jobs: Sequence[PendingJob],
-        detailed: bool,
-        executor: Executor,
-        engine: RequiredEngine,
-        results: ResultCache,
-        history: EarlierJobs,
+        self, executor: Executor, engine: RequiredEngine, results: ResultCache, history: EarlierJobs
     ) -> None:
-        self._jobs, self._detailed, self._executor, self._engine = jobs, detailed, executor, engine
-        self._results, self._history = results, history
-        self._keys = [results.key(one.checksum, one.settings, one.until, detailed) for one in jobs]
-        self._earlier: dict[int, Earlier] = {}
-        self._in_full: list[int] = []  # those that followed their trails, and must be played all the same
+        self._executor, self._engine, self._results, self._history = executor, engine, results, history
 
-    def __iter__(self) -> Iterator[Served]:
-        checked = dict(self._play(self._results.spot_checks(self._keys)))
-        self._results.confirm({self._keys[k]: result for k, result in checked.items()})
+    def serve(self, jobs: Sequence[PendingJob], detailed: bool) -> Iterator[Served]:
+        tasks = [
+            _Task(
+                place,
+                one,
+                BattleKey(one.checksum, one.until, detailed),
+                self._results.key(one.checksum, one.settings, one.until, detailed),
+            )
+            for place, one in enumerate(jobs)
+        ]
+        checked = self._spot_checked(tasks)
         due = []
-        for k, one in enumerate(self._jobs):
-            if k in checked:
-                yield self._stored(k, checked[k])
-            elif found := self._results.get(self._keys[k]):
-                yield Served(k, found, from_cache=True)
+        for task in tasks:
+            if task.place in checked:
+                yield self._stored(task, checked[task.place])
+            elif found := self._results.get(task.key):
+                yield Served(task.place, found, from_cache=True)
             else:
-                due.append(k)
-                earlier = self._history.nearest(self._battle(k), one.settings)
-                if earlier and not self._results.vouching:
-                    self._earlier[k] = earlier
+                due.append(task)
+                if not self._results.vouching:
+                    task.earlier = self._history.nearest(task.battle, task.pending.settings)
         yield from self._follow_or_play(due)
-        yield from (self._stored(k, result) for k, result in self._play(self._in_full))
 
-    def _battle(self, k: int) -> BattleKey:
-        return BattleKey(self._jobs[k].checksum, self._jobs[k].until, self._detailed)
+    def _spot_checked(self, tasks: Sequence[_Task]) -> dict[int, JobResult | Failure]:
+        """By place, the results of those that are played again to learn whether the cache can be trusted."""
+        places = self._results.spot_checks([task.key for task in tasks])
+        checked = {task.place: result for task, result in self._play(tasks[place] for place in places)}
+        self._results.confirm({tasks[place].key: result for place, result in checked.items()})
+        return checked
 
-    def _job(self, k: int, earlier: Earlier | None) -> Job:
-        one = self._jobs[k]
-        trails = self._history.trails(earlier) if earlier else b""
-        return Job(self._engine, one.fixture(), one.settings, one.until, self._detailed, trails)
-
-    def _run(self, jobs: Iterable[tuple[int, Job]]) -> Iterator[tuple[int, JobResult | Unchanged | Failure]]:
-        for k, result in self._executor.map(job.play, jobs):
-            yield k, Failure(result.reason, refusal=False) if isinstance(result, Lost) else result
-
-    def _play(self, places: Iterable[int]) -> Iterator[tuple[int, JobResult | Failure]]:
-        for k, result in self._run((k, self._job(k, None)) for k in places):
-            assert not isinstance(result, Unchanged)
-            yield k, result
-
-    def _follow_or_play(self, due: Sequence[int]) -> Iterator[Served]:
-        """Unchanged battles wait for the others under the same change.
-
-        If one of those shows other rows under equal hashes, the hash does not see this change, and vouches for none.
-        """
-        open_jobs = Counter(earlier.change for earlier in self._earlier.values())
-        unchanged: dict[str, list[int]] = defaultdict(list)
-        unseen: set[str] = set()
-        for k, result in self._run((k, self._job(k, self._earlier.get(k))) for k in due):
-            if not isinstance(result, Unchanged):
-                yield self._stored(k, result)
-            if k not in self._earlier:
-                continue
-            change = self._earlier[k].change
+    def _follow_or_play(self, due: Sequence[_Task]) -> Iterator[Served]:
+        """Unchanged battles wait for the others under the same change, any of which may show the hash to miss it."""
+        changes: dict[str | None, _Change] = defaultdict(_Change)
+        for task in due:
+            changes[task.change].unfinished += 1
+        in_full = []
+        for task, result in self._run(due, following=True):
+            change = changes[task.change]
             if isinstance(result, Unchanged):
-                unchanged[change].append(k)
-            elif isinstance(result, JobResult) and result.hash_missed:
-                unseen.add(change)
-            open_jobs[change] -= 1
-            for place in () if open_jobs[change] else unchanged.pop(change, ()):
-                if found := change not in unseen and self._reused(place):
-                    yield found
+                change.unchanged.append(task)
+            else:
+                change.hash_missed |= isinstance(result, JobResult) and result.hash_missed
+                yield self._stored(task, result)
+            change.unfinished -= 1
+            while change.unchanged and not change.unfinished:
+                waiting = change.unchanged.pop()
+                if not change.hash_missed and (reused := self._reused(waiting)):
+                    yield reused
                 else:
-                    self._in_full.append(place)
+                    in_full.append(waiting)
+        for task, played in self._play(in_full):
+            yield self._stored(task, played)
 
-    def _reused(self, k: int) -> Served | None:
+    def _run(
+        self, tasks: Iterable[_Task], following: bool
+    ) -> Iterator[tuple[_Task, JobResult | Unchanged | Failure]]:
+        def job_of(task: _Task) -> Job:
+            one = task.pending
+            trails = self._history.trails(task.earlier) if following and task.earlier else b""
+            return Job(self._engine, one.fixture(), one.settings, one.until, task.battle.detailed, trails)
+
+        for task, result in self._executor.map(job.play, ((task, job_of(task)) for task in tasks)):
+            yield task, Failure(result.reason, refusal=False) if isinstance(result, Lost) else result
+
+    def _play(self, tasks: Iterable[_Task]) -> Iterator[tuple[_Task, JobResult | Failure]]:
+        for task, result in self._run(tasks, following=False):
+            assert not isinstance(result, Unchanged)
+            yield task, result
+
+    def _reused(self, task: _Task) -> Served | None:
         """None if the earlier result has left the cache."""
-        earlier, key = self._earlier[k], self._keys[k]
-        found = key and self._results.carry_over(earlier.result, key)
-        if not key or not found:
-            return None
-        self._history.note(self._battle(k), self._jobs[k].settings, key, earlier.trails, earlier)
-        return Served(k, found, from_cache=True)
+        if task.key and task.earlier and (found := self._results.carry_over(task.earlier.result, task.key)):
+            self._history.note(
+                task.battle, task.pending.settings, task.key, task.earlier.trails, task.earlier
+            )
+            return Served(task.place, found, from_cache=True)
+        return None
 
-    def _stored(self, k: int, result: JobResult | Failure) -> Served:
-        one, key = self._jobs[k], self._keys[k]
-        self._results.put(key, result)
-        if key and isinstance(result, JobResult) and result.trails and not result.score.failure:
-            self._history.keep(self._battle(k), one.settings, key, result.trails, self._earlier.get(k))
-        return Served(k, result, from_cache=False)
+    def _stored(self, task: _Task, result: JobResult | Failure) -> Served:
+        self._results.put(task.key, result)
+        if task.key and isinstance(result, JobResult) and result.trails and not result.score.failure:
+            self._history.keep(task.battle, task.pending.settings, task.key, result.trails, task.earlier)
+        return Served(task.place, result, from_cache=False)

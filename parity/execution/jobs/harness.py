@@ -90,16 +90,15 @@ class Harness:
     def play(
         self, orders: list[tuple[K, PendingJob]], detailed: bool, label: str
     ) -> Iterable[tuple[K, JobResult | Failure]]:
-        """Each order's outcome, in any order. Each is cached as it comes, so interrupted work resumes."""
+        """Each order's result, in any order. Each is cached as it comes, so interrupted work resumes."""
         return self.progress(self._play(orders, detailed), len(orders), label)
 
     def _play(
         self, orders: list[tuple[K, PendingJob]], detailed: bool
     ) -> Iterator[tuple[K, JobResult | Failure]]:
-        jobs, played = [pending for _, pending in orders], False
-        for served in Dispatch(
-            jobs, detailed, self.executor(), self.required_engine, self.results, self.history
-        ):
+        dispatch = Dispatch(self.executor(), self.required_engine, self.results, self.history)
+        played = False
+        for served in dispatch.serve([pending for _, pending in orders], detailed):
             self.from_cache += served.from_cache
             played |= not served.from_cache
             yield orders[served.place][0], served.result
