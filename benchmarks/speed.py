@@ -32,6 +32,7 @@ FAULT = "formation.LAYOUT=engine_grid"  # spoils every battle from its first pla
 SMALL_CHANGE = (
     "spawner.SOUL_POINT_BASE=pre_move"  # alters the few battles in which a Skeleton King calls his souls
 )
+DIAGNOSE = f"diagnose --jobs 2 --set {FAULT}"
 REBUILD = """
 class Battle:
     provenance, tower_positions = _native.Battle.provenance, _native.Battle.tower_positions
@@ -58,6 +59,8 @@ MEASURES: dict[Format, list[Measure]] = {
         Measure("two jobs, after a rebuild that alters a few battles", 0.5, "run --jobs 2", rebuilt=True),
         Measure("the same change by --set, with no rebuild", 0.5, f"run --jobs 2 --set {SMALL_CHANGE}"),
         Measure("a repeat", None, "run --jobs 2"),
+        Measure("diagnose: cold, two jobs, every battle diverging", 5, DIAGNOSE, stays=True),
+        Measure("diagnose: after the rebuild", 2, DIAGNOSE, rebuilt=True),
     ],
     "capture": [
         Measure("captures: working out their plays, two jobs", None, "build --jobs 2", stays=True),
