@@ -19,7 +19,7 @@ from parity.execution.corpus.setup import Setup
 from parity.execution.jobs.harness import Harness
 from parity.execution.jobs.job_engine import RequiredEngine, engine_for
 from parity.execution.jobs.pool import Lost
-from parity.fixtures.stated.given import given_digest, named_plays
+from parity.fixtures.stated.script import named_plays, stated_digest
 from parity.model.cards import CardTable
 from parity.model.digests import digest_of
 from parity.model.errors import EngineError, ParityError, RecordingError, one_line
@@ -134,7 +134,7 @@ def prepared(setup: Setup, chosen: Chosen) -> Iterator[Prepared]:
         assert recording.outcome
         battle.outcome, battle.play_count, notes = OutcomePair(recording.outcome), len(script.plays), ()
         battle.recording_digest = digest_of(
-            script.origin, script.client, given_digest(script), recording.outcome
+            script.origin, script.client, stated_digest(script), recording.outcome
         )
         battle.by_chance, battle.states_forms = _by_chance(script, cards), recording.states_forms
         battle.unloadable = next(

@@ -36,6 +36,16 @@ DISPLAYED = {
     "Zappies": "MiniSparkys",
 }
 
+# The cards whose units the game does not file under their own id. No card table says so.
+CLONE = "Clone"  # its id is on every copy, and on a copy's shots
+FILED_UNDER = {
+    "GlobalClone": CLONE,
+    "SuperWitch": "WitchMother",
+}  # event cards, and those they are modelled on
+ABILITY_FILED_UNDER = {"SkeletonKing": CLONE}  # his skeletons are copies
+FILED_UNDER_NONE = ("WitchMother", "SuperWitch", "GoblinCurse", "GoblinPartyRocket")  # what a curse leaves
+CURSED_UNITS = ("VoodooHog", "GoblinCurseGoblin")  # the names of those
+
 
 class Unit(Struct, frozen=True, kw_only=True):
     name: str
@@ -134,6 +144,24 @@ class Card(Struct, frozen=True, kw_only=True):
     hastens: bool = False  # it, or something that it brings, can speed a unit up
     anywhere: bool = False  # may be played on the enemy's half
     as_troop: bool = False  # a spell that puts a unit down as a troop card does
+
+    @property
+    def puts_down_units(self) -> bool:
+        return self.kind != "spell" or self.as_troop or bool(self.variants)
+
+    @property
+    def members(self) -> int:
+        """How many units a play of it puts down."""
+        return max(self.layout.count + self.layout.second, len({u.family for u in self.units if u.played}))
+
+    @property
+    def filed_as(self) -> set[str]:
+        """The cards that its units may be recorded under."""
+        return {self.name, FILED_UNDER.get(self.name, self.name)}
+
+    @property
+    def strikes(self) -> list[int]:
+        return self.hit.strikes if self.hit else []
 
 
 def squash(name: str) -> str:

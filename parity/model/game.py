@@ -26,6 +26,7 @@ TOWER_POINTS = (
 
 # The game's behaviour states.
 IDLE, WALKING, ATTACKING, DEPLOYING, JUMPING, UNDERGROUND, CASTING, WAITING = 0, 1, 2, 4, 5, 6, 10, 11
+STARTING = (DEPLOYING, WAITING, UNDERGROUND)  # of a unit that has just been put down
 STATE_NAMES = {
     IDLE: "idle",
     WALKING: "walking",

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from parity.engines.client import Engine
 from parity.engines.played import Played
 from parity.execution.jobs.harness import Harness
-from parity.fixtures.stated.given import named_plays
+from parity.fixtures.stated.script import named_plays
 from parity.model import limits
 from parity.model.cards import CardTable
 from parity.model.errors import ParityError, one_line

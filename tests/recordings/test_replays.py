@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from parity import api
-from parity.fixtures.stated.given import named_plays
+from parity.fixtures.stated.script import named_plays
 from parity.model.errors import RecordingError
 from parity.model.script import Play, Script
 from parity.recordings import sources
