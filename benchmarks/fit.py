@@ -10,22 +10,19 @@ import os
 import random
 import tempfile
 from collections.abc import Sequence
-from dataclasses import replace
 
 import click
 
 from parity import api
 from parity.api.project import open_harness, selection
 from parity.engines import builtin
-from parity.execution.corpus.selection import select
 from parity.execution.jobs.job import JobResult
 from parity.model.errors import EngineError
 from parity.reports.markdown import blocks as md
 from parity.scoring.columns import percent
+from parity.search.battles import Battles
 from parity.search.candidates import CandidateValue, Change, as_settings, listed
 from parity.search.fit import Fit
-from parity.search.lab import Lab
-from parity.search.tasks import Sift
 
 
 def cpu_seconds() -> float:
@@ -33,19 +30,19 @@ def cpu_seconds() -> float:
     return sum(os.times()[:4])
 
 
-def _shows(lab: Lab, candidate: CandidateValue) -> bool:
+def _shows(battles: Battles, candidate: CandidateValue) -> bool:
     """Whether it changes anything that is scored."""
-    jobs = [(name, replace(b.job, settings=as_settings((candidate,)))) for name, b in lab.subjects.items()]
-    outcomes = [outcome for _, outcome in lab.harness.play(jobs, detailed=False, label="Planting")]
+    jobs = [(name, battles.job_under(name, (candidate,))) for name in battles.names]
+    outcomes = [outcome for _, outcome in battles.harness.play(jobs, detailed=False, label="Planting")]
     exact = [
         o.score.counts["life"].all["horizon_exact_battles"] for o in outcomes if isinstance(o, JobResult)
     ]
     return len(exact) == len(jobs) and not all(exact)
 
 
-def _accepted(lab: Lab, wrong: Change) -> bool:
+def _accepted(battles: Battles, wrong: Change) -> bool:
     try:
-        lab.harness.engine.census(as_settings(wrong))
+        battles.harness.engine.census(as_settings(wrong))
     except EngineError:
         return False
     return True
@@ -54,23 +51,17 @@ def _accepted(lab: Lab, wrong: Change) -> bool:
 def plant(project: api.Project, count: int, seed: int) -> tuple[Change, list[CandidateValue]]:
     """Random wrong values, each of which alone changes some battle; and the right values in their places."""
     with open_harness(project=project, jobs=1) as harness:
-        lab, ledger = (
-            Lab(harness, select(harness, selection({"project": project}, ()))),
-            harness.engine.ledger,
-        )
-        pool = [c for c in lab.untried(listed(ledger, (), {})) if not builtin.is_table_setting(c.key)]
+        battles, ledger = Battles(harness, selection({"project": project}, ())), harness.engine.ledger
+        pool = [c for c in battles.untried(listed(ledger, (), {})) if not builtin.is_table_setting(c.key)]
         random.Random(seed).shuffle(pool)
         wrong: dict[str, CandidateValue] = {}
-        while pool and len(wrong) < count:
-            drawn, pool = [(c,) for c in pool[: 4 * (count - len(wrong))]], pool[4 * (count - len(wrong)) :]
-            acting = lab.seen_acting((), drawn, lambda _, left: Sift(left), "Planting")
-            for (candidate,) in (change for change in drawn if change in acting):
-                if (
-                    len(wrong) < count
-                    and _shows(lab, candidate)
-                    and _accepted(lab, (*wrong.values(), candidate))
-                ):
-                    wrong.setdefault(candidate.key, candidate)
+        for candidate in pool:
+            if (
+                len(wrong) < count
+                and _shows(battles, candidate)
+                and _accepted(battles, (*wrong.values(), candidate))
+            ):
+                wrong.setdefault(candidate.key, candidate)
         right = [CandidateValue.of(key, ledger[key].choice(ledger[key].value)) for key in wrong]
     return tuple(wrong.values()), right
 

@@ -76,13 +76,7 @@ def fit(
     project, options = resolve(common)
     workspace, patterns = project.workspace, _patterns(keys)
     chosen, given = selection(common, paths, battles, cards), by_key(patterns, values)
-    asked = (
-        [workspace.shown(path) for path in chosen.paths],
-        chosen.battles,
-        chosen.cards,
-        patterns,
-        list(given),
-    )
+    asked = list(map(workspace.shown, chosen.paths)), chosen.battles, chosen.cards, patterns, list(given)
     log = workspace.reports / f"fit-{digest_of(asked, options.engine, options.settings)[:8]}.log"
     say, found = _logger(log, on_progress), None
     try:
@@ -145,6 +139,6 @@ def mend(
     as_run: Common = {**common, "engine": saved.run.engine_spec}
     project, options = resolve(as_run)
     options = structs.replace(options, settings=saved.run.signature.overrides, whole_only=False)
-    names = [found.name] * (len(saved.run.battles) > 1)
+    names = [found.name] if len(saved.run.battles) > 1 else []
     with Harness(project.workspace, options, project.progress) as harness:
         return mending.mend(harness, selection(common, [found.source, *found.seats], names), tick)

@@ -40,17 +40,18 @@ def _search_options(command: Callable[..., None]) -> Callable[..., None]:
     return functools.reduce(lambda inner, option: option(inner), reversed(options), command)
 
 
-def _values(patterns: Sequence[str], texts: Sequence[str]) -> dict[str, Sequence[Any]]:
+def _search(
+    search: Callable[..., Any], render: Callable[[Any], str], paths: Sequence[Path], options: dict[str, Any]
+) -> None:
+    """Shows what was found, even if it is interrupted."""
     from parity.search.candidates import parse_given
-
-    return {key: given for text in texts for key, given in parse_given(patterns, text).items()}
-
-
-def _show_even_if_interrupted(search: Callable[[], Any], render: Callable[[Any], str], as_json: bool) -> None:
     from parity.search.interruption import Interrupted
 
+    as_json, own = options.pop("as_json"), {name: options.pop(name) for name in ("keys", "battles", "cards")}
+    texts = options.pop("values")
+    given = {key: values for text in texts for key, values in parse_given(own["keys"], text).items()}
     try:
-        result = search()
+        result = search(*paths, values=given, **own, **common(options))
     except Interrupted as interrupt:
         show(as_json, interrupt.result, render(interrupt.result))
         raise
@@ -63,15 +64,7 @@ def _show_even_if_interrupted(search: Callable[[], Any], render: Callable[[Any],
     )
 )
 @_search_options
-def fit(
-    paths: tuple[Path, ...],
-    keys: tuple[str, ...],
-    values: tuple[str, ...],
-    battles: tuple[str, ...],
-    cards: tuple[str, ...],
-    as_json: bool,
-    **options: Any,
-) -> None:
+def fit(paths: tuple[Path, ...], **options: Any) -> None:
     """Find the settings that together remove the most mistakes.
 
     It ends with a [set] block for parity.toml. It can be interrupted; the same command resumes.
@@ -79,14 +72,7 @@ def fit(
     from parity import api
     from parity.reports.terminal import fitting
 
-    given = _values(keys, values)
-    _show_even_if_interrupted(
-        lambda: api.fit(
-            *paths, keys=keys, values=given, battles=battles, cards=cards, on_progress=say, **common(options)
-        ),
-        fitting.fit,
-        as_json,
-    )
+    _search(functools.partial(api.fit, on_progress=say), fitting.fit, paths, options)
 
 
 @click.command(
@@ -96,15 +82,7 @@ def fit(
     )
 )
 @_search_options
-def sweep(
-    paths: tuple[Path, ...],
-    keys: tuple[str, ...],
-    values: tuple[str, ...],
-    battles: tuple[str, ...],
-    cards: tuple[str, ...],
-    as_json: bool,
-    **options: Any,
-) -> None:
+def sweep(paths: tuple[Path, ...], **options: Any) -> None:
     """Try each of the engine's other candidate settings alone, and rank them.
 
     It can be interrupted, and then prints what it found; the same command resumes.
@@ -112,11 +90,4 @@ def sweep(
     from parity import api
     from parity.reports.terminal import fitting
 
-    given = _values(keys, values)
-    _show_even_if_interrupted(
-        lambda: (
-            api.sweep(*paths, keys=keys, values=given, battles=battles, cards=cards, **common(options)).sweep
-        ),
-        fitting.sweep,
-        as_json,
-    )
+    _search(lambda *paths, **given: api.sweep(*paths, **given).sweep, fitting.sweep, paths, options)

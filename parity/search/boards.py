@@ -67,16 +67,19 @@ def frame_sums(table: Table) -> Ints:
     return np.bincount(table.frame, mixed, len(table.ticks)).astype(np.int64)
 
 
-def follows_all(script: Script) -> bool:
-    return script.tracked is None and not script.untracked_towers
-
-
 class RecordedBoards:
     def __init__(self, script: Script, truth: Table) -> None:
         self._truth = truth
-        self._follows_all = follows_all(script)
+        self._follows_all = script.tracked is None and not script.untracked_towers
         self._aimless = aimless_rows(truth) | (truth["target"] == NO_TARGET)
         self._frames: dict[int, list[tuple[int, Piece]]] = {}
+
+    def hides_before(self, frame: int, ticks: int) -> bool:
+        """Whether a unit may be out of sight for over so many ticks. A wrong rule may then show at any later time."""
+        truth, earliest = self._truth, self._truth.possible_ticks[0]
+        seen_late = (truth.seen_ticks[0] - earliest > ticks) & (earliest < truth.ticks[frame])
+        longest_gap = np.diff(truth.ticks[: frame + 1], prepend=0).max()
+        return bool(not self._follows_all or seen_late.any() or longest_gap > ticks)
 
     def _on(self, tick: int) -> list[tuple[int, Piece]]:
         if tick not in self._frames:

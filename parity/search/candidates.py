@@ -42,6 +42,10 @@ def changed(chosen: Change, change: Iterable[CandidateValue]) -> Change:
     return tuple(sorted(candidate for candidate in latest.values() if candidate.text != AS_GIVEN))
 
 
+def undoing(change: Iterable[CandidateValue]) -> Change:
+    return tuple(CandidateValue(candidate.key, AS_GIVEN) for candidate in change)
+
+
 def as_settings(chosen: Change) -> Settings:
     return {candidate.key: candidate.value for candidate in chosen}
 
@@ -78,8 +82,10 @@ def by_key(
     patterns: Sequence[str], values: Sequence[Any] | Mapping[str, Sequence[Any]]
 ) -> Mapping[str, Sequence[Any]]:
     """Values that name no setting are those of the one that the patterns name."""
-    if isinstance(values, Mapping) or not values:
-        return values if isinstance(values, Mapping) else {}
+    if isinstance(values, Mapping):
+        return values
+    if not values:
+        return {}
     if len(patterns) != 1 or re.search(r"[*?[]", patterns[0]):
         raise ParityError("explicit values need --keys to name exactly one setting")
     return {patterns[0]: values}

@@ -1,12 +1,12 @@
 """Fits the engine's settings to a corpus, and says what each mends and what none does."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from msgspec import Struct, structs
 
-from parity.execution.corpus.selection import Selection, select
+from parity.execution.corpus.selection import Selection
 from parity.execution.jobs.harness import Harness
 from parity.execution.jobs.job import Failure
 from parity.execution.runs.runner import signature
@@ -16,14 +16,14 @@ from parity.model.script import Origin, Settings
 from parity.model.wording import count_of
 from parity.scoring.columns import percent
 from parity.search import audit
+from parity.search.battles import Battles
 from parity.search.candidates import CandidateValue, as_settings, listed
-from parity.search.climb import Climb, Surveys
+from parity.search.climb import Climb
 from parity.search.interruption import Interrupted
-from parity.search.lab import Lab
-from parity.search.sweep import better_values
-from parity.search.tasks import Onset, Surveyed
+from parity.search.replays import has_snapshots
+from parity.search.survey import Onset, Survey
 
-CHECKED = 5
+CHECKED = 5  # values at each end of a long list, which the engine must accept before a search begins
 
 
 class Figures(Struct):
@@ -34,15 +34,13 @@ class Figures(Struct):
     unit_ticks: int
 
     @classmethod
-    def of(cls, surveys: Surveys) -> "Figures":
-        each = surveys.values()
-        exact, unit_ticks = sum(one.exact for one in each), sum(one.unit_ticks for one in each)
+    def of(cls, surveys: Collection[Survey]) -> "Figures":
         return cls(
-            len(each),
-            sum(not one.mistakes for one in each),
-            sum(one.count for one in each),
-            exact,
-            unit_ticks,
+            battles=len(surveys),
+            exact_battles=sum(not one.mistakes for one in surveys),
+            mistakes=sum(onset.count for one in surveys for onset in one.mistakes),
+            exact=sum(one.exact for one in surveys),
+            unit_ticks=sum(one.unit_ticks for one in surveys),
         )
 
     def __str__(self) -> str:
@@ -97,21 +95,16 @@ class Fit(Struct, kw_only=True):
     log: str | None = None
 
 
-def _failed(before: Surveyed) -> Surveyed:
-    return structs.replace(before, horizon=0, mistakes=[Onset(0, ""), *before.mistakes], exact=0)
-
-
-def _check_given(lab: Lab, values: Mapping[str, Sequence[Any]]) -> None:
+def _check_given(battles: Battles, values: Mapping[str, Sequence[Any]]) -> None:
     """Plays one frame under each value that the user names; of a long list, under those at its ends."""
-    battle = next(iter(lab.subjects.values()))
-    assert battle.item.pin
-    frame = replace(battle.job, until=battle.item.pin.first_tick)
+    name = battles.names[0]
+    frame = replace(battles.jobs[name], until=battles.pins[name].first_tick)
     jobs = [
         (CandidateValue.of(key, value), replace(frame, settings={**frame.settings, key: value}))
         for key, given in values.items()
         for value in (given if len(given) <= 2 * CHECKED else [*given[:CHECKED], *given[-CHECKED:]])
     ]
-    outcomes = dict(lab.harness.play(jobs, detailed=False, label="Checking the values"))
+    outcomes = dict(battles.harness.play(jobs, detailed=False, label="Checking the values"))
     for candidate, _ in jobs:
         if isinstance(outcome := outcomes[candidate], Failure):
             raise ParityError(f"{candidate} cannot be tried: {outcome.reason}")
@@ -119,84 +112,72 @@ def _check_given(lab: Lab, values: Mapping[str, Sequence[Any]]) -> None:
 
 class _Fitting:
     def __init__(
-        self, lab: Lab, selection: Selection, candidates: Sequence[CandidateValue], say: Callable[[str], None]
+        self, battles: Battles, candidates: Sequence[CandidateValue], say: Callable[[str], None]
     ) -> None:
-        self._lab, self._selection, self._candidates, self._say = lab, selection, candidates, say
-        self._climb = Climb(lab, candidates, self._report)
-        self._told: set[CandidateValue] = set()
+        self._battles, self._candidates, self._say = battles, candidates, say
+        self._climb = Climb(battles, candidates, self._report)
+        self._reported: set[CandidateValue] = set()
         self._holdout: HeldOut | None = None
-        self._before = self._climb.survey((), lab.subjects)
-        for name in lab.subjects.keys() - self._before.keys():
-            lab.leave_out(name, "its corrected replay failed")
-        say(f"In force: {Figures.of(self._before)}.")
+        self._before = self._climb.survey_under((), battles.names)
+        for name in (name for name in battles.names if name not in self._before):
+            battles.leave_out(name, "its corrected replay failed")
+        say(f"In force: {Figures.of(self._before.values())}.")
 
     def _report(self) -> None:
-        chosen = set(self._climb.chosen)
-        if chosen != self._told:
-            self._say(
-                f"Best so far, with {count_of(len(chosen), 'setting')}: {Figures.of(self._climb.standings)}."
-            )
-        for sign, candidates in (("-", self._told - chosen), ("+", chosen - self._told)):
+        chosen, figures = set(self._climb.chosen), Figures.of(self._climb.surveys.values())
+        self._say(f"Best so far, with {count_of(len(chosen), 'setting')}: {figures}.")
+        for sign, candidates in (("-", self._reported - chosen), ("+", chosen - self._reported)):
             for candidate in sorted(candidates):
                 self._say(f"  {sign} {candidate}")
-        self._told = chosen
-
-    def _search(self) -> None:
-        """The climb looks near each mistake. Where it gets no further, a sweep looks at the whole of each battle."""
-        climb = self._climb
-        climb.run()
-        while not climb.all_exact:
-            self._say("Sweeping the values that are left.")
-            lab = self._lab.under(climb.chosen, list(climb.standings))
-            if not climb.take_each(better_values(lab, self._selection, self._candidates)):
-                return
-            climb.run()
+        self._reported = chosen
 
     def run(self) -> Fit:
         """The search of one half is the start of the search of all, so the hold-out costs next to nothing."""
-        lab, climb = self._lab, self._climb
-        first, second = lab.halves()
+        first, second = self._battles.halves()
         if second:
             self._say(f"Fitting on {len(first)} battles, with {len(second)} held out.")
-        climb.include(first)
-        self._search()
+        self._climb.include(first)
+        self._climb.run()
         if second:
-            climb.include(second)
-            # A battle on which the engine fails under them has nothing exact.
-            before = Figures.of({name: self._before[name] for name in second})
-            after = Figures.of(
-                {name: climb.standings.get(name) or _failed(self._before[name]) for name in second}
-            )
-            self._holdout = HeldOut(first, as_settings(climb.chosen), before, after)
-            self._say(f"Held out: from {before}, to {after}. Fitting on all.")
-            if climb.standings.keys() != lab.subjects.keys():  # the engine fails on a battle under them
-                climb.start_again(self._before)
-            self._search()
+            self._add_held_out(first, second)
+            self._climb.run()
         self._say("Checking each setting.")
-        mends = audit.drop_the_idle(lab, climb)
-        tied = audit.ties(lab, climb)
+        mends, tied = audit.drop_the_idle(self._climb), audit.ties(self._climb)
         steps = [
             FittedSetting(
                 str(candidate),
-                [Mended(*spot) for spot in mends[candidate]],
-                [" ".join(map(str, rival)) for rival in tied[candidate]],
+                [Mended(*place) for place in mends[candidate]],
+                [" ".join(map(str, other)) for other in tied[candidate]],
             )
-            for candidate in sorted(climb.chosen, key=lambda candidate: -len(mends[candidate]))
+            for candidate in sorted(mends, key=lambda candidate: -len(mends[candidate]))
         ]
         return structs.replace(self.so_far(), steps=steps)
 
+    def _add_held_out(self, first: list[str], second: list[str]) -> None:
+        """A battle on which the engine fails under the first half's settings has nothing exact, and undoes them all."""
+        climb, old = self._climb, [self._before[name] for name in second]
+        climb.include(second)
+        failed = (structs.replace(one, mistakes=[Onset(0), *one.mistakes], exact=0) for one in old)
+        new = [climb.surveys.get(name, otherwise) for name, otherwise in zip(second, failed, strict=True)]
+        held = self._holdout = HeldOut(first, as_settings(climb.chosen), Figures.of(old), Figures.of(new))
+        self._say(f"Held out: from {held.before}, to {held.after}. Fitting on all.")
+        if climb.surveys.keys() != self._before.keys():
+            self._climb = Climb(self._battles, self._candidates, self._report)
+            self._climb.include(self._before)
+            self._report()
+
     def so_far(self) -> Fit:
-        lab, standings = self._lab, self._climb.standings or self._before
+        battles, surveys = self._battles, self._climb.surveys or self._before
         return Fit(
-            signature=signature(lab.harness, lab.corpus),
-            origin=lab.origin,
+            signature=signature(battles.harness, battles.corpus),
+            origin=battles.origin,
             set=as_settings(self._climb.chosen),
-            before=Figures.of({name: self._before[name] for name in standings}),
-            after=Figures.of(standings),
+            before=Figures.of([self._before[name] for name in surveys]),
+            after=Figures.of(surveys.values()),
             holdout=self._holdout,
             candidates=len(self._candidates),
-            corrected=lab.has_snapshots,
-            left_out=lab.left_out,
+            corrected=has_snapshots(battles.harness.engine),
+            left_out=battles.left_out,
         )
 
 
@@ -209,10 +190,10 @@ def search(
 ) -> Fit:
     """Raises `Interrupted` with the best so far. The result is complete once it has been `confirmed`."""
     candidates = listed(harness.engine.ledger, patterns, values)
-    lab = Lab(harness, select(harness, selection))
-    candidates = lab.untried(candidates)
-    _check_given(lab, values)
-    fitting = _Fitting(lab, selection, candidates, say)
+    battles = Battles(harness, selection)
+    candidates = battles.untried(candidates)
+    _check_given(battles, values)
+    fitting = _Fitting(battles, candidates, say)
     try:
         return fitting.run()
     except KeyboardInterrupt:
@@ -232,8 +213,7 @@ def confirmed(found: Fit, run: Run) -> Fit:
         for battle in battles
         for mistake in battle.mistakes or ()
     ]
-    mistakes = len(left)
     after = Figures(
-        len(battles), counts["horizon_exact_battles"], mistakes, counts["exact"], counts["unit_ticks"]
+        len(battles), counts["horizon_exact_battles"], len(left), counts["exact"], counts["unit_ticks"]
     )
     return structs.replace(found, after=after, unexplained=left, complete=True)

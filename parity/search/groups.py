@@ -2,13 +2,14 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from typing import TypeVar
 
 from parity.search.candidates import Change
 
+T = TypeVar("T")
 Test = Callable[[Change], bool]  # whether these candidates, all set at once, change anything
-GroupTest = Callable[[Iterable[Change], Test], list[Change]]  # as `acting` is
-MOST_TOGETHER = 3
-DEALS = (7, 8)  # numbers of hands; two changes share a hand in both deals only if they are 56 places apart
+MOST_TOGETHER = 3  # candidates in one change
+HANDS = 8  # into which changes are dealt, to part those that undo each other
 
 
 def joined(group: Iterable[Change]) -> Change:
@@ -29,8 +30,8 @@ def groups_of(changes: Iterable[Change]) -> list[list[Change]]:
     return groups
 
 
-def halves(group: Sequence[Change]) -> list[Sequence[Change]]:
-    """A single change has none."""
+def halves(group: Sequence[T]) -> list[Sequence[T]]:
+    """A single one has none."""
     return [group[: len(group) // 2], group[len(group) // 2 :]] if len(group) > 1 else []
 
 
@@ -45,7 +46,7 @@ def masked(quiet: Sequence[Change], acts: Test) -> list[Change]:
     One setting can switch off the rule that another changes, and itself do nothing at that place.
     """
     found: list[Change] = []
-    for hands in DEALS:
+    for hands in (HANDS - 1, HANDS):  # two share a hand in both deals only if they are 56 places apart
         for hand in range(hands):
             found += acting((change for change in quiet[hand::hands] if change not in found), acts)
     return found

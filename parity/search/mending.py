@@ -1,18 +1,21 @@
 """Finds the settings that mend one mistake of one battle, and proves each by a replay from tick 0."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import islice
 
 from msgspec import Struct
 
 from parity.comparison.ranking import fall
-from parity.execution.corpus.selection import Selection, select
+from parity.execution.corpus.selection import Selection
 from parity.execution.jobs.harness import Harness
 from parity.model.errors import ParityError
+from parity.search.battles import Battles
 from parity.search.candidates import CandidateValue, Change, changed, listed
-from parity.search.lab import Lab
-from parity.search.menders import Mender
-from parity.search.sweep import better_values
-from parity.search.tasks import Nominate, Surveyed, TakeSurvey
+from parity.search.menders import Mender, find_menders
+from parity.search.promising import promising
+from parity.search.replays import has_snapshots
+from parity.search.survey import Survey, improves, plain_survey, survey
 
 MOST_PROVED = 5
 FOLLOWED = 200  # ticks past the one that is asked for, up to which mistakes are counted
@@ -31,84 +34,86 @@ class Remedies(Struct):
     horizon: int | None
     candidates: int
     remedies: list[Remedy] = []  # the best first
-    untried: int = 0  # nominees past those that were replayed
+    untried: int = 0  # menders past those that were replayed
 
 
-def _horizon(survey: Surveyed) -> int | None:
-    return survey.horizon if survey.mistakes else None
+def _remedy(change: Change, whole: bool, after: Survey) -> Remedy:
+    return Remedy(list(map(str, change)), whole, after.horizon if after.mistakes else None)
 
 
-def _mistake_at(tick: int | None, survey: Surveyed, name: str, corrected: bool) -> int:
-    ticks = [onset.tick for onset in survey.mistakes]
-    nearest = ticks[0] if tick is None else min(ticks, key=lambda start: abs(start - tick))
-    if tick is None or abs(nearest - tick) <= NEAR:
-        return nearest
-    if not corrected:
+def _survey(battles: Battles, chosen: Change, until: int | None) -> Survey | None:
+    """With the mistakes up to a tick, or with None the first alone."""
+    (name,) = battles.names
+    question = partial(plain_survey) if until is None else partial(survey, until=until)
+    return battles.ask(chosen, {name: question}, "Replaying from tick 0").get(name)
+
+
+def _mistake_near(battles: Battles, tick: int | None) -> tuple[Survey, int | None]:
+    """A survey that goes no further than it must, and the tick on which the mistake begins, if there is any."""
+    (name,) = battles.names
+    for until in (None, (tick or 0) + FOLLOWED, battles.jobs[name].until):
+        if not (found := _survey(battles, (), until)):
+            raise ParityError(f"the engine failed while {name} was replayed; `parity diagnose` says why")
+        if not found.mistakes:
+            return found, None
+        if tick in (None, found.horizon):
+            return found, found.horizon
+        nearest = min((onset.tick for onset in found.mistakes), key=lambda start: abs(start - (tick or 0)))
+        if until is not None and abs(nearest - (tick or 0)) <= NEAR:
+            return found, nearest
+    if not has_snapshots(battles.harness.engine):
         raise ParityError(
             f"this engine has no snapshots, so only the first mistake, on tick {nearest}, can be searched"
         )
     raise ParityError(f"no mistake of {name} begins near tick {tick}; the nearest begins on tick {nearest}")
 
 
-def _survey(lab: Lab, chosen: Change, until: int | None) -> Surveyed | None:
-    """With the mistakes up to a tick, or with none the first alone."""
-    (name,) = lab.subjects
-    return lab.ask(chosen, {name: TakeSurvey(until is None, until)}, "Replaying from tick 0").get(name)
-
-
-def _proved(lab: Lab, mender: Mender, tick: int, horizon: int, until: int) -> Remedy | None:
+def _proved(battles: Battles, mender: Mender, tick: int, horizon: int, until: int) -> Remedy | None:
     """A plain replay shows that a first mistake is gone. Anything else takes a corrected one."""
-    chosen, first_only = changed((), mender.change), tick == horizon and not mender.left
-    before, after = (_survey(lab, change, None if first_only else until) for change in ((), chosen))
+    chosen, is_plain = changed((), mender.change), tick == horizon and not mender.left
+    before, after = (_survey(battles, change, None if is_plain else until) for change in ((), chosen))
     if before is None or after is None or after.horizon < horizon:
         return None
     is_smaller = fall(before.standing.local_error, after.standing.local_error) > 0
-    gone = tick not in {onset.tick for onset in after.mistakes}
-    return Remedy(list(map(str, chosen)), gone, _horizon(after)) if gone or is_smaller else None
+    is_gone = tick not in {onset.tick for onset in after.mistakes}
+    return _remedy(chosen, is_gone, after) if is_gone or is_smaller else None
 
 
-def _ranked_better(
-    lab: Lab, selection: Selection, candidates: Sequence[CandidateValue], tick: int
-) -> list[Remedy]:
+def _ranked_better(battles: Battles, candidates: Sequence[CandidateValue], tick: int) -> Iterator[Remedy]:
     """Where much of the battle is hidden, several mistakes may lie behind one frame, and one value mend only one."""
-    remedies = []
-    for candidate in better_values(lab, selection, candidates)[:MOST_PROVED]:
-        if after := _survey(lab, (candidate,), None):
-            remedies.append(Remedy([str(candidate)], after.horizon > tick, _horizon(after)))
-    return remedies
+    ((name, job),) = battles.jobs.items()
+    if before := _survey(battles, (), job.until):
+        for change in promising(battles, (), {name: before}, candidates):
+            if (after := _survey(battles, change, job.until)) and improves({name: before}, {name: after}):
+                yield _remedy(change, after.horizon > tick, after)
 
 
 def mend(harness: Harness, selection: Selection, tick: int | None) -> Remedies:
     """The selection holds one battle."""
-    lab = Lab(harness, select(harness, selection))
-    if not harness.engine.ledger:
+    battles = Battles(harness, selection)
+    if not battles.ledger:
         raise ParityError("the engine publishes no ledger, so it has no settings to try")
-    (name,) = lab.subjects
-    candidates = lab.untried(listed(harness.engine.ledger, (), {}))
-    before = _survey(lab, (), None)
-    asked = before.horizon if before and tick is None else tick or 0
-    if before and asked != before.horizon:
-        before = _survey(lab, (), asked + FOLLOWED)
-    if before and all(abs(onset.tick - asked) > NEAR for onset in before.mistakes):
-        before = _survey(lab, (), lab.subjects[name].job.until)  # so that the error names the nearest of all
-    if before is None:
-        raise ParityError(f"the engine failed while {name} was replayed; `parity diagnose` says why")
-    if not before.mistakes:
+    (name,) = battles.names
+    candidates = battles.untried(listed(battles.ledger, (), {}))
+    before, start = _mistake_near(battles, tick)
+    if start is None:
         return Remedies(name, None, None, len(candidates))
-    tick = _mistake_at(tick, before, name, lab.has_snapshots)
-    task = Nominate([tick], before.horizon, before.corrections, candidates, [], deep=True)
-    answer = lab.ask((), {name: task}, "Searching", with_spare=harness.options.processes > 1).get(name)
+    question = partial(
+        find_menders, ticks=[start], survey=before, candidates=candidates, harmful=[], deep=True
+    )
+    answer = battles.ask((), {name: question}, "Searching").get(name)
     if answer is None:
         raise ParityError(f"the engine failed while {name} was searched")
-    nominees, remedies = list(answer[0].menders), list[Remedy]()
-    while (
-        nominees and len(remedies) < MOST_PROVED and not (nominees[0].left and any(r.whole for r in remedies))
-    ):
-        nominee = nominees.pop(0)
-        if not any(set(remedy.set) <= set(map(str, nominee.change)) for remedy in remedies if remedy.whole):
-            remedies += filter(None, [_proved(lab, nominee, tick, before.horizon, asked + FOLLOWED)])
-    if not remedies and tick == before.horizon and answer[0].hidden:
-        remedies = _ranked_better(lab, selection, candidates, tick)
+    menders, remedies = list(answer[0].menders), list[Remedy]()
+    until = (start if tick is None else tick) + FOLLOWED
+    while menders and len(remedies) < MOST_PROVED:
+        mender, whole = menders.pop(0), [set(remedy.set) for remedy in remedies if remedy.whole]
+        # Once it is mended whole, neither a part of that nor the same with more settings is of use.
+        is_needless = (whole and mender.left) or any(one <= set(map(str, mender.change)) for one in whole)
+        if not is_needless and (remedy := _proved(battles, mender, start, before.horizon, until)):
+            remedies.append(remedy)
+    if not remedies and start == before.horizon and answer[0].hidden:
+        remedies = list(islice(_ranked_better(battles, candidates, start), MOST_PROVED))
     remedies.sort(key=lambda remedy: (not remedy.whole, remedy.horizon is not None, -(remedy.horizon or 0)))
-    untried = sum(not mender.left for mender in nominees)
-    return Remedies(name, tick, before.horizon, len(candidates), remedies, untried)
+    untried = sum(not mender.left for mender in menders)
+    return Remedies(name, start, before.horizon, len(candidates), remedies, untried)

@@ -1,13 +1,14 @@
-"""Tries each of the ledger's other candidates alone, and ranks them by what they mend.
+"""Tries each candidate alone, and ranks it as `compare` ranks two diagnosed runs.
 
-Most change nothing in most battles. A large sweep finds that out by group testing, and plays only the rest. It stops
-early on a candidate that spoils an exact stretch and mends no battle's first difference, which can only be worse.
+It goes through the battles in turn. Group testing tells which candidates act in one, and each of those is played and
+diagnosed there. A wrong rule for range acts in every battle and is dear to correct, so a candidate stops once it is
+worse in total, and worse in `MARGIN` more battles than it is better in.
 """
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec import Struct, structs
 
@@ -17,23 +18,20 @@ from parity.engines import builtin
 from parity.execution.corpus.items import pending_job
 from parity.execution.corpus.selection import Selection, select
 from parity.execution.jobs.harness import Harness, PendingJob
-from parity.execution.jobs.job import Failure, JobResult
+from parity.execution.jobs.job import Failure
 from parity.execution.runs.diagnosing import Order, diagnosed
 from parity.execution.runs.runner import signature
 from parity.model.errors import ParityError
-from parity.model.findings import LocalError
-from parity.model.results import Battle, Counts, Score, Signature, add_counts
+from parity.model.results import Battle, Counts, Pairing, Score, Signature, add_counts
 from parity.model.script import Origin
+from parity.search.battles import Battles, waves
 from parity.search.candidates import CandidateValue, in_force, listed, matching_keys
+from parity.search.effects import acting_anywhere
 from parity.search.interruption import Interrupted
-from parity.search.lab import Lab, waves
-from parity.search.tasks import Nominate, Screen, Sift
 
 GUESSES = ("guess", "hypothesis")
-KEPT = ("agree", "engine_only", "unit_ticks", "recorded", "within_250")
-FEW_PLAYS = 60  # up to which every candidate is simply played in every battle
-MANY_PLAYS = 3000  # beyond which one that acts only behind the first differences is not followed through
-MOST_CORRECTED = 24  # corrected replays in a larger sweep; each takes as long as six plays
+# A value that is better in seven battles of every eight that it changes is stopped by chance once in 7**3 sweeps.
+MARGIN = 3
 
 
 class Trial(Struct):
@@ -48,10 +46,10 @@ class Trial(Struct):
     exact: bool  # whether it makes every battle exact
     distinguishable: bool
     halves: tuple[int, int]
-    verdict: str = "same"  # or "better", "worse", or "undecided" where only consequences tell
-    horizon: int = 0  # ticks by which the battles' first differences move later, added up
-    local_error: float | None = None  # by how much the rows' sizes fall, where that was measured
-    unplayed: int = 0  # battles that its figures leave out, since it stopped early or was interrupted
+    verdict: str  # better, worse or same
+    horizon: int  # ticks by which the battles' first differences move later, added up
+    local_error: float | None  # by how much the rows' sizes fall; None where the battles have none
+    unplayed: int  # battles that its figures leave out, since it stopped early or was interrupted
 
 
 class Refusal(Struct):
@@ -64,8 +62,8 @@ class Holdout(Struct):
     chosen_on: int  # its gain on the half that chose it
     gain: int  # and on the other
     battles: tuple[int, int]
-    horizon: tuple[int, int] = (0, 0)  # its ticks of horizon on the one and on the other
-    better: tuple[bool, bool] = (False, False)  # whether it ranks above the settings in force on each
+    horizon: tuple[int, int]  # its ticks of horizon on the one and on the other
+    better: tuple[bool, bool]  # whether it ranks above the settings in force on each
 
 
 class Sweep(Struct):
@@ -79,322 +77,215 @@ class Sweep(Struct):
     indistinguishable: list[Trial]  # the ledger's guesses first
     unmeasurable: list[str]  # the settings that the adapter itself sets
     left_out: dict[str, str]  # battles, with why
-    complete: bool = True
+    complete: bool
     file: str | None = None  # where all of it is kept as JSON
 
 
-class _Played(Struct):
+class _Tried(NamedTuple):
     """One candidate in one battle."""
 
+    exact: bool
+    acts: bool = False
     gain: Gain = NO_GAIN
     within_250: int = 0
-    exact: bool = False
-    distinct: bool = False
+    has_local_error: bool = False
+
+
+def _counts(score: Score, pairing: Pairing) -> Counts:
+    tally = score.counts[pairing]
+    with_towers = {name: tally.all[name] for name in ("agree", "engine_only", "unit_ticks")}
+    return with_towers | {name: tally.no_towers[name] for name in ("recorded", "within_250")}
+
+
+def _tried(before: Battle, after: Battle, pairing: Pairing) -> _Tried:
+    errors = ranking.common_errors(before, after)
+    old, new = errors or (None, None)
+    gain = ranking.gain(ranking.standing(before, pairing, old), ranking.standing(after, pairing, new))
+    a, b = _counts(before, pairing), _counts(after, pairing)
+    acts = after.engine_rows != before.engine_rows
+    return _Tried(b["agree"] == b["unit_ticks"], acts, gain, b["within_250"] - a["within_250"], bool(errors))
 
 
 class _Sweeping:
-    def __init__(self, lab: Lab, selection: Selection, candidates: Sequence[CandidateValue]) -> None:
-        self._lab, self._harness, self._selection = lab, lab.harness, selection
-        self._played: dict[CandidateValue, dict[str, _Played]] = {candidate: {} for candidate in candidates}
+    def __init__(self, battles: Battles, candidates: Sequence[CandidateValue]) -> None:
+        self._battles, self._harness = battles, battles.harness
+        self._pairing = battles.harness.options.pairing
+        self._tried: dict[CandidateValue, dict[str, _Tried]] = {candidate: {} for candidate in candidates}
         self._refused: dict[CandidateValue, str] = {}
-        self._stopped: set[CandidateValue] = set()
-        self._counted: set[CandidateValue] = set()
-        self._horizons = {
-            name: s.score.counts["life"].all["horizon_ticks"] for name, s in lab.subjects.items()
-        }
+        self._table_jobs: dict[CandidateValue, dict[str, PendingJob]] = {}
+        self._halves = battles.halves()
 
     def run(self) -> None:
-        battles = list(self._lab.subjects)
-        grouped = [c for c in self._played if not builtin.is_table_setting(c.key)]
-        plays = len(self._played) * len(battles)
-        if plays > FEW_PLAYS:
-            menders = self._first_menders(grouped)
-            self._play([(c, name) for c in menders for name in menders[c]], "Playing those that mend")
-            self._stop_spoilers([c for c in grouped if c not in menders])
-            left = [c for c in grouped if c not in self._stopped and c not in self._refused]
-            self._play_where_they_act(left, followed=menders if plays > MANY_PLAYS else left)
-        due = [(c, name) for c in self._played if c not in self._stopped for name in battles]
-        self._play(due, "Playing the rest")
-        self._measure_local_errors(FEW_PLAYS if plays <= FEW_PLAYS else MOST_CORRECTED)
+        """The half that chooses comes first, so the other has no say. Short battles stop a wrong value cheaply."""
+        for candidate in (c for c in self._tried if builtin.is_table_setting(c.key)):
+            self._pin_fixtures(candidate)
+        jobs = self._battles.jobs
+        order = [name for half in self._halves for name in sorted(half, key=lambda name: jobs[name].until)]
+        for wave in waves(order):
+            self._note_the_idle(wave, self._going())
+            for name in wave:
+                self._try(name, self._going())
+        if best := self._best_on_first_half():
+            for name in self._halves[1]:
+                self._try(name, [best])
 
-    # Sparing plays.
+    def _going(self) -> list[CandidateValue]:
+        def has_stopped(candidate: CandidateValue) -> bool:
+            better, worse = self._better_and_worse(candidate)
+            return worse - better >= MARGIN and self._gain(candidate) < NO_GAIN
 
-    def _is_exact(self, name: str) -> bool:
-        return bool(self._lab.subjects[name].score.counts["life"].all["horizon_exact_battles"])
+        return [c for c in self._tried if c not in self._refused and not has_stopped(c)]
 
-    def _first_menders(self, candidates: list[CandidateValue]) -> dict[CandidateValue, list[str]]:
-        """With the battles whose first difference each may mend."""
-        tasks = {
-            name: Nominate([tick], tick, [], candidates, [], deep=False)
-            for name, tick in self._horizons.items()
-            if not self._is_exact(name)
+    def _note_the_idle(self, names: Sequence[str], candidates: Sequence[CandidateValue]) -> None:
+        changes = [(candidate,) for candidate in candidates if candidate not in self._table_jobs]
+        questions = dict.fromkeys(names, partial(acting_anywhere, changes=changes))
+        for name, acting in self._battles.ask((), questions, "Testing settings in groups").items():
+            counts = _counts(self._battles.scores[name], self._pairing)
+            for change in (change for change in changes if change not in acting):
+                self._tried[change[0]][name] = _Tried(exact=counts["agree"] == counts["unit_ticks"])
+
+    def _try(self, name: str, candidates: Iterable[CandidateValue]) -> None:
+        jobs = {
+            c: self._table_jobs[c][name] if c in self._table_jobs else self._battles.job_under(name, (c,))
+            for c in candidates
+            if name not in self._tried[c]
         }
-        menders: dict[CandidateValue, list[str]] = {}
-        for name, (found,) in self._lab.ask((), tasks, "Searching first differences").items():
-            for mender in (mender for mender in found.menders if len(mender.change) == 1):
-                menders.setdefault(mender.change[0], []).append(name)
-        return menders
+        if not jobs:
+            return
+        after = dict(self._diagnosed(name, {None: self._battles.jobs[name], **jobs}))
+        before = after.pop(None)
+        if isinstance(before, str):
+            raise ParityError(f"{name} could not be played again under the settings in force: {before}")
+        for candidate in jobs:
+            if isinstance(found := after[candidate], str):
+                self._refused[candidate] = found
+            else:
+                self._tried[candidate][name] = _tried(before, found, self._pairing)
 
-    def _stop_spoilers(self, candidates: list[CandidateValue]) -> None:
-        """Each is played up to the horizon of one battle that it seems to spoil, and stops there if it does."""
-        lab, horizons = self._lab, self._horizons
-        changes = [(candidate,) for candidate in candidates]
-        seen = lab.seen_acting(
-            (),
-            changes,
-            lambda name, left: Screen(left, horizons[name], quickly=True),
-            "Testing exact stretches",
-        )
-        suspects = {change[0]: name for change, name in seen.items() if len(change) == 1}
-        bases = {
-            n: replace(lab.subjects[n].job, until=horizons[n] - 1) for n in suspects.values() if horizons[n]
-        }
-        before = dict(
-            self._harness.play(list(bases.items()), detailed=False, label="Playing exact stretches")
-        )
-        jobs = [
-            (c, replace(lab.subjects[name].under((c,)), until=bases[name].until))
-            for c, name in suspects.items()
-            if name in bases
-        ]
-        for candidate, outcome in self._harness.play(jobs, detailed=False, label="Confirming early stops"):
-            base = before[suspects[candidate]]
-            if isinstance(outcome, Failure):
-                self._refused[candidate] = outcome.reason
-            elif (
-                isinstance(base, JobResult)
-                and (played := self._judged(base.score, outcome.score)).gain < NO_GAIN
-            ):
-                self._played[candidate][suspects[candidate]] = played
-                self._stopped.add(candidate)
+    def _diagnosed(self, name: str, jobs: Mapping[Any, PendingJob]) -> Iterator[tuple[Any, Battle | str]]:
+        """Each job's battle, or why it has none."""
+        orders = {}
+        for key, result in self._harness.play(list(jobs.items()), detailed=True, label=f"Playing {name}"):
+            if isinstance(result, Failure):
+                yield key, result.reason
+            elif result.score.failure:
+                yield key, result.score.failure.reason
+            else:
+                battle = Battle(
+                    name=name, status="whole", until=jobs[key].until, **structs.asdict(result.score)
+                )
+                orders[key] = Order(battle, jobs[key], partial(bytes, result.pairs))
+        for _ in diagnosed(self._harness, list(orders.values())):
+            pass  # it fills in each order's battle
+        yield from ((key, order.battle) for key, order in orders.items())
 
-    def _play_where_they_act(
-        self, candidates: list[CandidateValue], followed: Collection[CandidateValue]
-    ) -> None:
-        """Any but the `followed` stops once it has been seen to act, unless it has gained some horizon."""
-        for wave in waves(list(self._horizons)):
-            candidates = [c for c in candidates if c not in self._stopped and c not in self._refused]
-            # One that has acted in most battles so far is played without a test, which would cost more.
-            rare = [c for c in candidates if not self._mostly_acts(c)]
-            tasks = {
-                name: Sift([(c,) for c in rare if name not in self._played[c]], self._horizons[name])
-                for name in wave
-            }
-            for name, acting in self._lab.ask((), tasks, "Testing settings in groups").items():
-                for (candidate,) in set(tasks[name].changes) - set(acting):
-                    self._played[candidate][name] = _Played(exact=self._is_exact(name))
-            self._play([(c, name) for c in candidates for name in wave], "Playing those that act")
-            self._stopped.update(
-                c
-                for c in candidates
-                if c not in followed
-                and self._gain(c).horizon <= 0
-                and any(p.distinct for p in self._played[c].values())
-            )
-
-    def _mostly_acts(self, candidate: CandidateValue) -> bool:
-        acts = [played.distinct for played in self._played[candidate].values()]
-        return len(acts) > 1 and 2 * sum(acts) > len(acts)
-
-    # Playing.
-
-    def _jobs(self, candidate: CandidateValue) -> dict[str, PendingJob]:
-        """By battle; none if it is refused. Another card table needs fixtures pinned to it."""
-        harness, subjects = self._harness, self._lab.subjects
-        if not builtin.is_table_setting(candidate.key):
-            return {name: subject.under((candidate,)) for name, subject in subjects.items()}
+    def _pin_fixtures(self, table: CandidateValue) -> None:
+        """Another card table needs fixtures of its own."""
+        harness, jobs = self._harness, {}
         options = structs.replace(
-            harness.options, settings={**self._lab.settings, candidate.key: candidate.value}
+            harness.options, settings={**harness.options.settings, table.key: table.value}
         )
-        jobs = {}
         try:
             with Harness(harness.workspace, options) as other:
-                rebuilt = {item.name: item for item in select(other, self._selection).items}
-                for name, subject in subjects.items():
-                    if name not in rebuilt or (rebuilt[name].reach.until or 0) < subject.job.until:
+                rebuilt = {item.name: item for item in select(other, self._battles.selection).items}
+                for name, own in self._battles.jobs.items():
+                    if name not in rebuilt or (rebuilt[name].reach.until or 0) < own.until:
                         raise ParityError(f"{name} plays less far with it, so it cannot be compared")
-                    fresh = pending_job(other.setup, rebuilt[name])
-                    files = fresh.fixture()
-                    jobs[name] = replace(fresh, until=subject.job.until, fixture=lambda files=files: files)  # type: ignore[misc]
+                    job = pending_job(other.setup, rebuilt[name])
+                    files = job.fixture()  # while its harness is open
+                    jobs[name] = replace(job, until=own.until, fixture=partial(lambda files: files, files))
+            self._table_jobs[table] = jobs
         except ParityError as error:
-            self._refused[candidate] = str(error)
-            return {}
-        return jobs
-
-    def _play(self, wanted: Iterable[tuple[CandidateValue, str]], label: str) -> None:
-        due = [(c, name) for c, name in wanted if name not in self._played[c] and c not in self._refused]
-        jobs = {candidate: self._jobs(candidate) for candidate in dict(due)}
-        work = [((c, name), jobs[c][name]) for c, name in due if jobs[c]]
-        for (candidate, name), outcome in self._harness.play(work, detailed=False, label=label):
-            if isinstance(outcome, Failure):
-                self._refused[candidate] = min(self._refused.get(candidate, outcome.reason), outcome.reason)
-            else:
-                self._played[candidate][name] = self._judged(self._lab.subjects[name].score, outcome.score)
-
-    def _judged(
-        self,
-        before: Score,
-        after: Score,
-        errors: tuple[LocalError, LocalError] | tuple[None, None] = (None, None),
-    ) -> _Played:
-        pairing = self._harness.options.pairing
-        old, new = (self._slim(score) for score in (before, after))
-        return _Played(
-            gain=ranking.gain(
-                ranking.standing(before, pairing, errors[0]), ranking.standing(after, pairing, errors[1])
-            ),
-            within_250=new["within_250"] - old["within_250"],
-            exact=new["agree"] == new["unit_ticks"],
-            distinct=after.engine_rows != before.engine_rows,
-        )
-
-    def _slim(self, score: Score) -> Counts:
-        tally = score.counts[self._harness.options.pairing]
-        without_towers = {name: tally.no_towers[name] for name in ("within_250", "recorded")}
-        return {name: tally.all[name] for name in KEPT} | without_towers
-
-    def _measure_local_errors(self, most: int) -> None:
-        """Of those that rank first so far, in `most` corrected replays. A winner's is measured in any case."""
-        due: list[tuple[CandidateValue, str]] = []
-        whole = [c for c in self._ranked() if c not in self._stopped and self._lab.can_be_corrected]
-        for candidate in whole:
-            more = [(candidate, name) for name, played in self._played[candidate].items() if played.distinct]
-            is_winner = not due and self._gain(candidate) > NO_GAIN
-            if len(due) + len(more) > most and not is_winner:
-                break
-            due += more
-        jobs = {candidate: self._jobs(candidate) for candidate in dict(due)}
-        pending = {(candidate, name): jobs[candidate][name] for candidate, name in due}
-        bases = {(None, name): self._lab.subjects[name].job for _, name in due}
-        battles = self._diagnosed({**bases, **pending})
-        for candidate, name in due:
-            before, after = battles.get((None, name)), battles.get((candidate, name))
-            if before and after and (errors := ranking.common_errors(before, after)):
-                self._played[candidate][name] = self._judged(before, after, errors)
-                self._counted.add(candidate)
-
-    def _diagnosed(self, jobs: Mapping[Any, PendingJob]) -> dict[Any, Battle]:
-        outcomes = self._harness.play(list(jobs.items()), detailed=True, label="Playing for mistakes")
-        orders = {
-            key: Order(
-                Battle(name=key[1], status="whole", until=jobs[key].until, **structs.asdict(outcome.score)),
-                jobs[key],
-                partial(bytes, outcome.pairs),
-            )
-            for key, outcome in outcomes
-            if isinstance(outcome, JobResult)
-        }
-        list(diagnosed(self._harness, list(orders.values())))
-        return {key: order.battle for key, order in orders.items()}
+            self._refused[table] = str(error)
 
     # The result.
 
-    def _gain(self, candidate: CandidateValue, battles: Iterable[str] | None = None) -> Gain:
-        played = self._played[candidate]
+    def _gain(self, candidate: CandidateValue, names: Iterable[str] | None = None) -> Gain:
+        tried = self._tried[candidate]
         return ranking.total(
-            played[name].gain for name in (played if battles is None else battles) if name in played
+            tried[name].gain for name in (tried if names is None else names) if name in tried
         )
 
-    def _ranked(self) -> list[CandidateValue]:
-        """The best first. Of equals, the ledger's own value comes first."""
-        ledger = self._harness.engine.ledger
+    def _better_and_worse(self, candidate: CandidateValue) -> tuple[int, int]:
+        gains = [one.gain for one in self._tried[candidate].values()]
+        return sum(gain > NO_GAIN for gain in gains), sum(gain < NO_GAIN for gain in gains)
 
-        def merit(candidate: CandidateValue) -> tuple[Gain, int, bool, bool]:
-            played = self._played[candidate].values()
-            near, distinct = sum(one.within_250 for one in played), any(one.distinct for one in played)
-            return self._gain(candidate), near, distinct, in_force(ledger, {}, candidate.key) == candidate
+    def _best_on_first_half(self) -> CandidateValue | None:
+        """None with too few battles to hold any out."""
+        first, second = self._halves
+        kept = sorted(c for c in self._tried if second and c not in self._refused)
+        return max(kept, key=lambda candidate: self._gain(candidate, first), default=None)
 
-        tried = sorted(c for c in self._played if self._played[c] and c not in self._refused)
-        return sorted(tried, key=merit, reverse=True)
+    def _holdout(self) -> Holdout | None:
+        if not (best := self._best_on_first_half()):
+            return None
+        a, b = (self._gain(best, half) for half in self._halves)
+        sizes, better = (len(self._halves[0]), len(self._halves[1])), (a > NO_GAIN, b > NO_GAIN)
+        return Holdout(str(best), a.consequences, b.consequences, sizes, (a.horizon, b.horizon), better)
 
-    def _verdict(self, candidate: CandidateValue) -> str:
-        """Consequences alone decide nothing while the local error, which could be measured, is not."""
-        gain, played = self._gain(candidate), self._played[candidate].values()
-        level = structs.replace(gain, consequences=0) == NO_GAIN and any(one.distinct for one in played)
-        partial = len(played) < len(self._lab.subjects)
-        if level and (partial or (self._lab.can_be_corrected and candidate not in self._counted)):
-            return "undecided"
-        return "better" if gain > NO_GAIN else "worse" if gain < NO_GAIN else "same"
-
-    def better(self) -> list[CandidateValue]:
-        return [candidate for candidate in self._ranked() if self._verdict(candidate) == "better"]
-
-    def _trial(self, candidate: CandidateValue, halves: Sequence[list[str]]) -> Trial:
-        played, gain = self._played[candidate].values(), self._gain(candidate)
-        setting = self._harness.engine.ledger.get(candidate.key)
-        unplayed = len(self._lab.subjects) - len(played)
+    def _trial(self, candidate: CandidateValue) -> Trial:
+        tried, gain = self._tried[candidate].values(), self._gain(candidate)
+        setting, unplayed = self._battles.ledger.get(candidate.key), len(self._battles.jobs) - len(tried)
+        better, worse = self._better_and_worse(candidate)
+        first, second = (self._gain(candidate, half).consequences for half in self._halves)
         return Trial(
             set=str(candidate),
             status=setting.status if setting else "",
             gain=gain.consequences,
-            won=sum(max(one.gain.consequences, 0) for one in played),
-            lost=sum(max(-one.gain.consequences, 0) for one in played),
-            within_250=sum(one.within_250 for one in played),
-            better=sum(one.gain > NO_GAIN for one in played),
-            worse=sum(one.gain < NO_GAIN for one in played),
-            exact=not unplayed and all(one.exact for one in played),
-            distinguishable=any(one.distinct for one in played),
-            halves=(
-                self._gain(candidate, halves[0]).consequences,
-                self._gain(candidate, halves[1]).consequences,
-            ),
-            verdict=self._verdict(candidate),
+            won=sum(max(one.gain.consequences, 0) for one in tried),
+            lost=sum(max(-one.gain.consequences, 0) for one in tried),
+            within_250=sum(one.within_250 for one in tried),
+            better=better,
+            worse=worse,
+            exact=not unplayed and all(one.exact for one in tried),
+            distinguishable=any(one.acts for one in tried),
+            halves=(first, second),
+            verdict="better" if gain > NO_GAIN else "worse" if gain < NO_GAIN else "same",
             horizon=gain.horizon,
-            local_error=gain.local_error if candidate in self._counted else None,
+            local_error=gain.local_error if any(one.has_local_error for one in tried) else None,
             unplayed=unplayed,
         )
 
-    def _holdout(
-        self, ranked: Sequence[CandidateValue], first: list[str], second: list[str]
-    ) -> Holdout | None:
-        if not second or not ranked:
-            return None
-        best = max(sorted(ranked), key=lambda candidate: self._gain(candidate, first))
-        chosen_on, other = self._gain(best, first), self._gain(best, second)
-        sizes, horizons = (len(first), len(second)), (chosen_on.horizon, other.horizon)
-        better = chosen_on > NO_GAIN, other > NO_GAIN
-        return Holdout(str(best), chosen_on.consequences, other.consequences, sizes, horizons, better)
-
     def result(self, unmeasurable: list[str], complete: bool) -> Sweep:
-        lab, ranked, halves = self._lab, self._ranked(), self._lab.halves()
-        trials = [self._trial(candidate, halves) for candidate in ranked]
-        trials = [trial for trial in trials if trial.distinguishable or not trial.unplayed]
-        blind = [trial for trial in trials if not trial.distinguishable]
+        battles = self._battles
+        trials = {c: self._trial(c) for c in sorted(self._tried) if c not in self._refused}
+
+        def merit(candidate: CandidateValue) -> tuple[Gain, int, bool, bool]:
+            trial, is_ledgers_own = (
+                trials[candidate],
+                in_force(battles.ledger, {}, candidate.key) == candidate,
+            )
+            return self._gain(candidate), trial.within_250, trial.distinguishable, is_ledgers_own
+
+        ranked = [trials[candidate] for candidate in sorted(trials, key=merit, reverse=True)]
+        results = [trial for trial in ranked if trial.distinguishable or not trial.unplayed]
+        blind = [trial for trial in results if not trial.distinguishable]
         return Sweep(
-            signature=signature(self._harness, lab.corpus),
-            origin=lab.origin,
-            battles=len(lab.subjects),
-            base=dict(add_counts(self._slim(subject.score) for subject in lab.subjects.values())),
-            results=trials,
-            holdout=self._holdout(ranked, *halves) if complete else None,
-            refused=[Refusal(str(c), self._refused[c]) for c in self._played if c in self._refused],
+            signature=signature(self._harness, battles.corpus),
+            origin=battles.origin,
+            battles=len(battles.jobs),
+            base=dict(add_counts(_counts(battles.scores[name], self._pairing) for name in battles.jobs)),
+            results=results,
+            holdout=self._holdout() if complete else None,
+            refused=[Refusal(str(c), self._refused[c]) for c in self._tried if c in self._refused],
             indistinguishable=sorted(blind, key=lambda t: ((*GUESSES, t.status).index(t.status), t.set)),
             unmeasurable=unmeasurable,
-            left_out=lab.left_out,
+            left_out=battles.left_out,
             complete=complete,
         )
-
-
-def better_values(
-    lab: Lab, selection: Selection, candidates: Sequence[CandidateValue]
-) -> list[CandidateValue]:
-    """Those that a sweep ranks better than the settings in force, the best first."""
-    sweeping = _Sweeping(lab, selection, [c for c in candidates if not lab.in_force_everywhere(c)])
-    sweeping.run()
-    return sweeping.better()
 
 
 def sweep(
     harness: Harness, selection: Selection, patterns: Sequence[str], values: Mapping[str, Sequence[Any]]
 ) -> Sweep:
     """Raises `Interrupted` with what is known so far."""
-    lab, ledger = Lab(harness, select(harness, selection)), harness.engine.ledger
+    battles, ledger = Battles(harness, selection), harness.engine.ledger
     if values:  # a value that the user names is tried even where it is in force
         candidates, unmeasurable = listed(ledger, list(values), values), []
     else:
-        candidates = lab.untried(listed(ledger, patterns, {}))
+        candidates = battles.untried(listed(ledger, patterns, {}))
         unmeasurable = [key for key in matching_keys(ledger, patterns) if ledger[key].fixed]
-    sweeping = _Sweeping(lab, selection, candidates)
+    sweeping = _Sweeping(battles, candidates)
     try:
         sweeping.run()
     except KeyboardInterrupt:

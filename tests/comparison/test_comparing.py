@@ -2,14 +2,10 @@ import json
 import re
 import shutil
 
-import pytest
-
 from parity import api
-from parity.execution.options import assignment, parse_settings
 from parity.reports.markdown import bisections
 from parity.reports.markdown import blocks as markdown
 from tests.conftest import ROOT
-from tests.known import FAULTS
 
 SLOW = {"time.SPEED_TO_SUBTILES_PER_TICK": 15}
 
@@ -128,53 +124,6 @@ def test_check_fails_when_a_battle_crashes_or_is_gone_and_update_then_loses_noth
 def test_a_baseline_of_an_unknown_format_is_refused_by_name(real, parity, here):
     (here / "parity-baseline.jsonl").write_text('{"format": "parity-baseline-7"}\n')
     assert "parity-baseline-7" in parity("check", status=2).stderr
-
-
-@pytest.mark.parametrize(
-    "fault",
-    [f for f in FAULTS if f.set.startswith(("charge.MULT", "formation", "match.KING_ACTIVATE_TIME_MS=0"))],
-    ids=lambda fault: fault.set,
-)
-def test_a_sweep_of_a_faults_section_ranks_the_right_value_first(real, engine, fault):
-    settings = parse_settings([fault.set])
-    (key,) = settings
-    best, *rest = api.sweep(keys=[key.split(".")[0] + ".*"], settings=settings).sweep.results
-    assert (best.set, best.exact) == (assignment(key, engine.ledger[key].value), True)
-    assert best.gain > max(0, *(trial.gain for trial in rest))
-
-
-def test_a_sweep_lists_what_is_refused_and_what_nothing_tells_apart(real, parity):
-    result = json.loads(
-        parity("sweep", "--keys", "knockback.[DS]*", "--keys", "economy.OMIT*", "--json").stdout
-    )
-    assert any("DISPLACEMENT_LAW" in refusal["set"] for refusal in result["refused"])
-    guessed = [trial["status"] in ("guess", "hypothesis") for trial in result["indistinguishable"]]
-    assert guessed and guessed == sorted(guessed, reverse=True)
-    assert result["unmeasurable"] == ["economy.OMIT_FROM_STARTING_HAND"]
-
-
-def test_a_sweep_of_explicit_values_is_tested_on_the_other_half(recorded, parity):
-    words = (
-        "sweep",
-        recorded,
-        "--keys",
-        *SLOW,
-        "--values",
-        "18,15",
-        "--set",
-        assignment(*next(iter(SLOW.items()))),
-    )
-    result = json.loads(parity(*words, "--json").stdout)
-    held = result["holdout"]
-    assert result["results"][0]["set"] == held["set"] == "time.SPEED_TO_SUBTILES_PER_TICK=18"
-    assert held["battles"] == [3, 3] and held["chosen_on"] + held["gain"] == result["results"][0]["gain"]
-    assert "on the other 3" in parity(*words).stdout
-
-
-def test_a_sweep_of_the_card_table_plays_fixtures_pinned_to_each(real, here):
-    result = api.sweep(keys=["cards.CARD_TABLE"]).sweep
-    assert (len(result.results), len(result.refused)) == (2, 1)
-    assert (here / "fixtures" / "15bb4e60e69d05f3" / "sample").is_dir()
 
 
 def test_bisect_finds_the_release_that_a_scan_finds(here, releases, parity):

@@ -1,7 +1,5 @@
 """A recorded unit that the engine never makes is put down for it."""
 
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
 from msgspec.structs import replace
@@ -11,7 +9,8 @@ from parity.diagnosis.replay.corrected_replay import corrected_replay
 from parity.diagnosis.replay.corrected_rows import LACKING
 from parity.engines.protocol import Correction, NewUnit
 from parity.engines.session import Session
-from parity.search.tasks import TakeSurvey
+from parity.search.replays import Replays
+from parity.search.survey import survey
 from tests.diagnosis.test_corrected_replay import DUEL, battle
 
 TICKS = np.arange(300)
@@ -60,17 +59,9 @@ def test_a_search_is_charged_for_each_row_of_a_stand_in(engine, monkeypatch):
     truth = engine.play(script, {}, TICKS).table
     for call in (engine.start, engine.play):
         monkeypatch.setattr(engine, call.__name__, lambda _, *rest, call=call: call(battle(), *rest))
-    bench = SimpleNamespace(
-        engine=engine,
-        script=script,
-        settings=dict,
-        truth=truth,
-        ticks=TICKS.tolist(),
-        has_snapshots=True,
-        plays=[],
-    )
-    survey = TakeSurvey().do(bench)
-    assert survey.count == 1 and survey.standing.local_error.size >= LACKING * (len(TICKS) - 10)
+    found = survey(Replays(engine, script, truth, {}))
+    assert [onset.count for onset in found.mistakes] == [1]
+    assert found.standing.local_error.size >= LACKING * (len(TICKS) - 10)
 
 
 def test_a_unit_that_comes_late_is_waited_for(engine):

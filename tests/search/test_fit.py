@@ -1,8 +1,6 @@
-"""`fit`, `explain --mend` and a large `sweep`: on an engine without snapshots, and on royalesim."""
+"""`fit` and `explain --mend`: on an engine without snapshots, and on royalesim."""
 
-import csv
 import json
-import shutil
 import tomllib
 from pathlib import Path
 
@@ -12,50 +10,11 @@ from parity import api
 from parity.model.script import Group, Script
 from parity.search.boards import RecordedBoards, pieces_on
 from tests.conftest import ROOT
-from tests.search.dials import GAME, board
+from tests.search.conftest import interrupting, plays_so_far
+from tests.search.dials import GAME
 from tests.small import table, unit
 
 KEYS = ["--keys", "walk.*", "--keys", "turn.*", "--keys", "hp.*"]
-
-
-def record(folder, settings, tick=20, nudge=(), since=0):
-    """`nudge` holds the ticks on which the Knight stands where no setting puts it."""
-    plays = [{"tick": tick, "side": 0, "card": "Knight", "x": 3500, "y": 8500}]
-    frames = [{"tick": t, **row} for t in range(since, 121) for row in board(plays, t, settings)]
-    for row in frames:
-        row["x"] += 7 * (row["card"] == "Knight" and row["tick"] in nudge)
-    folder.mkdir(parents=True)
-    for name, rows in (("plays", plays), ("frames", frames)):
-        with (folder / f"{name}.csv").open("w", newline="") as file:
-            writer = csv.DictWriter(file, rows[0])
-            writer.writeheader()
-            writer.writerows(rows)
-    (folder / "battle.json").write_text('{"client": "16.402"}')
-
-
-@pytest.fixture
-def dials(here):
-    """Records a battle under some settings, in a project whose engine is `dials.Dials`."""
-    shutil.copy(Path(__file__).with_name("dials.py"), here)
-    (here / "parity.toml").write_text('jobs = 1\nengine = "dials:Dials"\n')
-    return lambda settings, name="one", **how: record(here / "recordings" / name, settings, **how)
-
-
-def plays_so_far():
-    return len(Path("plays.txt").read_text())
-
-
-def interrupting(label, after=0):
-    """A project whose user presses Ctrl-C as the work of that name begins, once it has been done `after` times."""
-    done = []
-
-    def progress(steps, count, name):
-        done.append(name)
-        if done.count(label) > after:
-            raise KeyboardInterrupt
-        return steps
-
-    return api.Project(progress=progress)
 
 
 def test_fit_finds_each_setting_a_pair_and_a_tie_by_plain_replays(dials):
@@ -132,36 +91,6 @@ def test_mend_names_the_setting_or_says_that_code_is_needed(dials, parity):
     )
 
 
-def test_a_large_sweep_stops_early_and_plays_few_battles(dials):
-    dials({"walk.STEP": 60, "hp.DECAY": "fast"})
-    dials({}, "other", tick=60)
-    result = api.sweep().sweep
-    told = {t.set: (t.verdict, t.horizon, t.unplayed) for t in result.results if t.distinguishable}
-    assert told == {
-        'hp.DECAY="fast"': ("better", 30, 0),
-        'hp.DECAY="quick"': ("better", 30, 0),
-        "walk.STEP=50": ("worse", -50, 1),
-        "walk.STEP=70": ("worse", -50, 1),
-        "lean.OUT=5": ("worse", -40, 1),
-        "lean.BACK=5": ("worse", -30, 1),
-        "lean.BACK=9": ("worse", -30, 1),
-    }
-    assert (len(result.indistinguishable), [r.set for r in result.refused]) == (70, ['turn.SIDE="broken"'])
-    assert plays_so_far() < len(result.results) * 2
-
-
-def test_an_interrupted_sweep_keeps_what_it_found_in_a_file(dials):
-    dials({"walk.STEP": 50})
-    with pytest.raises(KeyboardInterrupt) as interrupt:
-        api.sweep(project=interrupting("Testing exact stretches"))
-    kept = json.loads(Path(interrupt.value.result.file).read_text())
-    assert (kept["complete"], kept["results"][0]["set"], kept["indistinguishable"]) == (
-        False,
-        "walk.STEP=50",
-        [],
-    )
-
-
 def test_with_snapshots_a_later_mistake_is_mended_and_a_fit_undoes_both_faults(real, engine):
     wrong = {"formation.LAYOUT": "engine_grid", "charge.ACCUMULATOR": "net_move_length"}
     right = {key: engine.ledger[key].value for key in wrong}
@@ -169,14 +98,6 @@ def test_with_snapshots_a_later_mistake_is_mended_and_a_fit_undoes_both_faults(r
     assert (result.set, result.corrected, result.after.exact_battles) == (right, True, 1)
     mends = {step.set.partition("=")[0]: [one.tick for one in step.mends] for step in result.steps}
     assert 234 in mends["charge.ACCUMULATOR"] and mends["formation.LAYOUT"]
-
-
-def test_a_very_large_sweep_follows_only_what_mends_a_first_difference(dials, monkeypatch):
-    monkeypatch.setattr("parity.search.sweep.MANY_PLAYS", 100)
-    for k in range(3):
-        dials({"walk.STEP": 50, "hp.DECAY": "fast"}, f"b{k}", tick=20 + k)
-    told = {t.set: (t.verdict, t.unplayed) for t in api.sweep().sweep.results}
-    assert (told["walk.STEP=50"], told['hp.DECAY="fast"']) == (("better", 0), ("undecided", 1))
 
 
 def test_a_given_value_that_the_engine_refuses_is_an_error(dials, parity):
@@ -188,7 +109,7 @@ def test_a_given_value_that_the_engine_refuses_is_an_error(dials, parity):
 def test_a_held_out_battle_on_which_the_engine_then_fails_has_nothing_exact(dials, monkeypatch):
     dials({"walk.STEP": 70}, "early")
     dials({}, "late", tick=70)
-    monkeypatch.setattr("parity.search.lab.Lab.halves", lambda _: (["early"], ["late"]))
+    monkeypatch.setattr("parity.search.battles.Battles.halves", lambda _: (["early"], ["late"]))
     result = api.fit(keys=["walk.STEP"])
     held = result.holdout
     assert (held.set, held.before.exact_battles) == ({"walk.STEP": 70}, 1)
@@ -199,13 +120,6 @@ def test_one_setting_that_mends_every_mistake_is_given_them_all(here):
     result = api.fit(ROOT / "recordings" / "demo" / "seed0-004", keys=["spells.PULSING_AREA_EFFECT"])
     (step,) = result.steps
     assert (len(step.mends), step.mends[0].tick) == (result.before.mistakes, 156)
-
-
-def test_a_mend_on_two_engines_is_that_on_one(dials):
-    dials(GAME)
-    api.run()
-    two, one = (api.mend("one", jobs=jobs, cache=False) for jobs in (2, 1))
-    assert two == one and one.remedies
 
 
 def test_a_setting_that_spoils_another_battle_is_taken_with_what_puts_that_right(dials):

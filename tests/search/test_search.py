@@ -12,17 +12,16 @@ from parity.engines.protocol import Setting
 from parity.engines.royalesim.worker import build
 from parity.engines.royalesim.worker.notes import Notes
 from parity.engines.royalesim.worker.splices import Splices, fields_under
-from parity.execution.jobs.job_engine import RequiredEngine, lent
 from parity.model.errors import ParityError
 from parity.model.script import Play, Script
-from parity.search.bench import Bench
-from parity.search.boards import frame_sums
+from parity.search.battles import waves
 from parity.search.candidates import AS_GIVEN, CandidateValue, changed, listed, parse_given
-from parity.search.climb import improves
 from parity.search.groups import acting, groups_of, joined, masked
-from parity.search.lab import waves
-from parity.search.menders import find_menders
-from parity.search.tasks import Surveyed
+from parity.search.menders import Mender, find_menders
+from parity.search.mistake_book import Place
+from parity.search.replays import Replays
+from parity.search.survey import Survey, improves, plain_survey
+from parity.search.voting import Ballot, elect
 from tests.small import scored, unit
 
 
@@ -104,7 +103,7 @@ def test_bad_values_are_refused(patterns, text, complaint):
 
 def test_nothing_makes_up_for_a_battle_on_which_the_engine_fails():
     def survey(engine):
-        return Surveyed(0, [], standing(scored([unit()], [engine]), "tick"), [], 0, 0)
+        return Survey(0, [], standing(scored([unit()], [engine]), "tick"), 0, 0)
 
     wrong, right = survey(unit(x=1)), survey(unit())
     assert improves({"a": wrong, "b": wrong}, {"a": right, "b": wrong})
@@ -138,7 +137,23 @@ def test_a_value_that_is_refused_alone_is_spliced_beside_the_one_that_it_needs()
     assert splices.fields(beside) == fields_under(frozenset(beside.items()))
 
 
-def test_a_nominee_that_spoils_the_exact_stretch_does_not_end_the_search(engine, cache):
+def test_the_change_with_most_votes_wins_and_its_voters_vote_no_more():
+    a, b, c, d = singles(4)
+    votes = [(1, [a, b]), (1, [a]), (2, [c, d]), (1, [])]
+    ballots = [
+        Ballot(Place("one", tick), weight, [Mender(change, 0, 9) for change in changes])
+        for tick, (weight, changes) in enumerate(votes)
+    ]
+    won = [(w.change, [place.tick for place in w.voters], w.equals) for w in elect(ballots, {})]
+    assert won == [(d, [2], {c}), (a, [0, 1], set())]
+
+
+def menders_of_first_mistake(replays, candidates, deep):
+    survey = plain_survey(replays)
+    return find_menders(replays, [survey.horizon], survey, candidates, (), deep)[0].menders
+
+
+def test_a_mender_that_shortens_the_horizon_does_not_end_the_search(engine):
     """Both values make the evolved Minions' buff a tick shorter, but one does so to the Knight's Rage as well."""
     right = CandidateValue.of("status.FIRST_HIT_BUFF_COUNTDOWN", "landing_tick")
     decoy = CandidateValue.of("status.BUFF_EXPIRY_TICK_ALIGNMENT", "one_tick_short")
@@ -151,15 +166,8 @@ def test_a_nominee_that_spoils_the_exact_stretch_does_not_end_the_search(engine,
         source_format="test",
         plays=[Play(tick=t, side=0, card=c, x=x, y=y, form=f) for t, c, x, y, f in plays],
     )
-    truth, played = (
-        engine.play(script, given, np.arange(400)).table for given in ({right.key: right.value}, {})
-    )
-    tick = int(np.flatnonzero(frame_sums(truth) != frame_sums(played))[0])
-    with lent(engine):
-        bench = Bench(
-            RequiredEngine(engine.spec, cache, 60, engine.identity.build, ""), script, truth, {}, ()
-        )
-        found = [find_menders(bench, tick, tick, [right, decoy], (), deep).menders for deep in (False, True)]
+    replays = Replays(engine, script, engine.play(script, {right.key: right.value}, np.arange(400)).table, {})
+    found = [menders_of_first_mistake(replays, [right, decoy], deep) for deep in (False, True)]
     assert [{mender.change for mender in menders} for menders in found] == [{(decoy,)}, {(decoy,), (right,)}]
 
 
@@ -174,7 +182,7 @@ def test_what_one_process_has_learnt_serves_another_unless_it_is_damaged(tmp_pat
     assert Splices({}).fields(wanted, Notes(prefix + "2")) == learnt
 
 
-def test_a_value_that_no_snapshot_takes_is_still_tried_from_tick_0(engine, cache):
+def test_a_value_that_no_snapshot_takes_is_still_tried_from_tick_0(engine):
     right, given = (
         CandidateValue.of("cards.CARD_TABLE", "client15535"),
         {"cards.CARD_TABLE": "client160402017_20261019"},
@@ -187,10 +195,5 @@ def test_a_value_that_no_snapshot_takes_is_still_tried_from_tick_0(engine, cache
     )
     script = Script(source_format="test", plays=[Play(tick=60, side=0, card=card, x=3500, y=8500)])
     truth = engine.play(script, {}, np.arange(80)).table
-    with lent(engine):
-        bench = Bench(
-            RequiredEngine(engine.spec, cache, 60, engine.identity.build, ""), script, truth, given, ()
-        )
-        assert [mender.change for mender in find_menders(bench, 60, 60, [right], (), deep=True).menders] == [
-            (right,)
-        ]
+    (mender,) = menders_of_first_mistake(Replays(engine, script, truth, given), [right], deep=True)
+    assert mender.change == (right,)

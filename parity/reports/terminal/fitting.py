@@ -1,6 +1,7 @@
 """What `fit`, `sweep` and `explain --mend` found, as text."""
 
 import json
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -15,7 +16,7 @@ from parity.reports.markdown.comparisons import RANKING
 from parity.scoring.columns import percent
 from parity.search.fit import Figures, Fit, FittedSetting
 from parity.search.mending import Remedies
-from parity.search.sweep import GUESSES, Sweep, Trial
+from parity.search.sweep import GUESSES, MARGIN, Holdout, Sweep, Trial
 
 EXAMPLES = 3
 LISTED = 20
@@ -59,13 +60,14 @@ def _outcome(result: Fit) -> Iterator[str]:
             _figures("held out, fitted on the others", held.after),
         ]
     yield md.table(["settings", "exact", "mistakes", "battles without a difference"], rows)
-    luck = "The fitted figure is measured on the battles that chose the settings, so some of it may be luck. "
-    if held:
-        luck += f"The held-out rows are the other battles, under the {count_of(len(held.set), 'setting')} "
-        luck += f"that {count_of(len(held.fitted_on), 'battle')} chose."
-    elif result.complete:
-        luck += "There are too few battles to hold any out."
-    yield luck * bool(result.set)
+    luck = "The fitted figure is measured on the battles that chose the settings, so some of it may be luck."
+    if result.set and held:
+        yield (
+            f"{luck} The held-out rows are the other battles, under the {count_of(len(held.set), 'setting')} "
+            f"that {count_of(len(held.fitted_on), 'battle')} chose."
+        )
+    elif result.set:
+        yield f"{luck} There are too few battles to hold any out." if result.complete else luck
     if not result.corrected:
         yield "This engine has no snapshots, so only each battle's first mistake was known and searched at a time."
     if result.run:
@@ -74,7 +76,7 @@ def _outcome(result: Fit) -> Iterator[str]:
 
 def _mends(step: FittedSetting) -> str:
     places = list(dict.fromkeys(f"{text(one.battle)} tick {one.tick}" for one in step.mends))
-    return ", ".join([*places[:EXAMPLES], *["..."] * (len(places) > EXAMPLES)])
+    return ", ".join(places[:EXAMPLES]) + (", ..." if len(places) > EXAMPLES else "")
 
 
 def _findings(result: Fit) -> Iterator[str]:
@@ -99,10 +101,8 @@ def _findings(result: Fit) -> Iterator[str]:
             ),
         )
         more = len(result.unexplained) - LISTED
-        yield (
-            "They need code, or values that the ledger does not list."
-            + f" {more:,} more are in the run, and in --json." * (more > 0)
-        )
+        needs = "They need code, or values that the ledger does not list."
+        yield f"{needs} {more:,} more are in the run, and in --json." if more > 0 else needs
 
 
 def fit(result: Fit) -> str:
@@ -112,7 +112,7 @@ def fit(result: Fit) -> str:
     return md.document(
         f"# Fit of {text(result.signature.engine)} to {count_of(result.after.battles, 'battle')}",
         md.ENGINE_MADE if result.origin == "engine" else "",
-        interrupted * (not result.complete),
+        "" if result.complete else interrupted,
         *_outcome(result),
         *(_findings(result) if result.complete else ()),
         *battles_left_out(result.left_out),
@@ -124,7 +124,7 @@ def _trials(trials: Sequence[Trial], battles: int) -> str:
     rows = (
         [
             text(t.set),
-            t.verdict + f", in {battles - t.unplayed} of {battles} battles" * bool(t.unplayed),
+            t.verdict + (f", in {battles - t.unplayed} of {battles} battles" if t.unplayed else ""),
             "" if t.local_error is None else signed(round(-t.local_error)),
             signed(t.horizon),
             signed(t.gain),
@@ -134,25 +134,11 @@ def _trials(trials: Sequence[Trial], battles: int) -> str:
         ]
         for t in trials
     )
-    headings = [
-        "setting",
-        "verdict",
-        SIZES,
-        "horizon",
-        "consequences",
-        "≤250",
-        "battles better / worse",
-        "all exact",
-    ]
-    return md.table(headings, rows)
+    headings = ["setting", "verdict", SIZES, "horizon", "consequences", "≤250", "battles better / worse"]
+    return md.table([*headings, "all exact"], rows)
 
 
-def _luck(result: Sweep, any_better: bool) -> str:
-    held = result.holdout
-    if held is None:
-        return "There are too few battles to test a choice on others, so a small gain may be luck." * (
-            any_better and result.complete
-        )
+def _held_out(held: Holdout) -> str:
     if not held.better[0]:
         return f"On the {held.battles[0]} battles set aside for choosing, no setting gains."
     return (
@@ -162,50 +148,52 @@ def _luck(result: Sweep, any_better: bool) -> str:
     )
 
 
-def sweep(result: Sweep) -> str:
-    told = [trial for trial in result.results if trial.distinguishable]
-    verdicts = [trial.verdict for trial in told]
-    shown = max(LISTED, sum(trial.horizon > 0 for trial in told))
-    stopped = sum(bool(trial.unplayed) for trial in told)
+def _summary(result: Sweep, acting: Sequence[Trial]) -> Iterator[str]:
+    verdicts = Counter(trial.verdict for trial in acting)
     guesses = sum(trial.status in GUESSES for trial in result.indistinguishable)
-    by_key: dict[tuple[str, str], list[str]] = {}
+    if not result.complete:
+        yield "**Interrupted.** This is what was found so far."
+    yield (
+        f"Tried: {len(result.results) + len(result.refused)}. Better: {verdicts['better']}. "
+        f"Worse: {verdicts['worse']}. Different, with no net change: {verdicts['same']}. "
+        f"Indistinguishable: {len(result.indistinguishable)}, "
+        f"of which {guesses} would replace a guess or hypothesis. Refused: {len(result.refused)}."
+    )
+    recorded = result.base["unit_ticks"] - result.base["engine_only"]
+    yield f"{RANKING} The settings in force have {agreement(result.base):,} of {recorded:,}."
+    if result.complete and (stopped := sum(bool(trial.unplayed) for trial in acting)):
+        yield f"Stopped early: {stopped}. Each was worse in {MARGIN} more battles than it was better in."
+    if result.holdout:
+        yield _held_out(result.holdout)
+    elif result.complete and verdicts["better"]:
+        yield "There are too few battles to test a choice on others, so a small gain may be luck."
+
+
+def sweep(result: Sweep) -> str:
+    acting = [trial for trial in result.results if trial.distinguishable]
+    shown = max(LISTED, sum(trial.verdict == "better" for trial in acting))
+    rest = f"{len(acting) - shown} more are" if len(acting) > shown else "All of it is"
+    idle: dict[tuple[str, str], list[str]] = {}
     for trial in result.indistinguishable:
         key, _, value = trial.set.partition("=")
-        by_key.setdefault((key, trial.status), []).append(value)
+        idle.setdefault((key, trial.status), []).append(value)
+    unmeasurable = text(", ".join(result.unmeasurable))
     return md.document(
         f"# Sweep of {text(result.signature.engine)} over {count_of(result.battles, 'battle')}",
         md.ENGINE_MADE if result.origin == "engine" else "",
-        "**Interrupted.** This is what was found so far." * (not result.complete),
-        f"Tried: {len(result.results) + len(result.refused)}. Better: {verdicts.count('better')}. "
-        f"Worse: {verdicts.count('worse')}. Different, with no net change: {verdicts.count('same')}. "
-        f"Undecided: {verdicts.count('undecided')}. "
-        f"Indistinguishable: {len(result.indistinguishable)}, "
-        f"of which {guesses} would replace a guess or hypothesis. Refused: {len(result.refused)}.",
-        f"{RANKING} The settings "
-        f"in force have {agreement(result.base):,} of {result.base['unit_ticks'] - result.base['engine_only']:,}.",
-        f"Stopped early: {stopped}. None of them mends a first difference."
-        * (bool(stopped) and result.complete),
-        "An undecided one acts only behind the first differences, and its local error was not measured. A sweep "
-        "with narrower `--keys` measures it, and so does `parity fit`." * ("undecided" in verdicts),
-        _luck(result, "better" in verdicts),
+        *_summary(result, acting),
         "## Ranking",
-        _trials(told[:shown], result.battles),
-        f"{len(told) - shown} more are in {text(result.file)}."
-        if len(told) > shown
-        else f"All of it is in {text(result.file)}.",
+        _trials(acting[:shown], result.battles),
+        f"{rest} in {text(result.file)}.",
         "## No recording tells these from the value in force",
         md.table(
             ["setting", "ledger status", "candidates"],
-            ([text(k), text(s), text(", ".join(v))] for (k, s), v in by_key.items()),
+            ([text(key), text(status), text(", ".join(values))] for (key, status), values in idle.items()),
         ),
         "## Refused",
-        md.table(
-            ["setting", "why"],
-            ([text(refusal.set), text(refusal.reason[:200])] for refusal in result.refused),
-        ),
+        md.table(["setting", "why"], ([text(one.set), text(one.reason[:200])] for one in result.refused)),
         *battles_left_out(result.left_out),
-        f"Set by the adapter, so not measurable: {text(', '.join(result.unmeasurable))}."
-        * bool(result.unmeasurable),
+        f"Set by the adapter, so not measurable: {unmeasurable}." if unmeasurable else "",
     )
 
 
@@ -218,7 +206,7 @@ def remedies(result: Remedies) -> str:
     if not result.remedies:
         unless = f", unless it follows from an earlier one, such as that on tick {result.horizon}"
         none = f"None of {count_of(result.candidates, 'candidate')} mends {subject}"
-        return f"{none}: that one needs code{unless * (result.tick != result.horizon)}."
+        return f"{none}: that one needs code{'' if result.tick == result.horizon else unless}."
     lines = [f"Settings that mend {subject}. As it stands, its first difference is on tick {result.horizon}."]
     for remedy in result.remedies:
         then = (

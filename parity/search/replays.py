@@ -1,30 +1,33 @@
-"""One battle, on which other settings are tried over a stretch of ticks."""
+"""Replays one battle under other settings.
+
+A **plain** replay starts on tick 0. A **window** starts from a snapshot of the corrected replay, switches the settings
+there, and makes the same corrections on its way. It is far cheaper, and reaches any mistake. But it misses a change
+that acts before its start, and a switch in mid-battle can itself spoil things: a charge that is half built
+up may then be read in other units.
+"""
 
 import functools
-import threading
-from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from parity.diagnosis.replay.corrected_replay import SPARE_HP
 from parity.engines.client import Engine
 from parity.engines.protocol import Correction
-from parity.engines.session import Step, can_be_corrected
-from parity.execution.jobs.job_engine import RequiredEngine, engine_for
+from parity.engines.session import can_be_corrected
 from parity.model.errors import EngineError, EngineRefusal
 from parity.model.results import PlayRow
 from parity.model.script import Script, Settings
 from parity.model.table import Table
-from parity.search.boards import Pieces, RecordedBoards, follows_all, pieces_of, pieces_on
+from parity.search.boards import Pieces, RecordedBoards, pieces_of, pieces_on
 from parity.search.candidates import Change, as_settings, changed
-from parity.search.groups import GroupTest, acting
 
 Corrections = list[tuple[int, list[Correction]]]  # each with the tick after which they are made
+ByTick = dict[int, list[Correction]]
 # The boards under a change, on the ticks that were asked for. None where the engine refuses it, or fails.
 Probe = Callable[[Change], tuple[Pieces, ...] | None]
-SLOT = 1
-NEAR, USUAL, FAR = 10, 40, 400  # ticks that a window reaches back
+SLOT = 1  # of the engine's snapshots; a corrected replay uses 0
 EDIT_COST = 8  # of a correction of more than a place, in corrections of a place alone
 MOST_COST = 24  # of the corrections in a window
 
@@ -33,62 +36,28 @@ def has_snapshots(engine: Engine) -> bool:
     return can_be_corrected(engine) and {"save", "restore"} <= set(engine.identity.ops)
 
 
-def corrections_of(steps: Iterable[Step]) -> Corrections:
-    made, tick = [], 0
-    for step in steps:
-        if step.corrections:
-            made.append((tick, list(step.corrections)))
-        tick = step.tick
-    return made
+@dataclass
+class Replays:
+    engine: Engine
+    script: Script
+    truth: Table
+    given: Settings  # the battle's own
+    chosen: Change = ()
+    plays: Sequence[PlayRow] = ()  # as they went under `given`
+    corrections: ByTick = field(default_factory=dict)  # of the corrected replay under `chosen`
+    _saved_at: int | None = None  # the tick of the snapshot
 
-
-class _Place(threading.local):
-    """What each thread knows of its own engine."""
-
-    saved_at: int | None = None
-
-
-class Bench:
-    """`given` are the battle's own settings, and `chosen` what the search has changed of them so far."""
-
-    def __init__(
-        self,
-        required: RequiredEngine,
-        script: Script,
-        truth: Table,
-        given: Settings,
-        chosen: Change,
-        group_test: GroupTest = acting,
-        plays: Sequence[PlayRow] = (),
-    ) -> None:
-        self._required, self.script, self.truth, self.acting = required, script, truth, group_test
-        self.given, self.chosen, self.plays = given, chosen, plays
-        self.ticks: list[int] = truth.ticks.tolist()
+    def __post_init__(self) -> None:
+        self.ticks: list[int] = self.truth.ticks.tolist()
         self.has_snapshots = has_snapshots(self.engine)
-        self.corrections: dict[int, list[Correction]] = {}
-        self._place = _Place()
-
-    @property
-    def engine(self) -> Engine:
-        return engine_for(self._required)
-
-    @cached_property
-    def recorded(self) -> RecordedBoards:
-        return RecordedBoards(self.script, self.truth)
-
-    def shows_all_before(self, frame: int) -> bool:
-        """Whether a rule that goes wrong would be seen at once. If not, its first sign may come at any later time."""
-        earliest, first_seen = self.truth.possible_ticks[0], self.truth.seen_ticks[0]
-        hidden = (first_seen - earliest > USUAL) & (earliest < self.ticks[frame])
-        longest_gap = np.diff(self.ticks[: frame + 1], prepend=0).max()
-        return follows_all(self.script) and not hidden.any() and longest_gap <= USUAL
+        self.recorded = RecordedBoards(self.script, self.truth)
 
     def settings(self, change: Change = ()) -> Settings:
         return {**self.given, **as_settings(changed(self.chosen, change))}
 
-    def replay(self, change: Change, ticks: Sequence[int]) -> Table | None:
-        """A plain replay from tick 0."""
-        self._place.saved_at = None
+    def table(self, change: Change, ticks: Sequence[int]) -> Table | None:
+        """Of a plain replay."""
+        self._saved_at = None
         try:
             return self.engine.play(self.script, self.settings(change), np.array(ticks)).table
         except EngineError:
@@ -97,7 +66,7 @@ class Bench:
     def plain(self, ticks: Sequence[int]) -> Probe:
         @functools.cache
         def probe(change: Change) -> tuple[Pieces, ...] | None:
-            table = self.replay(change, ticks)
+            table = self.table(change, ticks)
             return None if table is None else tuple(pieces_on(table, k) for k in range(len(ticks)))
 
         return probe
@@ -118,8 +87,10 @@ class Bench:
                 self._save_at(start)
                 self.engine.restore(SLOT, self.settings(change))
                 return self._advance(start, ticks, corrections)
-            except EngineError as error:
-                self._place.saved_at = self._place.saved_at if isinstance(error, EngineRefusal) else None
+            except EngineRefusal:
+                return None
+            except EngineError:
+                self._saved_at = None  # it went with the engine's process
                 return None
 
         return probe
@@ -130,9 +101,9 @@ class Bench:
         return EDIT_COST if any(correction.is_edit for correction in made) else int(bool(made))
 
     def _save_at(self, tick: int) -> None:
-        if self._place.saved_at == tick:
+        if self._saved_at == tick:
             return
-        now, self._place.saved_at = self._place.saved_at, None
+        now, self._saved_at = self._saved_at, None
         if now is not None and now < tick:
             self.engine.restore(SLOT)
         else:
@@ -140,11 +111,9 @@ class Bench:
             now = 0
         self._advance(now, [tick], self.corrections)
         self.engine.save(SLOT)
-        self._place.saved_at = tick
+        self._saved_at = tick
 
-    def _advance(
-        self, start: int, ticks: Sequence[int], corrections: dict[int, list[Correction]]
-    ) -> tuple[Pieces, ...]:
+    def _advance(self, start: int, ticks: Sequence[int], corrections: ByTick) -> tuple[Pieces, ...]:
         stops = sorted(tick for tick in corrections if start < tick < ticks[-1])
         boards: dict[int, Pieces] = {}
         for now, stop in zip([start, *stops], [*stops, ticks[-1]], strict=True):
