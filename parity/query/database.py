@@ -14,7 +14,6 @@ import msgspec
 from parity.execution.runs import pairs_file, rows_file, saved
 from parity.execution.runs.pairs_file import ENGINE, RECORDED
 from parity.execution.runs.rows_file import EVENT_BITS, INTEGER, TEXT
-from parity.execution.runs.saved import SavedRun
 from parity.model.errors import ParityError, one_line
 from parity.model.results import Battle, Run
 from parity.model.wording import count_of, sql_text
@@ -28,7 +27,7 @@ SHOWN_BY = {"hit": "hp", "target": "target", "state": "state"}  # the column tha
 
 class Answered(NamedTuple):
     cursor: duckdb.DuckDBPyConnection
-    note: str | None  # what the tables that were named leave out
+    note: str  # what the tables that were named leave out
 
     @property
     def names(self) -> list[str]:
@@ -108,40 +107,25 @@ def _from_records(table: Relation, run: Run, battles: Sequence[Battle]) -> str:
     return f"SELECT unnest(from_json({data}, {structure}), recursive := true)"
 
 
-class _Catalogue:
-    """What a run has of the tables that a query's words name."""
-
-    def __init__(self, folder: Path, sql: str, battle: str | None) -> None:
-        named = {
-            name: table for name, table in TABLES.items() if re.search(rf"\b{name}\b", sql, re.IGNORECASE)
-        }
-        named = named or TABLES  # as for SHOW TABLES
-        result = saved.load(folder.absolute())
-        run, battles = result.run, [result.battle(battle)] if battle else result.run.battles
-        free = _files(result, battles, pairs_file.NAME)
-        corrected = {
-            name: path for name, path in _files(result, battles, rows_file.NAME).items() if path.exists()
-        }
-        self.files = [*free.values(), *corrected.values()]
-        self.tables, self.lacking = {"pairs": _free(free)}, dict[str, str]()
-        self.tables |= _corrected(corrected)
-        self.tables |= {name: _from_records(t, run, battles) for name, t in named.items() if t.records}
-        self.note = None
-        if not run.diagnosed:
-            why = "it is not diagnosed; run `parity diagnose`, or ask `pairs`, `plays` or `battles`"
-            self.lacking = {name: why for name, table in TABLES.items() if table.diagnosed}
-        elif not corrected:
-            why = "its engine could not be corrected, or an earlier release diagnosed it; `pairs` has the free replay"
-            self.lacking = dict.fromkeys(("rows", "events"), why)
-        elif named.keys() & {"rows", "events"} and (left_out := sorted(free.keys() - corrected.keys())):
-            self.note = (
-                f"No corrected rows are saved for {count_of(len(left_out), 'battle')}, such as {left_out[0]}."
-            )
-        self.tables = {name: self.tables[name] for name in named if name not in self.lacking}
+def _lacking(run: Run, has_rows: bool) -> dict[str, str]:
+    """The tables that a run does not have, each with why."""
+    if not run.diagnosed:
+        why = "it is not diagnosed; run `parity diagnose`, or ask `pairs`, `plays` or `battles`"
+        return {name: why for name, table in TABLES.items() if table.diagnosed}
+    why = "its engine could not be corrected, or an earlier release diagnosed it; `pairs` has the free replay"
+    return {} if has_rows else dict.fromkeys(("rows", "events"), why)
 
 
-def _files(result: SavedRun, battles: Sequence[Battle], name: str) -> dict[str, Path]:
-    return {battle.name: result.path(battle, name) for battle in battles if battle.folder}
+def _left_out(run: Run, without_rows: Sequence[str]) -> str:
+    notes = []
+    if without_rows:
+        count = count_of(len(without_rows), "battle")
+        notes.append(f"No corrected rows are saved for {count}, such as {without_rows[0]}.")
+    if run.outcome_battles:
+        notes.append(
+            f"No table holds the {count_of(len(run.outcome_battles), 'battle')} with an outcome alone."
+        )
+    return " ".join(notes)
 
 
 def _in_words(error: duckdb.Error, lacking: Mapping[str, str]) -> str:
@@ -156,7 +140,17 @@ def _in_words(error: duckdb.Error, lacking: Mapping[str, str]) -> str:
 @contextmanager
 def answer(folder: Path, sql: str, battle: str | None = None) -> Iterator[Answered]:
     """The rows are computed as they are fetched, so fetch them within the block."""
-    catalogue = _Catalogue(folder, sql, battle)
+    result = saved.load(folder.absolute())
+    run, battles = result.run, [result.battle(battle)] if battle else result.run.battles
+    free = {one.name: result.path(one, pairs_file.NAME) for one in battles if one.folder}
+    corrected = {
+        name: rows for name, path in free.items() if (rows := path.with_name(rows_file.NAME)).exists()
+    }
+    views, lacking = {"pairs": _free(free), **_corrected(corrected)}, _lacking(run, bool(corrected))
+    # Only the tables that its words name are made; for SHOW TABLES, that is all.
+    named = {name for name in TABLES if re.search(rf"\b{name}\b", sql, re.IGNORECASE)} or set(TABLES)
+    named -= lacking.keys()
+    note = _left_out(run, sorted(free.keys() - corrected.keys()) if named & {"rows", "events"} else [])
     with (
         tempfile.TemporaryDirectory() as spill,
         duckdb.connect(config={**NO_EXTENSIONS, "temp_directory": spill}) as database,
@@ -167,13 +161,14 @@ def answer(folder: Path, sql: str, battle: str | None = None) -> Iterator[Answer
                 raise ParityError(
                     "give one SELECT statement; to save its rows, print them with --csv or --json"
                 )
-            readable = _listed(
-                {form for path in catalogue.files for form in (str(path), glob.escape(str(path)))}
-            )
+            files = [str(path) for path in (*free.values(), *corrected.values())]
+            readable = _listed({*files, *map(glob.escape, files)})
             database.execute(f"SET allowed_paths = {readable}; SET enable_external_access = false")
             database.execute("SET enable_progress_bar = false; SET lock_configuration = true")
-            for name, select in catalogue.tables.items():
-                database.execute(f"CREATE {'TABLE' if TABLES[name].records else 'VIEW'} {name} AS {select}")
-            yield Answered(database.execute(sql), catalogue.note)
+            for name in named & views.keys():
+                database.execute(f"CREATE VIEW {name} AS {views[name]}")
+            for name in named - views.keys():
+                database.execute(f"CREATE TABLE {name} AS {_from_records(TABLES[name], run, battles)}")
+            yield Answered(database.execute(sql), note)
         except duckdb.Error as error:
-            raise ParityError(_in_words(error, catalogue.lacking)) from error
+            raise ParityError(_in_words(error, lacking)) from error

@@ -5,7 +5,7 @@ diagnosed there. A wrong rule for range acts in every battle and is dear to corr
 worse in total, and worse in `MARGIN` more battles than it is better in.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -29,9 +29,11 @@ from parity.search.candidates import CandidateValue, in_force, listed, matching_
 from parity.search.effects import acting_anywhere
 from parity.search.interruption import Interrupted
 
+_Play = tuple[CandidateValue | None, str]  # a battle under a candidate, or under the settings in force
 GUESSES = ("guess", "hypothesis")
 # A value that is better in seven battles of every eight that it changes is stopped by chance once in 7**3 sweeps.
 MARGIN = 3
+AT_ONCE = 64  # plays that keep the workers busy; only between such batches does a candidate stop
 
 
 class Trial(Struct):
@@ -112,6 +114,7 @@ class _Sweeping:
         self._pairing = battles.harness.options.pairing
         self._tried: dict[CandidateValue, dict[str, _Tried]] = {candidate: {} for candidate in candidates}
         self._refused: dict[CandidateValue, str] = {}
+        self._going = list(candidates)  # neither refused nor stopped
         self._table_jobs: dict[CandidateValue, dict[str, PendingJob]] = {}
         self._halves = battles.halves()
 
@@ -122,62 +125,63 @@ class _Sweeping:
         jobs = self._battles.jobs
         order = [name for half in self._halves for name in sorted(half, key=lambda name: jobs[name].until)]
         for wave in waves(order):
-            self._note_the_idle(wave, self._going())
+            self._note_the_idle(wave)
+            due = []
             for name in wave:
-                self._try(name, self._going())
+                due += [(c, name) for c in self._going if name not in self._tried[c]]
+                if len(due) >= AT_ONCE or name == wave[-1]:
+                    self._try(due)
+                    due = []
         if best := self._best_on_first_half():
-            for name in self._halves[1]:
-                self._try(name, [best])
+            self._try([(best, name) for name in self._halves[1] if name not in self._tried[best]])
 
-    def _going(self) -> list[CandidateValue]:
-        def has_stopped(candidate: CandidateValue) -> bool:
-            better, worse = self._better_and_worse(candidate)
-            return worse - better >= MARGIN and self._gain(candidate) < NO_GAIN
-
-        return [c for c in self._tried if c not in self._refused and not has_stopped(c)]
-
-    def _note_the_idle(self, names: Sequence[str], candidates: Sequence[CandidateValue]) -> None:
-        changes = [(candidate,) for candidate in candidates if candidate not in self._table_jobs]
-        questions = dict.fromkeys(names, partial(acting_anywhere, changes=changes))
+    def _note_the_idle(self, names: Sequence[str]) -> None:
+        changes = [(candidate,) for candidate in self._going if candidate not in self._table_jobs]
+        questions = dict.fromkeys(names if changes else (), partial(acting_anywhere, changes=changes))
         for name, acting in self._battles.ask((), questions, "Testing settings in groups").items():
             counts = _counts(self._battles.scores[name], self._pairing)
-            for change in (change for change in changes if change not in acting):
-                self._tried[change[0]][name] = _Tried(exact=counts["agree"] == counts["unit_ticks"])
+            for (candidate,) in set(changes).difference(acting):
+                self._tried[candidate][name] = _Tried(exact=counts["agree"] == counts["unit_ticks"])
 
-    def _try(self, name: str, candidates: Iterable[CandidateValue]) -> None:
-        jobs = {
-            c: self._table_jobs[c][name] if c in self._table_jobs else self._battles.job_under(name, (c,))
-            for c in candidates
-            if name not in self._tried[c]
-        }
-        if not jobs:
-            return
-        after = dict(self._diagnosed(name, {None: self._battles.jobs[name], **jobs}))
-        before = after.pop(None)
-        if isinstance(before, str):
-            raise ParityError(f"{name} could not be played again under the settings in force: {before}")
-        for candidate in jobs:
-            if isinstance(found := after[candidate], str):
-                self._refused[candidate] = found
+    def _try(self, due: Sequence[tuple[CandidateValue, str]]) -> None:
+        jobs: dict[_Play, PendingJob] = {(None, name): self._battles.jobs[name] for _, name in due}
+        for c, name in due:
+            jobs[c, name] = (
+                self._table_jobs[c][name] if c in self._table_jobs else self._battles.job_under(name, (c,))
+            )
+        battles, failures = self._diagnosed(jobs)
+        for candidate, name in due:
+            if why := failures.get((candidate, name)) or failures.get((None, name)):
+                self._refused.setdefault(candidate, why)
             else:
-                self._tried[candidate][name] = _tried(before, found, self._pairing)
+                self._tried[candidate][name] = _tried(
+                    battles[None, name], battles[candidate, name], self._pairing
+                )
+        ended = {c for c in dict(due) if c in self._refused or self._keeps_being_worse(c)}
+        self._going = [candidate for candidate in self._going if candidate not in ended]
 
-    def _diagnosed(self, name: str, jobs: Mapping[Any, PendingJob]) -> Iterator[tuple[Any, Battle | str]]:
-        """Each job's battle, or why it has none."""
-        orders = {}
-        for key, result in self._harness.play(list(jobs.items()), detailed=True, label=f"Playing {name}"):
+    def _keeps_being_worse(self, candidate: CandidateValue) -> bool:
+        better, worse = self._better_and_worse(candidate)
+        return worse - better >= MARGIN and self._gain(candidate) < NO_GAIN
+
+    def _diagnosed(self, jobs: Mapping[_Play, PendingJob]) -> tuple[dict[_Play, Battle], dict[_Play, str]]:
+        """The battles, and why the other jobs gave none."""
+        orders, failures = {}, {}
+        for play, result in self._harness.play(
+            list(jobs.items()), detailed=True, label="Playing those that act"
+        ):
             if isinstance(result, Failure):
-                yield key, result.reason
+                failures[play] = result.reason
             elif result.score.failure:
-                yield key, result.score.failure.reason
+                failures[play] = result.score.failure.reason
             else:
                 battle = Battle(
-                    name=name, status="whole", until=jobs[key].until, **structs.asdict(result.score)
+                    name=play[1], status="whole", until=jobs[play].until, **structs.asdict(result.score)
                 )
-                orders[key] = Order(battle, jobs[key], partial(bytes, result.pairs))
+                orders[play] = Order(battle, jobs[play], partial(bytes, result.pairs))
         for _ in diagnosed(self._harness, list(orders.values())):
             pass  # it fills in each order's battle
-        yield from ((key, order.battle) for key, order in orders.items())
+        return {play: order.battle for play, order in orders.items()}, failures
 
     def _pin_fixtures(self, table: CandidateValue) -> None:
         """Another card table needs fixtures of its own."""
@@ -197,6 +201,7 @@ class _Sweeping:
             self._table_jobs[table] = jobs
         except ParityError as error:
             self._refused[table] = str(error)
+            self._going.remove(table)
 
     # The result.
 

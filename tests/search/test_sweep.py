@@ -32,8 +32,9 @@ def test_a_sweep_plays_only_the_values_that_act(dials):
 def test_an_interrupted_sweep_keeps_what_it_found_in_a_file(dials):
     dials({"walk.STEP": 50})
     dials({"walk.STEP": 50}, "two", tick=21)
+    dials({"walk.STEP": 50}, "three", tick=22)
     with pytest.raises(KeyboardInterrupt) as interrupt:
-        api.sweep(keys=["walk.*"], project=interrupting("Playing two"))
+        api.sweep(keys=["walk.*"], project=interrupting("Playing those that act", after=1))
     kept = json.loads(Path(interrupt.value.result.file).read_text())
     assert (kept["complete"], kept["results"][0]["set"], kept["indistinguishable"]) == (
         False,
@@ -49,7 +50,7 @@ def test_a_sweep_stops_a_value_that_keeps_being_worse_and_no_other(dials):
         t.set: (t.verdict, t.better, t.worse, t.unplayed)
         for t in api.sweep(keys=["walk.*", "hp.*"]).sweep.results
     }
-    assert (told["walk.STEP=50"], told['hp.DECAY="fast"']) == (("worse", 0, 3, 2), ("better", 3, 2, 0))
+    assert (told["walk.STEP=50"], told['hp.DECAY="fast"']) == (("worse", 0, 4, 1), ("better", 3, 2, 0))
 
 
 def test_a_sweep_sees_two_values_that_undo_each_other(dials):

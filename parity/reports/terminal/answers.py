@@ -4,7 +4,7 @@ import csv
 import io
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 import msgspec
@@ -16,6 +16,7 @@ from parity.model.errors import one_line
 from parity.query.tables import BATTLE, BOTH_ROWS, EVENT, TABLES, UNIT_TICK
 
 MOST_ROWS = 100  # of a table for the terminal
+BATCH = 1000  # rows of CSV that are written at once
 FORMULA = ("=", "+", "-", "@", "\t", "\r")  # a spreadsheet runs a cell that begins with one of these
 Values = Sequence[Any]
 
@@ -41,14 +42,13 @@ def table(names: Sequence[str], rows: Iterable[Values]) -> Iterator[str]:
 
 def as_csv(names: Sequence[str], rows: Iterable[Values]) -> Iterator[str]:
     """Text is quoted, and so stays text; what a spreadsheet would take for a formula follows an apostrophe."""
-    buffer = io.StringIO()
-    writer = csv.writer(buffer, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
-    for part in ([names], rows):
-        for row in part:
-            writer.writerow(f"'{v}" if isinstance(v, str) and v.startswith(FORMULA) else v for v in row)
-            yield buffer.getvalue()
-            buffer.seek(0)
-            buffer.truncate()
+    waiting = chain([names], rows)
+    while batch := list(islice(waiting, BATCH)):
+        buffer = io.StringIO()
+        csv.writer(buffer, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n").writerows(
+            [f"'{v}" if type(v) is str and v.startswith(FORMULA) else v for v in row] for row in batch
+        )
+        yield buffer.getvalue()
 
 
 def as_json(names: Sequence[str], rows: Iterable[Values]) -> Iterator[str]:
@@ -61,7 +61,7 @@ def as_json(names: Sequence[str], rows: Iterable[Values]) -> Iterator[str]:
     yield "\n]\n"
 
 
-def column_groups() -> dict[str, list[tuple[str, str]]]:
+def _column_groups() -> dict[str, list[tuple[str, str]]]:
     """Each column once, with its meaning. One that each side has is named as `*_step`."""
     groups: dict[str, Sequence[Any]] = {
         "rows and events": [BATTLE, *rows_file.ROW],
@@ -80,7 +80,7 @@ def column_groups() -> dict[str, list[tuple[str, str]]]:
 
 def listing() -> str:
     groups = {"Tables, and what one row is": [(name, table.meaning) for name, table in TABLES.items()]}
-    groups |= {f"Columns of {title}": columns for title, columns in column_groups().items()}
+    groups |= {f"Columns of {title}": columns for title, columns in _column_groups().items()}
     lines = []
     for title, entries in groups.items():
         lines += ["", title]
