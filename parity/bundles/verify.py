@@ -12,11 +12,11 @@ from parity.execution.jobs.job import replay
 from parity.fixtures.builder import build
 from parity.model.recording import Provenance
 from parity.model.script import Settings
-from parity.recordings import sources
 from parity.scoring.columns import WITHIN_250
 from parity.storage import bundle_file, stream
 from parity.storage.bundle_file import Altered
 from parity.storage.files import private_folder, refuse_to_overwrite, safe_name, write_atomic
+from parity.storage.reader import stem
 from parity.storage.workspace import RECORDINGS_IGNORED
 
 
@@ -81,7 +81,7 @@ def verify_transcript(path: Path) -> Verification:
 
 
 def import_bundle(path: Path, recordings: Path, force: bool) -> Path:
-    target = private_folder(recordings, RECORDINGS_IGNORED) / f"{safe_name(sources.stem(path))}.parity.zip"
+    target = private_folder(recordings, RECORDINGS_IGNORED) / f"{safe_name(stem(path))}.parity.zip"
     data = path.read_bytes()
     if not force:
         complaint = f"the bundle is verified, but {target} is another file; --force replaces it"

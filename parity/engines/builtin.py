@@ -4,8 +4,6 @@ from parity.engines import BUILTIN as NAME
 from parity.engines.royalesim import releases
 from parity.engines.royalesim.boards import BoardReader
 from parity.engines.royalesim.card_table import CardData, read_card_table
-from parity.engines.royalesim.card_tables import SETTING as TABLE_SETTING
-from parity.engines.royalesim.card_tables import is_table_setting
 from parity.engines.royalesim.entity_rows import UNDERGROUND_BIT
 from parity.engines.royalesim.fixture_reader import READER as FIXTURE_READER
 from parity.engines.royalesim.launch import interpreter_and_arguments
@@ -13,7 +11,8 @@ from parity.engines.royalesim.ledger_scenes import PATH as LEDGER_SCENES
 from parity.engines.royalesim.origin import origin_of
 from parity.engines.royalesim.samples import fetch as fetch_samples
 from parity.engines.royalesim.states import read_states
-from parity.engines.royalesim.table_choice import TableChoice
+from parity.engines.royalesim.table_choice import SETTING as TABLE_SETTING
+from parity.engines.royalesim.table_choice import TableChoice, is_table_setting
 from parity.engines.royalesim.trace_reader import READER as TRACE_READER
 
 __all__ = [  # noqa: RUF022 - by job

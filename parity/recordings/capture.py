@@ -14,7 +14,7 @@ from msgspec import Meta, Struct
 from parity.engines import builtin
 from parity.model import game, limits
 from parity.model.errors import RecordingError
-from parity.model.inner import CELLS, RouteLog
+from parity.model.inner import CELLS, Route, RouteLog
 from parity.model.recording import ROUTE_ENDS, Effect, Evidence, Recording
 from parity.model.row_columns import STEERING, Kind
 from parity.model.script import WARNING, Build, Origin, Script, Seed, Side, Stop
@@ -189,13 +189,13 @@ class _Battle:
     def _pack(self) -> None:
         rows, self._pending, handles = self._pending, [], self._handles
         chunk = {column: _ints(list(map(attrgetter(field), rows)), field) for field, column in FIELDS.items()}
-        chunk["handle"] = np.array([handles.setdefault(row.id, len(handles)) for row in rows], np.int32)
+        chunk["address"] = np.array([handles.setdefault(row.id, len(handles)) for row in rows], np.int32)
         chunk["target"] = np.array([self._target(row.target) for row in rows], np.int32)
-        chunk["path_n"] = _ints(
-            [None if r.path_nodes is None else len(r.path_nodes) for r in rows], "path_nodes"
-        )
+        routes = [row.path_nodes for row in rows]
+        chunk["path_n"] = _ints([None if nodes is None else len(nodes) for nodes in routes], "path_nodes")
         for name, end in ROUTE_ENDS.items():
-            chunk[name] = _ints([row.path_nodes[end] if row.path_nodes else -1 for row in rows], "path_nodes")
+            ends = _ints([nodes[end] if nodes else -1 for nodes in routes], "path_nodes")
+            chunk[name] = np.where(chunk["path_n"] == ABSENT, ABSENT, ends)
         self._chunks.append(chunk)
 
     def _target(self, target: str | int | msgspec.UnsetType | None) -> int:
@@ -210,62 +210,29 @@ class _Battle:
             self._add(*self._ahead)
         self._pack()
         columns = {name: np.concatenate([chunk[name] for chunk in self._chunks]) for name in self._chunks[0]}
-        ticks = np.array(self.ticks, np.int32)
-        frame = np.repeat(np.arange(len(ticks)), self._counts)
-        side, card, kind, handle = map(columns.pop, ("side", "card_id", "kind", "handle"))
-        key = columns["key"]
-        # The header's towers, or failing those the first ones seen, say which way up the arena is.
-        heights = [t.y for t in header.towers if t.side == 0] or columns["y"][(card == -1) & (side == 0)][:3]
-        turned = len(heights) > 0 and np.mean(heights) > game.HEIGHT / 2
-        if turned:
-            for name, size in (
-                ("x", game.WIDTH),
-                ("x2", game.WIDTH),
-                ("y", game.HEIGHT),
-                ("y2", game.HEIGHT),
-            ):
-                columns[name] = np.where(columns[name] == ABSENT, ABSENT, size - columns[name])
-            for name in STEERING[1:]:  # a turn to the left is one either way up
-                columns[name] = np.where(columns[name] == ABSENT, ABSENT, -columns[name])
-            for route in self._routes.routes:
-                route.nodes = [CELLS - 1 - node for node in route.nodes]
-        for name in ROUTE_ENDS:
-            nodes = CELLS - 1 - columns[name] if turned else columns[name]
-            columns[name] = np.where(columns["path_n"] > 0, nodes, np.where(columns["path_n"], ABSENT, -1))
-        reused = bool((key == ABSENT).any())
-        entity = lives([handle if reused else key, side, card], frame, ticks, columns, reused)
-        columns["target"] = recorded_targets(handle, frame, entity, columns)
-        first, last = first_rows(entity, frame), first_rows(entity, -frame)
-        limits.ENTITIES.check(len(first))
-        entities = [
-            Entity(int(side[a]), str(card[a]), kind=KINDS.get(int(kind[b])))
-            for a, b in zip(first, last, strict=True)
-        ]
-        table = Table.build(ticks, entities, entity, frame, {**columns, "address": handle}).check()
-        effects = [
-            _effect(index, effect, bool(turned)) for index, effect in self._effects if _matters(effect)
-        ]
+        if turned := _is_turned(header, columns):
+            _turn(columns, self._routes.routes)
+        table = _table(np.array(self.ticks, np.int32), np.array(self._counts), columns)
+        effects = [_effect(frame, effect, turned) for frame, effect in self._effects if _matters(effect)]
         elixir = _ints(self._elixir, "elixir_raw")
         logged = read_logs(logs, header.local_side_native)
         evidence = Evidence(effects, np.where(elixir < 0, ABSENT, elixir), logged)
         late, doubtful = late_frames(table, evidence.elixir)
         if (late | doubtful).any():
-            table, evidence = _relabelled(table, evidence, ticks + late, doubtful)
-        joined = table if reused else rejoined(table)
-        client = header.client.content_version if header.client else None
-        origin, build = builtin.origin_of(client, header.origin)
-        dropped = (
-            WARNING * (self.backwards > NEW_BATTLE)
-            + f"frames left out: {self.repeated} repeated, {self.backwards} out of order"
-        )
+            table, evidence = _relabelled(table, evidence, table.ticks + late, doubtful)
+        joined = table if (columns["key"] == ABSENT).any() else rejoined(table)
         mended = {
             "frames with no entities, taken as missed": self.empty,
             "frames read a tick late, moved to the tick that they show": int(late.sum()),
             "frames that may have been read late, taken as missed": int(doubtful.sum()),
             "keys that changed in mid-life": len(table.entities) - len(joined.entities),
         }
-        notes = [dropped] if self.repeated or self.backwards else []
-        last_tick = int(table.ticks[-1])
+        notes = [f"{what}: {count}" for what, count in mended.items() if count]
+        if self.repeated or self.backwards:
+            dropped = f"frames left out: {self.repeated} repeated, {self.backwards} out of order"
+            notes.insert(0, WARNING + dropped if self.backwards > NEW_BATTLE else dropped)
+        client, last_tick = header.client.content_version if header.client else None, int(table.ticks[-1])
+        origin, build = builtin.origin_of(client, header.origin)
         script = Script(
             source_format=source_format,
             origin=origin,
@@ -274,9 +241,43 @@ class _Battle:
             seed=header.seed,
             stop=Stop(last_tick + 1, f"the capture is cut off {cut}") if cut else None,
             end=last_tick if self.last_repeats >= RESULTS_SCREEN else None,
-            notes=notes + [f"{what}: {count}" for what, count in mended.items() if count],
+            notes=notes,
         )
         return Recording(script, joined, evidence, routes=self._routes.routes)
+
+
+def _is_turned(header: _Line, columns: dict[str, Ints]) -> bool:
+    """Whether side 0 defends high y, by the header's towers or else by the first ones seen."""
+    seen = columns["y"][(columns["card_id"] == -1) & (columns["side"] == 0)][:3]
+    heights = [tower.y for tower in header.towers if tower.side == 0] or seen
+    return bool(len(heights) and np.mean(heights) > game.HEIGHT / 2)
+
+
+def _turn(columns: dict[str, Ints], routes: list[Route]) -> None:
+    """Turns all half way round the arena's middle. A turn to the left is one either way up."""
+    sizes = {"x": game.WIDTH, "x2": game.WIDTH, "y": game.HEIGHT, "y2": game.HEIGHT}
+    for name, size in (sizes | dict.fromkeys(STEERING[1:], 0)).items():
+        columns[name] = np.where(columns[name] == ABSENT, ABSENT, size - columns[name])
+    for name in ROUTE_ENDS:
+        columns[name] = np.where(columns["path_n"] > 0, CELLS - 1 - columns[name], columns[name])
+    for route in routes:
+        route.nodes = [CELLS - 1 - node for node in route.nodes]
+
+
+def _table(ticks: Ints, counts: Ints, columns: dict[str, Ints]) -> Table:
+    """An entity is known by its key. Where that is not recorded it is known by its address, which may pass on."""
+    frame = np.repeat(np.arange(len(ticks)), counts)
+    side, card, kind = map(columns.pop, ("side", "card_id", "kind"))
+    reused = bool((columns["key"] == ABSENT).any())
+    entity = lives([columns["address" if reused else "key"], side, card], frame, ticks, columns, reused)
+    columns["target"] = recorded_targets(columns["address"], frame, entity, columns)
+    first, last = first_rows(entity, frame), first_rows(entity, -frame)
+    limits.ENTITIES.check(len(first))
+    entities = [
+        Entity(int(side[a]), str(card[a]), kind=KINDS.get(int(kind[b])))
+        for a, b in zip(first, last, strict=True)
+    ]
+    return Table.build(ticks, entities, entity, frame, columns).check()
 
 
 def _relabelled(table: Table, evidence: Evidence, ticks: Ints, left_out: Mask) -> tuple[Table, Evidence]:

@@ -5,54 +5,41 @@ its spawner just as the next one appears, often at the same address.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from parity.model import game
 from parity.model.table import ABSENT, Ints, Table, run_starts
 from parity.recordings.identity import DASH, STARTING, STRIDE, passes_on
-from parity.recordings.lapses import lapses
+from parity.recordings.lapses import unit_lapse
 
 SWERVE = 100  # a tick; how far a turn, a halt or a push takes a unit from its course
 ON_COURSE = 20  # a tick
 NEAREST = 4  # ended parts that are tried for each one that begins
+READ = ("address", "x", "y", "x2", "y2", "hp", "max_hp", "state")
 
 
-def rejoined(table: Table) -> Table:
+class _Link(NamedTuple):
+    """From one part's last row to another's first. The surest is the least."""
+
+    other_address: bool
+    drift: float
+    last: int
+    first: int
+
+
+def rejoined(given: Table) -> Table:
     """The column `address`, where a table has it, holds each row's `id`."""
-    # A key can also change back, so a part may follow any unbroken stretch of another.
-    stretches = run_starts(table.entity, table.frame - np.arange(len(table)))
-    lasts = np.append(stretches[1:], len(table)) - 1
-    lasts = lasts[~table.partly_seen[table.entity[lasts]]]  # seen dead, or a track that merely ends
-    lasts = lasts[np.argsort(table.frame[lasts], kind="stable")]
-    ticks = table.ticks[table.frame]
-    ended = ticks[lasts]
-    columns = {
-        name: table[name] for name in ("address", "x", "y", "x2", "y2", "hp", "max_hp", "state", "target")
-    }
-    given, table = (
-        table,
-        Table(table.ticks, table.entities, table.entity, table.frame, {**columns, **table.columns}),
-    )
+    table = replace(given, columns={name: given[name] for name in READ})  # an absent one is made only once
     kinds: dict[tuple[int, str], int] = {}
     kind = np.array([kinds.setdefault((e.side, e.card), len(kinds)) for e in table.entities])[table.entity]
-    lapse, reused = lapses(table, table.entities)[0], passes_on(table["address"], kind)
-    links = list(_lost_and_found(table, kind, lapse, reused))
-    for first in table.bounds[:-1]:
-        since, until = np.searchsorted(ended, [ticks[first] - game.MAX_FRAME_GAP - 1, ticks[first]])
-        near = lasts[since:until]
-        near = near[(kind[near] == kind[first]) & (table["max_hp"][near] == table["max_hp"][first])]
-        away = np.hypot(*(table[axis][near].astype(np.int64) - table[axis][first] for axis in "xy"))
-        for last in near[np.argsort(away, kind="stable")[:NEAREST]]:
-            if (drift := _drift(table, int(last), int(first), bool(lapse) and reused)) is not None:
-                links.append((columns["address"][last] != columns["address"][first], drift, last, first))
+    lapse, reused = unit_lapse(table), passes_on(table["address"], kind)
+    links = [*_lost_and_found(table, kind, lapse, reused), *_going_on(table, kind, bool(lapse) and reused)]
     owner = np.arange(len(table.entities))
-    frames = {
-        int(k): set(table.frame[table.rows_of(k)].tolist())
-        for link in links
-        for k in table.entity[list(link[2:])]
-    }
-    for *_, last, first in sorted(links):
+    frames = [set(frame.tolist()) for frame in np.split(table.frame, table.bounds[1:-1])] if links else []
+    for _, _, last, first in sorted(links):
         kept, joined = int(owner[table.entity[last]]), int(owner[table.entity[first]])
         if frames[kept].isdisjoint(frames[joined]):
             frames[kept] |= frames[joined]
@@ -60,9 +47,27 @@ def rejoined(table: Table) -> Table:
     return joined_as(given, owner)
 
 
-def _lost_and_found(
-    table: Table, kind: Ints, lapse: int, reused: bool
-) -> Iterator[tuple[bool, float, int, int]]:
+def _going_on(table: Table, kind: Ints, wary: bool) -> Iterator[_Link]:
+    """Links to each part from those that ended just before it began, and whose course it keeps."""
+    # A key can also change back, so a part may follow any unbroken stretch of another.
+    stretches = run_starts(table.entity, table.frame - np.arange(len(table)))
+    lasts = np.append(stretches[1:], len(table)) - 1
+    lasts = lasts[~table.partly_seen[table.entity[lasts]]]  # seen dead, or a track that merely ends
+    lasts = lasts[np.argsort(table.frame[lasts], kind="stable")]
+    ticks = table.ticks[table.frame]
+    ended = ticks[lasts]
+    for first in table.bounds[:-1].tolist():
+        since, until = np.searchsorted(ended, [ticks[first] - game.MAX_FRAME_GAP - 1, ticks[first]])
+        near = lasts[since:until]
+        near = near[(kind[near] == kind[first]) & (table["max_hp"][near] == table["max_hp"][first])]
+        for last in sorted(near.tolist(), key=lambda row: abs(_point(table, row) - _point(table, first)))[
+            :NEAREST
+        ]:
+            if (drift := _drift(table, last, first, wary)) is not None:
+                yield _Link(table["address"][last] != table["address"][first], drift, last, first)
+
+
+def _lost_and_found(table: Table, kind: Ints, lapse: int, reused: bool) -> Iterator[_Link]:
     """Links between parts at one address whose key changed while the recorder had lost sight of the unit.
 
     Where addresses pass to newcomers, only a wound or a deploy that goes on shows that the second part is none.
@@ -76,12 +81,12 @@ def _lost_and_found(
         alike = kind[last] == kind[first] and table["max_hp"][last] == table["max_hp"][first]
         wounded = 0 <= table["hp"][first] < table["max_hp"][first] and table["hp"][first] <= table["hp"][last]
         missed = int(table.frame[first] - table.frame[last]) - 1
-        elapsed = int(table.ticks[table.frame[first]] - table.ticks[table.frame[last]])
+        elapsed = _elapsed(table, last, first)
         lost = missed <= 2 * lapse and (missed > 0 or elapsed > game.MAX_FRAME_GAP + 1)
         speed = abs(_point(table, first) - _point(table, last)) / max(elapsed, 1)
         no_newcomer = not reused or wounded or (table["state"][first] in STARTING and speed <= ON_COURSE)
         if alike and lost and no_newcomer and speed <= DASH and not _restarted(table, last, first):
-            yield False, speed, last, first
+            yield _Link(False, speed, last, first)
 
 
 def _restarted(table: Table, last: int, first: int) -> bool:
@@ -105,8 +110,11 @@ def _velocity(table: Table, row: int, neighbour: int) -> complex | None:
     """Native units a tick, between a row and the next or last of its entity."""
     if not 0 <= neighbour < len(table) or table.entity[neighbour] != table.entity[row]:
         return None
-    elapsed = int(table.ticks[table.frame[row]] - table.ticks[table.frame[neighbour]])
-    return (_point(table, row) - _point(table, neighbour)) / elapsed
+    return (_point(table, row) - _point(table, neighbour)) / _elapsed(table, neighbour, row)
+
+
+def _elapsed(table: Table, earlier: int, later: int) -> int:
+    return int(table.ticks[table.frame[later]] - table.ticks[table.frame[earlier]])
 
 
 def _point(table: Table, row: int, suffix: str = "") -> complex:
@@ -125,7 +133,7 @@ def _drift(table: Table, last: int, first: int, wary: bool) -> float | None:
     wounded = 0 <= table["hp"][first] < table["max_hp"][first]
     if _restarted(table, last, first) or (not wounded and table["hp"][first] > table["hp"][last] >= 0):
         return None
-    elapsed = int(table.ticks[table.frame[first]] - table.ticks[table.frame[last]])
+    elapsed = _elapsed(table, last, first)
     if elapsed == 1 and table["x2"][first] != ABSENT:
         if _point(table, first, "2") == _point(table, last):
             return 0

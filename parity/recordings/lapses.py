@@ -19,9 +19,8 @@ HABIT_GAPS, HABIT_SHARE = 2, 0.001
 UNLIKELY = 1e-6  # the chance that more rows than a lapse are missing at one end of a life
 LONG_ABSENCE = 40  # frames; a charm lasts longer
 BEYOND_LONGEST = 4  # a lapse is at most this many times the longest gap
-SAME_FEW = (
-    0.1  # the chance, at most, that long gaps fall on the same few entities of a recorder that may lose any
-)
+# The chance, at most, that long gaps fall on the same few entities of a recorder that may lose any.
+SAME_FEW = 0.1
 
 
 def missed_frames(table: Table, entities: Sequence[Entity]) -> Ints:
@@ -82,15 +81,15 @@ def lapses_of(missed: Ints, x: Ints, y: Ints) -> tuple[int, int]:
 
 
 def _by_kind(missed: Ints, of_tower: Mask) -> tuple[int, int]:
-    # Where all gaps together show the habit, one of its own shows that a kind is not spared.
-    units, towers = (
-        _lapse(own) or _lapse(missed) * bool((own > 0).any()) for own in (missed[~of_tower], missed[of_tower])
-    )
-    return units, towers
+    def lapse(own: Ints) -> int:
+        """Where all gaps together show the habit, one of its own shows that a kind is not spared."""
+        return (_lapse(own) or _lapse(missed)) if (own > 0).any() else 0
+
+    return lapse(missed[~of_tower]), lapse(missed[of_tower])
 
 
-def lapses(table: Table, entities: Sequence[Entity]) -> tuple[int, int]:
-    return lapses_of(missed_frames(table, entities), table["x"][:-1], table["y"][:-1])
+def unit_lapse(table: Table) -> int:
+    return lapses_of(missed_frames(table, table.entities), table["x"][:-1], table["y"][:-1])[0]
 
 
 def _gaps_of_a_few(missed: Ints, entity: Ints) -> Mask:

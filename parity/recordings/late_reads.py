@@ -8,7 +8,7 @@ import numpy as np
 
 from parity.model import game
 from parity.model.table import ABSENT, Floats, Ints, Mask, Table
-from parity.recordings.lapses import lapses
+from parity.recordings.lapses import unit_lapse
 from parity.recordings.regained import rates
 
 SHORTEST_STEP = 15  # a tick; rounding blurs anything slower
@@ -28,7 +28,7 @@ def late_frames(table: Table, elixir: Ints) -> tuple[Mask, Mask]:
     by_units = _step_votes(table) + _row_clock_votes(table)
     # Elixir is read apart from the entities, so it speaks only where they say little.
     by_elixir = _elixir_votes(table.ticks, elixir)
-    votes = by_units + by_elixir * (by_units.sum(axis=1, keepdims=True) < SURE)
+    votes = np.where(by_units.sum(axis=1, keepdims=True) < SURE, by_units + by_elixir, by_units)
     weight = votes.max(axis=1)
     verdict = np.where(2 * weight > votes.sum(axis=1), votes.argmax(axis=1) + FEWER, UNKNOWN)
     sure = weight >= SURE
@@ -47,7 +47,7 @@ def late_frames(table: Table, elixir: Ints) -> tuple[Mask, Mask]:
     late[:-1] |= (by_elixir[:-2, MORE - FEWER] > 0) & (by_elixir[1:-1, 0] > 0) & (verdict[1:-1] == FEWER)
     before_gap = np.diff(table.ticks, append=table.ticks[-1]) > 1
     vouched = (verdict[:-1] == AS_LABELLED) | (verdict[1:] == AS_LABELLED)
-    if lapsing := bool(lapses(table, table.entities)[0]):
+    if lapsing := bool(unit_lapse(table)):
         ahead, in_time = _votes_across_gaps(table)
         late |= before_gap & (ahead > in_time)
         vouched |= in_time > 0

@@ -1,7 +1,9 @@
 """Placements logs: the taps that a scripted player made, in screen tiles."""
 
 import contextlib
+import re
 from collections.abc import Sequence
+from datetime import datetime
 from pathlib import Path
 from typing import Annotated
 
@@ -12,7 +14,10 @@ from parity.model.errors import RecordingError
 from parity.model.recording import Deck, Log, Tap
 from parity.model.script import Side
 from parity.storage import stream
+from parity.storage.reader import stem
 
+LOG = re.compile(rf"placements-.*\.(jsonl?|txt){stream.COMPRESSED}?", re.IGNORECASE)
+SAME_BATTLE_SECONDS = 10
 NEW_BATTLE = 500  # ticks that a log falls back by between two battles; a stale tap falls back by less
 Tiles = Annotated[float, Meta(ge=-1, le=33)]
 
@@ -26,6 +31,34 @@ class _Line(Struct):
     requested: tuple[Tiles, Tiles] | None = None
     tile: tuple[Tiles, Tiles] | None = None
     deck: Annotated[list[int | str], Meta(max_length=100)] | None = None
+
+
+def logs_of(capture: Path) -> tuple[Path, ...]:
+    """Those beside a capture that may belong to it."""
+    logs = sorted(log for log in capture.parent.glob("placements-*") if LOG.fullmatch(log.name))
+    return tuple(log for log in logs if _may_belong(log, capture))
+
+
+def _stamp(name: str) -> datetime | None:
+    with contextlib.suppress(ValueError):
+        if match := re.search(r"\d{8}-\d{6}", name):
+            return datetime.strptime(match[0], "%Y%m%d-%H%M%S")
+    return None
+
+
+def _may_belong(log: Path, capture: Path) -> bool:
+    """By time stamp where both have one. Otherwise the builder tries the log against the frames."""
+    captured, logged = _stamp(capture.name), _stamp(log.name)
+    if captured and logged:
+        return abs((captured - logged).total_seconds()) <= SAME_BATTLE_SECONDS
+
+    def core(path: Path) -> str:
+        return re.sub("^(placements|frames)-(auto-)?", "", stem(path))
+
+    owners = [
+        p for p in log.parent.iterdir() if core(p) == core(log) and not p.name.startswith("placements-")
+    ]
+    return core(capture) == core(log) or not owners
 
 
 def _tap(line: _Line, side: int) -> Tap:

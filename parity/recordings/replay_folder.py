@@ -65,30 +65,24 @@ class _Line(Struct, gc=False):
 
 
 def _file(folder: Path, name: str) -> Path | None:
-    """Plain or compressed."""
-    paths = (folder / (name + ending) for ending in ("", *stream.COMPRESSED_ENDINGS))
-    found = [path for path in paths if path.is_file()]
+    found = stream.files_named(folder, name)
     if len(found) > 1:
         raise RecordingError(f"the folder has both {found[0].name} and {found[1].name}; it needs one")
     return found[0] if found else None
 
 
-def own_files(folder: Path) -> set[str]:
+def own_files(folder: Path) -> list[Path]:
     """Those that its battle is read from; none in a folder that holds no replay."""
-    names = {path.name for path in folder.iterdir()}
-
-    def among(*stems: str) -> set[str]:
-        return names & {stem + ending for stem in stems for ending in ("", *stream.COMPRESSED_ENDINGS)}
-
-    return among(SCENARIO, TRACE, DELTAS, REFERENCE, OWN_RUN) if among(SCENARIO, TRACE, DELTAS) else set()
+    found = stream.files_named(folder, SCENARIO, TRACE, DELTAS)
+    return found and found + stream.files_named(folder, REFERENCE, OWN_RUN)
 
 
 def holds_replay(file: Candidate) -> bool:
     return bool(own_files(file.path)) if file.path.is_dir() else is_replay(file)
 
 
-def _has_trace(file: Candidate) -> bool:
-    return file.path.is_dir() and any(name.startswith((TRACE, DELTAS)) for name in own_files(file.path))
+def _traces(path: Path) -> list[Path]:
+    return stream.files_named(path, TRACE, DELTAS) if path.is_dir() else []
 
 
 def _reference(folder: Path) -> _Reference:
@@ -109,11 +103,8 @@ def _replay(path: Path) -> Replay:
 
 def anonymous_digest(path: Path) -> str:
     """Names what is read of a replay. From a digest of its bytes an account id could be found, by trying them all."""
-    if not _has_trace(Candidate(path)):
-        return digest_of(_replay(path))
-    traces = sorted(name for name in own_files(path) if not name.startswith((SCENARIO, REFERENCE)))
-    hashes = [hashlib.sha256((path / name).read_bytes()).hexdigest() for name in traces]
-    return digest_of(_replay(path), _reference(path), traces, hashes)
+    traces = [hashlib.sha256(trace.read_bytes()).hexdigest() for trace in _traces(path)]
+    return digest_of(_replay(path), traces, traces and (_reference(path), (path / OWN_RUN).exists()))
 
 
 def _lines(path: Path) -> tuple[list[_Line], str | None]:
@@ -143,8 +134,10 @@ def _table(lines: Sequence[_Line]) -> Table:
     rows = []
     for line in lines:
         for e in line.entities:
-            if e.row is None or e.hp is None or e.hp <= 0 or e.side not in (0, 1):
+            if e.hp is None or e.hp <= 0 or e.side not in (0, 1):
                 continue
+            if not e.row:
+                raise RecordingError(f"on tick {line.tick} of the trace, entity {e.id} has hp and no row")
             if (e.id, e.side) not in numbers:
                 numbers[e.id, e.side] = len(entities)
                 entities.append(Entity(e.side, "", e.row))
@@ -208,12 +201,15 @@ def read_trace(folder: Path) -> Recording:
 
 
 TRACE_READER = Reader(
-    formats=(FORMAT,), gives=Gives(), claims=_has_trace, read=lambda folder: [read_trace(folder.path)]
+    formats=(FORMAT,),
+    gives=Gives(),
+    claims=lambda folder: bool(_traces(folder.path)),
+    read=lambda folder: [read_trace(folder.path)],
 )
 REPLAY_READER = Reader(
     formats=(replay_file.FORMAT,),
     gives=Gives(frames=False),
-    claims=lambda file: holds_replay(file) and not _has_trace(file),
+    claims=lambda file: holds_replay(file) and not _traces(file.path),
     read=lambda file: [as_outcome(_replay(file.path))],
     recognises=is_replay,
 )

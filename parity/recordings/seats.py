@@ -38,9 +38,8 @@ def merged(one: Recording, other: Recording) -> Recording:
     if a.evidence and b.evidence:
         evidence = _merged_evidence(table.ticks, [(a.table.ticks, a.evidence), (b.table.ticks, b.evidence)])
         return Recording(script, table, evidence, routes=a.routes + b.routes)
-    if (
-        not script.stop and last is b and b.script.stop
-    ):  # past the end of one seat, the other cannot be played
+    # Past the end of one seat, the other cannot be played.
+    if not script.stop and last is b and b.script.stop:
         script = replace(script, stop=Stop(_holds_until(a), b.script.stop.reason))
     if _holds_until(b) > b.table.ticks[0]:
         script = _with_random_stream(replace(script, plays=_merged_plays(a, b)), b.script)

@@ -8,7 +8,6 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from datetime import datetime
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -20,26 +19,21 @@ from parity.model.recording import Recording
 from parity.model.script import Script
 from parity.recordings import outcome_tables, readers, replay_folder, tables
 from parity.recordings.outcome_tables import Frameless
+from parity.recordings.placements import LOG, logs_of
 from parity.recordings.seats import merged
 from parity.storage import bundle_file, stream
-from parity.storage.reader import Candidate
+from parity.storage.reader import Candidate, stem
 
 # In a folder, a file with one of these endings is a recording even when it cannot be read as one.
 ENDINGS = (".json", ".jsonl", ".msgpack", ".zip", *stream.COMPRESSED_ENDINGS)
-COMPRESSED = f"({'|'.join(map(re.escape, stream.COMPRESSED_ENDINGS))})"
-LOG = re.compile(rf"placements-.*\.(jsonl?|txt){COMPRESSED}?", re.IGNORECASE)
 # Hidden files, the notes that a folder keeps about itself, and a corpus's list of its battles.
 UNREMARKABLE = re.compile(
     r"\..*|__MACOSX|(readme|licen[sc]e)\b.*|.*\.licen[sc]e(\.txt)?|manifest\.json|parity\.toml", re.IGNORECASE
 )
 REPORTS = re.compile(r".*\.((parity|index)\.json|md|html)", re.IGNORECASE)
 WORKBOOK = re.compile(r".*\.(xls[xmb]?|ods|numbers)", re.IGNORECASE)
-TABLE = re.compile(rf".*\.(csv|tsv|parquet){COMPRESSED}?", re.IGNORECASE)
+TABLE = re.compile(rf".*\.(csv|tsv|parquet){stream.COMPRESSED}?", re.IGNORECASE)
 BASELINE = re.compile(rb'"format"\s*:\s*"parity-baseline-')
-SUFFIXES = re.compile(
-    rf"(\.(native|oracle|replay|parity|jsonl?|txt|msgpack|zip)|{COMPRESSED})+$", re.IGNORECASE
-)
-SAME_BATTLE_SECONDS = 10
 SAVE_AS_CSV = "it is a workbook; save its sheets as plays.csv and frames.csv"
 
 
@@ -51,21 +45,24 @@ class Source:
     path: Path
     kind: Literal["file", "tables", "replay", "fixture", "seats"]
     logs: tuple[Path, ...] = ()
-    seats: tuple[
-        tuple["Source", int], ...
-    ] = ()  # the files of one battle, each with that battle's place in it
+    seats: tuple[tuple["Source", int], ...] = ()  # one battle's files, each with the battle's place in it
+
+    def files(self) -> list[Path]:
+        """Those that it is read from."""
+        if self.kind == "fixture":
+            return stream.files_named(self.path, bundle_file.SCRIPT, bundle_file.TRUTH, "pin.json")
+        if self.kind == "tables":
+            return tables.own_files(self.path)
+        return replay_folder.own_files(self.path) if self.kind == "replay" else [self.path, *self.logs]
 
     def digest(self) -> str:
         """Names the bytes that reading it would see."""
         if self.seats:
             return digest_of([(source.digest(), part) for source, part in self.seats])
-        files = [self.path, *self.logs]
-        if self.kind != "file":
-            files = sorted(p for p in self.path.iterdir() if p.is_file() and not p.name.startswith("."))
         try:
             if self.kind in ("file", "replay") and replay_folder.holds_replay(Candidate(self.path)):
                 return replay_folder.anonymous_digest(self.path)
-            return digest_of([(path.name if self.kind != "file" else "", _sha256(path)) for path in files])
+            return digest_of([(p.name if self.kind != "file" else "", _sha256(p)) for p in self.files()])
         except OSError as error:
             raise RecordingError(f"cannot read it: {error.strerror}") from error
 
@@ -121,28 +118,15 @@ def _folder_source(folder: Path) -> Source | None:
     name = one_line(folder.resolve().name, 200)
     if (folder / bundle_file.SCRIPT).exists() or (folder / bundle_file.TRUTH).exists():
         return Source(name, folder, "fixture")
-    if tables.table_files(folder, "frames") or tables.table_files(folder, "plays"):
+    if tables.table_files(folder, "frames", "plays"):
         return Source(name, folder, "tables")
     return Source(name, folder, "replay") if replay_folder.own_files(folder) else None
-
-
-def _own_files(folder: Source) -> set[str]:
-    """The names of the files that a folder's battle is read from."""
-    if folder.kind == "fixture":
-        return {bundle_file.SCRIPT, bundle_file.TRUTH, "pin.json"}
-    if folder.kind == "replay":
-        return replay_folder.own_files(folder.path)
-    found = tables.table_files(folder.path, "battle", (".json",))
-    found += tables.table_files(folder.path, "frames") + tables.table_files(folder.path, "plays")
-    if not tables.table_files(folder.path, "frames"):
-        found += tables.table_files(folder.path, "outcomes")
-    return {path.name for path in found if not WORKBOOK.fullmatch(path.name)}
 
 
 def _named_file(path: Path) -> Source:
     """One of a folder's tables stands for the folder."""
     folder = _folder_source(path.parent)
-    return folder if folder and path.name in _own_files(folder) else _file_source(path)
+    return folder if folder and path in folder.files() else _file_source(path)
 
 
 def _walk(folder: Path, seen: set[Path]) -> Iterator[Source | Path]:
@@ -153,9 +137,9 @@ def _walk(folder: Path, seen: set[Path]) -> Iterator[Source | Path]:
     seen.add(folder.resolve())
     if source := _folder_source(folder):
         yield source
-    own = _own_files(source) if source else set()
+    own = source.files() if source else []
     for path in sorted(folder.iterdir()):
-        if path.name in own or UNREMARKABLE.fullmatch(path.name):
+        if path in own or UNREMARKABLE.fullmatch(path.name):
             continue
         if path.is_dir():
             yield from _walk(path, seen)
@@ -188,42 +172,12 @@ def _why_unread(path: Path) -> str:
     return readers.NO_RECORDING
 
 
-def stem(path: Path) -> str:
-    return one_line(SUFFIXES.sub("", path.name) or path.name, 200)
-
-
 def battle_name(source: Source, part: int, parts: int) -> str:
     return source.name if parts == 1 else f"{source.name}.b{part + 1}"
 
 
 def _file_source(path: Path) -> Source:
-    logs = sorted(log for log in path.parent.glob("placements-*") if LOG.fullmatch(log.name))
-    return Source(stem(path), path, "file", tuple(log for log in logs if _may_belong(log, path)))
-
-
-def _stamp(name: str) -> datetime | None:
-    with contextlib.suppress(ValueError):
-        return (
-            datetime.strptime(match[0], "%Y%m%d-%H%M%S")
-            if (match := re.search(r"\d{8}-\d{6}", name))
-            else None
-        )
-    return None
-
-
-def _may_belong(log: Path, capture: Path) -> bool:
-    """By time stamp where both have one. Otherwise the builder tries the log against the frames."""
-    captured, logged = _stamp(capture.name), _stamp(log.name)
-    if captured and logged:
-        return abs((captured - logged).total_seconds()) <= SAME_BATTLE_SECONDS
-
-    def core(path: Path) -> str:
-        return re.sub("^(placements|frames)-(auto-)?", "", stem(path))
-
-    owners = [
-        p for p in log.parent.iterdir() if core(p) == core(log) and not p.name.startswith("placements-")
-    ]
-    return core(capture) == core(log) or not owners
+    return Source(stem(path), path, "file", logs_of(path))
 
 
 def read(source: Source) -> list[Recording]:

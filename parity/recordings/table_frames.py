@@ -1,6 +1,6 @@
 """The frames of plain tables: which rows are one entity, and whom each targets."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import Literal
 
 import numpy as np
@@ -93,6 +93,17 @@ def _check_last_frame(sheet: Sheet, ids: Coded[str], row_ticks: Ints) -> None:
         )
 
 
+def _each_once(sheet: Sheet, order: Ints, handle: Ints, ticks: Ints, columns: Sequence[Ints]) -> Ints:
+    """Of rows in order of id and tick. One that stands twice is scored once, and two that differ are refused."""
+    again = np.append(False, (np.diff(handle[order]) == 0) & (np.diff(ticks[order]) == 0))[: len(order)]
+    repeats, originals = order[again], order[np.flatnonzero(again) - 1]
+    for values in columns:
+        for row in repeats[values[repeats] != values[originals]].tolist():
+            shown = one_line(sheet.labels("id")[row], 40)
+            raise sheet.fail(row, f"id {shown} has two different rows on tick {ticks[row]}")
+    return np.asarray(order[~again])
+
+
 def read_frames(sheet: Sheet, partial: Literal[True] | Collection[str]) -> Table:
     """`partial` names the ids, or is True for all, whose rows may begin after birth and end before death."""
     if not len(sheet):
@@ -120,17 +131,7 @@ def read_frames(sheet: Sheet, partial: Literal[True] | Collection[str]) -> Table
     dead = columns["hp"] == 0 if "hp" in columns else np.zeros(len(sheet), bool)  # some recorders keep them
     listed = np.lexsort((dead, frame, handle))
     listed = listed[filled[listed]]
-    order = listed[~dead[listed]]
-    # A row that stands twice is scored once. Two different rows for one id and tick are refused.
-    again = np.append(False, (np.diff(handle[order]) == 0) & (np.diff(frame[order]) == 0))[: len(order)]
-    repeats, originals = order[again], order[np.flatnonzero(again) - 1]
-    for values in (side, card, *columns.values()):
-        if len(clashes := repeats[values[repeats] != values[originals]]):
-            row = int(clashes[0])
-            raise sheet.fail(
-                row, f"id {one_line(ids[row], 40)} has two different rows on tick {row_ticks[row]}"
-            )
-    rows = order[~again]
+    rows = _each_once(sheet, listed[~dead[listed]], handle, row_ticks, [side, card, *columns.values()])
     # For each row, the tick on which its id is next listed, if that is as dead.
     falls = np.flatnonzero(dead[listed[1:]] & (np.diff(handle[listed]) == 0))
     seen_dead = np.full(len(sheet), ABSENT, np.int32)

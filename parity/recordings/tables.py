@@ -37,6 +37,7 @@ from parity.storage import stream
 from parity.storage.reader import Gives, Reader
 
 FORMAT = "tables"
+BATTLE = "battle.json"
 WORKBOOKS = (".xlsx", ".xls", ".ods")  # found, so that they can be refused by name
 SUFFIXES = (".csv", ".tsv", ".parquet", *WORKBOOKS)
 AFTER_END = 40  # ticks after a battle's end in which a recording may still show things moving
@@ -76,9 +77,16 @@ class BattleFile(Struct, omit_defaults=True):
     settings: Settings = {}
 
 
-def table_files(folder: Path, stem: str, suffixes: tuple[str, ...] = SUFFIXES) -> list[Path]:
-    names = {stem + suffix + ending for suffix in suffixes for ending in ("", *stream.COMPRESSED_ENDINGS)}
-    return sorted(path for path in folder.iterdir() if path.name.lower() in names)
+def table_files(folder: Path, *stems: str) -> list[Path]:
+    return stream.files_named(folder, *(stem + suffix for stem in stems for suffix in SUFFIXES))
+
+
+def own_files(folder: Path) -> list[Path]:
+    """Those that its battles are read from."""
+    found = table_files(folder, "plays", "frames" if table_files(folder, "frames") else "outcomes")
+    return stream.files_named(folder, BATTLE) + [
+        path for path in found if path.suffix.lower() not in WORKBOOKS
+    ]
 
 
 def only_table(folder: Path, stem: str) -> Path:
@@ -185,7 +193,7 @@ def _check_end(script: Script, table: Table) -> None:
 
 
 def read_battle(folder: Path) -> BattleFile:
-    paths = table_files(folder, "battle", (".json",))
+    paths = stream.files_named(folder, BATTLE)
     if not paths:
         return BattleFile()
     data = stream.whole(paths[0], limits.BATTLE_BYTES)

@@ -1,5 +1,6 @@
 """What a reader of recordings is given, and what it says of its format."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,11 +9,19 @@ from typing import Literal
 
 import msgspec
 
-from parity.model.errors import RecordingError
+from parity.model.errors import RecordingError, one_line
 from parity.model.recording import Recording
 from parity.storage import stream
 
 HEAD_BYTES = 2**16  # that a file's format is told from
+SUFFIXES = re.compile(
+    rf"(\.(native|oracle|replay|parity|jsonl?|txt|msgpack|zip)|{stream.COMPRESSED})+$", re.I
+)
+
+
+def stem(path: Path) -> str:
+    """A file's name without the endings that recordings have."""
+    return one_line(SUFFIXES.sub("", path.name) or path.name, 200)
 
 
 class _Format(msgspec.Struct):

@@ -44,6 +44,7 @@ _COMPRESSIONS = (
     ),
 )
 COMPRESSED_ENDINGS = tuple(compression.ending for compression in _COMPRESSIONS)
+COMPRESSED = f"({'|'.join(map(re.escape, COMPRESSED_ENDINGS))})"  # a pattern for any of them
 
 
 class CutOff(RecordingError):
@@ -69,6 +70,12 @@ def opened(path: Path) -> Iterator[io.BufferedReader]:
         if isinstance(error, EOFError) or "Truncated" in str(error):  # pyarrow has no class for it
             raise CutOff(path.name, f"inside its {kind} stream") from error
         raise RecordingError(f"{path.name} is damaged {kind}: {error}") from error
+
+
+def files_named(folder: Path, *names: str) -> list[Path]:
+    """In any case, and plain or compressed."""
+    wanted = {name.lower() + ending for name in names for ending in ("", *COMPRESSED_ENDINGS)}
+    return sorted(path for path in folder.iterdir() if path.name.lower() in wanted)
 
 
 def utf8(data: bytes) -> bytes:

@@ -52,11 +52,10 @@ def _kit(row: Json, plain: Json, card: Card, data: Json, linked: list[Json]) -> 
         records = {name: own, **records}
     riders = riders_of(records)
     fighters = {name: replace(_fighter(r, data), rides=name in riders) for name, r in records.items()}
-    named = {a for fighter in fighters.values() for w in fighter.weapons for a in (*w.amounts, *w.on_towers)}
-    if fighters and (others := tuple(amount for amount in blows(linked) if amount not in named)):
+    if fighters:
         first, fighter = next(iter(fighters.items()))
-        special = Weapon("special", others, reach=longest_reach(linked))
-        fighters[first] = replace(fighter, weapons=(*fighter.weapons, special))
+        special = _special(linked, [weapon for one in fighters.values() for weapon in one.weapons])
+        fighters[first] = replace(fighter, weapons=(*fighter.weapons, *special))
     fields = (
         str(value) if key == "kind" else key
         for record in records_in(linked)
@@ -65,6 +64,13 @@ def _kit(row: Json, plain: Json, card: Card, data: Json, linked: list[Json]) -> 
     )
     words = " ".join(fields)
     return Kit(fighters, side_effects=tuple(e for e, sign in SIDE_EFFECTS.items() if re.search(sign, words)))
+
+
+def _special(rows: list[Json], weapons: list[Weapon]) -> list[Weapon]:
+    """One more weapon for the damage that the rows name and that none of these deals, if there is any."""
+    named = {amount for weapon in weapons for amount in (*weapon.amounts, *weapon.on_towers)}
+    others = tuple(amount for amount in blows(rows) if amount not in named)
+    return [Weapon("special", others, reach=longest_reach(rows))] if others else []
 
 
 def riders_of(records: dict[str, Json]) -> set[str]:
@@ -76,9 +82,7 @@ def riders_of(records: dict[str, Json]) -> set[str]:
 def _fighter(unit: Json, data: Json) -> Fighter:
     later = data["units"].get((unit.get("transform_at_hp") or {}).get("into"), {})
     weapons = [*_weapons(unit, data), *_weapons(later, data)]
-    named = {amount for weapon in weapons for amount in (*weapon.amounts, *weapon.on_towers)}
-    if others := tuple(amount for amount in blows([unit]) if amount not in named):
-        weapons.append(Weapon("special", others, reach=longest_reach([unit])))
+    weapons += _special([unit], weapons)
     return Fighter(
         weapons=tuple(dict.fromkeys(weapons)),
         hp=unit.get("hitpoints") or 0,

@@ -7,6 +7,7 @@ import numpy as np
 from parity.engines.royalesim.worker.naming import KING, TROOP, name_of
 from parity.model import game
 from parity.model.errors import RecordingError
+from parity.model.script import Side, Tower
 from parity.model.table import OUTSIDER, Entity, Ints, Table, resolve_targets, run_starts, stable_order
 
 UNDERGROUND_BIT = 1
@@ -25,6 +26,17 @@ NUMBERS = (*REQUIRED, *COPIED, "radius", "target_uid", "status_flags", "level", 
 def check_fields(fields: Sequence[str]) -> None:
     if not set(fields) >= set(REQUIRED) or len(set(fields)) < len(fields):
         raise RecordingError(f"the entity fields must hold each of {', '.join(REQUIRED)} once")
+
+
+def starting_towers(standing: Mapping[tuple[Side, int, int], tuple[int, int]]) -> list[Tower]:
+    """Those that start fallen or hurt, from the hp and the full hp of each that stands, by its side and point."""
+    towers = []
+    for side in (0, 1):
+        for x, y in game.TOWER_POINTS[side]:
+            hp, full = standing.get((side, x, y), (0, 1))
+            if 0 <= hp < full:
+                towers.append(Tower(side, x, y, hp))
+    return towers
 
 
 class Rows:
