@@ -12,7 +12,7 @@ import numpy as np
 
 from parity.model import game
 from parity.model.table import ABSENT, Ints, Table, run_starts
-from parity.recordings.identity import DASH, STARTING, STRIDE, passes_on
+from parity.recordings.identity import DASH, STRIDE, passes_on
 from parity.recordings.lapses import unit_lapse
 
 SWERVE = 100  # a tick; how far a turn, a halt or a push takes a unit from its course
@@ -84,13 +84,13 @@ def _lost_and_found(table: Table, kind: Ints, lapse: int, reused: bool) -> Itera
         elapsed = _elapsed(table, last, first)
         lost = missed <= 2 * lapse and (missed > 0 or elapsed > game.MAX_FRAME_GAP + 1)
         speed = abs(_point(table, first) - _point(table, last)) / max(elapsed, 1)
-        no_newcomer = not reused or wounded or (table["state"][first] in STARTING and speed <= ON_COURSE)
+        no_newcomer = not reused or wounded or (table["state"][first] in game.STARTING and speed <= ON_COURSE)
         if alike and lost and no_newcomer and speed <= DASH and not _restarted(table, last, first):
             yield _Link(False, speed, last, first)
 
 
 def _restarted(table: Table, last: int, first: int) -> bool:
-    return table["state"][first] in STARTING and table["state"][last] not in STARTING
+    return table["state"][first] in game.STARTING and table["state"][last] not in game.STARTING
 
 
 def joined_as(table: Table, owner: Ints) -> Table:
@@ -145,7 +145,9 @@ def _drift(table: Table, last: int, first: int, wary: bool) -> float | None:
     ]
     drift = min((abs(velocity - course) for course in courses), default=abs(velocity))
     if wary and not wounded and elapsed > 1:
-        return drift if same("address") and table["state"][first] in STARTING and drift <= SWERVE else None
+        return (
+            drift if same("address") and table["state"][first] in game.STARTING and drift <= SWERVE else None
+        )
     if same("address"):
         # One that is flung slows down, and may have any pace between those before and after.
         flung = max(map(abs, courses), default=0) / 2

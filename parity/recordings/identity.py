@@ -8,7 +8,6 @@ from parity.model import game
 from parity.model.table import ABSENT, Ints, Mask, resolve_targets, run_starts
 from parity.recordings.lapses import lapses_of
 
-STARTING = (game.DEPLOYING, game.WAITING, game.UNDERGROUND)
 DASH = 1000  # a tick; nothing walks, charges or is dragged so far
 STRIDE = 250  # a tick; nothing walks so far
 
@@ -35,7 +34,7 @@ def lives(keys: Sequence[Ints], frame: Ints, ticks: Ints, columns: Mapping[str, 
     blank = np.broadcast_to(np.int32(ABSENT), len(frame))
     state, hp, max_hp = (columns.get(name, blank) for name in ("state", "hp", "max_hp"))
     whole, healed, another = later(hp == max_hp), change(hp) > 0, change(max_hp) != 0
-    restarted = change(np.isin(state, STARTING).astype(np.int8)) > 0
+    restarted = change(np.isin(state, game.STARTING).astype(np.int8)) > 0
     new: Mask = np.any([change(key) != 0 for key in keys], axis=0)
     returned = dashed
     if reused:

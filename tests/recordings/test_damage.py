@@ -1,6 +1,7 @@
 """Damaged input gives a result or a clear error, never a traceback."""
 
 import contextlib
+import functools
 import gzip
 import json
 import random
@@ -16,6 +17,7 @@ from parity.model.errors import RecordingError
 from parity.recordings import sources
 from parity.storage import bundle_file
 from tests.engines.royalesim.test_trace_reader import trace
+from tests.recordings.replays import replay_of, trace_of, write_folder
 from tests.small import capture_frames, write_lines, write_oracle, write_tables, write_viewer
 
 ODD = [
@@ -36,9 +38,14 @@ ODD = [
 TRIES = 50
 
 
+@functools.lru_cache(maxsize=2)
+def numbers_in(data):
+    return list(re.finditer(rb"-?\d+", data))
+
+
 def damaged(data, rng):
     at = rng.randrange(len(data))
-    numbers = list(re.finditer(rb"-?\d+", data))
+    numbers = numbers_in(data)
     way = rng.randrange(8)
     if way == 0:
         return data[:at]
@@ -62,6 +69,12 @@ def prepared(kind, folder, short, cards, sample):
     if kind.startswith("tables"):
         tables = write_tables(folder / "tables", short, seed=1, tower_level=[11, 11], towers_down=[], end=300)
         return tables, tables / kind.split()[1]
+    if kind.startswith("crforge"):
+        script, table = short.script.until(190), short.truth.until(190)
+        folder = write_folder(folder / "b", replay_of(script, table, cards))
+        lines = ({**line, "tick": tick} for tick, line in enumerate(trace_of(script, table)))
+        write_lines(folder / "observations.jsonl", lines)
+        return folder, folder / kind.split()[1]
     if kind == "fixture":
         path.write_bytes(sample.read_bytes())
     elif kind.endswith("trace"):
@@ -90,6 +103,8 @@ KINDS = [
     "placements",
     "trace",
     "msgpack trace",
+    "crforge scenario.json",
+    "crforge observations.jsonl",
     "tables frames.csv",
     "tables plays.csv",
     "tables battle.json",

@@ -214,7 +214,7 @@ def test_no_name_or_account_id_is_stored_or_printed_nor_moves_a_digest(
     monkeypatch.chdir(project)
     monkeypatch.setenv("PARITY_CACHE", str(project / "cache"))
     printed = parity("run", status=2).output + parity("run", "--json", status=2).output
-    for command_line in ("check ../given/replay ../given/trace --update", "export trace"):
+    for command_line in ("view replay", "check ../given/replay ../given/trace --update", "export trace"):
         printed += parity(*command_line.split()).output
     assert "neither side" in printed and list(project.rglob("*.zip"))
     files = [path.read_bytes() for path in given.rglob("*.json")]
