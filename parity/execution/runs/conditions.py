@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from parity.execution.runs import rows_file, saved
+from parity.model.digests import digest
 from parity.model.findings import Fault
 from parity.model.results import Battle
 from parity.model.table import ABSENT, Ints, picked
@@ -18,6 +19,7 @@ from parity.situations import conditions, occurrences, profiles, words
 from parity.situations.conditions import Feature, Sample
 from parity.situations.evidence import Outcomes
 from parity.situations.occurrences import NO_FAULT, BattleRows, FirstRow, Occurrences
+from parity.storage.cache import Cache
 
 SEARCHED = 100  # faults of each origin
 SAMPLED = (
@@ -156,9 +158,17 @@ def _set_counts(fault: Fault, inside: _Counts, outside: _Counts) -> None:
         fault.always = fault.wrong > 1 and fault.wrong >= words.ALWAYS * fault.of
 
 
-def add_conditions(folder: Path, battles: Sequence[Battle], faults: Sequence[Fault]) -> None:
+def with_conditions(cache: Cache, folder: Path, battles: Sequence[Battle], faults: list[Fault]) -> list[Fault]:
     """For the run that is being saved in `folder`. A fault that holds no row stays as it is."""
     battles = [battle for battle in battles if battle.card_errors]
+    if not battles or not faults:
+        return faults
+    rows = [digest(saved.battle_file(folder, battle, rows_file.NAME).read_bytes()) for battle in battles]
+    key = Cache.key("conditions", faults, rows, [(b.name, b.origin, b.plays, b.mistakes) for b in battles])
+    return cache.remember(key, list[Fault], lambda: _add_conditions(folder, battles, faults))
+
+
+def _add_conditions(folder: Path, battles: Sequence[Battle], faults: list[Fault]) -> list[Fault]:
     every, held = _occurrences(folder, battles, faults)
     enough = [found for found in every if held[found.number] >= conditions.FEWEST_WRONG]
     # Those that one mistake spoils are not several witnesses.
@@ -173,3 +183,4 @@ def add_conditions(folder: Path, battles: Sequence[Battle], faults: Sequence[Fau
         tried = found.number in ratios or held[found.number] < conditions.FEWEST_WRONG
         fault.evidence = words.evidence(fault, claim, found.of_others, tried)
         fault.query = found.query(fault.when, fault.origin if len(origins) > 1 else None)
+    return faults

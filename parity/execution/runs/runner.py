@@ -18,7 +18,7 @@ from parity.execution.corpus.setup import PlayableRange, Setup
 from parity.execution.jobs.harness import Harness
 from parity.execution.jobs.job import Failure, JobResult
 from parity.execution.runs import fitted, saved
-from parity.execution.runs.conditions import add_conditions
+from parity.execution.runs.conditions import with_conditions
 from parity.execution.runs.diagnosing import diagnose_run
 from parity.execution.runs.saved import SavedRun
 from parity.model.digests import digest, digest_of
@@ -120,7 +120,7 @@ def _measure(
     if selection.diagnosed:
         diagnose_run(harness, battles, items, out)
     measurements, faults = faults_of(battles, pooled)
-    add_conditions(out, battles, faults)
+    faults = with_conditions(harness.cache, out, battles, faults)
     listing = outcomes.Listing(harness, corpus.frameless, [battle.name for battle in battles])
     by_outcome = listing.play()
     return Run(
