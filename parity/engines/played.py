@@ -1,13 +1,14 @@
 """Turns an engine's reply into a table on the ticks that were asked for."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from operator import attrgetter
 
 import msgspec
 import numpy as np
 
 from parity.engines import builtin
-from parity.engines.protocol import Frame, Json, Reply
+from parity.engines.protocol import Frame, Json, Reply, Row, UnitId
 from parity.model import game
 from parity.model.errors import EngineError, RecordingError, one_line
 from parity.model.recording import Effect
@@ -29,9 +30,8 @@ class Played:
     failure: Breakdown | None = None
     trail: Json | None = None  # see `Engine.repeats`
     plans: list[list[int]] = field(default_factory=list)  # whole routes, goal first, by the column `plan`
-    last_frame: int | None = (
-        None  # the latest tick that it gave, or -1; None if it gives all that are asked for
-    )
+    # The latest tick that it gave, or -1; None if it gives all that are asked for.
+    last_frame: int | None = None
 
 
 def breakdown(tick: int, reason: str, traceback: str) -> Breakdown:
@@ -91,6 +91,24 @@ def read_reply(reply: Reply, plays: Sequence[Play], ticks: Ints, recorder: bool)
     return Played(table, results, end, effects, failure, reply.trail, plans, last_frame)
 
 
+def target_of(row: Row, numbers: Mapping[UnitId, int]) -> int | None:
+    """Its target's number, or `OUTSIDER` for one that has none. None if the engine gives no targets."""
+    if row.target is None:
+        return None
+    return NO_TARGET if row.target == NO_TARGET else numbers.get(row.target, OUTSIDER)
+
+
+def columns_of(rows: Sequence[Row], targets: Sequence[int | None]) -> dict[str, Ints]:
+    """With their targets as numbers. What a row does not give is `ABSENT`."""
+    columns = {}
+    for name in COLUMNS:
+        values = targets if name == "target" else list(map(attrgetter(name), rows))
+        columns[name] = np.full(len(rows), ABSENT, np.int32)
+        if values.count(None) < len(rows):  # an engine gives about half of the columns
+            columns[name][:] = [ABSENT if value is None else value for value in values]
+    return columns
+
+
 def _from_frames(frames: list[Frame], ticks: Ints, end: int | None) -> Table:
     """A tick that the engine left out has an empty board, or its last one if the battle had ended."""
     boards = {frame.tick: frame.entities for frame in reversed(frames)}
@@ -98,17 +116,12 @@ def _from_frames(frames: list[Frame], ticks: Ints, end: int | None) -> Table:
     asked = [boards.get(tick, final if end is not None and tick > end else []) for tick in ticks.tolist()]
     rows = [row for board in asked for row in board]
     frame = np.repeat(np.arange(len(ticks)), [len(board) for board in asked])
-    handles: dict[int | str, int] = {}
+    handles: dict[UnitId, int] = {}
     handle = np.array([handles.setdefault(row.id, len(handles)) for row in rows], np.int32)
-    lives: dict[tuple[int | str, int, str], int] = {}
+    lives: dict[tuple[UnitId, int, str], int] = {}
     entity = np.array([lives.setdefault((r.id, r.side, r.card), len(lives)) for r in rows], np.int32)
     firsts = [rows[k] for k in np.unique(entity, return_index=True)[1]]
-    columns: dict[str, Ints] = {}
-    for name in COLUMNS:
-        values = [getattr(row, name) for row in rows]
-        if name == "target":
-            values = [v if v in (None, NO_TARGET) else handles.get(v, OUTSIDER) for v in values]
-        columns[name] = np.array([ABSENT if value is None else value for value in values], np.int32)
+    columns = columns_of(rows, [target_of(row, handles) for row in rows])
     columns["target"] = resolve_targets(handle, frame, entity, columns["target"], OUTSIDER)
     entities = [Entity(row.side, row.card, row.unit, row.kind) for row in firsts]
     table = Table.build(ticks, entities, entity, frame, columns)

@@ -12,6 +12,7 @@ from parity.model.script import Int32, PlayResult, Settings, Side, Stop
 VERSION = 1
 NO_ID = -1  # of a unit that is yet to be put down
 Json = dict[str, Any]
+UnitId = int | str  # the engine's name for a unit, for the whole battle
 T = TypeVar("T")
 
 
@@ -85,14 +86,14 @@ class Ledger(Struct):
 
 
 class _RowBase(Struct, gc=False):
-    id: int | str
+    id: UnitId
     side: Side
     card: str
     x: Int32
     y: Int32
     unit: str | None = None
     kind: Kind | None = None
-    target: int | str | None = None
+    target: UnitId | None = None
     hp: Int32 | None = None
     max_hp: Int32 | None = None
 
@@ -114,7 +115,7 @@ class Shot(Struct, gc=False):
     x: Int32
     y: Int32
     card: str | None = None  # of the unit that fired it
-    target: int | str = -1
+    target: UnitId = -1
 
 
 class Frame(Struct, gc=False):
@@ -139,12 +140,12 @@ class NewUnit(Struct, gc=False):
 class Correction(Struct, omit_defaults=True, gc=False):
     """What to set of one of the engine's units. With 0 hp it dies in the next tick."""
 
-    id: int | str
+    id: UnitId
     x: int | None = None
     y: int | None = None
     hp: int | None = None
     shield: int | None = None
-    target: int | str | None = None
+    target: UnitId | None = None
     attack_progress: int | None = None
     attack_load: int | None = None
     nodes: list[int] | None = None  # its whole route, from the next node on

@@ -5,18 +5,17 @@ has size 3, and one that has lost 255 hp too many has size 8. A value that the e
 and a row that one side lacks costs more than all the limits together, so that leaving something out never pays.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from operator import attrgetter
 
 import numpy as np
 from numpy.typing import NDArray
 
 from parity.diagnosis.history import BITS, POSITION, PRESENCE, History
-from parity.diagnosis.replay.partners import UnitId
 from parity.diagnosis.replay.slips import Answer, Corrected, Slip
-from parity.model.row_columns import COLUMNS, OPTIONAL_SCORED
-from parity.model.table import ABSENT, NO_TARGET, OUTSIDER, Entity, Ints, Table, picked
+from parity.engines.played import columns_of, target_of
+from parity.engines.protocol import UnitId
+from parity.model.row_columns import OPTIONAL_SCORED
+from parity.model.table import ABSENT, OUTSIDER, Entity, Ints, Table, picked
 from parity.scoring.metrics import Verdicts, judge
 from parity.scoring.pairing import Pairs
 from parity.scoring.tracks import Tracks, targets_as_tracks
@@ -38,9 +37,8 @@ class CorrectedRows:
     pairs: Pairs
     differences: Sizes  # for each of `PARTS`, what the values that the engine gives add to a row's size
     withheld: Sizes  # and what those add that it does not give
-    strangers: dict[
-        tuple[int, UnitId], int
-    ]  # by frame and id, the track of each engine row that has no partner
+    # By frame and id, the track of each engine row that has no partner.
+    strangers: dict[tuple[int, UnitId], int]
 
     @classmethod
     def of(cls, corrected: Corrected, truth: Table, free: Pairs | None) -> "CorrectedRows":
@@ -83,25 +81,11 @@ def _stranger_answers(corrected: Corrected, truth: Table) -> list[Answer]:
     return answers
 
 
-def _aim(answer: Answer, tracks_of: dict[UnitId, int]) -> int | None:
-    """Its target's track. One that had no partner then may have found one since."""
-    target = answer.row.target
-    if answer.aim is not None or target is None:
-        return answer.aim
-    return NO_TARGET if target == NO_TARGET else tracks_of.get(target, OUTSIDER)
-
-
-def _column(values: Sequence[int | None]) -> Ints:
-    if values.count(None) == len(values):
-        return np.full(len(values), ABSENT, np.int32)
-    return np.fromiter([ABSENT if value is None else value for value in values], np.int32, len(values))
-
-
 def _pairs(corrected: Corrected, answers: list[Answer], truth: Table, free: Pairs | None) -> Pairs:
     tracks_of = {answer.row.id: answer.track for answer in answers} | corrected.last_partners
     rows = [answer.row for answer in answers]
-    columns = {name: _column(list(map(attrgetter(name), rows))) for name in COLUMNS if name != "target"}
-    columns["target"] = _column([_aim(answer, tracks_of) for answer in answers])
+    # A target that had no partner then may have found one since.
+    columns = columns_of(rows, [target_of(a.row, tracks_of) if a.aim is None else a.aim for a in answers])
     track = np.array([answer.track for answer in answers], np.int32)
     frame = np.array([answer.frame for answer in answers], np.int32)
     firsts = np.unique(track, return_index=True)[1].tolist()

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from msgspec import Struct
 
-from parity.engines.protocol import Row, Shot
+from parity.engines.protocol import Row, Shot, UnitId
 from parity.model import game
 from parity.model.inner import SeenShot
 from parity.model.table import ABSENT, NO_TARGET, Mask, Table, stable_order
@@ -110,7 +110,7 @@ class Corrected:
     first_frame: int = 0  # that has answers
     frames: int = 0  # that were played
     answers: list[Answer] = field(default_factory=list)  # beside each recorded row that has a partner
-    last_partners: dict[int | str, int] = field(default_factory=dict)  # of the engine's units
+    last_partners: dict[UnitId, int] = field(default_factory=dict)  # of the engine's units
     slips: list[Slip] = field(default_factory=list)
     # What could not be put right, by frame: recorded entities that the engine lacks, and its units with no partner.
     lacking: dict[int, list[int]] = field(default_factory=dict)

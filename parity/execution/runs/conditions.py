@@ -158,7 +158,9 @@ def _set_counts(fault: Fault, inside: _Counts, outside: _Counts) -> None:
         fault.always = fault.wrong > 1 and fault.wrong >= words.ALWAYS * fault.of
 
 
-def with_conditions(cache: Cache, folder: Path, battles: Sequence[Battle], faults: list[Fault]) -> list[Fault]:
+def with_conditions(
+    cache: Cache, folder: Path, battles: Sequence[Battle], faults: list[Fault]
+) -> list[Fault]:
     """For the run that is being saved in `folder`. A fault that holds no row stays as it is."""
     battles = [battle for battle in battles if battle.card_errors]
     if not battles or not faults:
