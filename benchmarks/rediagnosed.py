@@ -18,9 +18,10 @@ from unittest import mock
 
 from benchmarks.speed import FAULT
 from parity import api
+from parity.diagnosis.replay.corrected_replay import corrected_replay
 from parity.engines.client import Engine
+from parity.execution.jobs import correction
 from parity.execution.options import assignment, parse_settings
-from parity.execution.runs import diagnosing
 from parity.model.errors import ParityError
 
 BATTLES, TICKS, MISS = 4, 1200, 0.18
@@ -47,7 +48,7 @@ def trial(root: Path, recording: Path, change: dict[str, Any]) -> str:
     with tempfile.TemporaryDirectory() as scratch:
         project = api.Project(shutil.copytree(root, Path(scratch, "copy")))
         path, settings = recording.relative_to(root), parse_settings([FAULT]) | change
-        with mock.patch.object(diagnosing, "corrected_replay", wraps=diagnosing.corrected_replay) as replay:  # type: ignore[attr-defined]
+        with mock.patch.object(correction, "corrected_replay", wraps=corrected_replay) as replay:
             warm = api.diagnose(path, settings=settings, out="warm", project=project)
         cold = api.diagnose(path, settings=settings, out="cold", cache=False, project=project)
         if contents(warm.folder) != contents(cold.folder):

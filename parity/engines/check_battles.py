@@ -47,7 +47,7 @@ def fights(cards: Sequence[Card]) -> list[Script]:
         plays = []
         for k in range(FIGHT_CARDS):
             card = usable[(seed * FIGHT_CARDS + k) % len(usable)]
-            x, y = (3500, 14500)[k // 2 % 2], 13500 - 3000 * (card.kind == "building")
+            x, y = (3500, 14500)[k // 2 % 2], 10500 if card.kind == "building" else 13500
             x += 3000 * (k // 4 % 2) * (1 if x < game.WIDTH // 2 else -1)
             plays.append(_play(FIRST_PLAY + 21 * k, card, x, game.HEIGHT - y if k % 2 else y))
         scripts.append(Script(source_format="check", seed=seed, plays=plays))

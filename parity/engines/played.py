@@ -129,8 +129,6 @@ def _from_frames(frames: list[Frame], ticks: Ints, end: int | None) -> Table:
         changes = np.flatnonzero(np.diff(table[name] == ABSENT) & (np.diff(table.entity) == 0))
         if len(changes):
             card = table.entities[table.entity[changes[0]]].card
-            raise RecordingError(
-                f"it gives the {name} of a {card} on some frames only"
-                + "; no target is -1" * (name == "target")
-            )
+            hint = "; no target is -1" if name == "target" else ""
+            raise RecordingError(f"it gives the {name} of a {card} on some frames only{hint}")
     return table

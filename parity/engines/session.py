@@ -46,7 +46,9 @@ class Session:
         if not keep:
             self._save_if_dearer(MOST_REDONE)
         reply = self._engine.advance(corrections, ticks)
-        self._cost += ticks[-1] - self.tick + EDIT_COST * any(c.is_edit for c in corrections)
+        self._cost += ticks[-1] - self.tick
+        if any(correction.is_edit for correction in corrections):
+            self._cost += EDIT_COST
         if not corrections and len(self.steps) > self._saved:  # the last step merely goes on
             corrections = self.steps.pop().corrections
         self.steps.append(Step(corrections, ticks[-1]))

@@ -4,6 +4,7 @@ import pytest
 
 from parity import api
 from parity.engines.client import Engine
+from parity.execution.jobs import correction
 from parity.execution.jobs.pool import Lost
 from parity.execution.runs import diagnosing
 from tests import lasting_workers
@@ -26,8 +27,8 @@ def before(here, monkeypatch):
 @pytest.fixture
 def replays(before, monkeypatch):
     """The corrected replays that are made after that diagnosis."""
-    made, replay = [], diagnosing.corrected_replay
-    monkeypatch.setattr(diagnosing, "corrected_replay", lambda *given: made.append(1) or replay(*given))
+    made, replay = [], correction.corrected_replay
+    monkeypatch.setattr(correction, "corrected_replay", lambda *given: made.append(1) or replay(*given))
     return made
 
 
@@ -57,7 +58,7 @@ def test_a_diagnosis_whose_process_dies_is_never_finished_in_the_commands_own(
 
     def dying(_, function, jobs):
         for label, job in jobs:
-            yield label, fates.pop() if fates and function is diagnosing.correct else function(job)
+            yield label, fates.pop() if fates and function is correction.correct else function(job)
 
     monkeypatch.setattr(lasting_workers._InThisProcess, "map", dying)
     (battle,) = api.diagnose(settings=CRAWLING | LATE).run.battles

@@ -158,7 +158,7 @@ class Newcomers:
         return NewUnit(entity.side, entity.card, entity.unit, levels[-1], deploy) if stays else None
 
     def _late(self, frame: int, rows: Rows, corrections: Sequence[Correction]) -> list[Row]:
-        """The units that the engine is about to make, but for those that come just when a recorded one like them does."""
+        """The units that the engine is about to make, but for any that comes just when a recorded one like it does."""
         tick = self._ticks[frame]
         ticks = self._ticks[frame + 1 : bisect_right(self._ticks, tick + game.LIFE_WINDOW)]
         boards = self._session.peek(tick, corrections, ticks)

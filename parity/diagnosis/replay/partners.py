@@ -1,4 +1,4 @@
-"""Keeps, as a corrected replay goes, which of the engine's units is which recorded entity, and says how a pair differs."""
+"""Keeps which of the engine's units is which recorded entity during a corrected replay, and how a pair differs."""
 
 import math
 from collections import Counter

@@ -8,40 +8,27 @@ engine is asked the same again, and only a battle on which some answer differs i
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
 
-from msgspec import Struct, msgpack, structs
-
-from parity.diagnosis.divergence import first_mistake
-from parity.diagnosis.faults.mistakes import Diagnosis
-from parity.diagnosis.replay.corrected_replay import corrected_replay
 from parity.diagnosis.replay.corrected_rows import LACKING
-from parity.diagnosis.replay.slips import Corrected
-from parity.engines.client import Trail
-from parity.engines.played import breakdown
-from parity.engines.session import Session, can_be_corrected
+from parity.engines.session import can_be_corrected
 from parity.execution.corpus.items import Item, pending_job, reach_past_gaps
+from parity.execution.jobs.correction import (
+    CANNOT_BE_CORRECTED,
+    NOISY,
+    CorrectionJob,
+    Diagnosed,
+    Found,
+    correct,
+)
 from parity.execution.jobs.harness import Harness, PendingJob
-from parity.execution.jobs.job_engine import RequiredEngine, engine_for
 from parity.execution.jobs.pool import Lost
-from parity.execution.jobs.settling import as_settled
 from parity.execution.runs import pairs_file, rows_file, saved
-from parity.fixtures.store import Packed
 from parity.model.digests import digest
-from parity.model.errors import EngineError, ParityError, one_line
-from parity.model.findings import LocalError, Mistake
-from parity.model.results import Battle, Breakdown, Score
-from parity.model.script import Settings
-from parity.scoring.score import play_row
-from parity.scoring.steady import as_if_unrecorded
+from parity.model.findings import LocalError
+from parity.model.results import Battle, Score
 from parity.storage.cache import Cache
 from parity.storage.files import write_atomic
 
-CANNOT_BE_CORRECTED = (
-    "the engine cannot be corrected, so only each battle's first mistake is known; "
-    "if it answered the requests start and advance (docs/engines.md), every later one would be found too"
-)
-NOISY = "its positions are too noisy to correct an engine by, so only its first mistake is known"
 LOST_TWICE = "parity could not diagnose it, as its worker process died twice"
 ENGINES_LIMITS = ("card", "adapter", "engine")
 
@@ -55,89 +42,6 @@ class Order:
     pairs: Callable[[], bytes]  # and the pairs that this gave
     until: int | None = None  # the last tick to play, where that is past the last one scored
     counted: int | None = None  # the last that has rows, where that is later still
-
-
-@dataclass(frozen=True)
-class CorrectionJob:
-    engine: RequiredEngine
-    fixture: Packed
-    settings: Settings
-    score: Score  # of the free replay
-    pairs: bytes
-    until: int  # the last tick to play
-    counted: int  # and the last that has rows
-    problem: str | None  # why no corrected replay is to be tried
-    earlier: bytes = b""  # the trail of a job that was the same, but for the engine and its settings
-
-
-class Found(Struct):
-    mistakes: list[Mistake]
-    problem: str | None = None
-    local_error: LocalError | None = None
-    card_errors: dict[str, LocalError] = {}
-    lasting: bool = False  # whether the same job would give the same again
-    failure: Breakdown | None = None
-
-
-class Diagnosed(NamedTuple):
-    found: Found
-    rows: bytes = b""  # their file
-    trail: bytes = b""
-
-
-def correct(job: CorrectionJob) -> Diagnosed | None:
-    """None if it is as the earlier job. Where the replay fails, the engine lacks all from its first difference on."""
-    failure = None
-    try:
-        earlier = msgpack.decode(job.earlier, type=Trail) if job.earlier else Trail()
-        if job.earlier and engine_for(job.engine).follows(earlier, job.settings):
-            return None
-        return _correct(job, Trail(edit_hashes=earlier.edit_hashes))
-    except EngineError as error:
-        problem = f"its corrected replay failed: {one_line(error)}"
-        if error.tick is not None:
-            failure = breakdown(error.tick, str(error), "\n".join(getattr(error, "__notes__", ())))
-    except ParityError:
-        raise
-    except Exception as error:  # such as running out of memory, which must not cost the other battles
-        problem = f"parity could not correct it ({type(error).__name__}: {one_line(error)})"
-    result = _correct(replace(job, problem=problem), Trail())
-    result.found.failure = failure
-    return result
-
-
-def _correct(job: CorrectionJob, trail: Trail) -> Diagnosed:
-    fixture, free, score = job.fixture.open(with_inner=True), pairs_file.decode(job.pairs), job.score
-    scored, whole = int(free.life.truth.ticks[-1]), as_settled(fixture.script, score.plays)
-    first = first_mistake(free, whole.until(scored), score)
-    only_first = [first] if first else []
-    if job.problem in (CANNOT_BE_CORRECTED, NOISY):
-        return Diagnosed(Found(only_first, job.problem if first else None))
-    truth = as_if_unrecorded(fixture.truth.going_on(scored, job.counted), score.steady)
-    script = whole.until(job.until)
-    start = int(truth.ticks.searchsorted(first.tick if first else scored + 1))
-    end = int(truth.ticks.searchsorted(job.until, "right"))
-    corrected, plays = Corrected([], first_frame=start, frames=start), score.plays
-    if start < end and not job.problem:
-        engine = engine_for(job.engine)
-        with engine.noting(trail):
-            session = Session(engine, script, job.settings)
-            corrected = corrected_replay(session, script, truth, start, end, fixture.inner)
-        # A play that the free replay refused may be taken on the corrected board.
-        plays = [
-            structs.replace(
-                play_row(play, result),
-                uncertain=row.uncertain,
-                doubted=row.doubted,
-                matters_to=row.matters_to,
-            )
-            for play, row, result in zip(script.plays, score.plays, session.plays, strict=False)
-        ]
-    diagnosis = Diagnosis(corrected, script, truth, plays, free.life, first)
-    ended = corrected.engine_end and f"the engine ends the battle on tick {corrected.engine_end} all the same"
-    errors = diagnosis.local_error(), diagnosis.card_errors()
-    found = Found(diagnosis.mistakes() or only_first, job.problem or ended or None, *errors, not job.problem)
-    return Diagnosed(found, rows_file.encode(diagnosis), msgpack.encode(trail))
 
 
 class _Shelf:

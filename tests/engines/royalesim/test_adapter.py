@@ -12,7 +12,7 @@ import royalesim
 
 from parity import api
 from parity.engines.client import Engine
-from parity.engines.royalesim.worker.hand import plan_deck
+from parity.engines.royalesim.worker.deck import plan_deck
 from parity.model.errors import ParityError
 from parity.model.script import Play, Script, Tower
 from tests.known import assert_known_answers

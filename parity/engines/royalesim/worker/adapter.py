@@ -7,16 +7,14 @@ from typing import Any
 
 from . import build, frames
 from . import snapshot as snapshots
-from .build import sim
-from .game import PRINCESS, TOWER_TROOPS, Game
+from .build import Json, sim
+from .game import LEVEL, PRINCESS, TOWER_TROOPS, Game
 from .hit_points import LEVELS, of_every_card
 from .limits import first_limit
 from .match import Match
 from .notes import Notes
 from .session import SteppedBattle
 from .splices import Splices
-
-Json = dict[str, Any]
 
 # A script says what appeared, not what it cost, so the economy is taken out of the way.
 ECONOMY = {
@@ -82,7 +80,7 @@ class RoyaleSim:
         for card in game.table["cards"]:
             if card["name"] not in game.cards:
                 rejected[card["name"]] = game.rejection(card["name"])
-        units = {unit for name in game.cards for _, unit, _ in game.units(name, 11)}
+        units = {unit for name in game.cards for _, unit, _ in game.units(name, LEVEL)}
         return {
             "loadable": list(game.cards),
             "rejected": rejected,

@@ -8,9 +8,13 @@ from typing import Any
 
 import royalesim
 
+Json = dict[str, Any]
+Point = tuple[int, int]
+
 sim: Any = royalesim  # a compiled module with no stubs
 TOWER_ORDER = [[0, 1, 2], [0, 1, 2]]
 SUBTILES = 18  # to one native unit
+HAND = 4  # cards
 ROW_CELLS = 36  # half tiles across the arena
 
 
@@ -77,3 +81,8 @@ def card_table(version: str | None) -> tuple[str, dict[str, Any]]:
         if version in (None, table.get("version")):
             return text, table
     raise ValueError(f"the build does not publish the text of its card table {version}")
+
+
+def start_idle(battle: Any, card: int = 0, tower_hp: list[list[int]] | None = None, **more: Any) -> None:
+    """Begins a battle that is only to be asked something, with one card in both decks."""
+    battle.reset(0, [[card] * HAND] * 2, 0, 0, None, tower_hp, [], **more)

@@ -1,11 +1,16 @@
-"""The deck that deals one side's plays, as far as a deck can."""
+"""Plans the deck that deals each of one side's plays when it is needed, as far as a deck can.
 
-from typing import Any, NamedTuple
+royalesim deals the first four cards of a deck, queues the rest, and sends a played card to the back
+of the queue. A card may stand in a deck many times, but a hero only once.
+"""
 
+from collections import deque
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from .build import HAND, Json
 from .game import LEVEL, Game
-from .hand import HAND, plan_deck
 
-Json = dict[str, Any]
 BASE, EVOLVED, HERO = range(3)
 FORMS = {"base": BASE, "ev1": EVOLVED, "hero": HERO}
 
@@ -43,3 +48,30 @@ def any_deck(game: Game, plays: list[Json]) -> list[Entry]:
     """Failing that, one with each card once; its hand then has to be edited."""
     _, entries, filler = _entries(game, plays)
     return dealing_deck(game, plays) or [*entries.values(), *[filler] * HAND]
+
+
+def plan_deck(cards: Sequence[str], once: Collection[str], filler: str) -> list[str] | None:
+    """The longest deck that serves, since a refused card holds up a long one least."""
+    for size in range(max(len(cards), HAND), HAND - 1, -1):
+        deck = _deal(cards, once, size)
+        if deck is not None:
+            return deck + [filler] * (size - len(deck))
+    return None
+
+
+def _deal(cards: Sequence[str], once: Collection[str], size: int) -> list[str] | None:
+    """Plays through a deck of blanks, naming each blank when a play has no copy in hand."""
+    deck: list[str] = []
+    hand: list[str | None] = [None] * HAND
+    queue: deque[str | None] = deque([None] * (size - HAND))
+    for card in cards:
+        if card in hand:
+            hand.remove(card)
+        elif None in hand and not (card in once and card in deck):
+            hand.remove(None)
+            deck.append(card)
+        else:
+            return None
+        queue.append(card)
+        hand.append(queue.popleft())
+    return deck

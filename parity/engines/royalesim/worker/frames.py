@@ -16,12 +16,11 @@ from itertools import compress
 from operator import ne
 from typing import Any
 
-from .build import ROW_CELLS, sim
+from .build import ROW_CELLS, Json, sim
 from .game import Game
 from .match import Match
 from .naming import NO_ROUTE
 
-Json = dict[str, Any]
 # The rows of its entities, less the first and the last bracket, and their routes.
 Frame = tuple[bytes, list[int]]
 ROWS_EVERY = 32  # frames

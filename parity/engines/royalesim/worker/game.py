@@ -1,18 +1,13 @@
 """A royalesim battle object under one set of settings, and what it can tell of its cards and towers."""
 
 import json
-from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any
 
 from . import build
-from .build import TOWER_ORDER, sim
-from .hand import HAND
-from .snapshot import Point, Snapshot, TowerStats
+from .build import HAND, TOWER_ORDER, Json, Point, sim, start_idle
+from .snapshot import Snapshot, TowerStats
 from .unit_records import UnitRecords
-
-Json = dict[str, Any]
-DeckEntry = tuple[str, int, int]  # a card, its form and its level
 
 LEVEL = 11
 PRINCESS = "PrincessTower"
@@ -26,7 +21,7 @@ class Game:
 
     def __init__(self, overrides: dict[str, str]) -> None:
         self._overrides = overrides
-        self.battle = sim.Battle(None, TOWER_ORDER, calibration_overrides=overrides, level=LEVEL)
+        self.battle = self._new_battle()
         rows = json.loads(self.battle.catalogue_json())
         self.cards = {
             row[0]: {"id": k, **dict(zip(sim.CATALOGUE_FIELDS, row, strict=False))}
@@ -34,16 +29,19 @@ class Game:
         }
         self._records: dict[str, int] = {}
         self._tower_hp: dict[int, list[int]] = {}
-        self._objections: dict[DeckEntry, str | None] = {}
+        self._objections: dict[tuple[str, int, int], str | None] = {}
+
+    def _new_battle(self, cards: list[str] | None = None) -> Any:
+        return sim.Battle(cards, TOWER_ORDER, calibration_overrides=self._overrides, level=LEVEL)
 
     @cached_property
     def spare(self) -> Any:
         """A second battle object, for questions that are asked in the middle of a battle."""
-        return sim.Battle(None, TOWER_ORDER, calibration_overrides=self._overrides, level=LEVEL)
+        return self._new_battle()
 
     def rejection(self, card: str) -> str:
         try:
-            sim.Battle([card], TOWER_ORDER, calibration_overrides=self._overrides, level=LEVEL)
+            self._new_battle([card])
         except ValueError as error:
             return str(error)
         return "not in the engine's catalogue"
@@ -70,7 +68,8 @@ class Game:
     @cached_property
     def settable(self) -> list[str]:
         """To be asked once a battle has begun."""
-        return Snapshot(self.battle).settable + ["units"] * bool(self.unit_types)
+        settable = Snapshot(self.battle).settable
+        return [*settable, "units"] if self.unit_types else settable
 
     def form_name(self, card: str, form: str) -> str:
         """The name under which the engine knows a card's evolution or hero."""
@@ -80,7 +79,7 @@ class Game:
     def record(self, card: str) -> int:
         """A snapshot's number for a card."""
         if card not in self._records:
-            self.spare.reset(0, [[self.cards[card]["id"]] * HAND] * 2, 0, 0, None, None, [])
+            start_idle(self.spare, self.cards[card]["id"])
             self._records[card] = Snapshot(self.spare).first_in_hand()
         return self._records[card]
 
@@ -91,7 +90,7 @@ class Game:
         if not listed or (unit not in listed and level < LEVEL):
             return None
         own = self.record(card)
-        self.spare.reset(0, [[0] * HAND] * 2, 0, 0, None, None, [])
+        start_idle(self.spare)
         return UnitRecords(self.spare).find(unit, own)
 
     def formation(self, side: int, name: str, centre: Point, lane_open: bool = False) -> list[Point]:
@@ -101,11 +100,11 @@ class Game:
             places = sim.Battle.tower_positions()[1 - side]
             nearest = min((1, 2), key=lambda number: abs(places[number][0] - centre[0]))
             hp = [[int(owner == side or number != nearest) for number in range(3)] for owner in (0, 1)]
-            battle.reset(0, [[0] * HAND] * 2, 0, 0, None, hp, [])
+            start_idle(battle, tower_hp=hp)
         return [(x, y) for _, x, y, _ in battle.formation_preview(side, name, *centre)]
 
     def _reset_at(self, level: int) -> None:
-        self.battle.reset(0, [[0] * HAND] * 2, 0, 0, None, None, [], tower_levels=[level, level])
+        start_idle(self.battle, tower_levels=[level, level])
 
     @cached_property
     def tower_records(self) -> dict[str, int]:
@@ -158,27 +157,17 @@ class Game:
             self._tower_hp[level] = json.loads(self.battle.state_json())["players"][0]["tower_max_hp"][:2]
         return self._tower_hp[level]
 
-    def _deck_objection(self, entries: Sequence[DeckEntry]) -> str | None:
-        names, forms, levels = map(list, zip(*entries, strict=True))
-        ids = [self.cards[name]["id"] for name in names]
-        others = [min(set(range(len(ids) + 1)) - set(ids))] * HAND
-        forms, levels = forms + [0] * HAND, levels + [LEVEL] * HAND
-        try:
-            self.battle.reset(
-                0, [ids + others, others], 0, 0, None, None, [], forms=[forms, []], levels=[levels, []]
-            )
-        except ValueError as error:
-            return str(error)
-        return None
-
-    def try_together(self, entries: Iterable[DeckEntry]) -> None:
-        """Spares `objection` a reset for each entry, where the engine takes them all in one deck."""
-        new = list(set(entries) - self._objections.keys())
-        if new and not self._deck_objection(new):
-            self._objections |= dict.fromkeys(new)
-
-    def objection(self, entry: DeckEntry) -> str | None:
+    def objection(self, card: str, form: int, level: int) -> str | None:
         """Why the engine will not have a card in a deck in that form and at that level."""
-        if entry not in self._objections:
-            self._objections[entry] = self._deck_objection([entry])
-        return self._objections[entry]
+        if (card, form, level) not in self._objections:
+            own = self.cards[card]["id"]
+            others = [0 if own else 1] * HAND
+            forms, levels = [form, *[0] * HAND], [level, *[LEVEL] * HAND]
+            try:
+                self.battle.reset(
+                    0, [[own, *others], others], 0, 0, None, None, [], forms=[forms, []], levels=[levels, []]
+                )
+                self._objections[card, form, level] = None
+            except ValueError as error:
+                self._objections[card, form, level] = str(error)
+        return self._objections[card, form, level]

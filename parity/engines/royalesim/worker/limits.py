@@ -1,15 +1,12 @@
 """Says which scripts the adapter cannot play on a build, and from which tick."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from . import snapshot as snapshots
-from .build import sim
+from .build import Json, sim
 from .deck import EVOLVED, HERO, dealing_deck, entry_for
 from .game import PRINCESS, Game
 from .match import Match
-
-Json = dict[str, Any]
 
 SILO = "GoblinRocketSilo"
 
@@ -19,7 +16,6 @@ def first_limit(game: Game, request: Json) -> Json:
     found = list(_in_set_up(game, request))
     for side in (0, 1):
         plays = [play for play in request["plays"] if play["side"] == side]
-        game.try_together(entry for entry in map(entry_for, plays) if entry.card in game.cards)
         for count, play in enumerate(plays):
             reason = _obstacle(game, plays[:count], play)
             if reason:
@@ -91,7 +87,7 @@ def _obstacle(game: Game, earlier: list[Json], play: Json) -> str | None:
     uncopied = play["kind"] == "mirror" and (not cards or cards[-1]["card"] != name)
     if entry.card not in game.cards or (uncopied and not play.get("accepted")):
         return f"the adapter cannot mirror {name}: it is not its side's last play"
-    objection = game.objection(entry)
+    objection = game.objection(*entry)
     if objection:
         return f"the engine cannot load {entry.card} at level {entry.level} as {play['form']}: {objection}"
     forms = {other.form for other in map(entry_for, (*cards, play)) if other.card == entry.card}

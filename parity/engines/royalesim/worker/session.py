@@ -3,16 +3,14 @@
 import contextlib
 import json
 from collections.abc import Callable
-from typing import Any
 
-from .build import SUBTILES
+from .build import SUBTILES, Json, Point
 from .frames import board_of, end_of
 from .match import Match
 from .naming import KING, TROOP, id_of
-from .snapshot import Point, Snapshot, entity_rows
+from .snapshot import Snapshot, entity_rows
 from .steering import offsets_behind, steering_of
 
-Json = dict[str, Any]
 MIDDLE, NEAR_MIDDLE = 9000, 500  # of the arena's width
 
 

@@ -12,11 +12,8 @@ import zlib
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from .build import ROW_CELLS, SUBTILES, TOWER_ORDER, sim
-from .hand import HAND
+from .build import HAND, ROW_CELLS, SUBTILES, TOWER_ORDER, Json, Point, sim
 
-Json = dict[str, Any]
-Point = tuple[int, int]
 UnitKey = tuple[int, int]  # a uid, and the full hp, since what changes side takes a uid that another may have
 
 FORMATS = (20,)  # those whose fields have the meanings that this module gives them

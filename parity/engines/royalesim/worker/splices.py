@@ -11,8 +11,7 @@ import re
 from collections import defaultdict
 from typing import Any
 
-from .build import TOWER_ORDER, sim
-from .hand import HAND
+from .build import TOWER_ORDER, sim, start_idle
 from .notes import Notes
 from .snapshot import Snapshot
 
@@ -26,7 +25,7 @@ FEW = 6  # settings, up to which each is learnt alone
 @functools.lru_cache(64)
 def fields_under(overrides: frozenset[Override]) -> Fields:
     battle = sim.Battle(["Knight"], TOWER_ORDER, calibration_overrides=dict(overrides))
-    battle.reset(0, [[0] * HAND] * 2, 0, 0, None, None, [])
+    start_idle(battle)
     return Snapshot(battle).settings
 
 
