@@ -11,8 +11,7 @@ import numpy as np
 from msgspec import Meta, Struct
 
 from parity.engines.royalesim import entity_rows
-from parity.engines.royalesim.worker.hand import HAND
-from parity.engines.royalesim.worker.naming import CLONE_BIT, KING
+from parity.engines.royalesim.worker.naming import CLONE_BIT, HAND, KING
 from parity.model import game, limits
 from parity.model.errors import RecordingError, one_line
 from parity.model.recording import Recording

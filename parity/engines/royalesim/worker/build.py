@@ -8,13 +8,14 @@ from typing import Any
 
 import royalesim
 
+from .naming import HAND
+
 Json = dict[str, Any]
 Point = tuple[int, int]
 
 sim: Any = royalesim  # a compiled module with no stubs
 TOWER_ORDER = [[0, 1, 2], [0, 1, 2]]
 SUBTILES = 18  # to one native unit
-HAND = 4  # cards
 ROW_CELLS = 36  # half tiles across the arena
 
 

@@ -8,8 +8,9 @@ from collections import deque
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from .build import HAND, Json
+from .build import Json
 from .game import LEVEL, Game
+from .naming import HAND
 
 BASE, EVOLVED, HERO = range(3)
 FORMS = {"base": BASE, "ev1": EVOLVED, "hero": HERO}

@@ -5,7 +5,8 @@ from functools import cached_property
 from typing import Any
 
 from . import build
-from .build import HAND, TOWER_ORDER, Json, Point, sim, start_idle
+from .build import TOWER_ORDER, Json, Point, sim, start_idle
+from .naming import HAND
 from .snapshot import Snapshot, TowerStats
 from .unit_records import UnitRecords
 

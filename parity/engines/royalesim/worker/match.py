@@ -8,10 +8,11 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from . import snapshot as snapshots
-from .build import HAND, Json
+from .build import Json
 from .deck import BASE, EVOLVED, Entry, any_deck, dealing_deck, entry_for
 from .game import Game
 from .laying import command, in_subtiles, lay, verdict_on_tap
+from .naming import HAND
 from .random_stream import RandomStream
 from .set_up import begin
 

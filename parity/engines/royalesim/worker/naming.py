@@ -1,10 +1,11 @@
-"""What royalesim's entity rows are called in a table. Both the worker and its host read this."""
+"""What the numbers in royalesim's rows stand for. Both the worker and its host read this."""
 
 from collections.abc import Sequence
 from typing import Literal
 
 TROOP, BUILDING, KING = 0, 1, 2  # the kinds; a princess tower is 3
 CLONE_BIT = 32
+HAND = 4  # cards; the slots after those are the buttons of abilities
 NO_ROUTE = (0, -1, -1)  # as its length, its next node and its last
 IDS_PER_UID = 1000  # more than there are cards, and places of towers
 TOWER_SPACING = 1800  # subtiles; two towers' sums of x and y differ by more

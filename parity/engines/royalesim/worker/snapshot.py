@@ -12,7 +12,8 @@ import zlib
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from .build import HAND, ROW_CELLS, SUBTILES, TOWER_ORDER, Json, Point, sim
+from .build import ROW_CELLS, SUBTILES, TOWER_ORDER, Json, Point, sim
+from .naming import HAND
 
 UnitKey = tuple[int, int]  # a uid, and the full hp, since what changes side takes a uid that another may have
 
