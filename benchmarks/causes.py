@@ -2,9 +2,14 @@
 
 python -m benchmarks.causes [--half report|tune] [--misses] [--ablate]
 
-Each half plants the same settings in battles of its own. The rules are tuned on one, and the other is reported.
+The right cause of a setting is model-labelled in fault_labels.toml, from the ledger's account of what it governs, and
+some have two. Each half plants the same settings in battles of its own. The rules are tuned on one, and the other is
+reported, so a kind of fault that no setting reaches may fare worse. The culprit is not measured.
 A first mistake is judged on the free replay's rows, by `run` and `diagnose` alike. Every later one is judged on the
 corrected rows, where the right cause is not known, so each first one is also judged on those.
+
+The commonest confusion is between a hit that one side never lands and a late one. Some faults do not show as
+themselves: the order in which a wave is made shows first as `contact`. It takes about five minutes of one core.
 """
 
 import argparse

@@ -6,6 +6,9 @@ royalesim plays some battles, which are recorded with 18% of frames missed. Each
 cards, under a condition or with none. The faulty engine answers with the true board and what the fault has changed
 since the last recorded frame. The situation is worked out here a row at a time, apart from parity's own.
 The tuning half has other cards, other battles and only some of the columns.
+
+Hits are few, and which of a swarm dealt one is often in doubt, so most misses are "no condition found". Four of the
+reported faults that have no condition led to changes in what counts as an occurrence, so they are not held out.
 """
 
 import argparse

@@ -3,7 +3,17 @@
 python -m benchmarks.diagnosis {windows,culprits} [--half report] [--battles N] [--trials N] [--no-timers]
 
 Settings, cards and battles are each dealt into two halves, one to tune rules on and one to report.
-Three more quantities are planted in the reported half alone. docs/diagnosis.md says how clean the hold-out is.
+
+windows: a wrong setting acts in a 5-second window if playing that window under it, from the true state, changes a row.
+That test misleads for the settings that windows.py lists, which are left out, as are windows whose true state cannot
+be loaded. Only the settings that seldom act are held out: several rules were tuned on the others, in other battles.
+A window that is flagged needlessly mostly shows what went wrong unseen in an earlier one, such as a charge or a
+buff's time. A missed one mostly holds a mistake that was taken for a consequence. The windows of one battle are not
+independent, and a few settings give most of them.
+
+culprits: each trial makes one quantity of three cards 10% to 30% too high or too low. Three more quantities are
+planted in the reported half alone. The rule that names `deploy` and the lower weight of a fault of one battle were
+written with the reported trials in view, so their figures are not held out.
 """
 
 import argparse

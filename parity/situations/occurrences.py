@@ -1,7 +1,8 @@
 """A fault's occurrences: the corrected rows on which it could have shown, right or wrong.
 
 A Knight that walks too slowly is right whenever it stands, and that is no condition. So a fault is counted on the
-narrowest sort of row on which most of its mistakes begin.
+narrowest sort of row on which most of its mistakes begin. A hit's situation is its dealer's when it lands, or for a
+spell its victim's.
 """
 
 import statistics
