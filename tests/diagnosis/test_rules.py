@@ -155,8 +155,12 @@ def test_every_rule_has_a_case():
 @pytest.mark.parametrize("name", RULE_CASES)
 def test_a_rule_names_its_cause(name):
     cause, (recorded, engine, options) = RULE_CASES[name]
-    rule, _ = first_rule(first_of(recorded, engine, **options), RULES)
+    site = first_of(recorded, engine, **options)
+    rule, _ = first_rule(site, RULES)
     assert (rule.sign.__name__, rule.cause) == (name, cause)
+    # A later rule answers in its place, so the benchmark can take it out.
+    later = [other for other in RULES[RULES.index(rule) + 1 :] if site.aspect in other.aspects]
+    assert not later or first_rule(site, later)
 
 
 @pytest.mark.parametrize(("pace", "named"), [(30, "status"), (78, "status"), (120, "walking")])

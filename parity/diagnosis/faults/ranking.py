@@ -6,6 +6,7 @@ A steady offset and a measurement that differs each take in the mistakes that th
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 
 from parity.diagnosis.faults.sorting import Placed, first_ticks, sorted_into_faults, ticks_after
 from parity.diagnosis.faults.steady import steady_faults
@@ -29,6 +30,7 @@ EFFECTS = {
     "count": ("spawn",),
 }
 UNCONFIRMED = 1 / 3  # of its weight, for a fault that may follow from another
+Found = tuple[Fault, list[Placed], bool]  # a fault, its mistakes, and whether it is one of most cards
 
 
 def faults_of(
@@ -41,7 +43,7 @@ def faults_of(
         measured = pooled.get(origin, PooledSamples()).measurements()
         measurements += measured
         found = _gathered(chosen, findings(measured))
-        for fault, placed, _ in sorted(found, key=lambda one: _rank(*one, battles=len(chosen))):
+        for fault, placed, _ in sorted(found, key=partial(_rank, battles=len(chosen))):
             faults.append(fault)
             fault.mistakes, fault.size = len(placed), sum(mistake.size for _, mistake in placed)
             for _, mistake in placed:
@@ -49,10 +51,7 @@ def faults_of(
     return measurements, faults
 
 
-def _gathered(
-    battles: Sequence[Battle], measured: Sequence[MeasuredFault]
-) -> Iterator[tuple[Fault, list[Placed], bool]]:
-    """Each fault with its mistakes, and whether it is one of most cards."""
+def _gathered(battles: Sequence[Battle], measured: Sequence[MeasuredFault]) -> Iterator[Found]:
     left = [Placed(b, m) for b in battles for m in b.mistakes or () if m.cause not in EXCUSES]
     for fault, until in steady_faults(battles):
         yield fault, [one for one in left if one.mistake.tick < until.get(one.battle.name, 0)], True
@@ -98,12 +97,13 @@ def _measured_fault(fault: MeasuredFault, explained: Sequence[Placed], battles: 
     )
 
 
-def _rank(fault: Fault, placed: Sequence[Placed], of_most_cards: bool, battles: int) -> tuple[float, ...]:
+def _rank(found: Found, battles: int) -> tuple[float, ...]:
     """By the root of its size in each battle, added up: the same error in four battles weighs twice that in one.
 
     A fault of one battle among several may follow from another, and weighs less, unless it is that battle's first
     mistake or shows a ratio. What follows the weight decides where no sizes are known.
     """
+    fault, placed, of_most_cards = found
     sizes: dict[str, float] = defaultdict(float)
     for battle, mistake in placed:
         sizes[battle.name] += mistake.size
