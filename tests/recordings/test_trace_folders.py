@@ -58,6 +58,33 @@ def test_every_unit_is_followed_back_to_its_play_and_the_battle_is_exact(engine,
     assert (battle.status, battle.origin, battle.first_difference) == ("whole", "engine", None)
 
 
+def test_a_unit_under_another_name_is_followed_by_its_hp_and_a_stranger_is_named(engine, cards, tmp_path):
+    script = script_of((100, "Tombstone", 4500, 10500), (110, "Knight", 9500, 9500))
+    table = engine.play(script, {}, np.arange(150)).table
+    lines = trace_of(script, table)
+    for entity in (entity for line in lines for entity in line["entities"] if "row" in entity):
+        entity["row"] += "_rework"
+    stranger = {"id": 5_000_900, "side": 1, "x": 900, "y": 20000, "row": "Dummy", "hp": 7, "max_hp": 7}
+    lines[-1]["entities"].append(stranger)
+    fixture = build(read(write_folder(tmp_path / "b", replay_of(script, table, cards), lines)), cards)
+    assert Counter(e.card for e in fixture.truth.entities) == Counter(
+        ["no card", *(e.card for e in table.entities)]
+    )
+    assert "warning: no play accounts for the units Dummy" in fixture.script.notes
+
+
+def test_what_a_goblin_curse_leaves_is_not_a_mother_witchs(engine, cards, tmp_path):
+    script = script_of(
+        (100, "WitchMother", 14500, 1500),
+        (100, "Skeletons", 9500, 22500),
+        (101, "GoblinCurse", 9500, 20500, {"side": 0}),
+    )
+    table = engine.play(script, {}, np.arange(220)).table
+    folder = write_folder(tmp_path / "b", replay_of(script, table, cards), trace_of(script, table))
+    made = [e.card for e in build(read(folder), cards).truth.entities if e.unit == "GoblinCurseGoblin"]
+    assert set(made) == {"GoblinCurse"}
+
+
 def test_the_random_stream_is_the_traces_own(engine, cards, here, only):
     script = script_of((100, "Hunter", 3500, 14500), (101, "Giant", 3500, 18500), random_start=123456789)
     match, states = Match(Game({}), script.setup()), []
