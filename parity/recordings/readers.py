@@ -18,7 +18,7 @@ BUNDLE = Reader(
 # These ask for a file's stated format, which reads all of it, so they come last.
 DOCUMENTS = (builtin.FIXTURE_READER, builtin.TRACE_READER)
 REPLAYS = (replay_folder.TRACE_READER, replay_folder.REPLAY_READER)
-READERS = (*REPLAYS, tables.READER, BUNDLE, capture.READER, *DOCUMENTS)
+READERS = (tables.READER, *REPLAYS, BUNDLE, capture.READER, *DOCUMENTS)
 
 
 def read(file: Candidate) -> list[Recording]:

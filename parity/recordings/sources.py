@@ -118,7 +118,7 @@ def _folder_source(folder: Path) -> Source | None:
     name = one_line(folder.resolve().name, 200)
     if (folder / bundle_file.SCRIPT).exists() or (folder / bundle_file.TRUTH).exists():
         return Source(name, folder, "fixture")
-    if tables.table_files(folder, "frames", "plays"):
+    if tables.READER.claims(Candidate(folder)):
         return Source(name, folder, "tables")
     return Source(name, folder, "replay") if replay_folder.own_files(folder) else None
 
@@ -213,8 +213,6 @@ def _read(source: Source) -> list[Recording]:
         seats = [_read(seat)[part] for seat, part in source.seats]
         both = functools.reduce(merged, seats)
         return [replace(both, script=both.script.noting(f"read from {len(seats)} recordings of it, as one"))]
-    if source.kind == "tables":
-        return [tables.read_tables(source.path)]
     if source.kind == "file" and WORKBOOK.fullmatch(source.path.name):
         raise RecordingError(SAVE_AS_CSV)
     return readers.read(Candidate(source.path, source.logs))

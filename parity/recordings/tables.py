@@ -250,6 +250,6 @@ def _plays(sheet: Sheet) -> list[tuple[Play, bool]]:
 READER = Reader(
     formats=(FORMAT,),
     gives=Gives(typed=True, rank=1),
-    claims=lambda folder: folder.path.is_dir(),
+    claims=lambda folder: folder.path.is_dir() and bool(table_files(folder.path, "frames", "plays")),
     read=lambda folder: [read_tables(folder.path)],
 )

@@ -124,7 +124,7 @@ def _strikes(play: Play, table: Table, card: Card) -> Iterator[Effect]:
     if not card.hit:
         return
     foes = np.array([k for k, entity in enumerate(table.entities) if entity.side != play.side])
-    for tick in (play.tick + ticks for ticks in card.hit.strikes if play.tick + ticks + 1 < len(table.ticks)):
+    for tick in (play.tick + ticks for ticks in card.strikes if play.tick + ticks + 1 < len(table.ticks)):
         before, after = (table.row_at(foes, np.full(len(foes), frame)) for frame in (tick - 1, tick + 1))
         hp = table["hp"][before]
         lost = hp - np.where(after >= 0, table["hp"][after], 0)
