@@ -3,11 +3,12 @@
     python -m benchmarks.outcomes speed FOLDER [--every 1]
     python -m benchmarks.outcomes cards FOLDER [--without seed] [--without form]
 
-`speed` gives the CPU time of `parity run`, with all its processes, as a ratio to that of the engine's `step` alone.
+`speed` gives the CPU time of `parity run`, with all its processes, as a ratio to the engine's `reset` and `step`.
 `cards` plants one fault at a time, and gives its card's rank. `--without` takes a column out of the tables first.
 """
 
 import argparse
+import functools
 import shutil
 import tempfile
 import time
@@ -37,17 +38,18 @@ FAULTS = [
 
 
 class Stopwatch:
-    """A battle object that adds up the CPU time of its steps."""
+    """A battle object that adds up the CPU time of its resets and steps."""
 
     def __init__(self, battle: Any) -> None:
         self._battle, self.seconds = battle, 0.0
 
     def __getattr__(self, name: str) -> Any:
-        return getattr(self._battle, name)
+        found = getattr(self._battle, name)
+        return functools.partial(self._timed, found) if name in ("reset", "step") else found
 
-    def step(self, *arguments: Any) -> Any:
+    def _timed(self, call: Any, *arguments: Any, **named: Any) -> Any:
         start = time.process_time()
-        result = self._battle.step(*arguments)
+        result = call(*arguments, **named)
         self.seconds += time.process_time() - start
         return result
 
@@ -70,6 +72,7 @@ def speed(folder: Path, scratch: Path, every: int) -> None:
     bare, run = bare_seconds(folder, every), timed(scratch, "run", str(folder), "--jobs", "1")
     print(api.load(project=api.Project(scratch)))
     print(f"bare stepping {bare:.1f} s; parity run {run.cpu:.1f} s; ratio {run.cpu / bare:.3f}")
+    print(f"{run.peak:.0f} MiB in the largest process")
 
 
 def _named(row: OutcomeTotals) -> str:

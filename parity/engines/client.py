@@ -8,12 +8,14 @@ from pathlib import Path
 from typing import Any, Self, TypeVar
 
 import msgspec
+import numpy as np
 
 from parity.engines import builtin, protocol
 from parity.engines.code_files import CodeFiles, data_beside, files_of_command
 from parity.engines.connection import START_SECONDS, TIMEOUT, Connection, Exchange
 from parity.engines.launch import command_for, is_builtin
 from parity.engines.played import Played, breakdown, read_reply
+from parity.engines.towers import TowerReply
 from parity.model.cards import CardTable
 from parity.model.digests import digest, digest_of
 from parity.model.errors import EngineError, EngineRefusal, one_line
@@ -66,7 +68,7 @@ class Engine:
     def _ask(self, op: str, request: dict[str, Any], reply_type: type[T]) -> T:
         if op != "files":
             _ = self._first_files  # noted before any request can add to them
-        seconds = self.timeout if op in ("play", "repeat") else max(self.timeout, START_SECONDS)
+        seconds = self.timeout if op in ("play", "repeat", "towers") else max(self.timeout, START_SECONDS)
         return self._connection.ask({"op": op, **request}, reply_type, seconds)
 
     @cached_property
@@ -257,3 +259,16 @@ class Engine:
             traceback = "\n".join(getattr(error, "__notes__", ()))
             nothing = protocol.Reply(failure=breakdown(int(ticks[0]), str(error), traceback))
             return read_reply(nothing, script.until(int(ticks[-1])).plays, ticks, recorder=False)
+
+    def towers(self, script: Script, settings: Settings, ticks: Ints) -> TowerReply:
+        """As `attempt`, for the towers alone. The built-in engine sends no frames for that."""
+        if self.opaque:
+            played = self.attempt(script, settings, ticks)
+            if played.end is not None and played.last_frame is not None and played.last_frame < played.end:
+                # It gives no frame past its end, so that very tick is asked for.
+                played = self.attempt(script, settings, np.unique(np.minimum(ticks, played.end)))
+            return TowerReply.of(played)
+        try:
+            return self._ask("towers", {"settings": settings, **play_request(script, ticks)}, TowerReply)
+        except EngineError as error:
+            return TowerReply(failure=breakdown(0, str(error), "\n".join(getattr(error, "__notes__", ()))))

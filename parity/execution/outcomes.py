@@ -1,7 +1,7 @@
 """Plays the battles that have an outcome and no frames.
 
 They become no fixtures and leave no files of their own, since one table may hold a quarter of a million. A job is a
-batch of them, and the engine is asked for the last board alone.
+batch of them, and the engine is asked for its towers alone.
 """
 
 from collections.abc import Collection, Iterator, Sequence
@@ -58,13 +58,10 @@ def play_to_end(engine: Engine, script: Script, settings: Settings, recorded: Ou
         return Ending(failure=breakdown(0, str(error), ""))
     last = last_tick(recorded)
     ticks = np.unique([last if recorded.end is None else recorded.end, last])
-    played = engine.attempt(script, settings, ticks)
-    if played.end is not None and played.last_frame is not None and played.last_frame < played.end:
-        # It gives no frame past its end, so that very tick is asked for.
-        played = engine.attempt(script, settings, np.unique(np.minimum(ticks, played.end)))
+    played = engine.towers(script, settings, ticks)
     if played.failure:
         return Ending(failure=played.failure)
-    then, at_last = (scoring.towers_on(played.table, frame) for frame in (0, len(played.table.ticks) - 1))
+    then, at_last = scoring.tower_hp(played.boards[0]), scoring.tower_hp(played.boards[-1])
     unended = last if played.end is None else None
     return Ending(Outcome(crowns_shown(at_last), played.end, then, unended), played.plays)
 

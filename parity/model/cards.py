@@ -1,7 +1,7 @@
 """The card table, as far as splitting a recording needs it."""
 
 import re
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Literal
 
 from msgspec import Struct
@@ -164,6 +164,7 @@ class Card(Struct, frozen=True, kw_only=True):
         return self.hit.strikes if self.hit else []
 
 
+@lru_cache(4096)
 def squash(name: str) -> str:
     return re.sub(r"[\s._-]+", "", name).casefold()
 

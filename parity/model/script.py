@@ -248,7 +248,7 @@ class Script(Struct, frozen=True, kw_only=True):
             return value if value is not None and value <= tick else None
 
         plays = [play for play in self.plays if play.tick <= tick]
-        casts = (cast for play in plays for cast in play.possible_casts())
+        casts = (cast for play in plays for cast in play.possible_casts()) if self.arms else ()
         used = {kit_key(cast.card, *kit) for cast in casts for kit in cast.possible_kits()}
         used |= {tower_key(tower, side) for tower in game.TOWER_CARDS for side in (0, 1)}
         return structs.replace(

@@ -10,6 +10,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from parity.model import game, limits
+from parity.model.cards import squash
 from parity.model.errors import RecordingError, one_line
 from parity.model.outcome import TOWERS, Outcome, crowns_shown
 from parity.model.recording import Recording
@@ -30,6 +31,10 @@ NUMBERS = [
     *(n + s for n in ("crowns", "tower_level", "king_level") for s in SIDES),
 ]
 TROOPS = [f"tower_troop{side}" for side in SIDES]
+# As the game displays them, and as the card table has them.
+TROOP_NAMES = {"towerprincess": game.PRINCESS, "royalchef": "ChefTower"} | {
+    squash(name): name for name in (game.PRINCESS, "Cannoneer", "DaggerDuchess", "ChefTower")
+}
 LONGEST_SECONDS = 320  # of a battle; no king falls in as few ticks
 
 
@@ -123,6 +128,10 @@ def _checked(outcome: Outcome, script: Script) -> Outcome:
     return outcome
 
 
+def _troop(text: str) -> str:
+    return TROOP_NAMES.get(squash(text), text)
+
+
 def _seed(text: str) -> int:
     if text and not (text.isascii() and text.isdigit() and int(text) < 2**64):
         raise ValueError("expected a whole number from 0 up")
@@ -147,7 +156,9 @@ def _many(folder: Path, shared: BattleFile) -> Frameless:
         np.append(0, np.cumsum(np.bincount(owner, None, len(place)))),
     )
     columns: dict[str, Any] = {name: outcomes.ints(name) for name in NUMBERS}
-    columns |= {name: outcomes.words(name, str) for name in TROOPS} | {"seed": outcomes.words("seed", _seed)}
+    columns |= {name: outcomes.words(name, _troop) for name in TROOPS} | {
+        "seed": outcomes.words("seed", _seed)
+    }
 
     def read(row: int) -> Recording:
         if row >= len(outcomes):

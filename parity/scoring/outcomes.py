@@ -13,7 +13,6 @@ from msgspec import Struct, structs
 from parity.model.errors import one_line
 from parity.model.outcome import LAST_TICK, TOWERS, Outcome, OutcomeFigures, OutcomeTotals, TowerHp, by_side
 from parity.model.results import OutcomeBattle
-from parity.model.table import ABSENT, Table
 from parity.model.wording import population_name
 from parity.scoring.card_ranking import rank_cards
 
@@ -45,14 +44,12 @@ class Misses(Struct, frozen=True, omit_defaults=True, gc=False):
         return self.end > NEAR_END if self.end is not None else bool(self.tower_hp)
 
 
-def towers_on(table: Table, frame: int) -> TowerHp:
-    """The hp of each of `TOWERS` on an engine's board. A tower is known by its place, as a charm can turn it."""
-    hp: list[int | None] = [0] * len(TOWERS)
-    rows = table.is_tower[table.entity] & (table.frame == frame)
-    for x, y, left in zip(*(table[name][rows].tolist() for name in ("x", "y", "hp")), strict=True):
-        distances = [math.dist(point, (x, y)) for point in TOWERS]
-        hp[distances.index(min(distances))] = None if left == ABSENT else max(left, 0)
-    return tuple(hp)
+def tower_hp(board: Iterable[tuple[int, int, int | None]]) -> TowerHp:
+    """From the x, y and hp of an engine's towers. A tower is known by its place, as a charm can turn it."""
+    found: dict[tuple[int, int], int | None] = dict.fromkeys(TOWERS, 0)
+    for x, y, hp in board:
+        found[min(TOWERS, key=lambda point: math.dist(point, (x, y)))] = hp and max(hp, 0)
+    return tuple(found.values())
 
 
 def _scored_hp(outcome: Outcome) -> list[int | None]:

@@ -14,11 +14,12 @@ from parity.execution.jobs.harness import Harness
 from parity.execution.jobs.job_engine import RequiredEngine, engine_for
 from parity.execution.jobs.pool import Lost
 from parity.execution.outcomes import LARGEST_BATCH, play_to_end
+from parity.model import game
 from parity.model.cards import CardTable
 from parity.model.digests import pretty_json
 from parity.model.errors import ParityError
 from parity.model.outcome import Outcome
-from parity.model.script import Script
+from parity.model.script import Play, Script
 from parity.model.table import ABSENT
 from parity.recordings import tables
 from parity.recordings.outcome_tables import HP_COLUMNS
@@ -26,6 +27,7 @@ from parity.storage import parquet
 from parity.synthetic.recorder import Recipe, invented_script
 from parity.synthetic.writers import PLAY_COLUMNS
 
+FORWARD = 4 * game.TILE
 OUTCOME_COLUMNS = (
     "crowns_0",
     "crowns_1",
@@ -38,6 +40,15 @@ OUTCOME_COLUMNS = (
 )
 
 
+def _on_open_ground(play: Play) -> Play:
+    """Off the back row and the king, where most refusals are. Each puts its deck's cycle out, as no real play does."""
+    (king_x, king_y), back = game.TOWER_POINTS[play.side][0], game.HEIGHT * play.side
+    on_king = max(abs(play.x - king_x), abs(play.y - king_y)) < 2 * game.TILE
+    if play.kind == "ability" or not (on_king or abs(play.y - back) < game.TILE):
+        return play
+    return replace(play, y=play.y + (-FORWARD if play.side else FORWARD))
+
+
 def _battle(
     engine: Engine, cards: CardTable, usable: Sequence[str], recipe: Recipe
 ) -> tuple[Script, Outcome]:
@@ -47,7 +58,8 @@ def _battle(
     script = invented_script(
         engine, cards, usable, dataclasses.replace(recipe, seed=rng.getrandbits(32)), rng
     )
-    script = replace(script, seed=script.seed % (2**31 - 1) + 1)
+    seed = script.seed % (2**31 - 1) + 1  # it is stored as an int32, and 0 would say that there is none
+    script = replace(script, seed=seed, plays=list(map(_on_open_ground, script.plays)))
     ending = play_to_end(engine, script, {}, Outcome(tick=recipe.ticks))
     if why := ending.stop or (ending.failure and ending.failure.reason):
         raise ParityError(f"battle {recipe.number + 1} could not be recorded: {why}")

@@ -68,6 +68,8 @@ def test_engine_made_outcomes_are_exact_on_their_own_engine_and_never_count_as_u
         0,
         3,
     )
+    by_frames = api.run(engine="parity.engines.royalesim.worker.adapter:RoyaleSim")
+    assert by_frames.run.outcome_battles == again.run.outcome_battles
     assert "not by the game" in again.report.read_text()
     assert [b.name for b in api.run(battles=["outcome-seed0-002"]).run.outcome_battles] == [
         "outcome-seed0-002"

@@ -5,7 +5,7 @@ import difflib
 import json
 from typing import Any
 
-from . import build, frames
+from . import build, frames, towers
 from . import snapshot as snapshots
 from .build import Json, sim
 from .game import LEVEL, PRINCESS, TOWER_TROOPS, Game
@@ -156,6 +156,9 @@ class RoyaleSim:
 
     def play(self, request: Json) -> bytes:
         return frames.play(self.match(request), request["ticks"], request.get("spells", False))
+
+    def towers(self, request: Json) -> Json:
+        return towers.play(self.match(request), request["ticks"])
 
     def repeat(self, request: Json) -> Json:
         return {"found": frames.repeat(self.match(request), request["ticks"], request["trail"])}
