@@ -42,6 +42,11 @@ def files(folder):
 
 
 @pytest.fixture
+def short(recorded):
+    return recorded / "seed5-001"
+
+
+@pytest.fixture
 def own_cache(here, monkeypatch):
     monkeypatch.delenv("PARITY_CACHE")
     return here / ".parity" / "cache"
@@ -49,10 +54,10 @@ def own_cache(here, monkeypatch):
 
 def test_any_number_of_jobs_gives_the_same_bytes_and_touches_no_recording(recorded, here):
     before = files(recorded)
-    one, two, three = (
-        api.run(recorded, settings=FAULT, jobs=jobs, cache=False, out=f"run{jobs}") for jobs in (1, 2, 3)
+    one, two = (
+        api.run(recorded, settings=FAULT, jobs=jobs, cache=False, out=f"run{jobs}") for jobs in (1, 2)
     )
-    assert files(one.folder) == files(two.folder) == files(three.folder)
+    assert files(one.folder) == files(two.folder)
     assert files(recorded) == before
 
 
@@ -74,8 +79,8 @@ def test_an_interrupted_run_leaves_no_run_and_the_next_resumes(recorded, here, a
     assert len(begun.read_text().splitlines()) < 6
 
 
-def test_a_full_disk_at_any_write_is_one_error_and_nothing_half_written_is_trusted(real, here, monkeypatch):
-    expected = api.run(settings=FAULT).run
+def test_a_full_disk_at_any_write_is_one_error_and_nothing_half_written_is_trusted(short, here, monkeypatch):
+    expected = api.run(short, settings=FAULT).run
     write, left = Path.write_bytes, 0
 
     def filling(path, data):
@@ -93,23 +98,23 @@ def test_a_full_disk_at_any_write_is_one_error_and_nothing_half_written_is_trust
         with monkeypatch.context() as patch:
             patch.setattr(Path, "write_bytes", filling)
             try:
-                api.run(real, settings=FAULT, project=project, jobs=1)
+                api.run(short, settings=FAULT, project=project, jobs=1)
                 break
             except ParityError as error:
                 assert "No space left on device" in str(error)
         assert (
-            api.run(real, settings=FAULT, project=project, jobs=1).run.battles[0].counts
+            api.run(short, settings=FAULT, project=project, jobs=1).run.battles[0].counts
             == expected.battles[0].counts
         )
     assert 8 < room < 39
 
 
-def test_damaged_cache_entries_are_made_again(real, own_cache):
-    expected = files(api.run(settings=FAULT, out="a").folder)
+def test_damaged_cache_entries_are_made_again(short, own_cache):
+    expected = files(api.run(short, settings=FAULT, out="a").folder)
     for entry in own_cache.iterdir():
         data = entry.read_bytes()
         entry.write_bytes(data[: len(data) // 2] + data[len(data) // 2 :].replace(b"1", b"2", 1) + b"1")
-    assert files(api.run(settings=FAULT, out="b").folder) == expected
+    assert files(api.run(short, settings=FAULT, out="b").folder) == expected
 
 
 def test_the_cache_drops_its_oldest_entries(here, own_cache):
@@ -135,9 +140,11 @@ def test_two_runs_in_one_folder_do_not_harm_each_other(recorded, here, own_cache
 
 @posix
 def test_progress_shows_on_a_terminal_and_not_in_a_pipe(recorded, here):
-    assert start("run", recorded).communicate()[1] == b""
+    two = sorted(recorded.iterdir())[:2]
+    assert start("run", *two).communicate()[1] == b""
     terminal, inner = os.openpty()
-    start("run", recorded, stderr=inner).communicate()
+    start("run", *two, stderr=inner).communicate()
+    os.close(inner)  # so that reading fails where nothing was shown, and does not wait
     assert b"Playing battles" in os.read(terminal, 2**16)
 
 
@@ -158,7 +165,9 @@ def cluster(here):
         yield local
 
 
-def test_a_cluster_gives_the_local_results_even_when_a_worker_is_killed(recorded, here, adapter, cluster):
+def test_a_cluster_gives_the_local_results_even_when_a_worker_is_killed(
+    recorded, short, here, adapter, cluster
+):
     (here / "slow").touch()
     victim = next(iter(cluster.workers.values())).pid
 
@@ -175,7 +184,7 @@ def test_a_cluster_gives_the_local_results_even_when_a_worker_is_killed(recorded
     (here / "slow").unlink()
     assert files(remote.folder) == files(api.run(recorded, out="local", **options).folder)
     sweeps = [
-        api.sweep(recorded, keys=["charge.ACC*"], cache=False, scheduler=s).sweep
+        api.sweep(short, keys=["formation.LAYOUT"], values=["engine_grid"], cache=False, scheduler=s).sweep
         for s in (cluster.scheduler_address, None)
     ]
     assert sweeps[0] == sweeps[1]

@@ -157,11 +157,11 @@ def test_an_update_of_some_paths_keeps_the_other_battles_and_drops_those_gone_fr
         lines = api.update_baseline(*paths, engine=engine, **options).read_text().splitlines()[1:]
         return {line["name"]: line["horizon"] for line in map(json.loads, lines)}
 
-    record(toy / "recordings" / "more" / "giant", "Giant")
-    record(toy / "recordings" / "more" / "musketeer", "Musketeer")
+    record(toy / "recordings" / "more" / "giant", "Giant", range(111))
+    record(toy / "recordings" / "more" / "musketeer", "Musketeer", range(111))
     assert held_after_update(engine="toy:Late") == {"giant": 100, "knight": 100, "musketeer": 100}
     shutil.rmtree(toy / "recordings" / "more" / "musketeer")
-    assert held_after_update("recordings/more") == {"giant": 301, "knight": 100}
+    assert held_after_update("recordings/more") == {"giant": 111, "knight": 100}
     with pytest.raises(ParityError, match="such as knight, under the tick pairing"):
         held_after_update("recordings/more", pairing="life")
 
