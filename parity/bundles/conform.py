@@ -8,7 +8,7 @@ from msgspec import Struct
 from parity.bundles.result_file import BundleResult, require_build
 from parity.execution.corpus.setup import Setup
 from parity.execution.jobs.job import replay
-from parity.execution.jobs.settling import settled_values
+from parity.execution.settling.settled import settled_values
 from parity.fixtures.builder import build
 from parity.model.errors import ParityError, RecordingError, one_line
 from parity.model.recording import Provenance, Recording

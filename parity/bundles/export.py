@@ -10,8 +10,8 @@ from parity.bundles import transcript, transcript_blocks
 from parity.bundles.result_file import BundleResult, rows_digest, truth_digest
 from parity.diagnosis.divergence import score_with_causes
 from parity.engines import builtin
-from parity.execution.jobs.settling import as_settled
 from parity.execution.runs.saved import SavedRun
+from parity.execution.settling.settled import as_settled
 from parity.fixtures.builder import Fixture
 from parity.fixtures.store import Packed
 from parity.model.digests import pretty_json

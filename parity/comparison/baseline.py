@@ -12,9 +12,9 @@ from parity.comparison import stretch_code
 from parity.comparison.outcomes import OutcomeLine
 from parity.comparison.ranking import measured_error
 from parity.comparison.shortfalls import Stretch, shortfalls
-from parity.execution.jobs.settling import settled_values
 from parity.execution.runs import pairs_file
 from parity.execution.runs.saved import SavedRun, refuse_failures
+from parity.execution.settling.settled import settled_values
 from parity.model import game
 from parity.model.digests import digest
 from parity.model.errors import ParityError, one_line

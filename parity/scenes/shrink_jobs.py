@@ -12,9 +12,9 @@ from parity.execution.corpus.setup import Setup
 from parity.execution.jobs.harness import Harness
 from parity.execution.jobs.job_engine import RequiredEngine, engine_for
 from parity.execution.jobs.pool import Lost
-from parity.execution.jobs.settling import as_settled
 from parity.execution.options import assignment
 from parity.execution.runs.saved import SavedRun
+from parity.execution.settling.settled import as_settled
 from parity.model.cards import squash
 from parity.model.digests import digest_of
 from parity.model.errors import ParityError

@@ -8,11 +8,12 @@ from typing import Any, TypeVar
 
 from parity.execution.corpus.items import pending_job
 from parity.execution.corpus.selection import Selection, select
-from parity.execution.jobs.harness import Harness, PendingJob
+from parity.execution.jobs.dispatch import PendingJob
+from parity.execution.jobs.harness import Harness
 from parity.execution.jobs.job import Failure
 from parity.execution.jobs.job_engine import RequiredEngine, engine_for
 from parity.execution.jobs.pool import Lost
-from parity.execution.jobs.settling import as_settled
+from parity.execution.settling.settled import as_settled
 from parity.fixtures.store import Packed
 from parity.model.errors import EngineError, ParityError
 from parity.model.results import PlayRow, Score

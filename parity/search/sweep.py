@@ -17,7 +17,8 @@ from parity.comparison.ranking import NO_GAIN, Gain
 from parity.engines import builtin
 from parity.execution.corpus.items import pending_job
 from parity.execution.corpus.selection import Selection, select
-from parity.execution.jobs.harness import Harness, PendingJob
+from parity.execution.jobs.dispatch import PendingJob
+from parity.execution.jobs.harness import Harness
 from parity.execution.jobs.job import Failure
 from parity.execution.runs.diagnosing import Order, diagnosed
 from parity.execution.runs.runner import signature

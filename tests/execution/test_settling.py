@@ -5,7 +5,7 @@ import pytest
 from msgspec.structs import replace
 
 from parity.execution.jobs.job import replay
-from parity.execution.jobs.settling import as_settled, settled_values
+from parity.execution.settling.settled import as_settled, settled_values
 from parity.fixtures.builder import Fixture
 from parity.model.script import Open, Play, Script
 

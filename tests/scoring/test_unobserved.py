@@ -13,8 +13,8 @@ from parity.diagnosis.faults.mistakes import Diagnosis
 from parity.diagnosis.replay.corrected_replay import corrected_replay
 from parity.engines.session import Session
 from parity.execution.jobs.job import replay
-from parity.execution.jobs.settling import as_settled
 from parity.execution.runs import pairs_file
+from parity.execution.settling.settled import as_settled
 from parity.fixtures.builder import build
 from parity.model.recording import Recording
 from parity.model.script import Play, Script

@@ -10,7 +10,8 @@ from msgspec import structs
 from parity.execution.corpus.building import Unbuilt, fixtures_of, provenance_of, read_or_rebuild
 from parity.execution.corpus.frameless import Chosen
 from parity.execution.corpus.setup import PlayableRange, Setup
-from parity.execution.jobs.harness import Harness, PendingJob
+from parity.execution.jobs.dispatch import PendingJob
+from parity.execution.jobs.harness import Harness
 from parity.fixtures.store import Packed, Pin
 from parity.model.digests import digest_of
 from parity.model.errors import EngineError

@@ -1,8 +1,9 @@
 """Resolves, for each battle, its settings, its card table, and how far the engine can play it."""
 
 import dataclasses
+from collections.abc import Callable
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple, TypeVar, cast
 
 from msgspec import Struct, structs
 
@@ -22,6 +23,8 @@ from parity.recordings.replay_file import FORMAT as REPLAY
 from parity.storage.cache import Cache
 from parity.storage.workspace import Workspace
 
+T = TypeVar("T")
+
 
 class PlayableRange(Struct, frozen=True):
     status: Status
@@ -30,6 +33,13 @@ class PlayableRange(Struct, frozen=True):
     limit: LimitedBy | None = None
     card: str | None = None  # the one that the engine cannot load
     unsure: bool = False  # see `Engine.limit_reply`
+
+
+class _Obstacle(NamedTuple):
+    tick: int  # the first that cannot be played
+    reason: str
+    limit: LimitedBy
+    card: str | None = None
 
 
 class Setup:
@@ -53,20 +63,19 @@ class Setup:
         kept = engine.fingerprint and (not engine.opaque or parts[0] == "cards")
         return Cache.key(engine.cache_name, *parts) if kept else None
 
-    def _once(self, engine: Engine, question: tuple[Any, ...], expected: Any, make: Any) -> Any:
+    def _once(self, engine: Engine, question: tuple[Any, ...], expected: Any, ask: Callable[[], T]) -> T:
+        """The answer, from memory or the cache if it is there. It is kept in a tuple, since it may be None."""
         name = digest_of(engine.spec, question)
         if name not in self._known:
-            self._known[name] = self._cache.remember(self._key(engine, *question), expected, make)
-        return self._known[name]
+            key = self._key(engine, *question)
+            (self._known[name],) = self._cache.remember(key, tuple[expected], lambda: (ask(),))
+        return cast(T, self._known[name])
 
     def _client_settings(self, engine: Engine, source: Provenance) -> Settings | None:
         client = source.client or source.inferred_client
         if source.origin == "engine" or client is None:
             return {}
-        found: list[Settings | None] = self._once(
-            engine, ("client", client), list[Settings | None], lambda: [engine.client_settings(client)]
-        )
-        return found[0]
+        return self._once(engine, ("client", client), Settings | None, lambda: engine.client_settings(client))
 
     def _recorded(self, engine: Engine, source: Provenance) -> Settings:
         """The settings that an engine-made recording was played under, as far as this engine has them."""
@@ -80,20 +89,16 @@ class Setup:
     def _hash_under(self, settings: Settings) -> str | None:
         """Of the reference's card table under some settings; None if it refuses them."""
 
-        def load() -> list[str | None]:
+        def load() -> str | None:
             try:
-                return [self._table(settings).hash]
+                return self._table(settings).hash
             except EngineRefusal:
-                return [None]
+                return None
 
-        found: list[str | None] = self._once(self.reference, ("table", settings), list[str | None], load)
-        return found[0]
+        return self._once(self.reference, ("table", settings), str | None, load)
 
     def _user_chose_table(self, source: Provenance) -> bool:
-        return builtin.TABLE_SETTING in {
-            **self.options.card_table_of(source.client),
-            **self.options.settings,
-        }
+        return builtin.TABLE_SETTING in self.options.card_table_of(source.client) | self.options.settings
 
     def _layered(self, engine: Engine, source: Provenance, last: Settings) -> Settings:
         own = {**(self._client_settings(engine, source) or {}), **self._recorded(engine, source)}
@@ -133,13 +138,9 @@ class Setup:
             notes.append(
                 f"{WARNING}the engine does not know the client {one_line(source.client, 60)}, so it ran its defaults"
             )
-        if dropped := source.settings.keys() - {
-            builtin.TABLE_SETTING,
-            *self._recorded(self.engine, source),
-        }:
-            notes.append(
-                f"{WARNING}recorded under settings that cannot be applied: {one_line(', '.join(sorted(dropped)))}"
-            )
+        applied = {builtin.TABLE_SETTING, *self._recorded(self.engine, source)}
+        if dropped := one_line(", ".join(sorted(source.settings.keys() - applied))):
+            notes.append(f"{WARNING}recorded under settings that cannot be applied: {dropped}")
         if source.inferred_client and source.client is None:
             notes.append(f"it names no client, and is taken for client {source.inferred_client}")
         elif source.inferred_client and not self._user_chose_table(source):
@@ -159,21 +160,17 @@ class Setup:
 
     def _table(self, settings: Settings) -> CardTable:
         engine = self.reference
-        table: CardTable = self._once(
+        return self._once(
             engine, ("cards", settings), CardTable, lambda: engine.card_table(settings, self._cache)
         )
-        return table
 
     def census(self, settings: Settings) -> Census:
-        census: Census = self._once(
-            self.engine, ("census", settings), Census, lambda: self.engine.census(settings)
-        )
-        return census
+        return self._once(self.engine, ("census", settings), Census, lambda: self.engine.census(settings))
 
     def is_new(self) -> bool:
         """Whether the cache shows that this build has not yet run under the user's settings."""
         key = self._key(self.engine, "census", self.options.settings)
-        return key is not None and self._cache.get(key, Census) is None
+        return key is not None and self._cache.get(key, tuple[Census]) is None
 
     def check_settings(self) -> Census:
         """The census under the user's settings, which shows up a bad one before anything is played."""
@@ -207,32 +204,33 @@ class Setup:
     def _reach(
         self, script: Script, settings: Settings, first_tick: int, last_tick: int, hopeful: bool
     ) -> PlayableRange:
-        census = self.census(settings)
-        stops: list[tuple[int, LimitedBy, str, str | None]] = []
+        found = []
         if script.stop:
-            stops.append((script.stop.tick, "recording", script.stop.reason, None))
-        play = next((play for play in script.plays if play.card not in census.loadable), None)
-        if play:
-            known = play.card in self.cards(Provenance.of(script)).cards
-            lacking = (
-                "it does not list that card"
-                if known
-                else f"unknown card{suggestion(play.card, census.loadable)}"
-            )
-            reason = (
-                f"the engine cannot load {one_line(play.card, 60)}: {census.rejected.get(play.card, lacking)}"
-            )
-            stops.append((play.tick, "card", reason, play.card))
-        playable = script.until(min((stop[0] for stop in stops), default=last_tick + 1) - 1)
+            found.append(_Obstacle(script.stop.tick, script.stop.reason, "recording"))
+        census = self.census(settings)
+        if play := next((play for play in script.plays if play.card not in census.loadable), None):
+            reason = why_unloadable(play.card, census, self.cards(Provenance.of(script)))
+            found.append(_Obstacle(play.tick, reason, "card", play.card))
+        playable = script.until(min((obstacle.tick - 1 for obstacle in found), default=last_tick))
         # A run may settle an open play otherwise, and would then not show what becomes of the script as given.
-        hopeful = hopeful and not stops and not any(play.open for play in script.plays)
+        hopeful = hopeful and not found and not any(play.open for play in script.plays)
         answer = self.engine.limit_reply(playable, settings, hopeful)
         if answer.stop:
-            stops.append((answer.stop.tick, "adapter", answer.stop.reason, None))
-        if not stops:
+            found.append(_Obstacle(answer.stop.tick, answer.stop.reason, "adapter"))
+        if not found:
             return PlayableRange("whole", last_tick, unsure=hopeful and answer.unsure)
-        tick, limit, reason, card = min(stops, key=lambda stop: stop[0])
+        tick, reason, limit, card = min(found, key=lambda obstacle: obstacle.tick)
         if tick - first_tick >= game.MIN_PREFIX:
             return PlayableRange("prefix", min(tick - 1, last_tick), one_line(reason), limit, card)
         early = f" (on tick {tick}, which leaves fewer than {game.MIN_PREFIX} ticks)" if tick > 0 else ""
         return PlayableRange("unplayed", None, one_line(reason) + early, limit, card)
+
+
+def why_unloadable(card: str, census: Census, cards: CardTable) -> str:
+    if card in census.rejected:
+        why = census.rejected[card]
+    elif card in cards.cards:
+        why = "it does not list that card"
+    else:
+        why = f"unknown card{suggestion(card, census.loadable)}"
+    return f"the engine cannot load {one_line(card, 60)}: {why}"

@@ -13,8 +13,8 @@ from parity.engines.client import Trail
 from parity.engines.played import breakdown
 from parity.engines.session import Session
 from parity.execution.jobs.job_engine import RequiredEngine, engine_for
-from parity.execution.jobs.settling import as_settled
 from parity.execution.runs import pairs_file, rows_file
+from parity.execution.settling.settled import as_settled
 from parity.fixtures.store import Packed
 from parity.model.errors import EngineError, ParityError, one_line
 from parity.model.findings import LocalError, Mistake

@@ -13,8 +13,7 @@ from parity.execution.cache.result_cache import ResultCache
 from parity.execution.corpus.setup import Setup
 from parity.execution.jobs import job
 from parity.execution.jobs.cluster import Cluster
-from parity.execution.jobs.dispatch import Dispatch
-from parity.execution.jobs.dispatch import PendingJob as PendingJob
+from parity.execution.jobs.dispatch import Dispatch, PendingJob
 from parity.execution.jobs.job import Failure, JobResult
 from parity.execution.jobs.job_engine import RequiredEngine, lent
 from parity.execution.jobs.pool import Executor, Pool

@@ -10,10 +10,10 @@ from pathlib import Path
 from parity.diagnosis.divergence import score_with_causes
 from parity.engines.client import Engine
 from parity.execution.jobs.job_engine import RequiredEngine, engine_for, start_engine
-from parity.execution.jobs.settling import as_settled
 from parity.execution.jobs.trails import Replayer, follow
 from parity.execution.runs import pairs_file
 from parity.execution.settling.search import settle
+from parity.execution.settling.settled import as_settled
 from parity.fixtures.builder import Fixture
 from parity.fixtures.store import Packed
 from parity.model.errors import EngineError, EngineRefusal, ParityError, one_line

@@ -10,7 +10,7 @@ from parity.engines.client import Engine
 from parity.model.errors import ParityError
 from parity.storage.own_code import code_digest
 
-_local = threading.local()
+_local = threading.local()  # a cluster's worker may have several threads
 
 
 @dataclass(frozen=True)

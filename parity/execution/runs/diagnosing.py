@@ -20,7 +20,8 @@ from parity.execution.jobs.correction import (
     Found,
     correct,
 )
-from parity.execution.jobs.harness import Harness, PendingJob
+from parity.execution.jobs.dispatch import PendingJob
+from parity.execution.jobs.harness import Harness
 from parity.execution.jobs.pool import Lost
 from parity.execution.runs import pairs_file, rows_file, saved
 from parity.model.digests import digest

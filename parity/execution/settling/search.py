@@ -20,8 +20,8 @@ import numpy as np
 from msgspec.structs import replace
 
 from parity.engines.played import Played
-from parity.execution.jobs.settling import in_order, play_rows
 from parity.execution.settling.effects import EFFECT_TICKS, NEVER, Attempt
+from parity.execution.settling.settled import in_order, play_rows
 from parity.execution.settling.values import (
     all_are_tried,
     combinations,
