@@ -33,13 +33,10 @@ ALONE = "one battle alone"  # among a run's filters
 
 
 def _capped(item: Item, caps: Mapping[str, int]) -> Item:
-    cap = caps.get(item.pin.recording_digest) if item.pin else None
-    if (
-        cap is None
-        or item.pin is None
-        or item.reach.until is None
-        or not item.pin.first_tick <= cap < item.reach.until
-    ):
+    if item.pin is None or item.reach.until is None:
+        return item
+    cap = caps.get(item.pin.recording_digest, item.reach.until)
+    if not item.pin.first_tick <= cap < item.reach.until:
         return item
     reason = f"scored up to the baseline's tick; the engine now plays it to tick {item.reach.until}"
     return replace(item, reach=PlayableRange("prefix", cap, reason, "option"))
@@ -101,8 +98,9 @@ def _measure(
         "battle": list(selection.battles),
         "card": list(selection.cards),
         "whole_only": options.whole_only,
+        ALONE: selection.alone,
+        "a baseline's ticks": items != corpus.items,
     }
-    filters |= {ALONE: selection.alone, "a baseline's ticks": items != corpus.items}
     battles = [_unplayed(setup, item) for item in items]
     pooled = defaultdict[Origin, PooledSamples](PooledSamples)
     for k, result in _played(harness, items, battles):
@@ -152,7 +150,10 @@ def _unplayed(setup: Setup, item: Item) -> Battle:
 def _played(
     harness: Harness, items: list[Item], battles: list[Battle]
 ) -> Iterator[tuple[int, JobResult | Failure]]:
-    """A battle whose range was unsure, and proves shorter, is put right in both lists and played again."""
+    """A battle whose range was unsure, and proves shorter, is put right in both lists and played again.
+
+    The attempt that is dropped does not count among the results from the cache.
+    """
     setup = harness.setup
     # The longest first, so that none of them is left to end alone.
     due = sorted(range(len(items)), key=lambda k: -battles[k].unit_ticks_unplayed)
