@@ -177,7 +177,7 @@ def test_input_past_a_limit_is_refused(only, here, tail, limit):
 
 
 def test_a_file_that_inflates_past_the_limit_is_refused(only, here):
-    (here / "big.gz").write_bytes(gzip.compress(b"{") + gzip.compress(b" " * 16 * limits.MIB) * 17)
+    (here / "big.gz").write_bytes(gzip.compress(b"{") + gzip.compress(b" " * limits.MIB) * 257)
     assert limits.FILE_BYTES.what in only("big.gz").reason
 
 

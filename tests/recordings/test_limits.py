@@ -1,6 +1,5 @@
 """A small file that inflates to a huge list is refused before the list is built."""
 
-import shutil
 import tracemalloc
 
 import msgspec
@@ -61,10 +60,9 @@ def test_a_huge_list_is_refused_by_its_limit(tmp_path, case):
     assert peak < limits.FILE_BYTES.most + 16 * limits.MIB  # the buffer that a file is read into
 
 
-def test_a_huge_list_in_battle_json_is_refused_by_its_limit(recorded, tmp_path):
-    folder = shutil.copytree(min(recorded.iterdir()), tmp_path / "a")
-    (folder / "battle.json").unlink()
+def test_a_huge_list_in_battle_json_is_refused_by_its_limit(tmp_path):
+    (tmp_path / "plays.csv").write_text("tick,side,card,x,y\n")
     data = b"{%s}" % listed(b"towers_down", b"[3500,6500]", 10**6)
-    (folder / "battle.json.zst").write_bytes(pa.compress(data, "zstd", asbytes=True))
-    reason, peak = refusal(folder)
+    (tmp_path / "battle.json.zst").write_bytes(pa.compress(data, "zstd", asbytes=True))
+    reason, peak = refusal(tmp_path)
     assert (limits.BATTLE_BYTES.what in reason, peak < 8 * limits.MIB) == (True, True)

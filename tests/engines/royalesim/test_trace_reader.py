@@ -1,5 +1,6 @@
 """Traces are written here from the engine's own calls, under the real economy and a shuffled deck."""
 
+import functools
 import json
 
 import msgspec
@@ -9,6 +10,7 @@ import royalesim
 DECK = ["Knight", "Skeletons", "Tombstone", "Hunter", "Minions", "Fireball", "Witch", "Goblins"]
 
 
+@functools.cache
 def trace(ticks=600, delay=0, stride=1):
     battle = royalesim.Battle(None, [[0, 1, 2], [0, 2, 1]], level=11)
     names = [row[0] for row in json.loads(battle.catalogue_json())]
