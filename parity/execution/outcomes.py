@@ -5,7 +5,6 @@ batch of them, and the engine is asked for its towers alone.
 """
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import chain, islice, repeat
 
 import numpy as np
@@ -14,23 +13,20 @@ from msgspec.structs import replace
 
 from parity.engines.client import Engine
 from parity.engines.played import Played, breakdown
-from parity.execution.corpus.frameless import Chosen
+from parity.execution.corpus.frameless import Chosen, Prepared, prepared
 from parity.execution.corpus.setup import Setup
 from parity.execution.jobs.harness import Harness
 from parity.execution.jobs.job_engine import RequiredEngine, engine_for
 from parity.execution.jobs.pool import Lost
-from parity.fixtures.stated.script import named_plays, stated_digest
-from parity.model.cards import CardTable
-from parity.model.digests import digest_of
-from parity.model.errors import EngineError, ParityError, RecordingError, one_line
+from parity.model.errors import EngineError, ParityError, one_line
 from parity.model.outcome import LAST_TICK, Outcome, OutcomePair, OutcomeTotals, RefusedPlay, crowns_shown
-from parity.model.recording import Provenance, Recording
+from parity.model.recording import Provenance
 from parity.model.results import Breakdown, OutcomeBattle
-from parity.model.script import WARNING, PlayResult, Script, Settings
+from parity.model.script import PlayResult, Script, Settings
 from parity.scoring import outcomes as scoring
 from parity.storage.cache import Cache
 
-LARGEST_BATCH = 50  # battles; some ten seconds, which is all that an interruption costs a process
+LARGEST_BATCH = 50  # battles; a few seconds, which is all that an interruption costs a process
 BATCHES = 32  # at least, so that a few battles are still shared among the processes
 ENDED = "the engine had ended the battle"
 
@@ -87,66 +83,6 @@ def _play_batch(job: tuple[RequiredEngine, Batch]) -> Results:
     return results
 
 
-@dataclass(frozen=True)
-class Prepared:
-    battle: OutcomeBattle  # as far as it is known before it is played
-    script: Script | None  # None unless the engine is to play it
-    settings: Settings
-
-
-def _by_chance(script: Script, cards: CardTable) -> bool:
-    kits = (cards.kits.get(play.card, {}).get(play.form) for play in script.plays)
-    return not script.holds_draws and any(kit and "chance" in kit.side_effects for kit in kits)
-
-
-def prepared(setup: Setup, chosen: Chosen) -> Iterator[Prepared]:
-    shared = setup.with_inferred_client(Recording(chosen.battles.shared)).script
-    provenance = Provenance.of(shared)
-    settings, cards = setup.settings(provenance), setup.cards(provenance)
-    census, reach = setup.census(settings), setup.reach(replace(shared, plays=[]), 0, LAST_TICK)
-    blank = OutcomeBattle(
-        name="",
-        status="invalid",
-        source=setup.workspace.shown(chosen.source.path),
-        origin=shared.origin,
-        client=shared.client,
-        played_as=shared.inferred_client if shared.inferred_client != shared.client else None,
-        card_table=cards.hash,
-        outcome=OutcomePair(),
-    )
-    notes = (*shared.notes, *setup.notes(provenance))
-    for place in chosen.places:
-        battle = replace(blank, name=chosen.battles.names[place], notes=notes)
-        try:
-            recording = chosen.battles.read(place)
-            script = replace(recording.script, plays=named_plays(recording.script, cards))
-        except RecordingError as error:
-            yield Prepared(replace(battle, reason=str(error), notes=()), None, settings)
-            continue
-        battle.cards = tuple(sorted({play.card for play in script.plays}))
-        if chosen.cards and not any(card in chosen.cards for card in battle.cards):
-            continue
-        if guessed := sum(play.assumed == "card" for play in script.plays):
-            battle.notes += (f"{WARNING}the card of {guessed} of its presses is a guess",)
-        assert recording.outcome
-        battle.outcome, battle.play_count, notes = OutcomePair(recording.outcome), len(script.plays), ()
-        battle.recording_digest = digest_of(
-            script.origin, script.client, stated_digest(script), recording.outcome
-        )
-        battle.by_chance, battle.states_forms = _by_chance(script, cards), recording.states_forms
-        battle.unloadable = next(
-            (play.card for play in script.plays if play.card not in census.loadable), None
-        )
-        battle.reason = script.stop.reason if script.stop else reach.reason
-        if card := battle.unloadable:
-            why = census.rejected.get(
-                card, "it does not list that card" if card in cards.cards else "unknown card"
-            )
-            battle.reason = one_line(f"the engine cannot load {one_line(card, 60)}: {why}")
-        battle.status = "unplayed" if battle.reason else "whole"
-        yield Prepared(battle, None if battle.reason else script, settings)
-
-
 class Listing:
     """A corpus's battles as they are prepared: each once, and under a name of its own."""
 
@@ -160,18 +96,14 @@ class Listing:
         """Gives those that are to be played, and lists all."""
         first: dict[str | None, str] = {}
         found = ((c.source, one) for c in self._chosen for one in prepared(self._harness.setup, c))
-        for source, one in (
-            self._harness.progress(found, self.count, "Playing to outcomes") if self.count else ()
-        ):
+        for source, one in self._harness.progress(found, self.count, "Outcomes") if self.count else ():
             battle = one.battle
             while battle.name in self._names:
                 battle.name = f"{source.name}/{battle.name}"
             self._names.add(battle.name)
-            if (
-                battle.status != "invalid"
-                and first.setdefault(battle.recording_digest, battle.name) != battle.name
-            ):
-                self.duplicates[battle.name] = first[battle.recording_digest]
+            same = first.setdefault(battle.recording_digest, battle.name)
+            if battle.recording_digest and same != battle.name:
+                self.duplicates[battle.name] = same
                 continue
             self.battles.append(battle)
             if one.script:
@@ -229,13 +161,12 @@ def with_frames(harness: Harness, battle: OutcomeBattle, chosen: Sequence[Chosen
     found = (one for source in chosen for one in prepared(harness.setup, source))
     one = next((one for one in found if one.battle.recording_digest == battle.recording_digest), None)
     engine, recorded = harness.engine, battle.outcome.recorded
-    if not (
-        one
-        and one.script
-        and play_to_end(engine, one.script, one.settings, recorded).outcome == battle.outcome.engine
-    ):
-        raise ParityError(
-            f"the engine or the recording of {battle.name} has changed since the run; run it again"
-        )
+    changed = ParityError(
+        f"the engine or the recording of {battle.name} has changed since the run; run it again"
+    )
+    if one is None or one.script is None:
+        raise changed
+    if play_to_end(engine, one.script, one.settings, recorded).outcome != battle.outcome.engine:
+        raise changed
     last = battle.outcome.engine.end or last_tick(recorded)
     return one.script.until(last), engine.attempt(one.script, one.settings, np.arange(last + 1))

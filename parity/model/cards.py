@@ -205,11 +205,6 @@ class CardTable(Struct, frozen=True, dict=True):
             raise ParityError(f"{text!r} is an unknown card" + (f"; did you mean {meant}?" if meant else ""))
         return name
 
-    def identified(self, text: str) -> str:
-        """As `find`, or by the game's id. What is neither stays as it is."""
-        by_id = self.by_id.get(int(text)) if text.isascii() and text.isdigit() and len(text) < 12 else None
-        return by_id[0].name if by_id else self.find(text) or text
-
     def resembling(self, text: str, cutoff: float = 0.6) -> str | None:
         match = nearest(squash(text), self._spellings, cutoff)
         return self._spellings[match] if match else None

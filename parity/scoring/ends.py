@@ -62,9 +62,8 @@ def end_rows(table: Table) -> tuple[Ints, Ints]:
     return table.bounds[:-1], table.bounds[1:] - 1
 
 
-def put_down_by_play(truth: Table, script: Script) -> Mask:
-    """By entity: whether a play of its card, and no spawner, may have put it there."""
-    earliest = truth.possible_ticks[0] - len(game.TAP_WAITS)
+def put_down_by_play(truth: Table, script: Script, earliest: Ints) -> Mask:
+    """By entity: whether its card is played between its `earliest` tick and its first row. If not, it is spawned."""
     played = np.zeros(len(truth.entities), bool)
     for play in script.plays:
         for k in np.flatnonzero((earliest <= play.tick) & (play.tick <= truth.seen_ticks[0])).tolist():
@@ -81,7 +80,7 @@ def with_likely_ends(script: Script, truth: Table, engine: Table, partner: Ints,
     units = (partner >= 0) & ~truth.is_tower
     # A track that reaches an end of the recording may be partial, and a play gives its units' births.
     spawned = np.array([entity.born is None for entity in truth.entities], bool)
-    spawned &= ~put_down_by_play(truth, script)
+    spawned &= ~put_down_by_play(truth, script, truth.possible_ticks[0] - len(game.TAP_WAITS))
     by_lapse = (units & spawned & (spans[0] > truth.ticks[0]), units & (spans[1] < truth.ticks[-1]))
     changed = np.zeros(len(truth.entities), bool)
     for end, outward in enumerate((-1, 1)):

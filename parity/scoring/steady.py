@@ -15,7 +15,7 @@ from parity.model.findings import Clock, End, Steady
 from parity.model.row_columns import OPTIONAL_SCORED
 from parity.model.script import Script
 from parity.model.table import Ints, Mask, Table, picked
-from parity.scoring.ends import end_rows
+from parity.scoring.ends import end_rows, put_down_by_play
 from parity.scoring.metrics import Verdicts
 from parity.scoring.pairing import Pairs
 
@@ -50,7 +50,10 @@ def steady_offsets(life: Verdicts, script: Script) -> list[Steady]:
         clock = truth.ticks if end == "death" else -truth.ticks[::-1]
         fit = _fit(ends, clock, script.lapse)
         if fit is None and end == "birth":  # a play gives its units' tick, whatever becomes of spawned ones
-            fit = _fit(ends.only(_spawned(truth, script)[ends.entity]), clock, script.lapse)
+            played = put_down_by_play(
+                truth, script, truth.seen_ticks[0] - game.MAX_FRAME_GAP - script.lapse + 1
+            )
+            fit = _fit(ends.only(~played[ends.entity]), clock, script.lapse)
         fits += [(end, *fit)] if fit else []
         others = ends.differs & ~np.isin(ends.entity, fit[0].entity if fit else ())
         until = int(ends.tick[others].min(initial=until))
@@ -95,16 +98,6 @@ def _ends(pairs: Pairs, end: End) -> _Ends:
         possible, sooner = np.searchsorted(truth.ticks, possible, "right") - 1, np.minimum(sooner + 1, last)
     ends = _Ends(entity, recorded, engine, possible, truth.ticks[sooner])
     return ends.only(np.minimum(recorded, engine) < last)
-
-
-def _spawned(truth: Table, script: Script) -> Mask:
-    """By entity: whether it is first seen too long after any play of its card to be that play's."""
-    spawned = np.ones(len(truth.entities), bool)
-    for play in script.plays:
-        since = truth.seen_ticks[0] - play.tick
-        for k in np.flatnonzero((since >= 0) & (since < game.MAX_FRAME_GAP + script.lapse)).tolist():
-            spawned[k] &= (truth.entities[k].side, truth.entities[k].card) != (play.side, play.card)
-    return spawned
 
 
 def _fit(ends: _Ends, ticks: Ints, lapse: int) -> tuple[_Ends, tuple[int, Clock]] | None:

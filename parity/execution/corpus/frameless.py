@@ -1,9 +1,19 @@
-"""Sets apart the sources whose battles have an outcome alone, and so become no fixtures."""
+"""Sets apart the sources whose battles have an outcome alone, and makes each battle ready, with no fixture."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
-from parity.model.errors import RecordingError
+from msgspec.structs import replace
+
+from parity.execution.corpus.setup import Setup, why_unloadable
+from parity.fixtures.stated.script import named_plays, stated_digest
+from parity.model.cards import CardTable
+from parity.model.digests import digest_of
+from parity.model.errors import RecordingError, one_line
+from parity.model.outcome import OutcomePair
+from parity.model.recording import Provenance, Recording
+from parity.model.results import OutcomeBattle
+from parity.model.script import WARNING, Script, Settings
 from parity.recordings import sources
 from parity.recordings.outcome_tables import Frameless
 from parity.recordings.sources import Source
@@ -44,3 +54,65 @@ def set_apart(
         ]
         chosen.append(Chosen(source, battles, places, cards))
     return framed, chosen, unreadable
+
+
+@dataclass(frozen=True)
+class Prepared:
+    battle: OutcomeBattle  # as far as it is known before it is played
+    script: Script | None  # None unless the engine is to play it
+    settings: Settings
+
+
+def prepared(setup: Setup, chosen: Chosen) -> Iterator[Prepared]:
+    """A source's battles share their card table and their settings, which are worked out once."""
+    shared = setup.with_inferred_client(Recording(chosen.battles.shared)).script
+    provenance = Provenance.of(shared)
+    settings, cards = setup.settings(provenance), setup.cards(provenance)
+    census, lacking = setup.census(settings), setup.lacking_table(provenance)
+    blank = OutcomeBattle(
+        name="",
+        status="invalid",
+        source=setup.workspace.shown(chosen.source.path),
+        origin=shared.origin,
+        client=shared.client,
+        played_as=shared.inferred_client if shared.inferred_client != shared.client else None,
+        card_table=cards.hash,
+        outcome=OutcomePair(),
+    )
+    notes = (*shared.notes, *setup.notes(provenance))
+    for place in chosen.places:
+        battle = replace(blank, name=chosen.battles.names[place])
+        try:
+            recording = chosen.battles.read(place)
+            script = replace(recording.script, plays=named_plays(recording.script, cards))
+        except RecordingError as error:
+            yield Prepared(replace(battle, reason=str(error)), None, settings)
+            continue
+        if chosen.cards and not any(play.card in chosen.cards for play in script.plays):
+            continue
+        battle, notes = _described(replace(battle, notes=notes), recording, script, cards), ()
+        battle.unloadable = next((p.card for p in script.plays if p.card not in census.loadable), None)
+        battle.reason = script.stop.reason if script.stop else lacking
+        if battle.unloadable:
+            battle.reason = one_line(why_unloadable(battle.unloadable, census, cards))
+        battle.status = "unplayed" if battle.reason else "whole"
+        yield Prepared(battle, None if battle.reason else script, settings)
+
+
+def _described(
+    battle: OutcomeBattle, recording: Recording, script: Script, cards: CardTable
+) -> OutcomeBattle:
+    """`script` is the recording's, with the card table's names."""
+    assert recording.outcome
+    kits = (cards.kits.get(play.card, {}).get(play.form) for play in script.plays)
+    if guessed := sum(play.assumed == "card" for play in script.plays):
+        battle.notes += (f"{WARNING}the card of {guessed} of its presses is a guess",)
+    return replace(
+        battle,
+        recording_digest=digest_of(script.origin, script.client, stated_digest(script), recording.outcome),
+        outcome=OutcomePair(recording.outcome),
+        play_count=len(script.plays),
+        cards=tuple(sorted({play.card for play in script.plays})),
+        by_chance=not script.holds_draws and any(kit and "chance" in kit.side_effects for kit in kits),
+        states_forms=recording.states_forms,
+    )

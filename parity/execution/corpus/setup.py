@@ -181,6 +181,11 @@ class Setup:
             what = "the settings are refused" if self.options.settings else "the engine's census failed"
             raise ParityError(f"{what}: {error}") from error
 
+    def lacking_table(self, source: Provenance) -> str | None:
+        """Why a recording has no card table to be played on, if it has none."""
+        found = self._user_chose_table(source) or self._tables.has(source)
+        return None if found else self._tables.why_lacking(source)
+
     def reach(
         self,
         script: Script,
@@ -190,8 +195,8 @@ class Setup:
         hopeful: bool = False,
     ) -> PlayableRange:
         provenance = provenance or Provenance.of(script)
-        if not (self._user_chose_table(provenance) or self._tables.has(provenance)):
-            return PlayableRange("unplayed", None, self._tables.why_lacking(provenance), "card")
+        if lacking := self.lacking_table(provenance):
+            return PlayableRange("unplayed", None, lacking, "card")
         settings = self.settings(provenance)
         key = self._key(self.engine, "reach", script, settings, first_tick, last_tick)
         found = self._cache.get(key, PlayableRange) if key else None

@@ -21,7 +21,6 @@ from parity.model.results import Score
 from parity.model.script import Settings
 from parity.scoring.measurements import Samples, sample_battle
 from parity.scoring.score import Paired, score_counts
-from parity.storage.own_code import code_digest
 
 
 @dataclass(frozen=True)
@@ -81,8 +80,6 @@ def get_ready(engine: tuple[str, Path]) -> None:
 
 
 def play(job: Job) -> JobResult | Unchanged | Failure:
-    if code_digest() != job.engine.harness:
-        raise ParityError(f"a worker has the parity build {code_digest()}, not {job.engine.harness}")
     try:
         engine = engine_for(job.engine)
         found = job.trails and follow(engine, job.settings, job.trails)

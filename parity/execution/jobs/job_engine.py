@@ -43,6 +43,8 @@ def start_engine(spec: str, cache: Path) -> None:
 
 def engine_for(required: RequiredEngine) -> Engine:
     """This thread's engine, started again if it is not the one required."""
+    if code_digest() != required.harness:
+        raise ParityError(f"a worker has the parity build {code_digest()}, not {required.harness}")
     engine: Engine | None = getattr(_local, "engine", None)
     if engine is None or (engine.spec, engine.identity.build) != (required.spec, required.build):
         _local.engine = None
