@@ -85,7 +85,6 @@ class Hit(Struct, frozen=True, kw_only=True):
     building: list[list[int]]
     tower: list[list[int]]
     instant: bool  # it hits all in its reach once, on the tick of the cast
-    strikes: list[int]  # of a spell that picks its victims: the ticks after the cast on which it does
 
 
 class Area(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -161,7 +160,9 @@ class Card(Struct, frozen=True, kw_only=True):
 
     @property
     def strikes(self) -> list[int]:
-        return self.hit.strikes if self.hit else []
+        """The ticks after the cast on which a Lightning picks a victim near its point, and hits it at once."""
+        areas = self.areas.get("base", []) if self.reach else []  # a GlobalLightning has no point
+        return [tick for area in areas if area.picks and not area.period for tick in area.scans]
 
 
 @lru_cache(4096)

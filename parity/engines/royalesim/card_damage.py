@@ -76,16 +76,11 @@ def spell_hit(row: Json, linked: list[Json]) -> Hit | None:
     troop = [scaled(pulse(dealer) if pulses else dealer["damage"], row) for dealer in dealers]
     tower = [_on_towers(dealer, amounts, row) for dealer, amounts in zip(dealers, troop, strict=True)]
     percent = dealers[0].get("building_damage_percent") or 100
-    period = (
-        (area.get("hit_speed_ms") or 0) if area.get("projectile") and area.get("hit_biggest_targets") else 0
-    )
-    strikes = range(period, area["life_duration_ms"] + 1, period) if period else ()
     return Hit(
         troop=_by_level(troop),
         building=_by_level([[amount * percent // 100 for amount in amounts] for amounts in troop]),
         tower=_by_level(tower),
         instant=dealers == [area],
-        strikes=[math.ceil(time / game.TICK_MS) for time in strikes],
     )
 
 
