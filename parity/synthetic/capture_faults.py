@@ -9,7 +9,7 @@ import numpy as np
 
 from parity.engines.played import Played
 from parity.model import game
-from parity.model.cards import Card, CardTable
+from parity.model.cards import CLONE, Card, CardTable
 from parity.model.recording import Effect
 from parity.model.script import Play, Script
 from parity.model.table import Ints, Table
@@ -19,7 +19,6 @@ NEW_KEY = 1 / 50  # of units
 LATE_GROUP, MOST_TICKS_LATE = 1 / 100, 8
 STALE_TAP, STALE_TICKS = 1 / 30, (81, 400)
 OTHER_MODE, OTHER_RATES = 1 / 8, (535, 1250)  # triple and sevenfold elixir, at which any script is paid for
-CLONE = "Clone"
 MIRROR_FLASH, LONGEST_FLIGHT = 6, 100  # ticks
 
 
