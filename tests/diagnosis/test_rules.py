@@ -101,6 +101,7 @@ RULE_CASES = {
     "appears_elsewhere": ("spawn", alone(born(50), born(50) | {"x": 4000})),
     "healed": ("status", both(duel, at(50, 800, 900), 800)),
     "drains_otherwise": ("death", both(lambda rate: [unit("Cannon", hp=lambda t: 1000 - rate * t)], 2, 3)),
+    "comes_with_a_buff": ("status", alone({}, {"hp": at(50, 1000, 900), "buffs": at(50, 0, 1)})),
     "hit_at_another_time": ("attack-timing", both(duel, at(50, 1000, 800), at(53, 1000, 800))),
     "hit_of_another_size": ("damage", both(duel, at(50, 1000, 800), at(50, 1000, 790))),
     "drops_out": ("unknown", alone({}, {"alive": {*range(40), *range(45, 100)}})),

@@ -11,7 +11,7 @@ Each slip is asked in turn whether it continues a mistake, by `CONTINUATIONS`, o
 from collections.abc import Callable
 
 from parity.diagnosis.faults import origins
-from parity.diagnosis.faults.past import Groups, Past, Rule, Trace, answers
+from parity.diagnosis.faults.past import Groups, Past, Rule, Sign, Trace, answers
 from parity.diagnosis.faults.turns import turns
 from parity.diagnosis.replay.slip_groups import BIRTHS, HITS, SETTLING, SlipGroup, is_slight
 from parity.diagnosis.replay.slips import Corrected, Slip
@@ -36,28 +36,29 @@ def group_slips(
     past, groups = Past(slips, corrected, truth), []
     error_changes = turns(slips, past.ticks)
 
-    def may_follow(slip: Slip, excuse: str | None, group: SlipGroup) -> bool:
-        return bool(group.excuse) if excuse else not (group.excuse and is_inexcusable(slip))
+    def origin_of(slip: Slip, excuse: str | None) -> tuple[Sign, SlipGroup] | None:
+        for sign, group in answers(origins.ORIGINS, past, slip):
+            if group.excuse if excuse else not (group.excuse and is_inexcusable(slip)):
+                return sign, group
+        return None
 
     for slip in slips:
         excuse = excuse_of(slip)
-        rule, group = next(answers(CONTINUATIONS, past, slip), (None, None))
-        if group and group.excuse == excuse:
-            if not excuse and slip.kind == "position" and (slip.frame, slip.entity) in error_changes:
-                group = None
-            else:
-                group.slips.append(slip)
+        sign, group = next(answers(CONTINUATIONS, past, slip), (None, None))
+        if group and group.excuse != excuse:
+            group = None
+        is_another_error = slip.kind == "position" and (slip.frame, slip.entity) in error_changes
+        if group and (excuse or not is_another_error):
+            group.slips.append(slip)
+        elif not group and (origin := origin_of(slip, excuse)):
+            sign, group = origin
+            group.consequences.append(slip)
+            if slip.kind in BIRTHS or not past.in_wake(group, slip):
+                group.renewed = slip.frame
         else:
-            found = (one for one in answers(origins.ORIGINS, past, slip) if may_follow(slip, excuse, one[1]))
-            rule, group = next(found, (None, None))
-            if group:
-                group.consequences.append(slip)
-                if slip.kind in BIRTHS or not past.in_wake(group, slip):
-                    group.renewed = slip.frame
-        if group is None:
             group = SlipGroup([slip], excuse=excuse)
             groups.append(group)
-        past.note(Trace(slip, group, is_repeat=rule is origins.passed_over))
+        past.note(Trace(slip, group, is_repeat=sign is origins.passed_over))
     return groups
 
 

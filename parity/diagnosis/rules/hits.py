@@ -81,6 +81,18 @@ def drains_otherwise(site: Site) -> Verdict | None:
     return Verdict(site.card, "decays at another rate", evidence, quantity="lifetime")
 
 
+def comes_with_a_buff(site: Site) -> Verdict | None:
+    """The engine alone hurts it, and stuns or slows it with the same blow."""
+    recorded, engine = site.losses
+    buffed = any(c.after.buffs > max(c.before.buffs, 0) for c in site.changes(ENGINE, -JUST_NOW, 0))
+    if not buffed or engine <= recorded or recorded > 0:
+        return None
+    if (tick := _caught_up(site)) and tick - site.tick <= game.MAX_FRAME_GAP:
+        return None
+    evidence = f"{_other_loss(site)}, and the engine puts a buff on it"
+    return brought_by(site, "status", "hurts and buffs units that the recording spares", evidence)
+
+
 def hit_at_another_time(site: Site) -> Verdict | None:
     (recorded, engine), tick = site.losses, _caught_up(site)
     if tick is None or (min(recorded, engine) > 0 and site.blow and site.blow.resized):

@@ -40,6 +40,7 @@ RULES = (
     Rule(("birth",), "spawn", births.appears_hurt),
     Rule(("hp",), "status", hits.healed),
     Rule(("hp",), "death", hits.drains_otherwise),
+    Rule(("hp",), "status", hits.comes_with_a_buff),
     Rule(("hp",), "attack-timing", hits.hit_at_another_time),
     Rule(("hp",), "attack-timing", hits.pulse_out_of_turn),
     Rule(("hp",), "damage", hits.hit_of_another_size),
