@@ -103,7 +103,7 @@ class _Replay(Struct):
     capture: _Capture = field(default_factory=_Capture)
 
 
-class Replay(NamedTuple):
+class GameReplay(NamedTuple):
     script: Script
     end: int | None  # the tick on which the battle was decided
     states_kings: bool
@@ -116,7 +116,7 @@ def is_replay(file: Candidate) -> bool:
     return bool(re.search(rb'"(rndSeed|deck0|idLo)"\s*:', file.opening))
 
 
-def read_replay(data: bytes, stopped: int | None = None) -> Replay:
+def read_replay(data: bytes, stopped: int | None = None) -> GameReplay:
     """`stopped` is the game's last tick, where that is known from elsewhere."""
     replay = stream.decode(data, _Replay, "the replay")
     limits.PLAYS.check(len(replay.commands))
@@ -145,10 +145,10 @@ def read_replay(data: bytes, stopped: int | None = None) -> Replay:
         script = _with_commands(script, replay)
     if stopped is None and replay.last_tick:
         stopped = replay.last_tick - TRAILING
-    return Replay(script, _decided(stopped), all(stated))
+    return GameReplay(script, _decided(stopped), all(stated))
 
 
-def as_outcome(replay: Replay) -> Recording:
+def as_outcome(replay: GameReplay) -> Recording:
     """An outcome follows from all of a battle, so one that cannot be played to its end is refused."""
     script = replay.script
     if script.stop and (replay.end is None or script.stop.tick <= replay.end):

@@ -17,7 +17,7 @@ from parity.model.recording import Recording
 from parity.model.script import Int32, Play, Script, Side
 from parity.model.table import ABSENT, Entity, Table
 from parity.recordings import replay_file
-from parity.recordings.replay_file import Replay, Word, as_outcome, is_replay, read_replay
+from parity.recordings.replay_file import GameReplay, Word, as_outcome, is_replay, read_replay
 from parity.storage import stream
 from parity.storage.reader import Candidate, Gives, Reader
 
@@ -90,7 +90,7 @@ def _reference(folder: Path) -> _Reference:
     return stream.decode(stream.whole(path), _Reference, REFERENCE) if path else _Reference()
 
 
-def _replay(path: Path) -> Replay:
+def _replay(path: Path) -> GameReplay:
     if not path.is_dir():
         return read_replay(stream.whole(path))
     scenario, ended = _file(path, SCENARIO), _reference(path).termination
