@@ -1,5 +1,6 @@
 """A battle that an engine plays a few ticks at a time, so that its units can be corrected in between."""
 
+import contextlib
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -21,6 +22,14 @@ class Step(NamedTuple):
     tick: int
 
 
+class _Save(NamedTuple):
+    slot: int
+    steps: int  # how many of the session's it holds
+
+
+_START = _Save(slot=1, steps=0)  # which takes no `save`. The first real one then has slot 0
+
+
 def can_be_corrected(engine: Engine) -> bool:
     return {"start", "advance"} <= set(engine.identity.ops)
 
@@ -35,8 +44,9 @@ class Session:
         self.end: int | None = None
         self.tick = 0
         self.steps: list[Step] = []  # all that led to the present board
-        self._saved = 0  # how many of them the saved state holds
-        self._cost = 0  # of the others
+        # An engine may refuse to restore some moments, so the last save that it did restore is kept too.
+        self._latest = self._proven = _START
+        self._cost = 0  # of the steps since the latest
         self.sets = engine.start(script, settings).sets
 
     def advance(
@@ -49,7 +59,7 @@ class Session:
         self._cost += ticks[-1] - self.tick
         if any(correction.is_edit for correction in corrections):
             self._cost += EDIT_COST
-        if not corrections and len(self.steps) > self._saved:  # the last step merely goes on
+        if not corrections and len(self.steps) > self._latest.steps:  # the last step merely goes on
             corrections = self.steps.pop().corrections
         self.steps.append(Step(corrections, ticks[-1]))
         self.tick, self.plays, self.end = ticks[-1], reply.plays or [], reply.end
@@ -57,8 +67,8 @@ class Session:
 
     def _save_if_dearer(self, cost: int) -> None:
         if self.can_save and self._cost > cost:
-            self._engine.save(0)
-            self._saved, self._cost = len(self.steps), 0
+            self._latest, self._cost = _Save(1 - self._proven.slot, len(self.steps)), 0
+            self._engine.save(self._latest.slot)
 
     def peek(self, tick: int, corrections: Sequence[Correction], ticks: Sequence[int]) -> list[Frame]:
         """The boards that would follow from a tick's, to which it then returns. It cannot then go back any further."""
@@ -75,14 +85,8 @@ class Session:
 
     def back_to(self, tick: int) -> Sequence[Correction]:
         """Returns to a tick's board as the engine played it, and gives the corrections that were then made."""
-        try:
-            if self._saved:
-                self._engine.restore(0)
-        except EngineRefusal:
-            self._saved = 0
-        if not self._saved:
-            self._engine.start(self._script, self._settings)
-        steps, self.steps = self.steps[self._saved :], self.steps[: self._saved]
+        save = self._latest = self._proven = self._restore()
+        steps, self.steps = self.steps[save.steps :], self.steps[: save.steps]
         self.tick, self._cost = self.steps[-1].tick if self.steps else 0, 0
         for step in steps:
             if self.tick == tick < step.tick:
@@ -91,3 +95,12 @@ class Session:
             if step.tick > tick:
                 break
         return []
+
+    def _restore(self) -> _Save:
+        for save in (self._latest, self._proven):
+            if save != _START:
+                with contextlib.suppress(EngineRefusal):
+                    self._engine.restore(save.slot)
+                    return save
+        self._engine.start(self._script, self._settings)
+        return _START
