@@ -19,6 +19,7 @@ from parity.scenes.trial import Sketch
 MOST_SCENES = 12  # in a battle
 APART = 100  # ticks between two of them
 SHOWN_AFTER = 60  # ticks from a card's play to the look at it
+LOOK_EVERY = 10  # ticks from then on, until it has done something
 
 
 def _subjects(plays: Iterable[Play]) -> dict[str, Play]:
@@ -40,11 +41,11 @@ def untested(cards: CardTable, loadable: Collection[str], real: Sequence[Script]
             (one.side, one.card) for one in (script.plays if script.tracked is None else script.tracked)
         }
         tested.update(_subjects(play for play in script.plays if (play.side, play.card) in followed))
-    scenes = defaultdict(list)
+    scenes: dict[str, list[Sketch]] = defaultdict(list)
     for card in standard.playable(cards, holdable(cards).intersection(loadable)):
         for scene in standard.of_card(card):
             if scene.cell.subject not in tested:
-                scenes[scene.cell.subject].append(scene.sketches[0])
+                scenes[scene.cell.subject] += scene.sketches
     return dict(scenes)
 
 
@@ -53,7 +54,7 @@ def looks(teller: Teller, battle: Playable, wanted: Collection[str]) -> dict[str
     sketch, found = battle.sketch, {}
     for name, play in _subjects(sketch.script.plays).items():
         if name in wanted and play.tick >= battle.start:
-            ticks = np.arange(min(play.tick + SHOWN_AFTER, sketch.ticks), sketch.ticks + 1, APART // 10)
+            ticks = np.arange(min(play.tick + SHOWN_AFTER, sketch.ticks), sketch.ticks + 1, LOOK_EVERY)
             without = sketch.with_plays(other for other in sketch.script.plays if other != play)
             if look := first_look(
                 teller.table(sketch, [], ticks), teller.table(without, [], ticks), play.card
