@@ -37,6 +37,7 @@ class Gain(Struct, frozen=True, order=True):
 
 
 NO_GAIN = Gain()
+NEVER_ADDED = "engine-made, and never added to real battles"
 
 
 def agreement(counts: Counts) -> int:
@@ -109,7 +110,7 @@ def left_out(battles: Sequence[Battle]) -> dict[str, str]:
     """Those that cannot be ranked with the first that is scored, each with why. Real battles come first."""
     origin = next(battle.origin for battle in battles if battle.scored)
     return {
-        b.name: "engine-made, and never added to real battles" if b.scored else f"{b.status}: {b.reason}"
+        b.name: NEVER_ADDED if b.scored else f"{b.status}: {b.reason}"
         for b in battles
         if not b.scored or b.origin != origin
     }

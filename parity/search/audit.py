@@ -8,7 +8,7 @@ from parity.search.candidates import AS_GIVEN, CandidateValue, Change, changed, 
 from parity.search.climb import Climb
 from parity.search.effects import acting_anywhere, effects
 from parity.search.mistake_book import Place
-from parity.search.survey import Survey, improves, plain_survey
+from parity.search.survey import BattleSurvey, improves, plain_survey
 
 FEW_REPLAYS = 24  # up to which all that a setting mends is counted by replaying its battles without it
 
@@ -48,7 +48,7 @@ def _seen_in_windows(climb: Climb) -> tuple[dict[CandidateValue, list[Place]], C
 
 def _drop_if_idle(climb: Climb, candidate: CandidateValue, harms: bool) -> list[Place]:
     """Or gives the mistakes that return without it. Unless it `harms`, the battles that voted for it can keep it."""
-    chosen, without = changed(climb.chosen, undoing([candidate])), dict[str, Survey]()
+    chosen, without = changed(climb.chosen, undoing([candidate])), dict[str, BattleSurvey]()
     voters = {
         place.battle for won in climb.winners.values() if candidate in won.change for place in won.voters
     }
@@ -60,7 +60,7 @@ def _drop_if_idle(climb: Climb, candidate: CandidateValue, harms: bool) -> list[
     return []
 
 
-def _returning(kept: dict[str, Survey], without: dict[str, Survey]) -> list[Place]:
+def _returning(kept: dict[str, BattleSurvey], without: dict[str, BattleSurvey]) -> list[Place]:
     returning = []
     for name, one in without.items():
         before = {onset.tick: onset for onset in kept[name].mistakes}

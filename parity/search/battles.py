@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypeVar
 
+from parity.comparison.ranking import NEVER_ADDED
 from parity.execution.corpus.items import pending_job
 from parity.execution.corpus.selection import Selection, select
 from parity.execution.jobs.dispatch import PendingJob
@@ -77,7 +78,7 @@ class Battles:
             if item.name not in self.pins:
                 self.left_out[item.name] = f"{item.reach.status}: {item.reach.reason}"
             elif self.pins[item.name].script.origin != self.origin:
-                self.left_out[item.name] = "engine-made, and never added to real battles"
+                self.left_out[item.name] = NEVER_ADDED
             else:
                 self.jobs[item.name] = pending_job(harness.setup, item)
         if not self.jobs:

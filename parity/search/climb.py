@@ -14,7 +14,7 @@ from parity.search.effects import acting_before
 from parity.search.groups import halves, joined
 from parity.search.mistake_book import MistakeBook, Place
 from parity.search.promising import promising
-from parity.search.survey import Survey, improves, survey
+from parity.search.survey import BattleSurvey, improves, survey
 from parity.search.voting import Ballot, Winner, elect
 
 FIRST_VOTES = 2  # a first mistake's weight, since nothing that went wrong earlier can mislead it
@@ -27,7 +27,7 @@ class Climb:
     ) -> None:
         self.battles, self._candidates, self._on_move = battles, candidates, on_move
         self.chosen: Change = ()
-        self.surveys: dict[str, Survey] = {}  # under `chosen`, of the battles that have been included
+        self.surveys: dict[str, BattleSurvey] = {}  # under `chosen`, of the battles that have been included
         self.book = MistakeBook(battles, candidates)
         self.winners: dict[Change, Winner] = {}  # of any vote so far
         self._shortens: dict[Change, list[str]] = {}  # winners, with the battles whose horizons they shorten
@@ -39,7 +39,7 @@ class Climb:
     def all_exact(self) -> bool:
         return not any(one.mistakes for one in self.surveys.values())
 
-    def survey_under(self, chosen: Change, names: Iterable[str]) -> dict[str, Survey]:
+    def survey_under(self, chosen: Change, names: Iterable[str]) -> dict[str, BattleSurvey]:
         return self.battles.ask(chosen, dict.fromkeys(names, partial(survey)), "Counting mistakes")
 
     def include(self, names: Iterable[str]) -> None:
@@ -160,7 +160,7 @@ class Climb:
 
     def _move(self, change: Change, likeliest: Iterable[str]) -> bool:
         """Makes a change if that is better: first in the battles where it should be, and then in all."""
-        chosen, new = changed(self.chosen, change), dict[str, Survey]()
+        chosen, new = changed(self.chosen, change), dict[str, BattleSurvey]()
         if chosen in self._visited:
             return False
         for names in (sorted(likeliest), list(self.surveys)):
@@ -170,7 +170,7 @@ class Climb:
         self.adopt(chosen, new)
         return True
 
-    def adopt(self, chosen: Change, surveys: dict[str, Survey]) -> None:
+    def adopt(self, chosen: Change, surveys: dict[str, BattleSurvey]) -> None:
         for name, old in self.surveys.items():
             self.book.forget_changed(name, old, surveys[name])
         self.chosen, self.surveys = chosen, dict(sorted(surveys.items()))

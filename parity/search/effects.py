@@ -14,13 +14,13 @@ STRIDE, OVERLAP = 200, 100  # ticks that a window adds, and that it shares with 
 SPARSE = 40  # frames between those that are compared at first
 
 
-class Effect(Struct, frozen=True):
+class WindowEffect(Struct, frozen=True):
     change: Change
     tick: int  # the first of a window on which the board differs
     harm: int  # how many more facts are wrong there
 
 
-def effects(replays: Replays, changes: Sequence[Change], corrections: Corrections) -> list[Effect]:
+def effects(replays: Replays, changes: Sequence[Change], corrections: Corrections) -> list[WindowEffect]:
     """Of each change, one for every window of the corrected replay in which it acts."""
     replays.corrections, wrong, found = dict(corrections), replays.recorded.wrong, []
     for start, ticks in _windows(replays, 0, replays.ticks[-1]):
@@ -34,7 +34,9 @@ def effects(replays: Replays, changes: Sequence[Change], corrections: Correction
             boards = zip(span, dense(()) or (), dense(change) or (), strict=False)
             for tick, before, after in boards:
                 if before != after:
-                    found.append(Effect(change, tick, len(wrong(tick, after)) - len(wrong(tick, before))))
+                    found.append(
+                        WindowEffect(change, tick, len(wrong(tick, after)) - len(wrong(tick, before)))
+                    )
                     break
     return list(dict.fromkeys(found))
 

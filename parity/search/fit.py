@@ -21,7 +21,7 @@ from parity.search.candidates import CandidateValue, as_settings, listed
 from parity.search.climb import Climb
 from parity.search.interruption import Interrupted
 from parity.search.replays import has_snapshots
-from parity.search.survey import Onset, Survey
+from parity.search.survey import BattleSurvey, Onset
 
 CHECKED = 5  # values at each end of a long list, which the engine must accept before a search begins
 
@@ -34,7 +34,7 @@ class Figures(Struct):
     unit_ticks: int
 
     @classmethod
-    def of(cls, surveys: Collection[Survey]) -> "Figures":
+    def of(cls, surveys: Collection[BattleSurvey]) -> "Figures":
         return cls(
             battles=len(surveys),
             exact_battles=sum(not one.mistakes for one in surveys),

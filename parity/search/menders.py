@@ -15,7 +15,7 @@ from parity.search.candidates import AS_GIVEN, CandidateValue, Change, in_force
 from parity.search.effects import acting_before, acting_in_windows
 from parity.search.groups import MOST_TOGETHER, acting, joined, masked
 from parity.search.replays import MOST_COST, Probe, Replays
-from parity.search.survey import Survey
+from parity.search.survey import BattleSurvey
 
 NEAR, USUAL, FAR = 10, 40, 400  # ticks that a window reaches back
 LOOK_AHEAD = (1, 2, 4, 8, 16, 32, 64, 128, 256)  # frames
@@ -45,7 +45,7 @@ class Searched(Struct, frozen=True):
 def find_menders(
     replays: Replays,
     ticks: Sequence[int],
-    survey: Survey,
+    survey: BattleSurvey,
     candidates: Sequence[CandidateValue],
     harmful: Collection[CandidateValue],
     deep: bool,

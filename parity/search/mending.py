@@ -15,7 +15,7 @@ from parity.search.candidates import CandidateValue, Change, changed, listed
 from parity.search.menders import Mender, find_menders
 from parity.search.promising import promising
 from parity.search.replays import has_snapshots
-from parity.search.survey import Survey, improves, plain_survey, survey
+from parity.search.survey import BattleSurvey, improves, plain_survey, survey
 
 MOST_PROVED = 5
 FOLLOWED = 200  # ticks past the one that is asked for, up to which mistakes are counted
@@ -37,18 +37,18 @@ class Remedies(Struct):
     untried: int = 0  # menders past those that were replayed
 
 
-def _remedy(change: Change, whole: bool, after: Survey) -> Remedy:
+def _remedy(change: Change, whole: bool, after: BattleSurvey) -> Remedy:
     return Remedy(list(map(str, change)), whole, after.horizon if after.mistakes else None)
 
 
-def _survey(battles: Battles, chosen: Change, until: int | None) -> Survey | None:
+def _survey(battles: Battles, chosen: Change, until: int | None) -> BattleSurvey | None:
     """With the mistakes up to a tick, or with None the first alone."""
     (name,) = battles.names
     question = partial(plain_survey) if until is None else partial(survey, until=until)
     return battles.ask(chosen, {name: question}, "Replaying from tick 0").get(name)
 
 
-def _mistake_near(battles: Battles, tick: int | None) -> tuple[Survey, int | None]:
+def _mistake_near(battles: Battles, tick: int | None) -> tuple[BattleSurvey, int | None]:
     """A survey that goes no further than it must, and the tick on which the mistake begins, if there is any."""
     (name,) = battles.names
     for until in (None, (tick or 0) + FOLLOWED, battles.jobs[name].until):

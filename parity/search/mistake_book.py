@@ -8,7 +8,7 @@ from parity.search.battles import Battles, waves
 from parity.search.candidates import CandidateValue, Change, undoing
 from parity.search.groups import joined
 from parity.search.menders import Searched, find_menders
-from parity.search.survey import Survey
+from parity.search.survey import BattleSurvey
 
 AT_A_TIME = 3  # mistakes of one battle that a round searches; many of the later ones go with them
 DEEP = 4  # of a battle's mistakes, how many get a deep search
@@ -32,7 +32,7 @@ class MistakeBook:
         others = (c for c in self._candidates if c not in chosen and not self._battles.in_force(name, c))
         return [*others, *undoing(chosen)]
 
-    def search_next(self, chosen: Change, surveys: Mapping[str, Survey], deep: bool) -> bool:
+    def search_next(self, chosen: Change, surveys: Mapping[str, BattleSurvey], deep: bool) -> bool:
         """Whether any mistake was still to be searched so."""
         due = {name: ticks for name, survey in surveys.items() if (ticks := self._due(name, survey, deep))}
         firsts = {name: ticks[:1] for name, ticks in due.items() if ticks[0] == surveys[name].horizon}
@@ -47,7 +47,7 @@ class MistakeBook:
     def search(
         self,
         chosen: Change,
-        surveys: Mapping[str, Survey],
+        surveys: Mapping[str, BattleSurvey],
         ticks: Mapping[str, list[int]],
         deep: bool = False,
         with_harmful: bool = False,
@@ -65,13 +65,13 @@ class MistakeBook:
             self._harmful -= set(joined(mender.change for mender in one.menders))
         return found
 
-    def _due(self, name: str, survey: Survey, deep: bool) -> list[int]:
+    def _due(self, name: str, survey: BattleSurvey, deep: bool) -> list[int]:
         done = {onset.tick: self.searched.get(Place(name, onset.tick)) for onset in survey.mistakes}
         if deep:
             return [tick for tick, found in list(done.items())[:DEEP] if not (found and found.deep)]
         return [tick for tick, found in done.items() if not found][:AT_A_TIME]
 
-    def forget_changed(self, name: str, old: Survey, new: Survey) -> None:
+    def forget_changed(self, name: str, old: BattleSurvey, new: BattleSurvey) -> None:
         """A mistake is searched again once it looks otherwise, or has become the first."""
         for onset in old.mistakes:
             if onset not in new.mistakes or (onset.tick == old.horizon) != (onset.tick == new.horizon):

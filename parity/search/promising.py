@@ -16,13 +16,16 @@ from parity.search.battles import Battles, waves
 from parity.search.candidates import CandidateValue, Change
 from parity.search.effects import acting_anywhere
 from parity.search.replays import Replays
-from parity.search.survey import Survey, plain_survey
+from parity.search.survey import BattleSurvey, plain_survey
 
 MOST = 24  # that are given, since each then costs corrected replays
 
 
 def promising(
-    battles: Battles, chosen: Change, surveys: Mapping[str, Survey], candidates: Sequence[CandidateValue]
+    battles: Battles,
+    chosen: Change,
+    surveys: Mapping[str, BattleSurvey],
+    candidates: Sequence[CandidateValue],
 ) -> dict[Change, list[str]]:
     """The best first, each with the battles that it acts in. None loses horizon in the battles that have a mistake."""
     gains: dict[Change, dict[str, Gain]] = defaultdict(dict)

@@ -29,7 +29,7 @@ class Onset(Struct, frozen=True):
     count: int = 1
 
 
-class Survey(Struct, frozen=True):
+class BattleSurvey(Struct, frozen=True):
     horizon: int  # the tick of its first difference in a plain replay; one past its end if it is exact
     mistakes: list[Onset]
     standing: Standing
@@ -38,19 +38,19 @@ class Survey(Struct, frozen=True):
     corrections: Corrections = []
 
 
-def improves(old: Mapping[str, Survey], new: Mapping[str, Survey]) -> bool:
+def improves(old: Mapping[str, BattleSurvey], new: Mapping[str, BattleSurvey]) -> bool:
     """By the one order. A battle on which the engine fails has no survey, and nothing makes up for that."""
     if not old.keys() <= new.keys():
         return False
     return ranking.total(ranking.gain(old[name].standing, new[name].standing) for name in old) > NO_GAIN
 
 
-def plain_survey(replays: Replays, change: Change = ()) -> Survey:
+def plain_survey(replays: Replays, change: Change = ()) -> BattleSurvey:
     """It knows only the first mistake, and no local error."""
     return _plain(replays, change)[0]
 
 
-def survey(replays: Replays, until: int | None = None) -> Survey:
+def survey(replays: Replays, until: int | None = None) -> BattleSurvey:
     """A plain replay, and from its first difference on a corrected one, which may end on the tick `until`."""
     plain, paired, plays = _plain(replays, ())
     if not replays.has_snapshots:
@@ -74,7 +74,7 @@ def survey(replays: Replays, until: int | None = None) -> Survey:
     )
 
 
-def _plain(replays: Replays, change: Change) -> tuple[Survey, Paired, list[PlayRow]]:
+def _plain(replays: Replays, change: Change) -> tuple[BattleSurvey, Paired, list[PlayRow]]:
     played = replays.engine.play(replays.script, replays.settings(change), replays.truth.ticks)
     paired = Paired.of(replays.script, replays.truth, played.table)
     score = score_counts(paired, _play_rows(replays, played.plays), played.end, None)
@@ -83,7 +83,11 @@ def _plain(replays: Replays, change: Change) -> tuple[Survey, Paired, list[PlayR
     if not standing.horizon.exact_battles:
         horizon = next((tick for tick in replays.ticks if tick >= horizon), replays.ticks[-1])
         mistakes = [Onset(horizon)]
-    return Survey(horizon, mistakes, standing, counts["exact"], counts["unit_ticks"]), paired, score.plays
+    return (
+        BattleSurvey(horizon, mistakes, standing, counts["exact"], counts["unit_ticks"]),
+        paired,
+        score.plays,
+    )
 
 
 def _play_rows(replays: Replays, results: Sequence[PlayResult]) -> list[PlayRow]:

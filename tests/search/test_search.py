@@ -20,7 +20,7 @@ from parity.search.groups import acting, groups_of, joined, masked
 from parity.search.menders import Mender, find_menders
 from parity.search.mistake_book import Place
 from parity.search.replays import Replays
-from parity.search.survey import Survey, improves, plain_survey
+from parity.search.survey import BattleSurvey, improves, plain_survey
 from parity.search.voting import Ballot, elect
 from tests.small import scored, unit
 
@@ -103,7 +103,7 @@ def test_bad_values_are_refused(patterns, text, complaint):
 
 def test_nothing_makes_up_for_a_battle_on_which_the_engine_fails():
     def survey(engine):
-        return Survey(0, [], standing(scored([unit()], [engine]), "tick"), 0, 0)
+        return BattleSurvey(0, [], standing(scored([unit()], [engine]), "tick"), 0, 0)
 
     wrong, right = survey(unit(x=1)), survey(unit())
     assert improves({"a": wrong, "b": wrong}, {"a": right, "b": wrong})
