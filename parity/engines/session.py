@@ -9,7 +9,7 @@ from parity.engines.protocol import Correction, Frame
 from parity.model.errors import EngineRefusal
 from parity.model.script import PlayResult, Script, Settings
 
-# Costs, in the ticks that royalesim plays in the same time.
+# Costs, in the ticks that the built-in engine plays in the same time.
 SAVE_COST = 75
 EDIT_COST = 200  # of a correction of more than a place
 MOST_REDONE = 500  # the state is saved before going back would cost more. A battle goes back a few times

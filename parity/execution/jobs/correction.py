@@ -52,13 +52,13 @@ class Found(Struct):
     failure: Breakdown | None = None
 
 
-class Diagnosed(NamedTuple):
+class CorrectionResult(NamedTuple):
     found: Found
     rows: bytes = b""  # their file
     trail: bytes = b""
 
 
-def correct(job: CorrectionJob) -> Diagnosed | None:
+def correct(job: CorrectionJob) -> CorrectionResult | None:
     """None if it is as the earlier job. Where the replay fails, the engine lacks all from its first difference on."""
     failure = None
     try:
@@ -79,13 +79,13 @@ def correct(job: CorrectionJob) -> Diagnosed | None:
     return result
 
 
-def _correct(job: CorrectionJob, trail: Trail) -> Diagnosed:
+def _correct(job: CorrectionJob, trail: Trail) -> CorrectionResult:
     fixture, free, score = job.fixture.open(with_inner=True), pairs_file.decode(job.pairs), job.score
     scored, whole = int(free.life.truth.ticks[-1]), as_settled(fixture.script, score.plays)
     first = first_mistake(free, whole.until(scored), score)
     only_first = [first] if first else []
     if job.problem in (CANNOT_BE_CORRECTED, NOISY):
-        return Diagnosed(Found(only_first, job.problem if first else None))
+        return CorrectionResult(Found(only_first, job.problem if first else None))
     truth = as_if_unrecorded(fixture.truth.going_on(scored, job.counted), score.steady)
     script = whole.until(job.until)
     start = int(truth.ticks.searchsorted(first.tick if first else scored + 1))
@@ -110,4 +110,4 @@ def _correct(job: CorrectionJob, trail: Trail) -> Diagnosed:
     ended = corrected.engine_end and f"the engine ends the battle on tick {corrected.engine_end} all the same"
     errors = diagnosis.local_error(), diagnosis.card_errors()
     found = Found(diagnosis.mistakes() or only_first, job.problem or ended or None, *errors, not job.problem)
-    return Diagnosed(found, rows_file.encode(diagnosis), msgpack.encode(trail))
+    return CorrectionResult(found, rows_file.encode(diagnosis), msgpack.encode(trail))

@@ -16,7 +16,7 @@ from parity.execution.jobs.correction import (
     CANNOT_BE_CORRECTED,
     NOISY,
     CorrectionJob,
-    Diagnosed,
+    CorrectionResult,
     Found,
     correct,
 )
@@ -56,14 +56,14 @@ class _Shelf:
         # Under any build and settings. An opaque engine leaves no trail to hold it against.
         self.latest = None if harness.engine.opaque else Cache.key("diagnosis", given)
 
-    def get(self, key: str | None) -> Diagnosed | None:
+    def get(self, key: str | None) -> CorrectionResult | None:
         kept = self._cache.get(key, tuple[Found, str, str]) if key else None
         if not kept:
             return None
         rows, trail = map(self._cache.get_bytes, kept[1:])
-        return Diagnosed(kept[0], rows, trail) if rows and trail else None
+        return CorrectionResult(kept[0], rows, trail) if rows and trail else None
 
-    def put(self, result: Diagnosed) -> None:
+    def put(self, result: CorrectionResult) -> None:
         if self.own and result.found.lasting:
             kept = result.found, self._cache.put_bytes(result.rows), self._cache.put_bytes(result.trail)
             for key in filter(None, (self.own, self.latest)):
@@ -83,7 +83,7 @@ def diagnosed(harness: Harness, orders: Sequence[Order]) -> Iterator[tuple[Battl
         else:
             due.append((order, shelf))
 
-    def jobs() -> Iterator[tuple[tuple[Order, _Shelf, Diagnosed | None], CorrectionJob]]:
+    def jobs() -> Iterator[tuple[tuple[Order, _Shelf, CorrectionResult | None], CorrectionJob]]:
         for order, shelf in due:
             earlier = shelf.get(shelf.latest)
             yield (order, shelf, earlier), _job(harness, order, earlier.trail if earlier else b"")
@@ -100,7 +100,7 @@ def diagnosed(harness: Harness, orders: Sequence[Order]) -> Iterator[tuple[Battl
         yield _with(order.battle, final.found), final.rows
     again = ((order, replace(_job(harness, order), problem=reason)) for order, reason in lost)
     for order, result in harness.executor().map(correct, again):
-        final = result if isinstance(result, Diagnosed) else Diagnosed(Found([], LOST_TWICE))
+        final = result if isinstance(result, CorrectionResult) else CorrectionResult(Found([], LOST_TWICE))
         yield _with(order.battle, final.found), final.rows
 
 
