@@ -39,7 +39,7 @@ def _arrangements(n: int, m: int) -> Ints:
 def _solver() -> Any:
     """scipy's `linear_sum_assignment`, without the rest of its package.
 
-    That takes 0.25 s to import in each helper, which is a twentieth of a run after a rebuild.
+    That takes 0.25 s and 30 MB in each helper, which adds 14% to the CPU time of a run of twelve battles.
     """
     import scipy
 

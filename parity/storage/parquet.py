@@ -33,7 +33,7 @@ Pin = Mapping[str, str]
 
 
 # These go by an array's buffers, since `pa.array` and `to_numpy` import pandas. That is 0.2 s and 40 MB in each
-# process, which adds a quarter to a run of one battle, and 4% to one of 73 after a rebuild.
+# process, which adds 11% to the CPU time of a run of twelve battles.
 
 
 def int_array(values: Ints) -> Any:
