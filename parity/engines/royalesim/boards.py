@@ -16,7 +16,7 @@ from parity.model.table import NO_TARGET
 LATER_FIELDS = {"unit_type": -1}  # that an older release lacks, each with what stands for it
 
 
-class Layout(Struct):
+class BoardLayout(Struct):
     """What the adapter says of its rows in answer to `start`."""
 
     entity_fields: tuple[str, ...]
@@ -38,7 +38,7 @@ def _decoder(entity_fields: tuple[str, ...], shot_fields: tuple[str, ...]) -> "m
 
 class BoardReader:
     def __init__(self, described: msgspec.Raw) -> None:
-        layout = msgspec.json.decode(described, type=Layout)
+        layout = msgspec.json.decode(described, type=BoardLayout)
         self._decoder = _decoder(layout.entity_fields, layout.shot_fields)
         self._cards = dict(enumerate(layout.cards))
         self._name = functools.cache(functools.partial(name_of, cards=layout.cards, units=layout.unit_types))
