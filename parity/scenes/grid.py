@@ -9,6 +9,7 @@ from typing import Literal
 from parity.model import game
 from parity.model.findings import UNKNOWN, Fault
 from parity.model.results import Battle, Difference, Run
+from parity.model.row_columns import OPTIONAL_SCORED
 from parity.scenes.standard import LEDGER, Cell
 from parity.scenes.trial import is_exact
 from parity.scoring.sets import BAR, is_at_the_bar
@@ -32,6 +33,7 @@ class Simplest:
 class Grid:
     cells: dict[Cell, Standing]
     leads: list[Simplest]
+    not_given: list[str]  # the recorded columns that the engine leaves out
 
     def counts(self) -> Counter[Standing]:
         return Counter(self.cells.values())
@@ -41,12 +43,19 @@ class Grid:
         return sorted({cell.subject for cell in self.cells if cell.situation != LEDGER})
 
 
+def _not_given(battle: Battle, run: Run) -> list[str]:
+    counts = battle.counts[run.pairing].all if battle.counts else {}
+    return [name for name, scoring in OPTIONAL_SCORED.items() if counts.get(scoring.withheld)]
+
+
 def standing(battle: Battle, run: Run) -> Standing:
     """The bar alone would call a scene close whose units the engine lacks, or whose towers have other hp."""
     if battle.failure:
         return "wrong"
     if battle.status != "whole":
         return "not loaded" if battle.limit in ("card", "adapter", "option") else "wrong"
+    if "hp" in _not_given(battle, run):
+        return "wrong"
     if is_exact(battle):
         return "exact"
     tally = battle.counts[run.pairing]
@@ -66,9 +75,9 @@ def grid_of(run: Run) -> Grid | None:
     failing = {
         battle.name: (cell, battle) for cell, battle in found.items() if cells[cell] in ("close", "wrong")
     }
-    return Grid(
-        cells, _leads(run, [battle for _, battle in sorted(failing.values(), key=lambda one: _size(*one))])
-    )
+    simplest_first = [battle for _, battle in sorted(failing.values(), key=lambda one: _size(*one))]
+    not_given = {name for battle in found.values() for name in _not_given(battle, run)}
+    return Grid(cells, _leads(run, simplest_first), sorted(not_given))
 
 
 def _size(cell: Cell, battle: Battle) -> tuple[int, int, bool, bool, str]:
@@ -94,6 +103,7 @@ class _Ways:
     """The ways in which each scene goes wrong: the run's faults that it shows, and any other first difference."""
 
     def __init__(self, run: Run, failing: Sequence[Battle]) -> None:
+        self._run = run
         self._faults: dict[str, list[tuple[int, Fault]]] = defaultdict(list)
         for number, fault in enumerate(run.faults):
             for name in fault.battles:
@@ -118,6 +128,8 @@ class _Ways:
         for play in (play for play in battle.plays if play.would_move):
             evidence = f"the engine would lay the {play.card} of tick {play.tick} on {play.would_move}"
             ways.setdefault("moved tap", Simplest(battle, "spawn", evidence))
+        if "hp" in _not_given(battle, self._run):
+            ways["no hp"] = Simplest(battle, "set-up", "the engine gives no hp")
         reason = battle.reason or "it was not played whole"
         return ways or {reason: Simplest(battle, battle.status, reason)}
 

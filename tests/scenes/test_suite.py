@@ -1,4 +1,5 @@
 import json
+import shutil
 from xml.etree import ElementTree
 
 import pytest
@@ -12,6 +13,7 @@ from parity.scenes.telling import Teller
 from parity.scenes.topics import named_in
 from parity.scenes.trial import is_exact
 from parity.search.candidates import CandidateValue
+from tests.conftest import ROOT
 
 PRINCE_ALONE = {
     "values": ["charge.X=1"],
@@ -62,6 +64,14 @@ def test_wrong_towers_come_first_and_a_card_that_the_engine_lacks_is_not_loaded(
     assert "0 of 7 scenes pass (0.0%); 0 close, 3 wrong, 4 not loaded" in result.stdout
     assert "1. scene.PrincessTower.alone" in result.stdout
     assert "cannot load" not in result.stderr
+
+
+def test_an_engine_passes_nothing_by_leaving_out_hp(parity, scenes):
+    statues = ("--engine", "python_adapter:Statues")
+    shutil.copy(ROOT / "examples" / "python_adapter.py", ".")
+    text = parity("run", "recordings/scenes/scene.PrincessTower.alone", *statues).stdout
+    assert "0 of 1 scene pass (0.0%); 0 close, 1 wrong, 0 not loaded. The engine gives no hp or" in text
+    assert "scene.PrincessTower.alone: the engine gives no hp" in text
 
 
 def test_a_ledgers_scene_that_only_opens_another_is_not_recorded(here):

@@ -16,8 +16,8 @@ from parity.scoring.sets import BAR
 MOST_LEADS, NAMED = 8, 3
 MARKS = {"exact": "exact", "close": "close", "wrong": "**wrong**", "not loaded": "not loaded"}
 TERMS = (
-    "A scene passes if it is *exact*: no column that the engine gives differs on any tick, and it would lay "
-    "each play where it is. It is *close* if "
+    "A scene passes if it is *exact*: the engine gives hp, no column that it gives differs on any tick, and it "
+    "would lay each play where it is. It is *close* if "
     f"{BAR}% of its unit-ticks are on both sides, within 250, and with the exact hp. It is *not loaded* if the engine "
     "lacks a card, a form or a tower troop of it. The scenes are engine-made, so this is agreement with the "
     "reference, and not with the game."
@@ -35,7 +35,8 @@ def page_name(report: str) -> str:
 def headline(grid: Grid) -> str:
     counts, total = grid.counts(), len(grid.cells)
     others = ", ".join(f"{counts[name]:,} {name}" for name in STANDINGS[1:])
-    return f"{counts['exact']:,} of {count_of(total, 'scene')} pass ({percent(counts['exact'], total)}); {others}."
+    line = f"{counts['exact']:,} of {count_of(total, 'scene')} pass ({percent(counts['exact'], total)}); {others}."
+    return f"{line} The engine gives no {' or '.join(grid.not_given)}." if grid.not_given else line
 
 
 def _filed(lead: Simplest) -> str:
