@@ -13,7 +13,7 @@ import numpy as np
 from msgspec import Struct, structs
 
 from parity.comparison import ranking
-from parity.comparison.fault_changes import Diagnosed, FaultChange, fault_changes
+from parity.comparison.fault_changes import FaultChange, RunFaults, fault_changes
 from parity.comparison.naming import name_of
 from parity.comparison.outcomes import OutcomeChange, compare_outcomes
 from parity.comparison.ranking import NO_GAIN, Gain, columns_given
@@ -269,7 +269,7 @@ def _population(
         gain=ranking.total(battle.change.gain for battle in battles),
         local_error=_local_error(battles),
         diagnosed=len(known),
-        faults=fault_changes(*(Diagnosed(runs[k].run.faults, [pair[k] for pair in whole]) for k in (0, 1))),
+        faults=fault_changes(*(RunFaults(runs[k].run.faults, [pair[k] for pair in whole]) for k in (0, 1))),
         sets=[
             _set(name, [battle for battle in battles if battle.set == name], name in dropped)
             for name in sorted({battle.set for battle in battles})

@@ -19,7 +19,7 @@ class FaultChange(Struct):
     fault: Fault  # as the later run has it, if that does
 
 
-class Diagnosed(Struct):
+class RunFaults(Struct):
     """One run's faults, and those of its battles whose local errors can be compared with the other run's."""
 
     faults: Sequence[Fault]
@@ -63,7 +63,7 @@ def _is_of(fault: Fault, mistake: Mistake) -> bool:
     return same_kind and any(card in fault.cards for card in (mistake.card, *mistake.suspects))
 
 
-def _changes(a: Diagnosed, b: Diagnosed) -> Iterator[FaultChange]:
+def _changes(a: RunFaults, b: RunFaults) -> Iterator[FaultChange]:
     only_in_a = [fault for fault in a.shown() if not b.twin_of(fault)]
     for fault in (*b.shown(), *only_in_a):
         before, after = a.size_of(fault), b.size_of(fault)
@@ -75,7 +75,7 @@ def _changes(a: Diagnosed, b: Diagnosed) -> Iterator[FaultChange]:
             yield FaultChange("smaller" if after < before else "larger", (before, after), fault)
 
 
-def fault_changes(a: Diagnosed, b: Diagnosed) -> list[FaultChange]:
+def fault_changes(a: RunFaults, b: RunFaults) -> list[FaultChange]:
     """By kind of change, and of each kind the largest first."""
     return sorted(
         _changes(a, b), key=lambda one: (CHANGES.index(one.change), -abs(one.size[1] - one.size[0]))
