@@ -1,6 +1,6 @@
 """Records battles as raw captures, splits and scores them on the engine that made them, and counts what comes back.
 
-python -m benchmarks.round_trip [--battles 40] [--seed 3] [--miss 0.18] [--frames-alone] [--live]
+python -m benchmarks.round_trip [--battles 40] [--seed 8] [--miss 0.18] [--frames-alone] [--live]
 """
 
 import argparse
@@ -166,7 +166,7 @@ def report(result: Result, battles: Sequence[Battle]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--battles", type=int, default=40)
-    parser.add_argument("--seed", type=int, default=3)
+    parser.add_argument("--seed", type=int, default=8)
     parser.add_argument("--miss", type=float, default=0.18)
     parser.add_argument("--frames-alone", action="store_true", help="with no elixir and no taps")
     parser.add_argument("--live", action="store_true", help="with no seed")
