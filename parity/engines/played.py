@@ -32,6 +32,7 @@ class Played:
     plans: list[list[int]] = field(default_factory=list)  # whole routes, goal first, by the column `plan`
     # The latest tick that it gave, or -1; None if it gives all that are asked for.
     last_frame: int | None = None
+    judges_plays: bool = True  # otherwise it says nothing of them, and `plays` are blank
 
 
 def breakdown(tick: int, reason: str, traceback: str) -> Breakdown:
@@ -88,7 +89,8 @@ def read_reply(reply: Reply, plays: Sequence[Play], ticks: Ints, recorder: bool)
     if failure:
         table, failure = _cut(table, failure)
     last_frame = None if reply.frames is None else max((frame.tick for frame in reply.frames), default=-1)
-    return Played(table, results, end, effects, failure, reply.trail, plans, last_frame)
+    judges_plays = reply.plays is not None
+    return Played(table, results, end, effects, failure, reply.trail, plans, last_frame, judges_plays)
 
 
 def target_of(row: Row, numbers: Mapping[UnitId, int]) -> int | None:

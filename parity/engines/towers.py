@@ -12,7 +12,7 @@ Board = list[tuple[int, int, int | None]]  # each tower's x, y and hp; one that 
 
 class TowerReply(Struct):
     boards: list[Board] = []
-    plays: list[PlayResult] = []
+    plays: list[PlayResult] = []  # none from an engine that says nothing of them
     end: int | None = None
     failure: Breakdown | None = None
 
@@ -23,4 +23,4 @@ class TowerReply(Struct):
         columns = (table.frame, table["x"], table["y"], table["hp"])
         for frame, x, y, hp in zip(*(c[table.is_tower[table.entity]].tolist() for c in columns), strict=True):
             boards[frame].append((x, y, None if hp == ABSENT else hp))
-        return cls(boards, played.plays, played.end, played.failure)
+        return cls(boards, played.plays if played.judges_plays else [], played.end, played.failure)

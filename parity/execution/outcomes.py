@@ -36,6 +36,7 @@ class Ending(Struct, frozen=True):
 
     outcome: Outcome = Outcome()
     plays: Sequence[PlayResult] = ()
+    judges_plays: bool = True
     failure: Breakdown | None = None
     stop: str | None = None  # why its adapter cannot play it
 
@@ -59,7 +60,9 @@ def play_to_end(engine: Engine, script: Script, settings: Settings, recorded: Ou
         return Ending(failure=played.failure)
     then, at_last = scoring.tower_hp(played.boards[0]), scoring.tower_hp(played.boards[-1])
     unended = last if played.end is None else None
-    return Ending(Outcome(crowns_shown(at_last), played.end, then, unended), played.plays)
+    crowns = crowns_shown(at_last) if played.boards[-1] else None
+    judges_plays = bool(played.plays or not script.plays)
+    return Ending(Outcome(crowns, played.end, then, unended), played.plays, judges_plays)
 
 
 def _refusals(script: Script, recorded: Outcome, ending: Ending) -> Iterator[RefusedPlay]:
@@ -145,7 +148,7 @@ class Listing:
 def _enter(battles: Sequence[OutcomeBattle], results: Results) -> None:
     for battle, (ending, refused) in zip(battles, results, strict=True):
         battle.outcome = OutcomePair(battle.outcome.recorded, ending.outcome)
-        battle.refused, battle.failure = refused, ending.failure
+        battle.refused, battle.judges_plays, battle.failure = refused, ending.judges_plays, ending.failure
         if ending.stop:
             battle.status, battle.reason = "unplayed", ending.stop
 

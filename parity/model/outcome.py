@@ -27,6 +27,11 @@ class Outcome(Struct, frozen=True, gc=False):
     tower_hp: TowerHp = (None,) * len(TOWERS)  # in the order of `TOWERS`; 0 for one that fell
     tick: Tick | None = None  # on which the crowns and the hp were read, where the battle had not ended
 
+    @property
+    def is_known(self) -> bool:
+        """Whether any part is. A replay file may lack even its end."""
+        return self.crowns is not None or self.end is not None or self.tower_hp.count(None) < len(TOWERS)
+
 
 def by_side(tower_hp: TowerHp) -> tuple[TowerHp, TowerHp]:
     """Each side's king, and then its princess towers."""

@@ -238,6 +238,7 @@ class OutcomeBattle(Struct, kw_only=True, omit_defaults=True):
     outcome: OutcomePair
     play_count: int = 0
     refused: tuple[RefusedPlay, ...] = ()
+    judges_plays: bool = True  # otherwise the engine does not say which it would refuse
     cards: tuple[str, ...] = ()
     unloadable: str | None = None  # the first of them that the engine cannot load
     by_chance: bool = False  # one of them draws random numbers, and the recording holds no seed

@@ -53,8 +53,8 @@ def read_folder(folder: Path, name: str) -> Frameless:
         return _many(folder, battle)
     if battle.outcome is None:
         raise RecordingError(
-            "the folder has no frames.csv; it needs one frames table, or an `outcome` in battle.json, "
-            "or a table of outcomes"
+            "the folder has no frames.csv; it needs one frames table, or an outcomes.csv for many battles, "
+            f"or in battle.json {tables.AN_OUTCOME}"
         )
     plays = _plays(folder, tables.PLAY_COLUMNS, ("battle",))
     if len(set(plays.labels("battle").values)) > 1:
@@ -104,7 +104,7 @@ def _recording(battle: BattleFile, plays: Sheet, outcome: Outcome) -> Recording:
 
 def _checked(outcome: Outcome, script: Script) -> Outcome:
     """With the crowns, where the hp of all six towers tell them."""
-    if replace(outcome, tick=None) == Outcome():
+    if not outcome.is_known:
         raise RecordingError("its outcome gives no crowns, no end and no tower's hp")
     if outcome.end is not None and outcome.tick is not None:
         raise RecordingError(
@@ -142,6 +142,10 @@ def _many(folder: Path, shared: BattleFile) -> Frameless:
     if shared.outcome or shared.end is not None:
         raise RecordingError("battle.json has one battle's `outcome` or `end`, beside a table of outcomes")
     outcomes = read_sheet(tables.only_table(folder, "outcomes"), ("battle",), (*NUMBERS, *TROOPS, "seed"))
+    if outcomes.columns.keys().isdisjoint(("crowns_0", "crowns_1", "end", *HP_COLUMNS)):
+        raise RecordingError(
+            f"{outcomes.name} needs some of the columns crowns_0, crowns_1, end, {', '.join(HP_COLUMNS)}"
+        )
     plays = _plays(folder, ("battle", *tables.PLAY_COLUMNS))
     for sheet in (_filled(outcomes), plays):
         sheet.require("battle", sheet.labels("battle").where(bool))

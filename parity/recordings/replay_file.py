@@ -45,7 +45,7 @@ class _Card(Struct):
 
 class _Deck(Struct):
     cards: list[_Card] = field(name="sp")
-    tower_troop: tuple[_Card] = field(name="sc")
+    tower_troops: Annotated[list[_Card], Meta(min_length=1)] = field(name="sc")
 
 
 class _Avatar(Struct):
@@ -170,7 +170,7 @@ def _decided(stopped: int | None) -> int | None:
 
 
 def _tower_troop(deck: _Deck) -> tuple[str, int]:
-    (troop,) = deck.tower_troop
+    troop = deck.tower_troops[0]
     if troop.id not in TOWER_TROOPS:
         raise RecordingError(f"the replay has the unknown tower troop {one_line(troop.id, 20)}")
     name, lowest = TOWER_TROOPS[troop.id]

@@ -42,6 +42,9 @@ WORKBOOKS = (".xlsx", ".xls", ".ods")  # found, so that they can be refused by n
 SUFFIXES = (".csv", ".tsv", ".parquet", *WORKBOOKS)
 AFTER_END = 40  # ticks after a battle's end in which a recording may still show things moving
 PLAY_COLUMNS, OPTIONAL_PLAY_COLUMNS = ("tick", "side", "card", "x", "y"), ("level", "form", "kind")
+AN_OUTCOME = (
+    'an `outcome`, as in {"outcome": {"crowns": [1, 0], "end": 3600, "tower_hp": [[3500, 25500, 0]]}}'
+)
 FORMS: dict[str, Form] = {"": "base", "evo": "ev1", "evolved": "ev1", **{f: f for f in get_args(Form)}}
 
 
@@ -200,6 +203,8 @@ def read_battle(folder: Path) -> BattleFile:
     for key in stream.decode(data, dict[str, msgspec.Raw], "battle.json"):
         if key not in BattleFile.__struct_fields__:
             hint = suggestion(key.lower(), BattleFile.__struct_fields__)
+            if key in StatedOutcome.__struct_fields__:
+                hint = f"; it belongs in {AN_OUTCOME}"
             raise RecordingError(f"battle.json has the unknown key {one_line(key, 40)!r}{hint}")
     return stream.decode(data, BattleFile, "battle.json")
 

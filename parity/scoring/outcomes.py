@@ -44,8 +44,10 @@ class Misses(Struct, frozen=True, omit_defaults=True, gc=False):
         return self.end > NEAR_END if self.end is not None else bool(self.tower_hp)
 
 
-def tower_hp(board: Iterable[tuple[int, int, int | None]]) -> TowerHp:
+def tower_hp(board: Collection[tuple[int, int, int | None]]) -> TowerHp:
     """From the x, y and hp of an engine's towers. A tower is known by its place, as a charm can turn it."""
+    if not board:  # it was not given, which is not to say that all six fell
+        return Outcome().tower_hp
     found: dict[tuple[int, int], int | None] = dict.fromkeys(TOWERS, 0)
     for x, y, hp in board:
         found[min(TOWERS, key=lambda point: math.dist(point, (x, y)))] = hp and max(hp, 0)
@@ -85,14 +87,36 @@ def figures(battles: Sequence[OutcomeBattle], misses: Sequence[Misses]) -> Outco
         return known - wrong, known
 
     towers = sum(len(TOWERS) - battle.outcome.recorded.tower_hp.count(None) for battle in battles)
+    both = list(zip(battles, misses, strict=True))
+    stated = [miss for battle, miss in both if battle.outcome.recorded.is_known]
+    judged = [(miss.refused, battle.play_count) for battle, miss in both if battle.judges_plays]
     return OutcomeFigures(
         winner=right(miss.winner for miss in misses),
         crowns=right(miss.crowns for miss in misses),
         end_error=added(miss.end for miss in misses),
         hp_error=(sum(miss.tower_hp or 0 for miss in misses), towers),
-        exact=right(any(miss.amounts) for miss in misses),
-        refused=(sum(miss.refused for miss in misses), sum(battle.play_count for battle in battles)),
+        exact=right(any(miss.amounts) for miss in stated),
+        refused=(sum(refused for refused, _ in judged), sum(plays for _, plays in judged)),
     )
+
+
+def _exact_guess(recorded: Sequence[Outcome]) -> tuple[int, int]:
+    """The better of the commonest outcome and the commonest of each part. A battle asks only for the parts it has."""
+    outcomes = Counter((o.crowns, o.end, *_scored_hp(o)) for o in recorded if o.is_known)
+    each_part = tuple(
+        statistics.mode([value for value in part if value is not None] or [None])
+        for part in zip(*outcomes.elements(), strict=True)
+    )
+
+    def right(guess: tuple[object, ...]) -> int:
+        return sum(
+            count
+            for parts, count in outcomes.items()
+            if all(part in (None, guessed) for part, guessed in zip(parts, guess, strict=True))
+        )
+
+    guesses = [each_part, *(parts for parts, _ in outcomes.most_common(1))]
+    return max(map(right, guesses)), outcomes.total()
 
 
 def constant_guess(battles: Sequence[OutcomeBattle]) -> OutcomeFigures:
@@ -114,7 +138,7 @@ def constant_guess(battles: Sequence[OutcomeBattle]) -> OutcomeFigures:
         crowns=commonest(crowns),
         end_error=off_median(outcome.end for outcome in recorded),
         hp_error=(sum(error for error, _ in towers), sum(count for _, count in towers)),
-        exact=commonest(recorded),
+        exact=_exact_guess(recorded),
         refused=(0, 0),
     )
 

@@ -3,7 +3,7 @@
 import dataclasses
 import random
 from collections.abc import Sequence
-from itertools import chain
+from itertools import chain, repeat
 from typing import Any
 
 import numpy as np
@@ -19,7 +19,7 @@ from parity.model.cards import CardTable
 from parity.model.digests import pretty_json
 from parity.model.errors import ParityError
 from parity.model.outcome import Outcome
-from parity.model.script import Play, Script
+from parity.model.script import Play, PlayResult, Script
 from parity.model.table import ABSENT
 from parity.recordings import tables
 from parity.recordings.outcome_tables import HP_COLUMNS
@@ -64,7 +64,7 @@ def _battle(
     if why := ending.stop or (ending.failure and ending.failure.reason):
         raise ParityError(f"battle {recipe.number + 1} could not be recorded: {why}")
     last = ending.outcome.end or recipe.ticks
-    results = zip(script.plays, ending.plays, strict=False)
+    results = zip(script.plays, chain(ending.plays, repeat(PlayResult())), strict=False)
     return replace(script, plays=[p for p, r in results if p.tick <= last and not r.refused]), ending.outcome
 
 
@@ -105,7 +105,7 @@ def record_outcomes(harness: Harness, cards: CardTable, recipes: Sequence[Recipe
     for recipe, (script, outcome) in zip(recipes, chain(*map(done.__getitem__, starts)), strict=True):
         name = f"outcome-{recipe.name}"
         plays += [(name, *(getattr(play, column) for column in PLAY_COLUMNS)) for play in script.plays]
-        ended = (*(outcome.crowns or ()), outcome.end, outcome.tick, *outcome.tower_hp)
+        ended = (*(outcome.crowns or (None, None)), outcome.end, outcome.tick, *outcome.tower_hp)
         outcomes.append((name, *ended, script.seed, *script.tower_levels))
     folder = f"outcomes-{recipes[0].name.rpartition('-')[0]}"
     made = tables.BattleFile(origin="engine", client=script.client, made_by=script.made_by)

@@ -8,6 +8,7 @@ import pytest
 
 from parity import api
 from parity.model.errors import ParityError
+from tests.recordings.replays import press, replay
 
 VALUES = "cards.CLIENT16402_VALUES"
 STOPS_AT_ITS_END = '''
@@ -25,6 +26,7 @@ class Engine:
             raise ValueError("no route")
         towers = [(0, 9000, 3000, 9999), (0, 3500, 6500, 9999), (0, 14500, 6500, 9999)]
         towers += [(1, 9000, 29000, 900), (1, 3500, 25500, 500), (1, 14500, 25500, 9999)]
+        towers = [] if request["seed"] == 14 else towers
         def board(tick):
             return [
                 dict(id=k, side=side, card="PrincessTower" if k % 3 else "KingTower", x=x, y=y, hp=hp - tick)
@@ -121,6 +123,23 @@ def test_an_engine_needs_only_play_and_may_stop_at_its_end(here, parity):
     assert (result.run.outcomes[0].engine.crowns, result.run.census.costs[0].card) == ((1, 2), "Knight")
     with pytest.raises(ParityError, match="its engine must play it again"):
         api.view("a", run=result.folder)
+
+
+def test_an_engine_gains_nothing_by_giving_no_towers_and_no_word_on_plays(here):
+    Path("toy.py").write_text(STOPS_AT_ITS_END)
+    write("draw", {"crowns": [1, 1], "tower_hp": [[3500, 25500, 0]]}, "100,0,hog-rider,3500,20500", seed=14)
+    found = api.run(engine="toy:Engine").run.outcomes[0].engine
+    assert (found.winner, found.hp_error, found.refused) == ((0, 1), (10_000, 1), (0, 0))
+
+
+def test_a_battle_that_is_upside_down_or_presses_no_unit_is_not_laid_to_the_engine(here):
+    for name, card in (("flipped", "knight"), ("tunnelled", "miner")):
+        plays = [f"{100 + k},{k % 2},{card},3500,{9500 if k % 2 else 22500}" for k in range(4)]
+        write(name, {"tick": 150, "crowns": [0, 0]}, *plays)
+    Path("recordings/pressed.json").write_text(json.dumps(replay([press(200, 0, 5000006)])))
+    flipped, pressed, tunnelled = api.run().run.outcome_battles
+    assert (flipped.status, pressed.status, tunnelled.status) == ("invalid", "invalid", "whole")
+    assert "flipped in y" in flipped.reason and "no hero or champion" in pressed.reason
 
 
 def test_compare_and_check_hold_an_engine_to_its_outcomes(here, parity, weak_hog):

@@ -92,7 +92,12 @@ ONE = "tick,side,card,x,y\n100,0,knight,3500,9500\n"
         ({"plays_csv": PLAYS, "outcomes_csv": "battle,end\n,3600\n"}, "line 2: battle is empty"),
         ({"plays_csv": ONE, "outcomes_csv": "battle,end\na,3600\n"}, "plays.csv has no column battle"),
         ({"plays_csv": PLAYS, "battle_json": {"outcome": {"end": 3600}}}, "holds several battles"),
-        ({"plays_csv": ONE, "battle_json": {"end": 3600, "tower_hp": [[3500, 6500, 9]]}}, "or an `outcome`"),
+        (
+            {"plays_csv": ONE, "battle_json": {"end": 3600, "tower_hp": [[3500, 6500, 9]]}},
+            "json an `outcome`",
+        ),
+        ({"plays_csv": ONE, "battle_json": {"crowns": [1, 0]}}, "belongs in an `outcome`"),
+        ({"plays_csv": PLAYS, "outcomes_csv": "battle,crowns0,crowns1\na,1,0\n"}, "columns crowns_0"),
         ({"plays_csv": ONE, "battle_json": {"outcome": {"crown": [1, 0]}}}, "unknown field `crown`"),
         ({"plays_csv": ONE, "battle_json": {"outcome": {"tower_hp": [[3, 6, 9]]}}}, "each tower once"),
         ({"plays_csv": ONE, "battle_json": {"end": 3600, "outcome": {"end": 3700}}}, "3600, and on 3700"),

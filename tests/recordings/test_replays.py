@@ -63,7 +63,7 @@ def test_each_play_has_its_tick_side_level_and_form_and_one_ticks_keep_their_ord
 )
 def test_a_tower_troops_level_counts_from_its_raritys_lowest(read, number, troop, level):
     scenario = replay([])
-    scenario["battle"]["deck1"]["sc"] = [{"d": 159000000 + number, "l": 3}]
+    scenario["battle"]["deck1"]["sc"] = [{"d": 159000000 + number, "l": 3}, {"d": 159000000}]
     script = read(scenario).script
     assert (script.tower_troops[1], script.tower_levels, script.king_levels) == (troop, (11, level), (11, 11))
 

@@ -72,6 +72,16 @@ def test_the_constant_guess_is_the_best_single_answer_for_each_figure():
     )
 
 
+def test_the_constant_guess_is_exact_wherever_it_has_the_parts_that_are_recorded():
+    recorded = [Outcome((1, 0)), Outcome(end=3600), Outcome((1, 0), 3600), Outcome((0, 1), 3600), Outcome()]
+    assert outcomes.constant_guess([battle(outcome, Outcome()) for outcome in recorded]).exact == (3, 4)
+
+
+def test_a_battle_with_nothing_recorded_is_not_exact():
+    found = outcomes.totals("", [battle(Outcome(), Outcome((3, 0), 2000))], ()).engine
+    assert (found.exact, found.refused) == ((0, 0), (0, 10))
+
+
 def test_an_interval_joins_the_two_exact_ones():
     """With one card they are at 95%, where 10 of 10 reaches down by 1 - 0.025 ** 0.1, and 0 of 10 as far up."""
     (rank,) = rank_cards([["a"]] * 10 + [[]] * 10, [True] * 10 + [False] * 10)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from parity.execution.corpus.setup import Setup, why_unloadable
+from parity.fixtures.stated.orientation import check_opening
 from parity.fixtures.stated.script import named_plays, stated_digest
 from parity.model.cards import CardTable
 from parity.model.digests import digest_of
@@ -16,6 +17,7 @@ from parity.model.results import OutcomeBattle
 from parity.model.script import WARNING, Script, Settings
 from parity.recordings import sources
 from parity.recordings.outcome_tables import Frameless
+from parity.recordings.replay_file import UNIT
 from parity.recordings.sources import Source
 
 
@@ -85,6 +87,8 @@ def prepared(setup: Setup, chosen: Chosen) -> Iterator[Prepared]:
         try:
             recording = chosen.battles.read(place)
             script = replace(recording.script, plays=named_plays(recording.script, cards))
+            check_opening(script, cards)
+            _check_presses(script, cards)
         except RecordingError as error:
             yield Prepared(replace(battle, reason=str(error)), None, settings)
             continue
@@ -97,6 +101,16 @@ def prepared(setup: Setup, chosen: Chosen) -> Iterator[Prepared]:
             battle.reason = one_line(why_unloadable(battle.unloadable, census, cards))
         battle.status = "unplayed" if battle.reason else "whole"
         yield Prepared(battle, None if battle.reason else script, settings)
+
+
+def _check_presses(script: Script, cards: CardTable) -> None:
+    """A press that no card fits is the recording's fault, unless it follows a card that the table lacks."""
+    unknown = next((play for play in script.plays if play.card not in cards.cards), None)
+    if unknown and unknown.card.startswith(UNIT):
+        raise RecordingError(
+            f"side {unknown.side} presses the button of {unknown.card} on tick {unknown.tick}, "
+            "but has played no hero or champion"
+        )
 
 
 def _described(
