@@ -127,7 +127,9 @@ def read_replay(data: bytes, stopped: int | None = None) -> GameReplay:
     origin, build = builtin.origin_of(replay.capture.client_version or client)
     (troop0, level0), (troop1, level1) = _tower_troop(battle.deck0), _tower_troop(battle.deck1)
     stated = [_king_level(battle, side) for side in (0, 1)]
-    kings = (stated[0] or level0, stated[1] or level1)
+    own = (level0, level1, stated[0] or level0, stated[1] or level1)
+    held = tuple(_held_level(battle, level) for level in own)
+    troop_levels, kings = (held[0], held[1]), (held[2], held[3])
     script = Script(
         source_format=FORMAT,
         origin=origin,
@@ -135,14 +137,19 @@ def read_replay(data: bytes, stopped: int | None = None) -> GameReplay:
         made_by=build,
         seed=seed,
         random_start=_after_draws(seed, SET_UP_DRAWS),
-        tower_levels=(level0, level1),
-        king_levels=None if kings == (level0, level1) else kings,
+        tower_levels=troop_levels,
+        king_levels=None if kings == troop_levels else kings,
         tower_troops=(troop0, troop1),
     )
-    if reason := _other_rules(battle, [level0, level1, *kings]):
-        script = script.stopped(0, reason)
-    else:
+    if held != own:
+        script = script.noting(
+            f"{WARNING}its mode limits levels, and its towers are taken to be held to those"
+        )
+    if battle.gamemode in STANDARD_MODES:
         script = _with_commands(script, replay)
+    else:
+        mode = one_line(battle.gamemode, 20)
+        script = script.stopped(0, f"its game mode, {mode}, is not known to have the standard rules")
     if stopped is None and replay.last_tick:
         stopped = replay.last_tick - TRAILING
     return GameReplay(script, _decided(stopped), all(stated))
@@ -186,13 +193,9 @@ def _king_level(battle: _Battle, side: int) -> int | None:
     return 1 if (battle.avatar0, battle.avatar1)[side].experience == 1 else None
 
 
-def _other_rules(battle: _Battle, tower_levels: list[int]) -> str | None:
-    """Why the battle cannot be played as a standard one. A play states the level that it had; a tower does not."""
-    if battle.gamemode not in STANDARD_MODES:
-        return f"its game mode, {one_line(battle.gamemode, 20)}, is not known to have the standard rules"
-    if min(tower_levels) < battle.lowest_level or 0 < battle.highest_level < max(tower_levels):
-        return "its mode changes the towers' levels, and the replay does not say to what"
-    return None
+def _held_level(battle: _Battle, level: int) -> int:
+    """A friendly is played at one level. A play states the level that it had, but a tower only its owner's."""
+    return min(max(level, battle.lowest_level), battle.highest_level or game.MAX_LEVEL)
 
 
 def _with_commands(script: Script, replay: _Replay) -> Script:

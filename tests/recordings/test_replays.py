@@ -111,7 +111,6 @@ def a_stranger():
 
 REFUSED = {
     "game mode, 72000023,": replay([], gamemode=72000023),
-    "changes the towers' levels": replay([], lvlcap=9),
     r"cmd\[0\] has the unknown type 190": replay([command(200, 0, 190)]),
     "lacks sel": replay([command(200, 0, 124)]),
     "press with no cgid": replay([command(200, 0, 189)]),
@@ -131,8 +130,14 @@ def test_what_cannot_be_played_as_it_was_is_refused_and_no_player_is_named(read,
     assert not any(word in str(refusal.value) for word in PERSONAL)
 
 
-def test_a_ranked_battle_under_its_level_cap_is_read(read):
-    assert read(replay([tap(200, 0, KNIGHT)], gamemode=72000450, lvlcap=16)).script.plays
+@pytest.mark.parametrize(("lowest", "highest", "level"), [(0, 16, 11), (0, 9, 9), (13, 13, 13)])
+def test_towers_are_held_to_the_levels_of_the_mode_with_a_warning(read, lowest, highest, level):
+    script = read(replay([], gamemode=72000007, cardlvlmin=lowest, lvlcap=highest)).script
+    assert (script.tower_levels, script.king_levels, bool(script.notes)) == (
+        (level, level),
+        None,
+        level != 11,
+    )
 
 
 @pytest.mark.parametrize(
