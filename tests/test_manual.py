@@ -9,7 +9,6 @@ import pytest
 from parity.cli.main import cli
 from parity.engines.royalesim import samples
 from parity.execution.options import Options
-from parity.execution.runs import rows_file
 from parity.model import limits
 from parity.model.results import CAUSES
 from parity.model.row_columns import COLUMNS
@@ -18,7 +17,8 @@ from tests.conftest import ROOT
 
 README, TUTORIAL = ROOT / "README.md", ROOT / "docs" / "tutorial.md"
 MANUAL = sorted((ROOT / "docs").glob("*.md"))
-PAGES = [README, ROOT / "CHANGELOG.md", *MANUAL]
+INTERNALS = sorted((ROOT / "docs" / "internals").glob("*.md"))
+PAGES = [README, ROOT / "CHANGELOG.md", *MANUAL, *INTERNALS]
 PAGES += [ROOT / folder / "README.md" for folder in ("fixtures", "recordings", "reports")]
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
@@ -69,11 +69,12 @@ def test_the_tutorial_and_the_readme_quote_what_their_commands_print(real, sampl
     shutil.copy(sample.parent / samples.LICENCE, real.parent)
     shutil.copytree(sample.parent / samples.JUMPS, real.parent / samples.JUMPS)
     shutil.copytree(ROOT / "recordings" / "demo", real.parent / "demo")
+    shutil.copytree(ROOT / "examples", real.parent.parent / "examples")
     printed = {
         command: "".join(parity(*words).stdout for words in parity_commands(command))
         for command, _ in session(TUTORIAL)
     }
-    assert {command.split()[1] for command in printed} >= {"parity", "diagnose", "explain", "fit", "compare"}
+    assert {command.split()[1] for command in printed} >= {"parity", "diagnose", "explain", "shrink", "scenes"}
     for command, quoted in session(TUTORIAL) + session(README):
         assert misquoted(quoted, printed[command]) is None, f"$ {command}\n{printed[command]}"
 
@@ -106,6 +107,11 @@ def test_relative_links_and_anchors_resolve(page):
     assert [link for link in links if not resolves(page, link)] == []
 
 
+def test_the_page_for_maintainers_lists_every_other():
+    index = read(ROOT / "docs" / "internals" / "README.md")
+    assert [page.name for page in INTERNALS if f"({page.name})" not in index] == ["README.md"]
+
+
 def test_the_readme_lists_every_page():
     assert [page.name for page in MANUAL if f"(docs/{page.name})" not in read(README)] == []
 
@@ -128,7 +134,11 @@ def test_the_manual_names_all_that_the_code_declares():
     ]
     declared += [f"| {column.title} | {column.meaning} |" for column in columns.COLUMNS]
     declared += [f"| {limit.what} | {limit.most:,} |" for limit in limits.ALL]
-    corrected = (column for column in rows_file.DECLARED if not column.name.startswith("engine_"))
-    declared += [f"| `{column.name.replace('recorded_', '*_')}` | {column.meaning} |" for column in corrected]
     declared += [f"parity {name}" for name in cli.commands]
     assert [text for text in declared if text not in manual] == []
+
+
+def test_the_glossary_has_each_term_that_the_manual_sets_in_bold():
+    glossary = read(ROOT / "docs" / "glossary.md").lower()
+    terms = {term for page in (README, *MANUAL) for term in re.findall(r"\*\*([a-z][a-z -]*)\*\*", prose(page))}
+    assert sorted(term for term in terms if term.removesuffix("s") not in glossary) == []
