@@ -74,7 +74,8 @@ def test_the_tutorial_and_the_readme_quote_what_their_commands_print(real, sampl
         command: "".join(parity(*words).stdout for words in parity_commands(command))
         for command, _ in session(TUTORIAL)
     }
-    assert {command.split()[1] for command in printed} >= {"parity", "diagnose", "explain", "shrink", "scenes"}
+    shown = {command.split()[1] for command in printed}
+    assert shown >= {"parity", "diagnose", "explain", "shrink", "scenes"}
     for command, quoted in session(TUTORIAL) + session(README):
         assert misquoted(quoted, printed[command]) is None, f"$ {command}\n{printed[command]}"
 
@@ -140,5 +141,7 @@ def test_the_manual_names_all_that_the_code_declares():
 
 def test_the_glossary_has_each_term_that_the_manual_sets_in_bold():
     glossary = read(ROOT / "docs" / "glossary.md").lower()
-    terms = {term for page in (README, *MANUAL) for term in re.findall(r"\*\*([a-z][a-z -]*)\*\*", prose(page))}
+    terms = {
+        term for page in (README, *MANUAL) for term in re.findall(r"\*\*([a-z][a-z -]*)\*\*", prose(page))
+    }
     assert sorted(term for term in terms if term.removesuffix("s") not in glossary) == []
