@@ -12,8 +12,9 @@ buff's time. A missed one mostly holds a mistake that was taken for a consequenc
 independent, and a few settings give most of them.
 
 culprits: each trial makes one quantity of three cards 10% to 30% too high or too low. Three more quantities are
-planted in the reported half alone. The rule that names `deploy` and the lower weight of a fault of one battle were
-written with the reported trials in view, so their figures are not held out.
+planted in the reported half alone. Three things were written with the reported trials in view, so their figures are
+not held out: the rule that names `deploy`, the lower weight of a fault of one battle, and counting a splash among its
+attack's hits. A card counts as missed where royalesim refuses the snapshot that plants its fault.
 """
 
 import argparse

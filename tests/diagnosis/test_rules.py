@@ -226,3 +226,20 @@ def test_an_open_cast_excuses_only_the_cards_that_it_matters_to(cards, cause):
     plays = [play("Poison", 20, 1, uncertain="its tile is open", matters_to=cards)]
     recorded, engine = ([unit(y=9000, hp=every(20, 90, first))] for first in (40, 42))
     assert judge(first_of(recorded, engine, **POISON | {"plays": plays})).cause == cause
+
+
+@pytest.mark.parametrize(
+    ("engine", "summary"),
+    [
+        (at(50, 1000, 780), "deals another amount with hits"),
+        (at(53, 1000, 800), "lands hits late"),
+        (1000, "does not land its splash where the recording does"),
+    ],
+)
+def test_a_splash_is_told_from_its_attack_only_in_whom_it_reaches(engine, summary):
+    def battle(hp):
+        return [*duel(at(50, 1000, 800)), unit("Giant", y=9500, hp=hp)]
+
+    arms = armed(Musketeer=Fighter((Weapon("attack", (200,), reach=6000, splash=1500),)))
+    site = first_of(battle(at(50, 1000, 800)), battle(engine), plays=[play("Musketeer", 0, 1)], arms=arms)
+    assert (judge(site).card, judge(site).summary) == ("Musketeer", summary)

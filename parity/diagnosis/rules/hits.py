@@ -16,14 +16,17 @@ def _foes_blow(site: Site) -> Blow | None:
     return site.blow if site.blow and site.blow.dealer != site.track else None
 
 
-def _by_dealer(site: Site, summary: str, evidence: str) -> Verdict:
-    """Charges whoever dealt the blow, whose name fills the summary's braces."""
+def _by_dealer(site: Site, summary: str, evidence: str, splash: str = "hits") -> Verdict:
+    """Charges whoever dealt the blow, whose name fills the summary's braces.
+
+    A splash has the time and the size of its attack, so those are one fault. Only whom it reaches is its own.
+    """
     blow = _foes_blow(site)
     if blow is None:
         suspects = [site.who(other).card for other in site.attackers]
         return Verdict(UNKNOWN, summary.format("hits"), f"{evidence}; nothing tells who dealt it", suspects)
     dealer = blow.card if blow.dealer is None else site.case.name(blow.dealer)
-    what = BLOW_NAMES.get(blow.manner, f"its {blow.manner}")
+    what = splash if blow.manner == "splash" else BLOW_NAMES.get(blow.manner, f"its {blow.manner}")
     return Verdict(blow.card, summary.format(what), f"{evidence}; the difference is {dealer}'s {blow.manner}")
 
 
@@ -128,8 +131,8 @@ def hit_of_another_size(site: Site) -> Verdict | None:
 
 def _one_sided(site: Site, only_recorded: bool, evidence: str) -> Verdict:
     if only_recorded:
-        return _by_dealer(site, "does not land {} where the recording does", evidence)
-    return _by_dealer(site, "lands {} on units that the recording spares", evidence)
+        return _by_dealer(site, "does not land {} where the recording does", evidence, "its splash")
+    return _by_dealer(site, "lands {} on units that the recording spares", evidence, "its splash")
 
 
 def hit_on_one_side(site: Site) -> Verdict:
