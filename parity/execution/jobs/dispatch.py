@@ -5,14 +5,16 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from parity.execution.cache.earlier_jobs import BattleKey, Earlier, EarlierJobs
+from parity.execution.cache.earlier_jobs import Earlier, EarlierJobs
 from parity.execution.cache.result_cache import ResultCache
 from parity.execution.jobs import job
 from parity.execution.jobs.job import Failure, Job, JobResult, Unchanged
 from parity.execution.jobs.job_engine import RequiredEngine
 from parity.execution.jobs.pool import Executor, Lost
 from parity.fixtures.store import Packed
+from parity.model.digests import digest_of
 from parity.model.script import Settings
+from parity.storage.cache import Cache
 
 
 @dataclass(frozen=True)
@@ -35,13 +37,15 @@ class Served(NamedTuple):
 class _Task:
     place: int
     pending: PendingJob
-    battle: BattleKey
+    detailed: bool
+    history: EarlierJobs
     key: str | None  # of its result in the cache
     earlier: Earlier | None = None  # the result whose trails it is to follow
 
     @property
     def change(self) -> str | None:
-        return self.earlier.change if self.earlier else None
+        """The same for all battles whose settings differ from the earlier ones in the same way."""
+        return digest_of(self.earlier.changes(self.pending.settings)) if self.earlier else None
 
 
 @dataclass
@@ -57,16 +61,18 @@ class Dispatch:
     """Each result is cached as it comes, so interrupted work resumes."""
 
     def __init__(
-        self, executor: Executor, engine: RequiredEngine, results: ResultCache, history: EarlierJobs
+        self, executor: Executor, engine: RequiredEngine, cache: Cache, results: ResultCache, following: bool
     ) -> None:
-        self._executor, self._engine, self._results, self._history = executor, engine, results, history
+        self._executor, self._engine, self._following = executor, engine, following
+        self._cache, self._results = cache, results
 
     def serve(self, jobs: Sequence[PendingJob], detailed: bool) -> Iterator[Served]:
         tasks = [
             _Task(
                 place,
                 one,
-                BattleKey(one.checksum, one.until, detailed),
+                detailed,
+                EarlierJobs(self._cache, one.checksum, one.until, detailed),
                 self._results.key(one.checksum, one.settings, one.until, detailed),
             )
             for place, one in enumerate(jobs)
@@ -80,8 +86,8 @@ class Dispatch:
                 yield Served(task.place, found, from_cache=True)
             else:
                 due.append(task)
-                if not self._results.vouching:
-                    task.earlier = self._history.nearest(task.battle, task.pending.settings)
+                if self._following:
+                    task.earlier = task.history.nearest(task.pending.settings)
         yield from self._follow_or_play(due)
 
     def _spot_checked(self, tasks: Sequence[_Task]) -> dict[int, JobResult | Failure]:
@@ -119,8 +125,8 @@ class Dispatch:
     ) -> Iterator[tuple[_Task, JobResult | Unchanged | Failure]]:
         def job_of(task: _Task) -> Job:
             one = task.pending
-            trails = self._history.trails(task.earlier) if following and task.earlier else b""
-            return Job(self._engine, one.fixture(), one.settings, one.until, task.battle.detailed, trails)
+            trails = self._cache.get_bytes(task.earlier.trails) if following and task.earlier else None
+            return Job(self._engine, one.fixture(), one.settings, one.until, task.detailed, trails or b"")
 
         for task, result in self._executor.map(job.play, ((task, job_of(task)) for task in tasks)):
             yield task, Failure(result.reason, refusal=False) if isinstance(result, Lost) else result
@@ -133,14 +139,13 @@ class Dispatch:
     def _reused(self, task: _Task) -> Served | None:
         """None if the earlier result has left the cache."""
         if task.key and task.earlier and (found := self._results.carry_over(task.earlier.result, task.key)):
-            self._history.note(
-                task.battle, task.pending.settings, task.key, task.earlier.trails, task.earlier
-            )
+            task.history.add(Earlier(task.key, task.earlier.trails, task.pending.settings), task.earlier)
             return Served(task.place, found, from_cache=True)
         return None
 
     def _stored(self, task: _Task, result: JobResult | Failure) -> Served:
         self._results.put(task.key, result)
         if task.key and isinstance(result, JobResult) and result.trails and not result.score.failure:
-            self._history.keep(task.battle, task.pending.settings, task.key, result.trails, task.earlier)
+            trails = self._cache.put_bytes(result.trails)
+            task.history.add(Earlier(task.key, trails, task.pending.settings), task.earlier)
         return Served(task.place, result, from_cache=False)

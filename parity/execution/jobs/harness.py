@@ -8,7 +8,6 @@ from typing import Any, Self, TypeVar
 from msgspec import structs
 
 from parity.engines.client import Engine
-from parity.execution.cache.earlier_jobs import EarlierJobs
 from parity.execution.cache.result_cache import ResultCache
 from parity.execution.corpus.setup import Setup
 from parity.execution.jobs import job
@@ -52,7 +51,6 @@ class Harness:
         self.setup = Setup(workspace, options, self.engine)
         self.cache = Cache(workspace, reading=options.cache)
         self.results = ResultCache(self.cache, self.engine, vouching)
-        self.history = EarlierJobs(self.cache, self.engine)
         self.from_cache = 0  # how many results were not played in full
         self.pool = Pool(options.processes)
         self._cluster: Cluster | None = None
@@ -95,7 +93,8 @@ class Harness:
     def _play(
         self, orders: list[tuple[K, PendingJob]], detailed: bool
     ) -> Iterator[tuple[K, JobResult | Failure]]:
-        dispatch = Dispatch(self.executor(), self.required_engine, self.results, self.history)
+        following = not (self.results.vouching or self.engine.opaque)  # we cannot vouch for its hash
+        dispatch = Dispatch(self.executor(), self.required_engine, self.cache, self.results, following)
         played = False
         for served in dispatch.serve([pending for _, pending in orders], detailed):
             self.from_cache += served.from_cache
