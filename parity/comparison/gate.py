@@ -112,6 +112,9 @@ def check(
     losses = [
         Finding(b.name, None, b.failure.tick, f"fails: {b.failure.reason}") for b in battles if b.failure
     ]
+    for b in diagnosed:  # its local error may have risen unseen
+        if failure := b.failure or b.correction_failure:
+            losses.append(Finding(b.name, None, failure.tick, f"fails when diagnosed: {failure.reason}"))
     gains: list[Finding] = []
     found: dict[Kind, list[Finding]] = {"loss": losses, "gain": gains, "consequence": []}
     notes = list(_notes(baseline, run.run))

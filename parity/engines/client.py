@@ -14,7 +14,7 @@ from parity.engines import builtin, protocol
 from parity.engines.code_files import CodeFiles, data_beside, files_of_command
 from parity.engines.connection import START_SECONDS, TIMEOUT, Connection, Exchange
 from parity.engines.launch import command_for, is_builtin
-from parity.engines.played import Played, breakdown, read_reply
+from parity.engines.played import Played, breakdown_of, read_reply
 from parity.engines.towers import TowerReply
 from parity.model.cards import CardTable
 from parity.model.digests import digest, digest_of
@@ -54,6 +54,7 @@ class Engine:
         self.opaque = not is_builtin(self._command)
         self._connection = Connection(self._command)
         self._code = CodeFiles()
+        self._companion: Engine | None = None
         self._boards: builtin.BoardReader | None = None  # of the battle that was last started
 
     def __enter__(self) -> Self:
@@ -64,6 +65,13 @@ class Engine:
 
     def close(self) -> None:
         self._connection.close()
+        if self._companion:
+            self._companion.close()
+
+    def companion(self) -> "Engine":
+        """The built-in engine, for the card tables that this one lacks. It ends when this one does."""
+        self._companion = self._companion or Engine(builtin.NAME, self._cache)
+        return self._companion
 
     def _ask(self, op: str, request: dict[str, Any], reply_type: type[T]) -> T:
         if op != "files":
@@ -256,8 +264,7 @@ class Engine:
         try:
             return self._play(script, settings, ticks, recorder=False)
         except EngineError as error:
-            traceback = "\n".join(getattr(error, "__notes__", ()))
-            nothing = protocol.Reply(failure=breakdown(int(ticks[0]), str(error), traceback))
+            nothing = protocol.Reply(failure=breakdown_of(error, int(ticks[0])))
             return read_reply(nothing, script.until(int(ticks[-1])).plays, ticks, recorder=False)
 
     def towers(self, script: Script, settings: Settings, ticks: Ints) -> TowerReply:
@@ -271,4 +278,4 @@ class Engine:
         try:
             return self._ask("towers", {"settings": settings, **play_request(script, ticks)}, TowerReply)
         except EngineError as error:
-            return TowerReply(failure=breakdown(0, str(error), "\n".join(getattr(error, "__notes__", ()))))
+            return TowerReply(failure=breakdown_of(error))

@@ -42,6 +42,11 @@ def breakdown(tick: int, reason: str, traceback: str) -> Breakdown:
     return Breakdown(tick, one_line(reason), "\n".join(shown))
 
 
+def breakdown_of(error: EngineError, tick: int = 0) -> Breakdown:
+    """`tick` is for an error that has none of its own."""
+    return breakdown(error.tick or tick, str(error), "\n".join(getattr(error, "__notes__", ())))
+
+
 def _results(reply: Reply, plays: Sequence[Play]) -> list[PlayResult]:
     """Plays from the engine's end or failure on need no entry."""
     given = reply.plays or []

@@ -17,6 +17,7 @@ from parity.diagnosis.replay.corrected_replay import corrected_replay
 from parity.engines.client import Engine
 from parity.engines.session import Session, can_be_corrected
 from parity.execution.jobs.job import replay
+from parity.execution.settling.settled import rows_again
 from parity.fixtures.builder import Fixture, build
 from parity.model.cards import CardTable
 from parity.model.errors import EngineError, RecordingError
@@ -103,7 +104,8 @@ class Trials:
             with contextlib.suppress(EngineError):
                 session = Session(engine, script, settings)
                 corrected = corrected_replay(session, script, truth, start, end, fixture.inner)
-                yield Diagnosis(corrected, script, truth, score.plays, free.life, first).mistakes()
+                plays = rows_again(script, score.plays, session.plays)
+                yield Diagnosis(corrected, script, truth, plays, free.life, first).mistakes()
 
     def is_exact_on_reference(self, recorded: Recorded) -> bool:
         return _is_exact(self.reference, self.reference_terms, recorded) is True

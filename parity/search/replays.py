@@ -27,7 +27,7 @@ Corrections = list[tuple[int, list[Correction]]]  # each with the tick after whi
 ByTick = dict[int, list[Correction]]
 # The boards under a change, on the ticks that were asked for. None where the engine refuses it, or fails.
 Probe = Callable[[Change], tuple[Pieces, ...] | None]
-SLOT = 1  # of the engine's snapshots; a corrected replay uses 0
+SLOT = 1  # of the engine's snapshots
 EDIT_COST = 8  # of a correction of more than a place, in corrections of a place alone
 MOST_COST = 24  # of the corrections in a window
 

@@ -12,11 +12,11 @@ from parity.diagnosis.faults.mistakes import Diagnosis
 from parity.diagnosis.replay.corrected_replay import corrected_replay
 from parity.diagnosis.replay.slips import Corrected
 from parity.engines.session import Session, Step
+from parity.execution.settling.settled import rows_again
 from parity.model.digests import digest_of
 from parity.model.findings import Mistake
 from parity.model.results import PlayRow
-from parity.model.script import PlayResult
-from parity.scoring.score import Paired, play_row, score_counts
+from parity.scoring.score import Paired, score_counts
 from parity.search.candidates import Change
 from parity.search.replays import Corrections, Replays
 
@@ -62,7 +62,7 @@ def survey(replays: Replays, until: int | None = None) -> BattleSurvey:
     if plain.mistakes:
         session = Session(replays.engine, script, replays.settings())
         corrected = corrected_replay(session, script, replays.truth, first, end)
-        plays = _play_rows(replays, session.plays)
+        plays = rows_again(script, replays.plays, session.plays)
         steps = pairwise([Step((), 0), *session.steps])
         corrections = [(before.tick, list(step.corrections)) for before, step in steps if step.corrections]
     diagnosis = Diagnosis(corrected, script, replays.truth, plays, paired.life)
@@ -77,7 +77,8 @@ def survey(replays: Replays, until: int | None = None) -> BattleSurvey:
 def _plain(replays: Replays, change: Change) -> tuple[BattleSurvey, Paired, list[PlayRow]]:
     played = replays.engine.play(replays.script, replays.settings(change), replays.truth.ticks)
     paired = Paired.of(replays.script, replays.truth, played.table)
-    score = score_counts(paired, _play_rows(replays, played.plays), played.end, None)
+    plays = rows_again(replays.script, replays.plays, played.plays)
+    score = score_counts(paired, plays, played.end, None)
     standing, counts = ranking.standing(score, "tick"), score.counts["tick"].no_towers
     horizon, mistakes = standing.horizon.ticks, []
     if not standing.horizon.exact_battles:
@@ -88,14 +89,6 @@ def _plain(replays: Replays, change: Change) -> tuple[BattleSurvey, Paired, list
         paired,
         score.plays,
     )
-
-
-def _play_rows(replays: Replays, results: Sequence[PlayResult]) -> list[PlayRow]:
-    """Each is as much in doubt as it was under the settings in force."""
-    return [
-        structs.replace(play_row(play, result), uncertain=row.uncertain, doubted=row.doubted)
-        for play, row, result in zip(replays.script.plays, replays.plays, results, strict=False)
-    ]
 
 
 def _onsets(mistakes: Sequence[Mistake], horizon: int) -> list[Onset]:

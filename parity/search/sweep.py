@@ -100,6 +100,12 @@ def _counts(score: Score, pairing: Pairing) -> Counts:
     return with_towers | {name: tally.no_towers[name] for name in ("recorded", "within_250")}
 
 
+def _breaks_diagnosis(before: Battle, after: Battle) -> str | None:
+    """The reason. Its rows would count as lacking, so a process that died would pass for a worse value."""
+    failure = None if before.correction_failure else after.correction_failure
+    return failure.reason if failure else None
+
+
 def _tried(before: Battle, after: Battle, pairing: Pairing) -> _Tried:
     errors = ranking.common_errors(before, after)
     old, new = errors or (None, None)
@@ -152,7 +158,8 @@ class _Sweeping:
             )
         battles, failures = self._diagnosed(jobs)
         for candidate, name in due:
-            if why := failures.get((candidate, name)) or failures.get((None, name)):
+            why = failures.get((candidate, name)) or failures.get((None, name))
+            if why := why or _breaks_diagnosis(battles[None, name], battles[candidate, name]):
                 self._refused.setdefault(candidate, why)
             else:
                 self._tried[candidate][name] = _tried(

@@ -177,6 +177,18 @@ def test_a_longer_horizon_excuses_nothing_unless_the_local_error_falls_with_no_n
     assert not result.passed and not result.consequences and said in verdicts.check(result)
 
 
+def test_a_battle_whose_diagnosis_fails_is_a_loss(tmp_path):
+    old = saved_battle(tmp_path / "old", *MENDED[:2], **FALLS["a"])
+    new = saved_battle(tmp_path / "new", MENDED[0], MENDED[0])
+    (tmp_path / "baseline").write_bytes(baseline.encode(old))
+    held = baseline.read(tmp_path / "baseline")
+    assert gate.check(held, new, strict=False).passed
+    lost = Battle(name="b", status="whole", recording_digest="d", correction_failure=Breakdown(0, "killed"))
+    assert [loss.what for loss in gate.check(held, new, False, diagnosed=[lost]).losses] == [
+        "fails when diagnosed: killed"
+    ]
+
+
 def test_a_fall_of_the_local_error_does_not_excuse_a_forfeit(tmp_path):
     old = saved_battle(tmp_path / "old", *MENDED[:2], **FALLS["a"])
     new = saved_battle(tmp_path / "new", *MENDED[::2], **FALLS["b"])

@@ -8,6 +8,7 @@ import sys
 import pytest
 
 from parity import api
+from parity.engines.connection import Connection
 from parity.execution.jobs import job
 from parity.model.errors import ParityError
 from parity.reports.markdown import bisections
@@ -88,6 +89,13 @@ def test_running_out_of_memory_on_one_battle_loses_no_other(toy, parity, monkeyp
     done = parity("run", "--engine", "toy:Toy", "--no-cache", status=1)
     assert "giant: unplayed: parity could not score it (MemoryError" in done.stderr
     assert "covers 201 of 402" in done.stdout
+
+
+def test_a_run_ends_the_engine_that_gave_it_card_tables(toy, monkeypatch):
+    started, start = set(), Connection.start
+    monkeypatch.setattr(Connection, "start", lambda self, *rest: started.add(self) or start(self, *rest))
+    api.run(engine="toy:Toy")
+    assert [connection._channel for connection in started] == [None, None]
 
 
 ADAPTER = """

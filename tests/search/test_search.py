@@ -13,7 +13,9 @@ from parity.engines.royalesim.worker import build
 from parity.engines.royalesim.worker.notes import Notes
 from parity.engines.royalesim.worker.splices import Splices, fields_under
 from parity.model.errors import ParityError
+from parity.model.results import PlayRow
 from parity.model.script import Play, Script
+from parity.search import survey
 from parity.search.battles import waves
 from parity.search.candidates import AS_GIVEN, CandidateValue, changed, listed, parse_given
 from parity.search.groups import acting, groups_of, joined, masked
@@ -197,3 +199,12 @@ def test_a_value_that_no_snapshot_takes_is_still_tried_from_tick_0(engine):
     truth = engine.play(script, {}, np.arange(80)).table
     (mender,) = menders_of_first_mistake(Replays(engine, script, truth, given), [right], deep=True)
     assert mender.change == (right,)
+
+
+def test_a_survey_keeps_the_cards_that_an_open_cast_matters_to(engine):
+    script = Script(source_format="test", plays=[Play(tick=1, side=0, card="Knight", x=3500, y=8500)])
+    row = PlayRow(
+        tick=1, side=0, card="Knight", x=3500, y=8500, uncertain="its tile is open", matters_to=("Giant",)
+    )
+    replays = Replays(engine, script, engine.play(script, {}, np.arange(5)).table, {}, plays=[row])
+    assert survey._plain(replays, ())[2] == [row]

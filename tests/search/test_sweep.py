@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from parity import api
+from parity.execution.jobs import correction
 from parity.execution.options import assignment, parse_settings
 from tests.known import FAULTS
 from tests.search.conftest import interrupting, plays_so_far
@@ -27,6 +28,21 @@ def test_a_sweep_plays_only_the_values_that_act(dials):
     }
     assert (len(result.indistinguishable), [r.set for r in result.refused]) == (70, ['turn.SIDE="broken"'])
     assert plays_so_far() < len(result.results) * 2
+
+
+def test_a_value_whose_diagnosis_fails_is_listed_with_why_and_not_ranked(dials, monkeypatch):
+    dials({"walk.STEP": 50}, tick=23)
+    correct = correction._correct
+
+    def exhausted(job, trail):
+        if job.settings.get("walk.STEP") == 50:
+            raise MemoryError
+        return correct(job, trail)
+
+    monkeypatch.setattr(correction, "_correct", exhausted)
+    result = api.sweep(values={"walk.STEP": [50, 70]}).sweep
+    assert [trial.set for trial in result.results] == ["walk.STEP=70"]
+    assert "MemoryError" in str(result.refused)
 
 
 def test_an_interrupted_sweep_keeps_what_it_found_in_a_file(dials):

@@ -52,11 +52,7 @@ class Setup:
     @cached_property
     def reference(self) -> Engine:
         """The source of card tables: the engine itself if it has one, else the built-in one."""
-        return (
-            self.engine
-            if "card_table" in self.engine.identity.ops
-            else Engine(builtin.NAME, self.workspace.cache)
-        )
+        return self.engine if "card_table" in self.engine.identity.ops else self.engine.companion()
 
     def _key(self, engine: Engine, *parts: Any) -> str | None:
         """Of an opaque engine, which may have changed unseen, only the costly card table is kept."""

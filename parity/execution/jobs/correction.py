@@ -1,26 +1,26 @@
 """The job of diagnosing one battle: its fixture and its free replay go in, its mistakes and its rows come out."""
 
-from dataclasses import dataclass, replace
+import traceback
+from dataclasses import dataclass
 from typing import NamedTuple
 
-from msgspec import Struct, msgpack, structs
+from msgspec import Struct, msgpack
 
 from parity.diagnosis.divergence import first_mistake
 from parity.diagnosis.faults.mistakes import Diagnosis
 from parity.diagnosis.replay.corrected_replay import corrected_replay
 from parity.diagnosis.replay.slips import Corrected
 from parity.engines.client import Trail
-from parity.engines.played import breakdown
+from parity.engines.played import breakdown, breakdown_of
 from parity.engines.session import Session
 from parity.execution.jobs.job_engine import RequiredEngine, engine_for
 from parity.execution.runs import pairs_file, rows_file
-from parity.execution.settling.settled import as_settled
+from parity.execution.settling.settled import as_settled, rows_again
 from parity.fixtures.store import Packed
-from parity.model.errors import EngineError, ParityError, one_line
+from parity.model.errors import EngineError, EngineRefusal, ParityError, one_line
 from parity.model.findings import LocalError, Mistake
 from parity.model.results import Breakdown, Score
 from parity.model.script import Settings
-from parity.scoring.score import play_row
 from parity.scoring.steady import as_if_unrecorded
 
 CANNOT_BE_CORRECTED = (
@@ -48,38 +48,40 @@ class Found(Struct):
     problem: str | None = None
     local_error: LocalError | None = None
     card_errors: dict[str, LocalError] = {}
-    lasting: bool = False  # whether the same job would give the same again
-    failure: Breakdown | None = None
+    later_files: dict[str, str] = {}  # see `Engine.later_files`
 
 
 class CorrectionResult(NamedTuple):
     found: Found
     rows: bytes = b""  # their file
-    trail: bytes = b""
+    trail: bytes = b""  # empty unless the same job would give the same again
 
 
-def correct(job: CorrectionJob) -> CorrectionResult | None:
-    """None if it is as the earlier job. Where the replay fails, the engine lacks all from its first difference on."""
-    failure = None
+class BrokenOff(NamedTuple):
+    """In place of a result."""
+
+    problem: str
+    failure: Breakdown | None  # None if the engine only declines to begin, as some old releases do
+
+
+def correct(job: CorrectionJob) -> CorrectionResult | BrokenOff | None:
+    """None if it is as the earlier job."""
     try:
         earlier = msgpack.decode(job.earlier, type=Trail) if job.earlier else Trail()
         if job.earlier and engine_for(job.engine).follows(earlier, job.settings):
             return None
         return _correct(job, Trail(edit_hashes=earlier.edit_hashes))
     except EngineError as error:
-        problem = f"its corrected replay failed: {one_line(error)}"
-        if error.tick is not None:
-            failure = breakdown(error.tick, str(error), "\n".join(getattr(error, "__notes__", ())))
+        return BrokenOff(f"its corrected replay failed: {one_line(error)}", breakdown_of(error))
     except ParityError:
         raise
     except Exception as error:  # such as running out of memory, which must not cost the other battles
         problem = f"parity could not correct it ({type(error).__name__}: {one_line(error)})"
-    result = _correct(replace(job, problem=problem), Trail())
-    result.found.failure = failure
-    return result
+        return BrokenOff(problem, breakdown(0, problem, traceback.format_exc()))
 
 
-def _correct(job: CorrectionJob, trail: Trail) -> CorrectionResult:
+def _correct(job: CorrectionJob, trail: Trail) -> CorrectionResult | BrokenOff:
+    """With a problem, the engine lacks all from its first difference on."""
     fixture, free, score = job.fixture.open(with_inner=True), pairs_file.decode(job.pairs), job.score
     scored, whole = int(free.life.truth.ticks[-1]), as_settled(fixture.script, score.plays)
     first = first_mistake(free, whole.until(scored), score)
@@ -90,24 +92,18 @@ def _correct(job: CorrectionJob, trail: Trail) -> CorrectionResult:
     script = whole.until(job.until)
     start = int(truth.ticks.searchsorted(first.tick if first else scored + 1))
     end = int(truth.ticks.searchsorted(job.until, "right"))
-    corrected, plays = Corrected([], first_frame=start, frames=start), score.plays
+    corrected, plays, files = Corrected([], first_frame=start, frames=start), score.plays, {}
     if start < end and not job.problem:
         engine = engine_for(job.engine)
         with engine.noting(trail):
-            session = Session(engine, script, job.settings)
+            try:
+                session = Session(engine, script, job.settings)
+            except EngineRefusal as error:
+                return BrokenOff(f"its corrected replay failed: {one_line(error)}", None)
             corrected = corrected_replay(session, script, truth, start, end, fixture.inner)
-        # A play that the free replay refused may be taken on the corrected board.
-        plays = [
-            structs.replace(
-                play_row(play, result),
-                uncertain=row.uncertain,
-                doubted=row.doubted,
-                matters_to=row.matters_to,
-            )
-            for play, row, result in zip(script.plays, score.plays, session.plays, strict=False)
-        ]
+        plays, files = rows_again(script, score.plays, session.plays), engine.later_files()
     diagnosis = Diagnosis(corrected, script, truth, plays, free.life, first)
     ended = corrected.engine_end and f"the engine ends the battle on tick {corrected.engine_end} all the same"
     errors = diagnosis.local_error(), diagnosis.card_errors()
-    found = Found(diagnosis.mistakes() or only_first, job.problem or ended or None, *errors, not job.problem)
-    return CorrectionResult(found, rows_file.encode(diagnosis), msgpack.encode(trail))
+    found = Found(diagnosis.mistakes() or only_first, job.problem or ended or None, *errors, files)
+    return CorrectionResult(found, rows_file.encode(diagnosis), b"" if job.problem else msgpack.encode(trail))

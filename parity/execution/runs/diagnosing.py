@@ -6,15 +6,18 @@ engine is asked the same again, and only a battle on which some answer differs i
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from parity.diagnosis.replay.corrected_rows import LACKING
+from parity.engines.played import breakdown
 from parity.engines.session import can_be_corrected
 from parity.execution.corpus.items import Item, pending_job, reach_past_gaps
 from parity.execution.jobs.correction import (
     CANNOT_BE_CORRECTED,
     NOISY,
+    BrokenOff,
     CorrectionJob,
     CorrectionResult,
     Found,
@@ -26,11 +29,10 @@ from parity.execution.jobs.pool import Lost
 from parity.execution.runs import pairs_file, rows_file, saved
 from parity.model.digests import digest
 from parity.model.findings import LocalError
-from parity.model.results import Battle, Score
+from parity.model.results import Battle, Breakdown, Score
 from parity.storage.cache import Cache
 from parity.storage.files import write_atomic
 
-LOST_TWICE = "parity could not diagnose it, as its worker process died twice"
 ENGINES_LIMITS = ("card", "adapter", "engine")
 
 
@@ -45,11 +47,18 @@ class Order:
     counted: int | None = None  # the last that has rows, where that is later still
 
 
+class _Kept(NamedTuple):
+    found: Found
+    rows: str
+    trail: str
+    followed: bool  # this build did not make it, but followed the trail of one that did
+
+
 class _Shelf:
     """An order's place in the cache. Nothing is kept of an engine that states no build."""
 
     def __init__(self, harness: Harness, order: Order) -> None:
-        self._cache, engine = harness.cache, harness.engine.cache_name
+        self._harness, engine = harness, harness.engine.cache_name
         score = [getattr(order.battle, name) for name in Score.__struct_fields__]
         given = order.pending.checksum, score, digest(order.pairs()), _spans(order), _problem(harness, order)
         self.own = engine and Cache.key("diagnosis", given, engine, order.pending.settings)
@@ -57,23 +66,28 @@ class _Shelf:
         self.latest = None if harness.engine.opaque else Cache.key("diagnosis", given)
 
     def get(self, key: str | None) -> CorrectionResult | None:
-        kept = self._cache.get(key, tuple[Found, str, str]) if key else None
-        if not kept:
+        harness = self._harness
+        kept = harness.cache.get(key, _Kept) if key else None
+        if not kept or not harness.engine.still_has(kept.found.later_files):
             return None
-        rows, trail = map(self._cache.get_bytes, kept[1:])
-        return CorrectionResult(kept[0], rows, trail) if rows and trail else None
+        if harness.results.vouching and (kept.followed or key != self.own):
+            return None
+        rows, trail = harness.cache.get_bytes(kept.rows), harness.cache.get_bytes(kept.trail)
+        return CorrectionResult(kept.found, rows, trail) if rows and trail else None
 
-    def put(self, result: CorrectionResult) -> None:
-        if self.own and result.found.lasting:
-            kept = result.found, self._cache.put_bytes(result.rows), self._cache.put_bytes(result.trail)
+    def put(self, result: CorrectionResult, followed: bool) -> None:
+        cache = self._harness.cache
+        if self.own and result.trail:
+            kept = _Kept(result.found, cache.put_bytes(result.rows), cache.put_bytes(result.trail), followed)
             for key in filter(None, (self.own, self.latest)):
-                self._cache.put(key, kept)
+                cache.put(key, kept)
 
 
 def diagnosed(harness: Harness, orders: Sequence[Order]) -> Iterator[tuple[Battle, bytes]]:
     """Gives each battle its mistakes and its local error, and yields it with its rows' file, if it has one.
 
-    Each result is cached as it comes, so interrupted work resumes.
+    Each result is cached as it comes, so interrupted work resumes. A battle whose diagnosis breaks off is
+    diagnosed once more, with no corrected replay.
     """
     due = []
     for order in orders:
@@ -88,20 +102,26 @@ def diagnosed(harness: Harness, orders: Sequence[Order]) -> Iterator[tuple[Battl
             earlier = shelf.get(shelf.latest)
             yield (order, shelf, earlier), _job(harness, order, earlier.trail if earlier else b"")
 
-    lost = []
+    broken = []
     results = harness.progress(harness.executor().map(correct, jobs()), len(due), "Correcting replays")
     for (order, shelf, earlier), result in results:
-        if isinstance(result, Lost):
-            lost.append((order, result.reason))
-            continue
-        final = result or earlier
-        assert final
-        shelf.put(final)
-        yield _with(order.battle, final.found), final.rows
-    again = ((order, replace(_job(harness, order), problem=reason)) for order, reason in lost)
-    for order, result in harness.executor().map(correct, again):
-        final = result if isinstance(result, CorrectionResult) else CorrectionResult(Found([], LOST_TWICE))
-        yield _with(order.battle, final.found), final.rows
+        if isinstance(result, Lost | BrokenOff):
+            broken.append((order, _as_broken_off(result)))
+        else:
+            final = result or earlier
+            shelf.put(final, followed=result is None)
+            yield _with(order.battle, final.found), final.rows
+    again = (((order, why), _job(harness, order, problem=why.problem)) for order, why in broken)
+    for (order, why), result in harness.executor().map(correct, again):
+        if isinstance(result, CorrectionResult):
+            yield _with(order.battle, result.found, why.failure), result.rows
+        elif result:
+            why = _as_broken_off(result)
+            yield _with(order.battle, Found([], why.problem), why.failure), b""
+
+
+def _as_broken_off(result: Lost | BrokenOff) -> BrokenOff:
+    return BrokenOff(result.reason, breakdown(0, result.reason, "")) if isinstance(result, Lost) else result
 
 
 def _problem(harness: Harness, order: Order) -> str | None:
@@ -119,23 +139,22 @@ def _spans(order: Order) -> tuple[int, int]:
     return until, order.counted or until
 
 
-def _job(harness: Harness, order: Order, earlier: bytes = b"") -> CorrectionJob:
-    fixture, settings, problem = order.pending.fixture(), order.pending.settings, _problem(harness, order)
+def _job(harness: Harness, order: Order, earlier: bytes = b"", problem: str | None = None) -> CorrectionJob:
     return CorrectionJob(
         harness.required_engine,
-        fixture,
-        settings,
+        order.pending.fixture(),
+        order.pending.settings,
         order.battle,
         order.pairs(),
         *_spans(order),
-        problem,
+        _problem(harness, order) or problem,
         earlier,
     )
 
 
-def _with(battle: Battle, found: Found) -> Battle:
+def _with(battle: Battle, found: Found, failure: Breakdown | None = None) -> Battle:
     battle.mistakes, battle.not_corrected = found.mistakes, found.problem
-    battle.correction_failure = found.failure
+    battle.correction_failure = failure
     battle.local_error, battle.card_errors = found.local_error, found.card_errors
     return battle
 

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from parity.execution.settling.effects import Attempt
 from parity.execution.settling.values import in_doubt
 from parity.model.results import PlayRow
-from parity.model.script import Play, Script
+from parity.model.script import Play, PlayResult, Script
 from parity.scoring.score import play_row
 
 DEFAULT = "the default"
@@ -33,6 +33,19 @@ def play_rows(attempt: Attempt, settled: Mapping[Play, Play], cleared: Play | No
             row = replace(row, uncertain=why, doubted=() if play == cleared else values)
         rows.append(row)
     return rows
+
+
+def rows_again(script: Script, rows: Sequence[PlayRow], results: Sequence[PlayResult]) -> list[PlayRow]:
+    """The rows of a settled script that is played again. Each is as much in doubt as in `rows`.
+
+    A play that was refused then may be taken now, as on a corrected board.
+    """
+    return [
+        replace(
+            play_row(play, result), uncertain=row.uncertain, doubted=row.doubted, matters_to=row.matters_to
+        )
+        for play, row, result in zip(script.plays, rows, results, strict=False)
+    ]
 
 
 def _changes(listed: Play, taken: Play) -> dict[str, tuple[Any, Any]]:

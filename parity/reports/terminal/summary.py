@@ -84,7 +84,8 @@ def shortfalls(battles: list[Battle], by_outcome: Sequence[OutcomeBattle] = ()) 
                 )
             yield from (f"    {line}" for line in failure.traceback.splitlines())
         if failure := battle.correction_failure:
-            yield f"{battle.name}: FAILED on tick {failure.tick} of its corrected replay: {one_line(failure.reason)}"
+            when = f"on tick {failure.tick} of" if failure.tick else "in"
+            yield f"{battle.name}: FAILED {when} its corrected replay: {one_line(failure.reason)}"
             yield from (f"    {line}" for line in failure.traceback.splitlines())
     yield from said_once((b.name, one_line(n)) for b in battles for n in b.notes if n.startswith(WARNING))
     lines = outcomes.shortfalls(by_outcome)
