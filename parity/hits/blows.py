@@ -28,7 +28,9 @@ class Blow(NamedTuple):
     resized: bool = False  # of a culprit: both sides deal it, at different sizes
 
 
-class Explanation(NamedTuple):
+class BlowSum(NamedTuple):
+    """Some blows that explain a loss."""
+
     cost: float
     blows: tuple[Blow, ...]
 
@@ -120,16 +122,16 @@ def _takes(threat: Threat) -> list[int]:
     return [amount * count for amount in threat.amounts if amount for count in range(1, threat.pellets + 1)]
 
 
-def _sums(threats: Sequence[Threat], most: int) -> dict[int, Explanation]:
+def _sums(threats: Sequence[Threat], most: int) -> dict[int, BlowSum]:
     """The cheapest explanation of each total that the threats can take, up to the most."""
-    sums = {0: Explanation(0, ())}
+    sums = {0: BlowSum(0, ())}
     for threat in [t for t in threats if t.amounts and min(t.amounts) <= most][:MOST_THREATS]:
         takes = _takes(threat)
         for total, (cost, blows) in list(sums.items()):
             cost += SWARM_COST if any(b.card == threat.card for b in blows) else threat.doubt + BLOW_COST
             for taken in takes if cost <= DEAREST else ():
                 if total + taken <= most and (total + taken not in sums or cost < sums[total + taken].cost):
-                    sums[total + taken] = Explanation(cost, (*blows, _blow(threat, taken)))
+                    sums[total + taken] = BlowSum(cost, (*blows, _blow(threat, taken)))
     return sums
 
 
@@ -137,7 +139,7 @@ def _explain(threats: Sequence[Threat], lost: int, decay: int) -> list[Blow]:
     """The cheapest blows that add up to a loss, the largest first. None where two cards' misfits do as well."""
     sums = _sums(threats, lost)
     fits = [sums[total] for total in range(max(lost - decay, 1), lost + 1) if total in sums]
-    best = min(fits, key=lambda fit: fit.cost, default=Explanation(math.inf, ()))
+    best = min(fits, key=lambda fit: fit.cost, default=BlowSum(math.inf, ()))
     if best.cost > MISFIT_COST + BLOW_COST:
         misfits = _misfits(threats, lost, sums)
         if misfits and misfits[0].cost < best.cost:
@@ -147,7 +149,7 @@ def _explain(threats: Sequence[Threat], lost: int, decay: int) -> list[Blow]:
     return sorted(best.blows, key=lambda blow: -blow.amount)
 
 
-def _misfits(threats: Sequence[Threat], lost: int, sums: dict[int, Explanation]) -> list[Explanation]:
+def _misfits(threats: Sequence[Threat], lost: int, sums: dict[int, BlowSum]) -> list[BlowSum]:
     """Those whose last blow is of a wrong size, beside at most one other that is due. The cheapest is first."""
     found = []
     beside = {total: fit for total, fit in sums.items() if total < lost and fit.cost <= BLOW_COST + 1}
@@ -156,7 +158,7 @@ def _misfits(threats: Sequence[Threat], lost: int, sums: dict[int, Explanation])
             off = min((abs(math.log((lost - total) / taken)) for taken in _takes(threat)), default=0)
             if off <= math.log(WIDEST_MISFIT) and all(blow.dealer != threat.dealer for blow in blows):
                 cost += threat.doubt + BLOW_COST + MISFIT_COST + 3 * off
-                found.append(Explanation(cost, (*blows, _blow(threat, lost - total, exact=False))))
+                found.append(BlowSum(cost, (*blows, _blow(threat, lost - total, exact=False))))
     return sorted(found, key=lambda fit: fit.cost)
 
 

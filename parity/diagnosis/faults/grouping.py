@@ -11,7 +11,7 @@ Each slip is asked in turn whether it continues a mistake, by `CONTINUATIONS`, o
 from collections.abc import Callable
 
 from parity.diagnosis.faults import origins
-from parity.diagnosis.faults.past import Groups, Past, Rule, Sign, Trace, answers
+from parity.diagnosis.faults.past import Groups, Past, Sign, SlipRule, Trace, answers
 from parity.diagnosis.faults.turns import turns
 from parity.diagnosis.replay.slip_groups import BIRTHS, HITS, SETTLING, SlipGroup, is_slight
 from parity.diagnosis.replay.slips import Corrected, Slip
@@ -100,7 +100,7 @@ def shot_again(past: Past, slip: Slip) -> Groups:
 
 
 CONTINUATIONS = (
-    Rule(("wear", "hp", "position", "target", "path_n"), goes_on),
-    Rule(BIRTHS, same_wave),
-    Rule(HITS, shot_again),
+    SlipRule(("wear", "hp", "position", "target", "path_n"), goes_on),
+    SlipRule(BIRTHS, same_wave),
+    SlipRule(HITS, shot_again),
 )

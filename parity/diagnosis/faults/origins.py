@@ -7,7 +7,7 @@ and the first in `ORIGINS` that offers a mistake decides.
 import math
 from itertools import pairwise
 
-from parity.diagnosis.faults.past import Groups, Past, Rule, Stranger, point_of, unit_of
+from parity.diagnosis.faults.past import Groups, Past, SlipRule, Stranger, point_of, unit_of
 from parity.diagnosis.replay.slip_groups import (
     BIRTHS,
     DEATHS,
@@ -202,23 +202,23 @@ def _is_pushed(slip: Slip) -> bool:
 CONDUCT = ("position", "target", "path_n")
 IN_LIFE = ("wear", *HITS, *CONDUCT)
 ORIGINS = (
-    Rule(HITS, hit_made_up),
-    Rule(("wear", "hp", "position", "target"), passed_over),
-    Rule((*BIRTHS, *IN_LIFE), same_frame),
-    Rule((*DEATHS, "target"), left_with_wrong_hp),
-    Rule(("wear", "hp"), decay_out_of_step),
-    Rule(IN_LIFE, unit_lacking),
-    Rule(IN_LIFE, unit_too_many),
-    Rule(HITS, attacker_out_of_step),
-    Rule(("wear", *DEATHS, *BIRTHS), born_wrong),
-    Rule(HITS, same_blast),
-    Rule(BIRTHS, spawner_out_of_step),
-    Rule(BIRTHS, came_with_its_kin),
-    Rule(CONDUCT, is_a_stand_in),
-    Rule(("path_n",), still_on_a_wrong_route),
-    Rule(("position", "target"), leaves_a_fight),
-    Rule(CONDUCT, its_last_slip),
-    Rule(CONDUCT, its_target_slipped),
-    Rule(("position",), jostled),
-    Rule(("position",), out_of_stride),
+    SlipRule(HITS, hit_made_up),
+    SlipRule(("wear", "hp", "position", "target"), passed_over),
+    SlipRule((*BIRTHS, *IN_LIFE), same_frame),
+    SlipRule((*DEATHS, "target"), left_with_wrong_hp),
+    SlipRule(("wear", "hp"), decay_out_of_step),
+    SlipRule(IN_LIFE, unit_lacking),
+    SlipRule(IN_LIFE, unit_too_many),
+    SlipRule(HITS, attacker_out_of_step),
+    SlipRule(("wear", *DEATHS, *BIRTHS), born_wrong),
+    SlipRule(HITS, same_blast),
+    SlipRule(BIRTHS, spawner_out_of_step),
+    SlipRule(BIRTHS, came_with_its_kin),
+    SlipRule(CONDUCT, is_a_stand_in),
+    SlipRule(("path_n",), still_on_a_wrong_route),
+    SlipRule(("position", "target"), leaves_a_fight),
+    SlipRule(CONDUCT, its_last_slip),
+    SlipRule(CONDUCT, its_target_slipped),
+    SlipRule(("position",), jostled),
+    SlipRule(("position",), out_of_stride),
 )

@@ -123,12 +123,12 @@ Groups = Iterator[SlipGroup | None]  # the mistakes that a rule offers for a sli
 Sign = Callable[[Past, Slip], Groups]
 
 
-class Rule(NamedTuple):
+class SlipRule(NamedTuple):
     kinds: Collection[str]  # of the slips that it is asked about; "wear" is a building's slightly wrong hp
     sign: Sign
 
 
-def answers(rules: Iterable[Rule], past: Past, slip: Slip) -> Iterator[tuple[Sign, SlipGroup]]:
+def answers(rules: Iterable[SlipRule], past: Past, slip: Slip) -> Iterator[tuple[Sign, SlipGroup]]:
     """Each mistake that the rules offer for a slip, in their order, with the sign that offers it."""
     kind = "wear" if is_wear(slip, past.truth) else slip.kind
     for kinds, sign in rules:

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 
-from parity.diagnosis.faults.sorting import Placed, first_ticks, sorted_into_faults, ticks_after
+from parity.diagnosis.faults.sorting import InBattle, first_ticks, sorted_into_faults, ticks_after
 from parity.diagnosis.faults.steady import steady_faults
 from parity.model.findings import EXCUSES, LAST_CAUSES, UNKNOWN, Fault, Measurement
 from parity.model.results import Battle
@@ -30,7 +30,7 @@ EFFECTS = {
     "count": ("spawn",),
 }
 UNCONFIRMED = 1 / 3  # of its weight, for a fault that may follow from another
-Found = tuple[Fault, list[Placed], bool]  # a fault, its mistakes, and whether it is one of most cards
+Found = tuple[Fault, list[InBattle], bool]  # a fault, its mistakes, and whether it is one of most cards
 
 
 def faults_of(
@@ -52,7 +52,7 @@ def faults_of(
 
 
 def _gathered(battles: Sequence[Battle], measured: Sequence[MeasuredFault]) -> Iterator[Found]:
-    left = [Placed(b, m) for b in battles for m in b.mistakes or () if m.cause not in EXCUSES]
+    left = [InBattle(b, m) for b in battles for m in b.mistakes or () if m.cause not in EXCUSES]
     for fault, until in steady_faults(battles):
         yield fault, [one for one in left if one.mistake.tick < until.get(one.battle.name, 0)], True
         left = [one for one in left if one.mistake.tick >= until.get(one.battle.name, 0)]
@@ -69,14 +69,14 @@ def _gathered(battles: Sequence[Battle], measured: Sequence[MeasuredFault]) -> I
     yield from ((fault, placed, False) for fault, placed in sorted_into_faults(left, len(played)))
 
 
-def _explains(fault: MeasuredFault, placed: Placed) -> bool:
+def _explains(fault: MeasuredFault, placed: InBattle) -> bool:
     """A wrong step does not explain a mistake that points to another quantity, such as a charge."""
     mistake = placed.mistake
     fits = mistake.cause in EFFECTS[fault.quantity] and mistake.quantity in (None, fault.quantity)
     return fits and any(card in fault.cards for card in placed.cards)
 
 
-def _measured_fault(fault: MeasuredFault, explained: Sequence[Placed], battles: Sequence[Battle]) -> Fault:
+def _measured_fault(fault: MeasuredFault, explained: Sequence[InBattle], battles: Sequence[Battle]) -> Fault:
     """Where no mistake shows it, it is taken to show from the first play of one of its cards."""
     starts = {
         battle.name: min((play.tick for play in battle.plays if play.card in fault.cards), default=0)

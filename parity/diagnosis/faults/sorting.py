@@ -22,7 +22,7 @@ NAMED = 3  # cards that a fault's words list
 OFF_BEAT = "lands hits at other times"
 
 
-class Placed(NamedTuple):
+class InBattle(NamedTuple):
     """A mistake in its battle."""
 
     battle: Battle
@@ -39,10 +39,12 @@ class Placed(NamedTuple):
         return self.mistake is (self.battle.mistakes or [])[0]
 
 
-def sorted_into_faults(placed: Sequence[Placed], cards_played: int) -> Iterator[tuple[Fault, list[Placed]]]:
+def sorted_into_faults(
+    placed: Sequence[InBattle], cards_played: int
+) -> Iterator[tuple[Fault, list[InBattle]]]:
     """A card that hits at another pace lands hits early, late, and on one side only. Those say the same."""
     off_beat = {m.card for _, m in placed if m.quantity == "hit_interval"}
-    alike: dict[tuple[str, str], list[Placed]] = defaultdict(list)
+    alike: dict[tuple[str, str], list[InBattle]] = defaultdict(list)
     for one in placed:
         m = one.mistake
         of_its_hits = m.cause in ("attack-timing", "damage") and m.quantity in (None, "hit_interval")
@@ -55,11 +57,11 @@ def sorted_into_faults(placed: Sequence[Placed], cards_played: int) -> Iterator[
             yield _fault(sorted(cards), theirs), theirs
 
 
-def _by_culprit(left: list[Placed]) -> dict[str, list[Placed]]:
+def _by_culprit(left: list[InBattle]) -> dict[str, list[InBattle]]:
     """Where either of two cards may be the culprit, the one in the most mistakes takes them."""
     culprits = {}
     while left:
-        votes: dict[str, list[Placed]] = defaultdict(list)
+        votes: dict[str, list[InBattle]] = defaultdict(list)
         for one in left:
             for card in dict.fromkeys(one.cards):
                 votes[card].append(one)
@@ -68,7 +70,7 @@ def _by_culprit(left: list[Placed]) -> dict[str, list[Placed]]:
     return culprits
 
 
-def _case_against(card: str, placed: Sequence[Placed]) -> tuple[bool, float, int]:
+def _case_against(card: str, placed: Sequence[InBattle]) -> tuple[bool, float, int]:
     """Whether a card is a credible culprit of these, how strongly, and in how many battles."""
     culprits = [one.mistake.card for one in placed]
     named, battles = culprits.count(card), len({one.battle.name for one in placed})
@@ -80,7 +82,7 @@ def _case_against(card: str, placed: Sequence[Placed]) -> tuple[bool, float, int
     return card != UNKNOWN, named + SUSPECTED * (len(placed) - named), battles
 
 
-def _sharing(culprits: dict[str, list[Placed]], widespread: float) -> list[list[str]]:
+def _sharing(culprits: dict[str, list[InBattle]], widespread: float) -> list[list[str]]:
     """The cards of each fault. What one card does far more often than the rest is its own."""
     named, total = [card for card in culprits if card != UNKNOWN], sum(map(len, culprits.values()))
     by_amount: dict[float | None, list[str]] = defaultdict(list)
@@ -99,14 +101,14 @@ def _not_in(groups: list[list[str]], cards: list[str]) -> list[str]:
     return [card for card in cards if not any(card in group for group in groups)]
 
 
-def _amount(placed: Sequence[Placed]) -> float | None:
+def _amount(placed: Sequence[InBattle]) -> float | None:
     """The ratio, to the nearest twentieth, or the lag that most of some mistakes show."""
     amounts = (round(20 * m.ratio) / 20 if m.ratio else m.lag for _, m in placed)
     amount, count = Counter(amounts).most_common(1)[0]
     return amount if 2 * count > len(placed) else None
 
 
-def _quantity(placed: Sequence[Placed]) -> tuple[str | None, float | None]:
+def _quantity(placed: Sequence[InBattle]) -> tuple[str | None, float | None]:
     """The one that a third or more of the mistakes point to, and their middle ratio."""
     for quantity, count in Counter(m.quantity for _, m in placed if m.quantity).most_common(1):
         if 3 * count >= len(placed):
@@ -115,7 +117,7 @@ def _quantity(placed: Sequence[Placed]) -> tuple[str | None, float | None]:
     return None, None
 
 
-def _subject(cards: list[str], placed: Sequence[Placed]) -> str:
+def _subject(cards: list[str], placed: Sequence[InBattle]) -> str:
     """A card that is only near its fault's mistakes is not said to make them."""
     if len(cards) > NAMED:
         return f"Each of {len(cards)} cards"
@@ -129,7 +131,7 @@ def _subject(cards: list[str], placed: Sequence[Placed]) -> str:
     return f"A unit that meets {card}" if own_conduct and mostly_suspect else card
 
 
-def _fault(cards: list[str], placed: Sequence[Placed]) -> Fault:
+def _fault(cards: list[str], placed: Sequence[InBattle]) -> Fault:
     battle, first = min(
         placed, key=lambda one: (one.mistake.card not in cards, not one.opens, one.mistake.tick)
     )
@@ -152,7 +154,7 @@ def _fault(cards: list[str], placed: Sequence[Placed]) -> Fault:
     )
 
 
-def first_ticks(placed: Sequence[Placed]) -> dict[str, int]:
+def first_ticks(placed: Sequence[InBattle]) -> dict[str, int]:
     """By battle."""
     return {battle.name: m.tick for battle, m in sorted(placed, key=lambda one: -one.mistake.tick)}
 
