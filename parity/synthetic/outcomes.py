@@ -3,7 +3,7 @@
 import dataclasses
 import random
 from collections.abc import Sequence
-from itertools import chain, repeat
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -19,7 +19,7 @@ from parity.model.cards import CardTable
 from parity.model.digests import pretty_json
 from parity.model.errors import ParityError
 from parity.model.outcome import Outcome
-from parity.model.script import Play, PlayResult, Script
+from parity.model.script import Play, Script
 from parity.model.table import ABSENT
 from parity.recordings import tables
 from parity.recordings.outcome_tables import HP_COLUMNS
@@ -52,7 +52,7 @@ def _on_open_ground(play: Play) -> Play:
 def _battle(
     engine: Engine, cards: CardTable, usable: Sequence[str], recipe: Recipe
 ) -> tuple[Script, Outcome]:
-    """It is played once. A play that the engine refused changed nothing, and is left out."""
+    """What the engine refuses is left out. Without a card the rest are dealt otherwise, so it is then played again."""
     rng = random.Random(f"{recipe.seed}/{recipe.number}/outcome")
     # With one seed for all, each card would meet the same few in every deck, and share their faults.
     script = invented_script(
@@ -60,12 +60,15 @@ def _battle(
     )
     seed = script.seed % (2**31 - 1) + 1  # it is stored as an int32, and 0 would say that there is none
     script = replace(script, seed=seed, plays=list(map(_on_open_ground, script.plays)))
-    ending = play_to_end(engine, script, {}, Outcome(tick=recipe.ticks))
-    if why := ending.stop or (ending.failure and ending.failure.reason):
-        raise ParityError(f"battle {recipe.number + 1} could not be recorded: {why}")
-    last = ending.outcome.end or recipe.ticks
-    results = zip(script.plays, chain(ending.plays, repeat(PlayResult())), strict=False)
-    return replace(script, plays=[p for p, r in results if p.tick <= last and not r.refused]), ending.outcome
+    while True:
+        ending = play_to_end(engine, script, {}, Outcome(tick=recipe.ticks))
+        if why := ending.stop or (ending.failure and ending.failure.reason):
+            raise ParityError(f"battle {recipe.number + 1} could not be recorded: {why}")
+        script = script.until(ending.outcome.end or recipe.ticks)
+        refused = [play for play, result in zip(script.plays, ending.plays, strict=False) if result.refused]
+        script = replace(script, plays=[play for play in script.plays if play not in refused])
+        if all(play.kind == "ability" for play in refused):
+            return script, ending.outcome
 
 
 def _record_batch(job: tuple[RequiredEngine, CardTable, Sequence[Recipe]]) -> list[tuple[Script, Outcome]]:

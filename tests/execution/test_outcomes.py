@@ -100,6 +100,12 @@ def test_a_play_in_the_enemys_half_is_made_and_counted_as_refused(here):
     assert battle.outcome.engine.tower_hp[4] < 3052
 
 
+def test_a_press_shows_a_hero_where_forms_are_not_recorded(here):
+    plays = "tick,side,card,x,y,kind\n100,0,knight,3500,9500,\n150,0,knight,,,ability\n"
+    (write("hero", {"tick": 200, "crowns": [0, 0]}) / "plays.csv").write_text(plays)
+    assert [(b.status, b.refused) for b in api.run().run.outcome_battles] == [("whole", ())]
+
+
 def test_a_battle_with_random_draws_and_no_seed_accuses_no_card(here):
     for name, seed in (("seeded", 7), ("unseeded", 0)):
         write(name, {"tick": 200, "crowns": [1, 0]}, "100,0,hunter,3500,9500", seed=seed)

@@ -94,6 +94,8 @@ def prepared(setup: Setup, chosen: Chosen) -> Iterator[Prepared]:
             continue
         if chosen.cards and not any(play.card in chosen.cards for play in script.plays):
             continue
+        if not recording.states_forms:
+            script = _with_heroes(script, cards)
         battle, notes = _described(replace(battle, notes=notes), recording, script, cards), ()
         battle.unloadable = next((p.card for p in script.plays if p.card not in census.loadable), None)
         battle.reason = script.stop.reason if script.stop else lacking
@@ -111,6 +113,19 @@ def _check_presses(script: Script, cards: CardTable) -> None:
             f"side {unknown.side} presses the button of {unknown.card} on tick {unknown.tick}, "
             "but has played no hero or champion"
         )
+
+
+def _with_heroes(script: Script, cards: CardTable) -> Script:
+    """Where forms are not recorded, a press of a card that is no champion shows it to be its side's hero."""
+    pressed = {(play.side, play.card) for play in script.plays if play.kind == "ability"}
+    heroes = {
+        (side, name) for side, name in pressed if name in cards.cards and "hero" in cards.cards[name].ids
+    }
+    plays = [
+        replace(play, form="hero") if play.kind == "card" and (play.side, play.card) in heroes else play
+        for play in script.plays
+    ]
+    return replace(script, plays=plays)
 
 
 def _described(
