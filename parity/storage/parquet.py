@@ -77,15 +77,16 @@ def write(arrays: Mapping[str, Any], metadata: Mapping[str, str | bytes]) -> byt
 
 
 @contextlib.contextmanager
-def _reading(name: str) -> Iterator[None]:
+def reading(name: str, complaint: str = "is not readable Parquet") -> Iterator[None]:
+    """Says which file is at fault, whatever its content makes a reader raise."""
     try:
         yield
-    except (pa.ArrowException, OSError, ValueError) as error:
-        raise RecordingError(f"{name} is not readable Parquet: {one_line(error)}") from error
+    except (pa.ArrowException, OSError, KeyError, ValueError, TypeError, OverflowError) as error:
+        raise RecordingError(f"{name} {complaint}: {one_line(error)}") from error
 
 
 def column_names(data: bytes, name: str) -> list[str]:
-    with _reading(name):
+    with reading(name):
         return list(pq.read_schema(pa.BufferReader(data)).names)
 
 
@@ -93,7 +94,7 @@ def read(
     data: bytes, name: str, columns: Sequence[str] | None = None, rows: limits.Limit = limits.ROWS
 ) -> Any:
     """An Arrow table from bytes that may come from anywhere. Of `columns`, it has those that the file does."""
-    with _reading(name):
+    with reading(name):
         opened = functools.partial(pq.ParquetFile, pa.BufferReader(data), page_checksum_verification=True)
         file = opened()
         if texts := [field.name for field in file.schema_arrow if pa.types.is_string(field.type)]:
@@ -170,7 +171,7 @@ def encode_script(script: Script, pin: Pin) -> bytes:
 def decode_script(data: bytes) -> tuple[Script, dict[str, str]]:
     """The script and its pin."""
     table = read(data, "script.parquet")
-    try:
+    with reading("script.parquet", "is not a script"):
         pin = pin_of(table)
         check_format(pin.pop("format", None), FORMAT, "script.parquet")
         limits.PLAYS.check(table.num_rows)
@@ -180,8 +181,6 @@ def decode_script(data: bytes) -> tuple[Script, dict[str, str]]:
         ]
         plays = msgspec.convert(rows, list[Play])
         script = stream.decode(pin.pop("setup").encode(), Script, "script.parquet")
-    except (KeyError, ValueError, TypeError) as error:
-        raise RecordingError(f"script.parquet is not a script: {one_line(error)}") from error
     return msgspec.structs.replace(script, plays=plays), pin
 
 
@@ -268,9 +267,7 @@ def encode_truth(truth: Table, pin: Pin) -> bytes:
 def decode_truth(data: bytes) -> tuple[Table, dict[str, str]]:
     """The truth and its pin."""
     arrow = read(data, "truth.parquet")
-    try:
+    with reading("truth.parquet", "is not a truth"):
         pin = pin_of(arrow)
         check_format(pin.pop("format", None), FORMAT, "truth.parquet")
         return table_from(arrow, ticks_from(pin.pop("ticks")))[0].check(), pin
-    except (KeyError, ValueError, TypeError, OverflowError) as error:
-        raise RecordingError(f"truth.parquet is not a truth: {one_line(error)}") from error

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from parity.model.digests import compact_json
-from parity.model.errors import ParityError, one_line
 from parity.model.results import FORMAT
 from parity.model.table import ABSENT, Ints, picked
 from parity.scoring.pairing import Pairs
@@ -37,7 +36,7 @@ def encode(paired: Paired) -> bytes:
 
 def for_life(arrow: Any, name: str) -> tuple[Pairs, Ints]:
     """The pairs of a file that has a `track` for each row, and the file's row of each recorded one."""
-    try:
+    with parquet.reading(name, "does not hold pairs"):
         stated = parquet.pin_of(arrow)
         check_format(stated.get("format"), FORMAT, name)
         ticks = parquet.ticks_from(stated["ticks"])
@@ -47,8 +46,6 @@ def for_life(arrow: Any, name: str) -> tuple[Pairs, Ints]:
         track = parquet.int_column(arrow, "track")[engine_rows[engine.bounds[:-1]]]
         if track.min(initial=0) < 0:
             raise ValueError("a track names no entity")
-    except (KeyError, ValueError, TypeError) as error:
-        raise ParityError(f"{name} does not hold pairs: {one_line(error)}") from error
     partner = np.full(len(truth.entities), -1)
     partner[track[track < len(partner)]] = np.flatnonzero(track < len(partner))
     return Pairs(truth, engine, engine.row_at(partner[truth.entity], truth.frame), partner), recorded_rows
@@ -58,11 +55,9 @@ def decode(data: bytes) -> Paired:
     arrow = parquet.read(data, NAME)
     life, recorded_rows = for_life(arrow, NAME)
     truth, engine = life.truth, life.engine
-    try:
+    with parquet.reading(NAME, "does not hold pairs"):
         tick_mate = np.maximum(parquet.int_column(arrow, "tick_mate")[recorded_rows], -1)
         if tick_mate.max(initial=-1) >= len(engine.entities):
             raise ValueError("a mate names no entity")
-    except (KeyError, ValueError, TypeError) as error:
-        raise ParityError(f"{NAME} does not hold pairs: {one_line(error)}") from error
     nobody = np.full(len(truth.entities), -1)
     return Paired(Pairs(truth, engine, engine.row_at(tick_mate, truth.frame), nobody, life), life)
