@@ -10,6 +10,7 @@ from parity.api.engines import recordings_folder
 from parity.api.project import Common, PathLike, resolve, selection
 from parity.engines import builtin
 from parity.execution.jobs.harness import Harness
+from parity.recordings import sources
 from parity.reports.terminal.untested import render
 from parity.scenes import ledger_file, ledger_search
 from parity.scenes.ledger_file import LedgerScene
@@ -66,7 +67,8 @@ def untested(*paths: PathLike, reference: str = builtin.NAME, **common: Unpack[C
     >>> api.untested("recordings").battles[0].plays  # doctest: +SKIP
     """
     project, options = resolve(common)
-    has_recordings = paths or any(project.path(path).exists() for path in options.recordings)
+    usual = (project.path(path) for path in options.recordings)
+    has_recordings = paths or sources.survey(filter(Path.exists, usual)).sources
     with _on_reference(reference, common) as harness:
         found = what_to_record(harness, selection(common, paths) if has_recordings else None)
     path = project.workspace.reports / "untested.txt"

@@ -54,7 +54,7 @@ def standing(battle: Battle, run: Run) -> Standing:
         return "wrong"
     if battle.status != "whole":
         return "not loaded" if battle.limit in ("card", "adapter", "option") else "wrong"
-    if "hp" in _not_given(battle, run):
+    if "hp" in _not_given(battle, run) or any(play.refused for play in battle.plays):
         return "wrong"
     if is_exact(battle):
         return "exact"
@@ -128,6 +128,9 @@ class _Ways:
         for play in (play for play in battle.plays if play.would_move):
             evidence = f"the engine would lay the {play.card} of tick {play.tick} on {play.would_move}"
             ways.setdefault("moved tap", Simplest(battle, "spawn", evidence))
+        for play in (play for play in battle.plays if play.refused and not ways):
+            evidence = f"the engine refuses the {play.card} of tick {play.tick}: {play.refused}"
+            ways[play.card, "refused"] = Simplest(battle, "play", evidence)
         if "hp" in _not_given(battle, self._run):
             ways["no hp"] = Simplest(battle, "set-up", "the engine gives no hp")
         reason = battle.reason or "it was not played whole"

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from msgspec import Struct
 
-from parity.model.script import Point
+from parity.model.script import Group, Point
 from parity.model.table import Entity, Table
 from parity.scenes.telling import COMPARED, boards, compared
 
@@ -40,8 +40,8 @@ def _rows(table: Table, frame: int, columns: Sequence[str]) -> dict[object, tupl
     return rows
 
 
-def first_look(own: Table, other: Table, card: str | None = None) -> Look | None:
-    """At the first place or hp that differs, or failing that a target or a route; at a unit of `card` if it can be.
+def first_look(own: Table, other: Table, group: Group | None = None) -> Look | None:
+    """At the first place or hp that differs, or failing that a target or a route; at a unit of `group` if it can be.
 
     The two tables have the same ticks.
     """
@@ -51,7 +51,9 @@ def first_look(own: Table, other: Table, card: str | None = None) -> Look | None
             only_ours = [row for key, row in ours.items() if key not in theirs]
             only_theirs = [row for key, row in theirs.items() if key not in ours]
             if differing := only_ours + only_theirs:
-                entity, seen = min(differing, key=lambda row: row[0].card != card)
+                entity, seen = min(
+                    differing, key=lambda row: Group(1 if row[0].side else 0, row[0].card) != group
+                )
                 sightings = (_nearest(rows, entity, seen) for rows in (only_ours, only_theirs))
                 return Look(int(own.ticks[frame]), entity.side, entity.label, *sightings)
     return None

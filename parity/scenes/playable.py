@@ -59,6 +59,10 @@ def _in_hand_as(play: Play) -> str:
 def _deck(plays: Sequence[Play], cards: CardTable) -> list[Role]:
     """The cards that are played, and then the cheapest spells that leave nothing on the board."""
     forms: dict[str, Form] = {_in_hand_as(play): play.form for play in plays if play.kind != "ability"}
+    if any(play.kind == "card" and play.form != forms[play.card] for play in plays):
+        raise NotPlayable("one side plays a card in two forms")
+    if max(Counter(play.card for play in plays if play.form == "ev1").values(), default=0) > 1:
+        raise NotPlayable("one side plays an evolution twice, with no cycle between")
     allowed = holdable(cards)
     if lacking := forms.keys() - allowed:
         raise NotPlayable(f"no ordinary deck holds {min(lacking)}")

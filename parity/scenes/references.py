@@ -21,10 +21,6 @@ class Reference(Struct, frozen=True):
     settings: Settings = {}
 
 
-class NoReference(ParityError):
-    """Nothing at hand is known to be right at a mistake."""
-
-
 def reference_for(harness: Harness, battle: Battle, mistake: Mistake) -> Reference:
     """The engine that made the recording, or else the harness's own under the settings that mend the mistake."""
     if battle.made_by and (spec := next(_makers(harness, battle.made_by), None)):
@@ -35,7 +31,7 @@ def reference_for(harness: Harness, battle: Battle, mistake: Mistake) -> Referen
         whose = f"the engine that made it, {battle.made_by or 'which it does not name'}, is not at hand"
     advice = "name an engine that is right there with --reference SPEC"
     if not harness.engine.ledger:
-        raise NoReference(
+        raise ParityError(
             f"{whose}, and this engine lists no settings that could mend it; {advice}, such as {builtin.NAME}"
         )
     paths = [harness.workspace.root / Path(path) for path in (battle.source, *battle.seats)]
@@ -44,7 +40,7 @@ def reference_for(harness: Harness, battle: Battle, mistake: Mistake) -> Referen
     for remedy in found.remedies:
         if remedy.whole:
             return Reference(harness.options.engine, harness.options.settings | parse_settings(remedy.set))
-    raise NoReference(
+    raise ParityError(
         f"{whose}, and none of the engine's {found.candidates:,} other values mends it; {advice}"
     )
 

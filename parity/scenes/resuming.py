@@ -1,7 +1,7 @@
 """Does long work in parts, here or on the cluster. Each part is cached as it comes, so interrupted work resumes."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
 from parity.engines.client import Engine
@@ -29,20 +29,34 @@ def _do(job: tuple[Work[P, R], RequiredEngine, CardTable, P]) -> list[R]:
     return work(engine_for(engine), cards, part)
 
 
+def resumed(
+    harness: Harness, do: Callable[[P], list[R]], jobs: Sequence[tuple[str | None, P]], kind: Any, label: str
+) -> Iterator[tuple[int, list[R] | Lost]]:
+    """Each job's place and results, in any order. A job comes with its key in the cache, if it may be kept.
+
+    `kind` is the type of one result.
+    """
+    due = []
+    for k, (key, job) in enumerate(jobs):
+        kept = harness.cache.get(key, list[kind]) if key else None
+        if kept is None:
+            due.append((k, job))
+        else:
+            yield k, kept
+    for k, result in harness.progress(harness.executor().map(do, due), len(due), label):
+        if (key := jobs[k][0]) and not isinstance(result, Lost):
+            harness.cache.put(key, result)
+        yield k, result
+
+
 def in_parts(harness: Harness, work: Work[P, R], parts: Sequence[P], kind: Any, label: str) -> list[R]:
-    """The results of all the parts, in their order. `kind` is the type of one result."""
+    """The results of all the parts, in their order."""
     engine, cards = harness.engine.cache_name, harness.setup.cards(Provenance())
-    keys = [engine and Cache.key(work.__qualname__, engine, part) for part in parts]
-    results = [harness.cache.get(key, list[kind]) if key else None for key in keys]
-    due = [
-        (k, (work, harness.required_engine, cards, part))
-        for k, part in enumerate(parts)
-        if results[k] is None
-    ]
-    for k, result in harness.progress(harness.executor().map(_do, due), len(due), label):
+    keys = [engine and Cache.key(work.__qualname__, engine, cards.hash, part) for part in parts]
+    jobs = [(work, harness.required_engine, cards, part) for part in parts]
+    results: dict[int, list[R]] = {}
+    for k, result in resumed(harness, _do, list(zip(keys, jobs, strict=True)), kind, label):
         if isinstance(result, Lost):
             raise ParityError(f"{label.lower()} failed: {result.reason}")
         results[k] = result
-        if key := keys[k]:
-            harness.cache.put(key, result)
-    return [one for result in results for one in result or ()]
+    return [one for k in sorted(results) for one in results[k]]

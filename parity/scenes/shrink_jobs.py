@@ -7,6 +7,7 @@ from pathlib import Path
 
 from msgspec import Struct, structs
 
+from parity.diagnosis.rules.plays import UNSEEN
 from parity.engines.client import Engine
 from parity.execution.corpus.setup import Setup
 from parity.execution.jobs.harness import Harness
@@ -24,6 +25,7 @@ from parity.model.results import Battle
 from parity.model.script import Play
 from parity.model.wording import count_of
 from parity.scenes.references import Reference, reference_for
+from parity.scenes.resuming import resumed
 from parity.scenes.shrinking import STAGINGS, MistakeShown, Sought, smallest_scene
 from parity.scenes.staging import Surroundings, surroundings
 from parity.scenes.trial import Label, Terms, Trials
@@ -118,30 +120,21 @@ class Shrinking:
         self._setups: dict[str, Setup] = {}
 
     def shrink(self, chosen: Sequence[tuple[Battle, int]], folder: Path) -> list[Shrunk]:
-        harness, due = self._harness, list[tuple[Shrunk, str | None, _Job]]()
+        harness, due, jobs = self._harness, list[Shrunk](), list[tuple[str | None, _Job]]()
         results = [Shrunk(battle=b.name, number=n, original=(b.mistakes or [])[n - 1]) for b, n in chosen]
         with contextlib.ExitStack() as self._open:
             steps = harness.progress(zip(results, chosen, strict=True), len(chosen), "Choosing references")
             for result, (battle, _) in steps:
                 try:
-                    key, job = self._job(result, battle)
+                    jobs.append(self._job(result, battle))
+                    due.append(result)
                 except ParityError as error:
                     result.reason = str(error)
-                    continue
-                kept = harness.cache.get(key, list[MistakeShown]) if key else None
-                if kept is None:
-                    due.append((result, key, job))
-                else:
-                    self._save(result, kept, folder)
-        done = harness.executor().map(_shrink, ((k, job) for k, (_, _, job) in enumerate(due)))
-        for k, found in harness.progress(done, len(due), "Shrinking"):
-            result, key, _ = due[k]
+        for k, found in resumed(harness, _shrink, jobs, MistakeShown, "Shrinking"):
             if isinstance(found, Lost):
-                result.reason = found.reason
-                continue
-            if key:
-                harness.cache.put(key, found)
-            self._save(result, found, folder)
+                due[k].reason = found.reason
+            else:
+                self._save(due[k], found, folder)
         return results
 
     def _setup(self, reference: Reference) -> Setup:
@@ -156,6 +149,11 @@ class Shrinking:
 
     def _job(self, result: Shrunk, battle: Battle) -> tuple[str | None, _Job]:
         harness, mistake = self._harness, result.original
+        if mistake.summary == UNSEEN:
+            raise ParityError(
+                "it was made before the frames begin, so nothing says what a scene should show; "
+                "choose a later one with --mistake N"
+            )
         result.reference = Reference(self._given) if self._given else reference_for(harness, battle, mistake)
         own, other = harness.setup, self._setup(result.reference)
         script = as_settled(self._saved.script(battle), battle.plays)
@@ -168,10 +166,14 @@ class Shrinking:
         shared = {key: value for key, value in of_reference.items() if of_engine.get(key) == value}
         source = Provenance("engine", settings=shared)
         terms = [Terms(setup.settings(source), setup.cards(source)) for setup in (own, other)]
+        if own.engine is other.engine and terms[0] == terms[1]:
+            raise ParityError(
+                "the reference is the engine itself, under the same settings, so no scene can tell them apart"
+            )
         loadable = {*own.census(terms[0].settings).loadable} & {*other.census(terms[1].settings).loadable}
         if mistake.card not in loadable and any(play.card == mistake.card for play in script.plays):
             raise ParityError(f"the reference cannot load {mistake.card}")
-        plays = [_as_tap(play) for play in script.plays if play.card in loadable]
+        plays = [Play(**play.as_command()) for play in script.plays if play.card in loadable]
         script = structs.replace(script, plays=plays, listed=None, arms=None, settings=shared)
         fault = self._saved.run.faults[mistake.fault - 1] if mistake.fault else None
         around = surroundings(script, self._saved.pairs(battle).life.truth, mistake)
@@ -195,15 +197,9 @@ class Shrinking:
         path = save_recording(
             {f"{name}/{file}": data for file, data in files.items()}, folder, "move it away"
         )
-        result.recording, result.plays = (
-            self._harness.workspace.shown(path),
-            [p.as_command() for p in scene.plays],
-        )
+        result.recording = self._harness.workspace.shown(path)
+        result.plays = [play.as_command() for play in scene.plays]
         result.tick, result.mistake, result.earlier = mistake.tick, mistake, scene.earlier
-
-
-def _as_tap(play: Play) -> Play:
-    return Play(**play.as_command())
 
 
 def _label(setup: Setup, terms: Terms) -> Label:

@@ -13,6 +13,7 @@ from parity.model.table import Table
 from parity.scenes import standard
 from parity.scenes.topics import Role, Topic
 from parity.scenes.trial import Sketch
+from parity.synthetic.script_generator import has_button, press
 
 # Between them these walk, fly, swarm, shoot, splash and stand.
 EXTRAS = ("Knight", "Giant", "Skeletons", "Barbarians", "Musketeer", "Minions", "Valkyrie", "Cannon", "Pekka")
@@ -54,8 +55,8 @@ class Skirmishes:
                 level=game.DEFAULT_LEVEL + (rng.randrange(3) if topic.of_levels else 0),
             )
             plays.append(play)
-            if standard.has_button(card, play.form):
-                plays.append(standard.press(play.tick + rng.randint(25, rng.choice((70, 200))), play))
+            if has_button(card, play.form):
+                plays.append(press(play.tick + rng.randint(25, rng.choice((70, 200))), play))
         plays.sort(key=lambda play: play.tick)
         for k, play in enumerate(plays):
             if play.kind == "card" and self._cards.cards[play.card].anywhere:

@@ -15,6 +15,7 @@ from parity.model.cards import Card, CardTable
 from parity.model.script import Form, Play, Point, Script
 from parity.recordings import tables
 from parity.scenes.trial import Sketch
+from parity.synthetic.script_generator import has_button, press
 
 ALONE, SPELL, LEDGER = "alone", "spell", "ledger"
 MET = {"swarm": "Goblins", "flyer": "MegaMinion", "building": "Cannon", SPELL: "Zap"}
@@ -67,14 +68,6 @@ def _play(tick: int, side: int, card: str, point: Point, form: Form = "base") ->
 TO_THE_END = sketch_of([_play(1, 0, MET[SPELL], AT_THEIR_TOWER)], game.OVERTIME_END + WALK_TICKS)
 
 
-def press(tick: int, play: Play) -> Play:
-    return Play(tick=tick, side=play.side, card=play.card, x=0, y=0, kind="ability")
-
-
-def has_button(card: Card, form: Form) -> bool:
-    return bool(card.button_cost) and (card.champion or form == "hero")
-
-
 def playable(cards: CardTable, loadable: Collection[str]) -> list[Card]:
     """By name, whatever the table's order. A card that turns into one of several is played as each of those."""
     listed = (cards.cards[name] for name in sorted(cards.cards) if name in loadable)
@@ -125,7 +118,7 @@ def tower_troops(cards: CardTable) -> list[str]:
     return sorted({game.PRINCESS, *cards.tower_troops})
 
 
-def _of_tower(troop: str) -> Iterator[SuiteScene]:
+def of_tower(troop: str) -> Iterator[SuiteScene]:
     """Alone, it has no play at all: the simplest scene there is."""
     for situation in SITUATIONS:
         if situation == ALONE:
@@ -140,5 +133,5 @@ def _of_tower(troop: str) -> Iterator[SuiteScene]:
 
 
 def standard_scenes(cards: CardTable, loadable: Collection[str]) -> list[SuiteScene]:
-    towers = [entry for troop in tower_troops(cards) for entry in _of_tower(troop)]
+    towers = [entry for troop in tower_troops(cards) for entry in of_tower(troop)]
     return towers + [entry for card in playable(cards, loadable) for entry in of_card(card)]

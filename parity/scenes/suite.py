@@ -7,6 +7,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from parity.engines import builtin
 from parity.engines.client import Engine
 from parity.execution.jobs.harness import Harness
 from parity.model import game
@@ -51,9 +52,7 @@ def _with_the_ledgers(
         longer = (other for other in alike if other.sketches[0].ticks >= sketch.ticks)
         found = next((other for other in longer if other.sketches[0].until(sketch.ticks) == sketch), None)
         if found is None:
-            key = re.sub(
-                r"[^A-Za-z0-9_.]", "-", one.values[0].partition("=")[0]
-            )  # it becomes a folder's name
+            key = re.sub(r"[^A-Za-z0-9_.]", "-", one.values[0].partition("=")[0])  # fit for a folder
             named[key] += 1
             found = SuiteScene(Cell(f"{key}.{named[key]}" if named[key] > 1 else key, LEDGER), [sketch])
             alike.append(found)
@@ -95,11 +94,12 @@ def _record(engine: Engine, cards: CardTable, scenes: Sequence[SuiteScene]) -> l
 
 def record_suite(harness: Harness, only: Sequence[str], folder: Path) -> Suite:
     """The harness's engine is the reference. `only` names the cards or tower troops to keep to, if any."""
-    cards, ledger = (
-        harness.setup.cards(Provenance()),
-        ledger_file.read(ledger_file.in_use(harness.workspace.root)),
-    )
-    scenes, values = _with_the_ledgers(standard_scenes(cards, harness.engine.census({}).loadable), ledger)
+    engine, path = harness.engine, ledger_file.in_use(harness.workspace.root)
+    cards = harness.setup.cards(Provenance())
+    standard = standard_scenes(cards, engine.census({}).loadable)
+    scenes, values = _with_the_ledgers(standard, ledger_file.read(path))
+    if not engine.ledger or (path == builtin.LEDGER_SCENES and engine.spec != builtin.NAME):
+        values = {}  # they were found on another engine, and nothing says that this one's scenes tell them
     if only:
         names = {text if text in cards.tower_troops else cards.named(text) for text in only}
         scenes = [scene for scene in scenes if _is_about(scene, names)]
@@ -113,7 +113,7 @@ def record_suite(harness: Harness, only: Sequence[str], folder: Path) -> Suite:
             kept[scene.cell.name] = scene.cell
     return Suite(
         harness.workspace.shown(folder),
-        str(harness.engine.identity),
+        str(engine.identity),
         len(kept),
         sum(cell.situation == LEDGER for cell in kept.values()),
         {value: name for value, name in values.items() if name in kept},

@@ -18,11 +18,11 @@ from parity.model.table import Ints, Table, picked, row_hashes
 from parity.scenes.shrinking import Showing
 from parity.scenes.trial import Sketch
 from parity.search.candidates import CandidateValue, as_settings
+from parity.search.groups import halves
 from parity.synthetic import scripted
 
-GLANCE = (
-    3  # ticks between the frames that are compared while values are set together; few differences pass sooner
-)
+# Ticks between the frames that are compared while values are set together. Few differences pass sooner.
+GLANCE = 3
 COMPARED = ("x", "y", "hp", "path_n", "target_x", "target_y")
 
 
@@ -46,9 +46,8 @@ def boards(table: Table, columns: Sequence[str] = COMPARED) -> Ints:
 class Teller:
     def __init__(self, engine: Engine, cards: CardTable) -> None:
         self.engine, self.cards = engine, cards
-        self._own: dict[
-            str, Ints | None
-        ] = {}  # the boards under the engine's own values; None where it fails
+        # The boards under the engine's own values; None where it fails.
+        self._own: dict[str, Ints | None] = {}
 
     def _script(self, sketch: Sketch) -> Script:
         return scripted.to_record(sketch.script, self.engine, self.cards)
@@ -70,10 +69,8 @@ class Teller:
     def differing(self, sketch: Sketch, values: Sequence[CandidateValue], step: int = 1) -> Ints:
         """The ticks on which it is played otherwise. Raises `EngineError` if the engine fails only under the values."""
         first = min((play.tick for play in sketch.script.plays), default=0)
-        ticks, key = (
-            np.arange(sketch.ticks, min(first, sketch.ticks) - 1, -step)[::-1],
-            digest_of(sketch, step),
-        )
+        ticks = np.arange(sketch.ticks, min(first, sketch.ticks) - 1, -step)[::-1]
+        key = digest_of(sketch, step)
         if key not in self._own:
             try:
                 self._own[key] = boards(self.table(sketch, (), ticks))
@@ -102,7 +99,7 @@ class Teller:
         if sketches and len(values) == 1:
             yield values[0], sketches
         elif sketches:
-            first, second = values[: len(values) // 2], values[len(values) // 2 :]
+            first, second = halves(values)
             of_first = self._telling(first, sketches)
             yield from self._split(first, of_first)
             sure = [sketch for sketch in sketches if sketch not in of_first and len(second) > 1]

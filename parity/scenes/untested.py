@@ -1,21 +1,20 @@
 """Says what to record in the game next: battles that test the cards and the values that no real recording does."""
 
 import random
-from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
 from parity.engines.client import Engine
+from parity.execution.corpus.items import Item, packed
 from parity.execution.corpus.selection import Selection, select
 from parity.execution.jobs.harness import Harness
 from parity.model.cards import CardTable
 from parity.model.recording import Provenance
-from parity.model.script import Script
 from parity.scenes import card_battles, ledger_file
-from parity.scenes.ledger_file import LedgerScene
 from parity.scenes.ledger_search import other_values
 from parity.scenes.looks import Look, first_look
 from parity.scenes.playable import NotPlayable, Playable, for_people
@@ -27,7 +26,10 @@ from parity.search import sweep
 from parity.search.candidates import CandidateValue, in_force
 from parity.search.groups import groups_of, joined
 
-TOGETHER = 60  # values, scenes or cards in a part
+TOGETHER = 60  # scenes, cards or looks in a part
+TRIED_TOGETHER = (
+    15  # values; each is tried on every scene, so a part of 60 would run for minutes with no progress
+)
 SLACK = 60  # ticks past a scene's end, since people's waits may put off what it shows
 SLIP, SLIPS = 4, 3  # the ticks by which a person's tap may be off, and how often that is tried
 NOT_SHOWN = "its scene does not show it once the plays are paid for and tapped in turn"
@@ -36,7 +38,7 @@ NOT_SHOWN = "its scene does not show it once the plays are paid for and tapped i
 class Question(Struct):
     """A card or a value that the real recordings do not test."""
 
-    name: str  # a card as the grid names it, or a value as `--set` takes it
+    name: str  # a card or a tower troop as the grid names it, or a value as `--set` takes it
     own: str | None = None  # the engine's own value of that setting
     status: str | None = None  # and its status in the ledger
     battle: int | None = None  # the first that settles it, from 1
@@ -60,6 +62,7 @@ class ToRecord(Struct):
 class Untested(Struct):
     engine: str
     real_battles: int
+    passed_over: dict[str, int]  # how many other battles there are of each kind, which test nothing
     cards: list[Question]
     values: list[Question]  # the guesses first
     battles: list[ToRecord]  # in the order in which to record them
@@ -133,23 +136,36 @@ def in_order(settling: Sequence[set[str]], guesses: Collection[str]) -> list[tup
     return order
 
 
-def _real_scripts(harness: Harness, selection: Selection | None) -> list[Script]:
-    """Each as far as it is scored."""
-    items = select(harness, selection).items if selection else []
-    scripts = (item.pin.script.until(item.reach.until) for item in items if item.pin and item.reach.until)
-    return [script for script in scripts if script.origin == "client"]
+def _real_battles(harness: Harness, selection: Selection) -> tuple[list[Item], dict[str, int]]:
+    """Those that are scored by their frames, and how many others there are of each kind."""
+    corpus, real, others = select(harness, selection, frames_needed=False), [], Counter[str]()
+    for item in corpus.items:
+        if item.pin and item.pin.script.origin != "client":
+            others["engine-made"] += 1
+        elif item.pin and item.reach.until is not None:
+            real.append(item)
+        else:
+            others[item.reach.status] += 1
+    for one in corpus.frameless:
+        others["with an outcome and no frames"] += len(one.places)
+    return real, dict(others)
 
 
-def _untested_values(
-    harness: Harness, real: Selection | None, scenes: Sequence[LedgerScene]
-) -> dict[str, CandidateValue]:
-    """By name: those that change no real battle's score, as `sweep` finds."""
-    values = {str(value): value for value in other_values(harness.engine)}
-    if real:
-        names = {trial.set for trial in sweep.sweep(harness, real, [], {}).indistinguishable}
-    else:
-        names = values.keys() - {name for scene in scenes if scene.why == "refused" for name in scene.values}
-    return {name: value for name, value in values.items() if name in names}
+def _tested_cards(harness: Harness, item: Item) -> set[str]:
+    fixture, until = packed(harness.setup, item).open(), item.reach.until or 0
+    return card_battles.tested(fixture.script.until(until), fixture.truth.until(until))
+
+
+def _tested_values(harness: Harness, selection: Selection, values: Iterable[CandidateValue]) -> set[str]:
+    """Those that change some real battle's score. To change only a column that it does not record is not enough.
+
+    Where the battles' client is played under a value, `sweep` tries the ledger's own in its place.
+    """
+    found = sweep.sweep(harness, selection, [], {})
+    scored = {trial.set for trial in found.results if trial.better or trial.worse}
+    tried = {trial.set for trial in found.results} | {refusal.set for refusal in found.refused}
+    untried = (value for value in values if str(value) not in tried)
+    return scored | {str(v) for v in untried if str(in_force(harness.engine.ledger, {}, v.key)) in scored}
 
 
 def _question(engine: Engine, value: CandidateValue) -> Question:
@@ -159,10 +175,16 @@ def _question(engine: Engine, value: CandidateValue) -> Question:
 
 def what_to_record(harness: Harness, selection: Selection | None) -> Untested:
     """Every playable scene is tried under every value, since most tell several."""
-    engine, real = harness.engine, _real_scripts(harness, selection)
-    scenes = ledger_file.read(ledger_file.in_use(harness.workspace.root))
-    values = _untested_values(harness, selection if real else None, scenes)
-    cards = card_battles.untested(harness.setup.cards(Provenance()), engine.census({}).loadable, real)
+    engine, table = harness.engine, harness.setup.cards(Provenance())
+    others, scenes = other_values(engine), ledger_file.read(ledger_file.in_use(harness.workspace.root))
+    real, passed_over = _real_battles(harness, selection) if selection else ([], {})
+    done = {name for scene in scenes if scene.why == "refused" for name in scene.values}
+    if selection and real:
+        done |= _tested_values(harness, selection, others)
+        done.update(*(_tested_cards(harness, item) for item in real))
+    values = {str(value): value for value in others if str(value) not in done}
+    cards = card_battles.scenes_by_subject(table, engine.census({}).loadable)
+    cards = {name: sketches for name, sketches in cards.items() if name not in done}
     questions = {name: _question(engine, value) for name, value in values.items()}
     questions |= {name: Question(name, reason="it does nothing in its scenes") for name in cards}
 
@@ -174,7 +196,9 @@ def what_to_record(harness: Harness, selection: Selection | None) -> Untested:
             questions[name].reason = candidate.reason
     sketches = [(k, one.battle.sketch) for k, one in enumerate(candidates) if one.battle]
     groups = [
-        part for group in groups_of((v,) for v in values.values()) for part in cut(joined(group), TOGETHER)
+        part
+        for group in groups_of((v,) for v in values.values())
+        for part in cut(joined(group), TRIED_TOGETHER)
     ]
     told = defaultdict(set)
     for name, k in in_parts(
@@ -201,6 +225,7 @@ def what_to_record(harness: Harness, selection: Selection | None) -> Untested:
     return Untested(
         str(engine.identity),
         len(real),
+        passed_over,
         [questions[name] for name in cards],
         sorted((questions[name] for name in values), key=lambda question: not question.is_guess),
         [_to_record(battle) for battle in battles],

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from parity.execution.corpus.setup import why_unloadable
 from parity.execution.jobs.harness import Harness
 from parity.execution.jobs.pool import Lost
 from parity.model import game, limits
@@ -37,8 +38,7 @@ def _dealt(harness: Harness, cards: CardTable, texts: Sequence[str]) -> tuple[st
         if variants := cards.cards[name].variants:
             raise ParityError(f"{name} is played as {' or '.join(variants)}; name one of those")
         if name not in census.loadable:
-            why = census.rejected.get(name, "it does not list that card")
-            raise ParityError(f"the engine cannot load {name}: {why}")
+            raise ParityError(why_unloadable(name, census, cards))
     if names == [game.MIRROR]:
         raise ParityError("a Mirror needs another --card to copy")
     return tuple(names)

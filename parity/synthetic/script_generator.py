@@ -33,6 +33,15 @@ def cost(play: Play, cards: CardTable) -> int:
     )
 
 
+def has_button(card: Card, form: Form) -> bool:
+    return bool(card.button_cost) and (card.champion or form == "hero")
+
+
+def press(tick: int, play: Play) -> Play:
+    """Of the button of a play's unit."""
+    return Play(tick=tick, side=play.side, card=play.card, x=0, y=0, kind="ability")
+
+
 def elixir_levels(
     plays: Sequence[Play], last_tick: int, cards: CardTable, rate: int | None = None
 ) -> list[list[int]]:
@@ -180,7 +189,6 @@ def generate_script(
         queue.append(slot)
         hand[hand.index(slot)] = queue.popleft()
         last = last if mirror else slot
-        has_button = card.button_cost and (card.champion or slot.form == "hero")
-        press = Play(tick=0, side=side, card=card.name, x=0, y=0, kind="ability")
-        if has_button and rng.random() < 0.7 and not pay(press, tick + rng.randint(60, 140)):
+        is_pressed = has_button(card, slot.form) and rng.random() < 0.7
+        if is_pressed and not pay(press(0, play), tick + rng.randint(60, 140)):
             return plays[:-1]

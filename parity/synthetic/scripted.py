@@ -9,11 +9,12 @@ from msgspec.structs import replace
 
 from parity.engines.client import Engine
 from parity.engines.played import Played
+from parity.execution.corpus.setup import why_unloadable
 from parity.execution.jobs.harness import Harness
 from parity.fixtures.stated.script import named_plays
 from parity.model import limits
 from parity.model.cards import CardTable
-from parity.model.errors import ParityError, one_line
+from parity.model.errors import ParityError
 from parity.model.script import Play, Script, Settings
 from parity.recordings import tables
 from parity.synthetic import writers
@@ -87,10 +88,7 @@ def record_plays(harness: Harness, path: Path, seed: int, ticks: int | None, mis
     census = engine.census(script.settings)
     for play in script.plays:
         if play.card not in census.loadable:
-            unlisted = "it does not list that card" if play.card in cards.cards else "unknown card"
-            raise Unplayable(
-                f"the engine cannot load {one_line(play.card, 60)}: {census.rejected.get(play.card, unlisted)}"
-            )
+            raise Unplayable(why_unloadable(play.card, census, cards))
     stem = path.name.partition(".")[0]
     name = (path.resolve().parent.name if stem.lower() == "plays" else stem).lstrip(".") or "plays"
     return as_tables(name, script, play_whole(engine, script, script.settings, ticks), cards, miss)

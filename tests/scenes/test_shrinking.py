@@ -1,6 +1,8 @@
 import json
 import shlex
 
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
 import pytest
 from msgspec.structs import replace
 
@@ -68,6 +70,13 @@ def test_a_real_battles_reference_is_the_setting_that_mends_it(parity, as_the_ga
     assert "under time.SPEED_TO_SUBTILES_PER_TICK=18" in shown.client
 
 
+def test_a_mistake_from_before_the_frames_is_refused_with_no_search(parity, as_the_games, monkeypatch):
+    frames = pq.read_table(as_the_games / "frames.parquet")
+    pq.write_table(frames.filter(pc.field("tick") > 185), as_the_games / "frames.parquet")
+    monkeypatch.setattr(shrink_jobs, "reference_for", None)
+    assert "before the frames begin" in parity("shrink", as_the_games, *SLOW, status=2).output
+
+
 def test_an_engine_that_only_plays_needs_a_reference_to_be_named(parity, here, adapter, monkeypatch):
     monkeypatch.setattr(shrinking, "STAGINGS", 3)
     (here / "walk.csv").write_text("tick,side,card,x,y\n120,0,Giant,3500,9500\n130,1,Knight,14500,22500\n")
@@ -82,9 +91,11 @@ def test_an_engine_that_only_plays_needs_a_reference_to_be_named(parity, here, a
         part in text for part in ("Giant", "recorded", "engine ", "parity conform recordings/shrunk/giant-")
     )
     assert (
-        "it may be wrong there too"
+        "the reference is the engine itself"
         in parity("shrink", walk, *still, "--reference", still[1], status=2).output
     )
+    other = ("--reference", adapter("WrongHp"))
+    assert "it may be wrong there too" in parity("shrink", walk, *still, *other, status=2).output
 
 
 LATE = Mistake(

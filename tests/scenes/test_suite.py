@@ -3,6 +3,7 @@ import shutil
 from xml.etree import ElementTree
 
 import pytest
+from msgspec.structs import replace
 
 from parity import api
 from parity.engines.royalesim import ledger_scenes
@@ -87,6 +88,23 @@ def test_a_scene_does_not_pass_if_the_engine_would_lay_a_play_elsewhere(here, on
     (scene,) = api.record(plays="tesla.csv", ticks=100)
     assert is_exact(only(scene))
     assert not is_exact(only(scene, settings={"placement.SNAP_EVEN_CORNER": "placer_frame"}))
+
+
+def test_a_scene_does_not_pass_if_the_engine_refuses_a_play_that_changes_nothing(here):
+    (here / ledger_file.NAME).write_text("")
+    run = api.run(api.scenes(cards=["Clone"]).folder + "/scene.Clone.alone").run
+    assert grid_of(run).counts() == {"exact": 1}
+    (battle,) = run.battles
+    battle.plays = [replace(battle.plays[0], refused="no target")]
+    grid = grid_of(run)
+    assert grid.counts() == {"wrong": 1}
+    assert grid.leads[0].evidence == "the engine refuses the Clone of tick 1: no target"
+
+
+def test_another_references_scenes_are_not_said_to_tell_the_ledgers_values(here, adapter):
+    found = api.scenes(reference=adapter("Still"), cards=["DarkPrince"])
+    assert found.of_the_ledger > 0
+    assert found.values == {}
 
 
 def test_the_search_shrinks_a_scene_that_tells_a_value_and_says_why_others_have_none(here, monkeypatch):

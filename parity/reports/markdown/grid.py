@@ -17,7 +17,7 @@ MOST_LEADS, NAMED = 8, 3
 MARKS = {"exact": "exact", "close": "close", "wrong": "**wrong**", "not loaded": "not loaded"}
 TERMS = (
     "A scene passes if it is *exact*: the engine gives hp, no column that it gives differs on any tick, and it "
-    "would lay each play where it is. It is *close* if "
+    "takes each play and would lay it where it is. It is *close* if "
     f"{BAR}% of its unit-ticks are on both sides, within 250, and with the exact hp. It is *not loaded* if the engine "
     "lacks a card, a form or a tower troop of it. The scenes are engine-made, so this is agreement with the "
     "reference, and not with the game."

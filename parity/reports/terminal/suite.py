@@ -16,8 +16,10 @@ LISTED = 5
 def recorded(suite: Suite) -> str:
     lines = [
         f"{count_of(suite.scenes, 'engine-made scene')} in {suite.folder}, played by {one_line(suite.reference)}; "
-        f"{suite.of_the_ledger:,} are the ledger's. They tell {count_of(len(suite.values), 'value')} in the ledger."
+        f"{suite.of_the_ledger:,} are the ledger's."
     ]
+    if suite.values:
+        lines[0] += f" They tell {count_of(len(suite.values), 'value')} in the ledger."
     if suite.left_out:
         lines.append(f"It cannot play {len(suite.left_out):,} more, which --json lists:")
         lines += [f"  {name}: {why}" for name, why in list(suite.left_out.items())[:LISTED]]

@@ -76,10 +76,12 @@ def render(found: Untested, whole: bool) -> str:
     guesses = [question for question in found.values if question.is_guess]
     settled = sorted(question.battle for question in questions if question.battle)
     summary = (
-        f"After {count_of(found.real_battles, 'real battle')}, {count_of(len(found.cards), 'card')} (with forms and "
-        f"abilities) and {count_of(len(found.values), 'value')} of {one_line(found.engine)} are untested. "
-        f"For {len(guesses):,} of those values, its own is a guess."
+        f"After {count_of(found.real_battles, 'real battle')}, {count_of(len(found.cards), 'card')} (with forms, "
+        f"abilities and tower troops) and {count_of(len(found.values), 'value')} of {one_line(found.engine)} "
+        f"are untested. For {len(guesses):,} of those values, its own is a guess."
     )
+    if others := ", ".join(f"{count:,} {kind}" for kind, count in found.passed_over.items()):
+        summary += f" Other battles test nothing here: {others}."
     if settled:
         summary += (
             f" {count_of(len(found.battles), 'battle')} would settle {len(settled):,} of the {len(questions):,}, "
