@@ -18,6 +18,8 @@ parity: .venv/installed
 	@$(BIN)/parity fetch || echo "Going on without the public recording." >&2
 	@$(BIN)/parity run $(if $(RECORDINGS),"$(RECORDINGS)") $(ENGINE)
 
+# The tests start hundreds of processes, and each would compile parity again.
+test: export PYTHONDONTWRITEBYTECODE :=
 test: .venv/installed-dev
 	$(BIN)/python -m pytest -n auto --maxprocesses 4 --dist worksteal
 

@@ -72,7 +72,7 @@ def test_the_tutorial_and_the_readme_quote_what_their_commands_print(real, sampl
     shutil.copytree(ROOT / "examples", real.parent.parent / "examples")
     printed = {
         command: "".join(parity(*words).stdout for words in parity_commands(command))
-        for command, _ in session(TUTORIAL)
+        for command in ["make parity", *dict(session(TUTORIAL))]
     }
     shown = {command.split()[1] for command in printed}
     assert shown >= {"parity", "diagnose", "explain", "shrink", "scenes"}

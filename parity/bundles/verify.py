@@ -72,7 +72,7 @@ def verify_bundle(path: Path, setup_under: Callable[[Settings], Setup]) -> Verif
 
 
 def verify_transcript(path: Path) -> Verification:
-    text = stream.whole(path).decode(errors="replace")
+    text = stream.utf8(stream.whole(path)).decode()
     transcript_blocks.check_is_transcript(text)
     edit = transcript_blocks.first_edit(text)
     intact = "every running checksum holds; only its bundle can prove what it says"

@@ -50,14 +50,18 @@ class _Job:
     question: Callable[[Replays], Any]
 
 
+class _EngineFailed:
+    """In place of an answer."""
+
+
 def _answer(job: _Job) -> Any:
     fixture = job.fixture.open()
     truth = fixture.truth.until(job.until)
     script = as_settled(fixture.script.until(int(truth.ticks[-1])), job.plays)
     try:
         return job.question(Replays(engine_for(job.engine), script, truth, job.given, job.chosen, job.plays))
-    except EngineError as error:
-        return Lost(str(error))
+    except EngineError:
+        return _EngineFailed()
 
 
 class Battles:
@@ -133,7 +137,7 @@ class Battles:
         arguments, and is read back as the type that the function is declared to return.
         """
         answers = dict(self.harness.progress(self._answers(chosen, questions), len(questions), label))
-        return {name: answers[name] for name in questions if not isinstance(answers[name], Lost)}
+        return {name: answers[name] for name in questions if not isinstance(answers[name], _EngineFailed)}
 
     def _answers(self, chosen: Change, questions: Mapping[str, partial[A]]) -> Iterator[tuple[str, Any]]:
         harness, due = self.harness, {}
@@ -147,7 +151,9 @@ class Battles:
                 yield name, found
         jobs = ((name, self._job(name, chosen, questions[name])) for name in due)
         for name, answer in harness.executor().map(_answer, jobs):
-            if (key := due[name]) and not isinstance(answer, Lost):
+            if isinstance(answer, Lost):  # which says nothing about the settings
+                raise ParityError(f"{name} could not be searched: {answer.reason}. The same command resumes")
+            if (key := due[name]) and not isinstance(answer, _EngineFailed):
                 harness.cache.put(key, answer)
             yield name, answer
 

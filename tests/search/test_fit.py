@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from parity import api
+from parity.execution.jobs.pool import Lost
 from parity.model.script import Group, Script
 from parity.search.boards import RecordedBoards, pieces_on
 from tests.conftest import ROOT
@@ -114,6 +115,13 @@ def test_a_held_out_battle_on_which_the_engine_then_fails_has_nothing_exact(dial
     held = result.holdout
     assert (held.set, held.before.exact_battles) == ({"walk.STEP": 70}, 1)
     assert (held.after.battles, held.after.exact, held.after.exact_battles, result.set) == (1, 0, 0, {})
+
+
+def test_a_search_stops_when_a_helper_dies_and_does_not_take_that_for_an_answer(dials, monkeypatch):
+    dials(GAME)
+    monkeypatch.setattr("parity.search.battles._answer", lambda job: Lost("its worker process died"))
+    with pytest.raises(api.ParityError, match="one could not be searched: its worker process died"):
+        api.fit()
 
 
 def test_one_setting_that_mends_every_mistake_is_given_them_all(here):

@@ -212,7 +212,8 @@ drawAxis();
 drawLists();
 show(view);
 
-addEventListener("hashchange", () => show(viewFrom(location.hash)));
+// The event's own address, since a view that has just come to rest may have written over the page's.
+addEventListener("hashchange", ({ newURL }) => show(viewFrom(new URL(newURL).hash)));
 addEventListener("resize", draw);
 addEventListener("keydown", onKey);
 addEventListener("click", onButton);
