@@ -34,11 +34,13 @@ def _subjects(plays: Iterable[Play]) -> Iterator[tuple[str, Play]]:
 
 
 def tested(script: Script, truth: Table) -> set[str]:
-    """The cards of which a recording shows a unit, or follows a play for a while; and its towers' troops."""
+    """The cards whose unit or play a recording follows for `SHOWN_AFTER` ticks, and its towers' troops."""
     shown = set[Play]()
-    for entity, first in zip(truth.entities, truth.seen_ticks[0].tolist(), strict=True):
+    for entity, first, last in zip(truth.entities, *truth.seen_ticks, strict=True):
         own = (p for p in script.plays if (p.side, p.card) == (entity.side, entity.card))
-        shown.update([play for play in own if play.kind != "ability" and play.tick <= first][-1:])
+        makers = [play for play in own if play.kind != "ability" and play.tick <= first]
+        if makers and last - first >= SHOWN_AFTER:
+            shown.add(makers[-1])
     for play in script.plays:
         is_followed = script.tracked is None or Group(play.side, play.card) in script.tracked
         if is_followed and truth.ticks[0] <= play.tick <= truth.ticks[-1] - SHOWN_AFTER:

@@ -136,5 +136,6 @@ def test_a_play_that_the_frames_do_not_show_tests_no_card(engine, cards):
     sketch = standard.sketch_of(plays, 200)
     late = Teller(engine, cards).table(sketch, [], np.arange(100, 201))
     assert card_battles.tested(sketch.script, late) == {"PrincessTower", "Giant", "Arrows"}
+    assert "Giant" not in card_battles.tested(sketch.script, late.until(100))
     towers = late.select(late.is_tower[late.entity])
     assert card_battles.tested(replace(sketch.script, tracked=[]), towers) == {"PrincessTower"}
