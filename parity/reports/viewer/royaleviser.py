@@ -36,7 +36,7 @@ class UnitTick(Struct, gc=False):
 def render(battle: Battle, paired: Paired) -> bytes:
     rows = _trace(paired)
     # The window's title is the only place that can say who made the recording.
-    made = f" ({population_name(battle.origin, battle.client)})" * (battle.origin == "engine")
+    made = f" ({population_name(battle.origin, battle.client)})" if battle.origin == "engine" else ""
     return msgspec.json.encode(
         {
             "generator": GENERATOR,
