@@ -121,7 +121,7 @@ def test_a_search_stops_when_a_helper_dies_and_does_not_take_that_for_an_answer(
     dials(GAME)
     monkeypatch.setattr("parity.search.battles._answer", lambda job: Lost("its worker process died"))
     with pytest.raises(api.ParityError, match="one could not be searched: its worker process died"):
-        api.fit()
+        api.fit(cache=False)
 
 
 def test_one_setting_that_mends_every_mistake_is_given_them_all(here):
