@@ -1,6 +1,6 @@
 """What an engine must answer. docs/engines.md has the same as JSON, for programs in any language."""
 
-from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 import msgspec
 from msgspec import Struct
@@ -14,19 +14,6 @@ NO_ID = -1  # of a unit that is yet to be put down
 Json = dict[str, Any]
 UnitId = int | str  # the engine's name for a unit, for the whole battle
 T = TypeVar("T")
-
-
-class Adapter(Protocol):
-    """An engine in Python. Its requests and replies are those of the command protocol, as dicts."""
-
-    def identity(self) -> Json:
-        """`name`, `version`, and a `build` that changes whenever the engine's behaviour may."""
-
-    def census(self, request: Json) -> Json:
-        """The names of the `loadable` cards under the request's `settings`."""
-
-    def play(self, request: Json) -> Json:
-        """The `frames` on the request's `ticks`, and what became of its `plays`."""
 
 
 class Identity(Struct, frozen=True):
