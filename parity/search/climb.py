@@ -8,14 +8,13 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
-from parity.comparison.ranking import fall
 from parity.search.battles import Battles
 from parity.search.candidates import CandidateValue, Change, changed
 from parity.search.effects import acting_before
 from parity.search.groups import halves, joined
 from parity.search.mistake_book import MistakeBook, Place
 from parity.search.promising import promising
-from parity.search.survey import FOLLOWED, BattleSurvey, improves, survey
+from parity.search.survey import BattleSurvey, improves, survey
 from parity.search.voting import Ballot, Winner, elect
 
 FIRST_VOTES = 2  # a first mistake's weight, since nothing that went wrong earlier can mislead it
@@ -97,20 +96,14 @@ class Climb:
         return True
 
     def _take_promising(self) -> bool:
+        """One that shortens any horizon is passed over, since it would be dear to correct in every battle."""
         before = self.chosen
-        for change, names in promising(self.battles, before, self.surveys, self._candidates).items():
-            if self._lessens_a_mistake(change, names):
+        found = promising(self.battles, before, self.surveys, self._candidates)
+        self._note_shortened_horizons(list(found))
+        for change, names in found.items():
+            if not self.all_exact and change not in self._shortens:
                 self._move(change, names)
         return self.chosen != before
-
-    def _lessens_a_mistake(self, change: Change, names: Sequence[str]) -> bool:
-        """Most gain in a plain replay by luck, and are dear to correct, so this stops soon after the last mistake."""
-        lasts = {name: onset.tick for name in names for onset in self.surveys[name].mistakes[-1:]}
-        questions = {name: partial(survey, until=tick + FOLLOWED) for name, tick in lasts.items()}
-        old = self.battles.ask(self.chosen, questions, "Counting mistakes")
-        new = self.battles.ask(changed(self.chosen, change), questions, "Counting mistakes")
-        errors = ((old[n].standing.local_error, new[n].standing.local_error) for n in old.keys() & new.keys())
-        return any(before is None or fall(before, after) > 0 for before, after in errors)
 
     # What they share.
 

@@ -15,10 +15,10 @@ from parity.search.candidates import CandidateValue, Change, changed, listed
 from parity.search.menders import Mender, find_menders
 from parity.search.promising import promising
 from parity.search.replays import has_snapshots
-from parity.search.survey import FOLLOWED, BattleSurvey, improves, plain_survey, survey
+from parity.search.survey import BattleSurvey, improves, plain_survey, survey
 
 MOST_PROVED = 5
-
+FOLLOWED = 200  # ticks past the one that is asked for, up to which mistakes are counted
 NEAR = 20  # ticks by which the tick that is asked for may miss a mistake's first
 
 

@@ -20,8 +20,6 @@ from parity.scoring.score import Paired, score_counts
 from parity.search.candidates import Change
 from parity.search.replays import Corrections, Replays
 
-FOLLOWED = 200  # ticks past the one that is asked for, up to which mistakes are counted
-
 
 class Onset(Struct, frozen=True):
     """The mistakes that begin on one tick. They are searched as one."""
