@@ -10,7 +10,11 @@ from parity.engines.client import Engine
 from tests.conftest import ROOT
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="sends POSIX signals")
-HANG = "import socket, sys; held = socket.create_connection(('127.0.0.1', int(sys.argv[1]))); held.recv(1)"
+# It waits for its request, which is sent only once its guard has started.
+HANG = (
+    "import socket, sys; input(); "
+    "held = socket.create_connection(('127.0.0.1', int(sys.argv[1]))); held.recv(1)"
+)
 
 
 @posix
